@@ -1,0 +1,103 @@
+"""How cogfit compiles with Numba, and how compiled code calls a model's kernel.
+
+Importing this package loads Numba, so only code that runs in a worker imports it.
+"""
+
+import fcntl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from platformdirs import user_cache_path
+
+from cogfit_science.arrays import Floats
+from cogfit_science.sources import source_digest
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Numba notices edits only to a function's own file, so a cached caller would keep a callee's old code.
+CACHE = user_cache_path("cogfit") / "kernels" / source_digest(importing=__name__)[:16]
+numba.config.CACHE_DIR = str(CACHE)
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_POINTER = types.CPointer(types.float64)
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """On a first start, lets one process fill the cache while the others wait to read it."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    done = CACHE / "filled"
+    with (CACHE / "lock").open("w") as lock:
+        if not done.exists():
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+        done.touch()
+
+
+def entry(function: F) -> F:
+    """A function that Python calls. It releases the GIL, so a worker's heartbeat goes on."""
+    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def internal(function: F) -> F:
+    """A function that only compiled code calls."""
+    return cast(F, numba.njit(**_OPTIONS, **_INTERNAL)(function))
+
+
+def leaf(function: F) -> F:
+    """An internal function that allocates nothing, and so is spared atomic reference counting."""
+    return cast(F, numba.njit(_nrt=False, **_OPTIONS, **_INTERNAL)(function))
+
+
+def inline(function: F) -> F:
+    """A leaf that becomes part of its caller, whose loop can then vectorise."""
+    return cast(F, numba.njit(_nrt=False, forceinline=True, **_OPTIONS, **_INTERNAL)(function))
+
+
+def reduction(function: F) -> F:
+    """An inlined leaf whose sums may be reordered, which a vectorised sum requires."""
+    options = {**_OPTIONS, "fastmath": {"contract", "reassoc", "nsz"}}
+    return cast(F, numba.njit(_nrt=False, forceinline=True, **options, **_INTERNAL)(function))
+
+
+def kernel(function: Callable[[Floats, Floats, Floats], float]) -> Any:
+    """A model's `(parameters, data, gradient) -> value`, on bare pointers.
+
+    Methods reach it by its `.address`, so each method compiles, and caches, once for all models.
+    """
+    return numba.cfunc(types.float64(_POINTER, _POINTER, _POINTER), cache=True, **_OPTIONS)(function)
+
+
+def _call(context: Any, address: Any, parameters: Any, data: Any, gradient: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointers = [
+            context.make_array(kind)(context, builder, array).data
+            for kind, array in zip(signature.args[1:], arguments[1:], strict=True)
+        ]
+        function = ir.FunctionType(ir.DoubleType(), [pointer.type for pointer in pointers])
+        return builder.call(builder.inttoptr(arguments[0], function.as_pointer()), pointers)
+
+    return types.float64(address, parameters, data, gradient), generate
+
+
+def _stack(context: Any, size: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        memory = cgutils.alloca_once(builder, ir.DoubleType(), size=size.literal_value)
+        memory.align = 64
+        return memory
+
+    return (_POINTER(size), generate) if isinstance(size, types.IntegerLiteral) else None
+
+
+call: Callable[[int, Floats, Floats, Floats], float] = intrinsic(_call)
+"""Call the kernel at an address."""
+
+stack: Callable[[int], Floats] = intrinsic(prefer_literal=True)(_stack)
+"""Scratch space of a constant size, which lasts until the calling function returns."""

@@ -1,0 +1,32 @@
+"""`ml` and `map`: the peak of the likelihood, alone or times the priors."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cogfit_science.methods.protocol import Fitter, Method
+from cogfit_science.models.parameters import Settings
+from cogfit_science.models.protocol import Model
+from cogfit_science.spec import Count, Spec, Switch
+
+
+class OptimiseSpec(Spec):
+    name: Literal["map", "ml"] = "map"
+    starts: Annotated[Count, Field(ge=1, le=1000)] = 12
+    """How many starting points each fit descends from."""
+    intervals: Switch = True
+    """Whether to compute 95% profile-likelihood intervals."""
+
+
+def _fitter(spec: OptimiseSpec, model: Model, settings: Settings) -> Fitter:
+    from cogfit_science.methods.optimise.fitter import Optimiser
+
+    return Optimiser(model, settings, starts=spec.starts, intervals=spec.intervals)
+
+
+def _evaluations(spec: OptimiseSpec) -> int:
+    return 50 * spec.starts + 900 * spec.intervals
+
+
+MAP = Method("map", "The posterior mode, under weak priors.", True, _fitter, _evaluations)
+ML = Method("ml", "Maximum likelihood.", False, _fitter, _evaluations)

@@ -1,0 +1,37 @@
+"""What a method takes from a model, and what it gives back for one group."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from cogfit_science.arrays import Floats, Trials
+from cogfit_science.models.parameters import Settings
+from cogfit_science.models.protocol import Model
+
+Status = Literal["estimated", "fixed", "derived", "at_bound", "prior", "unidentified"]
+
+
+@dataclass(frozen=True)
+class Fit:
+    numbers: Floats
+    """Estimate, standard error, lower and upper end (NaN for none) of each parameter and derived quantity."""
+    statuses: list[Status]
+    loglik: float
+    converged: bool
+    message: str | None
+
+
+Fitter = Callable[[Trials, np.random.Generator], Fit]
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    summary: str
+    uses_priors: bool
+    fitter: Callable[[Any, Model, Settings], Fitter]
+    """From the method's own spec, the model and its resolved settings."""
+    evaluations: Callable[[Any], int]
+    """Roughly how often one fit evaluates the likelihood, which sets how many fits share a unit."""

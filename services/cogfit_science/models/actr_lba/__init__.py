@@ -1,0 +1,132 @@
+"""ACT-R retrieval as a linear ballistic accumulator (van der Velde, Sense, Borst & van Rijn, 2021).
+
+The chunk `c`, which gives the correct answer, races the chunk `f`, which gives any error. Each
+starts at U(0, A) and climbs to b at a rate whose log is its activation, N(mu, sigma).
+"""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from cogfit_science.arrays import Trials
+from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION, pack
+from cogfit_science.models.actr_lba.starts import draw_starts
+from cogfit_science.models.priors import Prior
+from cogfit_science.models.protocol import (
+    Derived,
+    Kernels,
+    Likelihood,
+    Link,
+    Model,
+    Parameter,
+    Ridge,
+    UnfittableError,
+)
+from cogfit_science.readers.choices import CHOICES
+
+
+def _activation(name: str, answer: str, mean: float) -> Parameter:
+    meaning = f"Mean activation of {answer}"
+    return Parameter(name, meaning, mean, (-20, 20), Prior(normal=(mean, 2.5)), open_ends=(True, True))
+
+
+def _noise(name: str, answer: str) -> Parameter:
+    meaning = f"Standard deviation of the activation of {answer}"
+    return Parameter(
+        name, meaning, 1, (0.05, 10), Prior(lognormal=(0.25, 0.75)), link=Link.LOG, open_ends=(False, True)
+    )
+
+
+PARAMETERS = (
+    _activation("mu_c", "the correct answer", 0),
+    _activation("mu_f", "a wrong answer", -1),
+    _noise("sigma_c", "the correct answer"),
+    _noise("sigma_f", "a wrong answer"),
+    Parameter(
+        "F",
+        "Latency factor, b - A/2",
+        1,
+        (1e-3, 1e3),
+        Prior(gamma=(2, 1)),
+        fixed=True,
+        link=Link.LOG,
+        open_ends=(True, True),
+    ),
+    Parameter("start_range", "A / b; 0 is a lognormal race", 0.5, (0, 1), Prior(beta=(2, 2)), link=Link.SQUARE),
+    Parameter("t_er", "Non-retrieval time, in seconds", 0.5, (0, 60), Prior(normal=(0.5, 2))),
+    Parameter("lapse", "Share of stray trials", 0.01, (0, 0.5), Prior(beta=(1.5, 30)), fixed=True),
+)
+
+DERIVED = (
+    Derived("A", "Upper end of the starting points", ("F", "start_range")),
+    Derived("b", "Threshold", ("F", "start_range")),
+    Derived("mu_difference", "mu_c - mu_f", ("mu_c", "mu_f")),
+    Derived("speed", "mu_c - ln F", ("mu_c", "F")),
+)
+
+RIDGE = Ridge(
+    parameters=("F", "mu_c", "mu_f"),
+    carries=("A", "b"),
+    cause="The data cannot tell F, mu_c and mu_f apart: multiplying F by k and adding ln k to both "
+    "activations leaves the likelihood as it was.",
+    anchors=(
+        'Fix F, as the default does: "F": {"fixed": 1}.',
+        'Fix one activation and free F: "mu_c": {"fixed": -0.5}, "F": {"free": true}.',
+        "Use the method 'map', whose priors then place all three.",
+    ),
+)
+
+
+def kernels() -> Kernels:
+    from cogfit_science.models.actr_lba import kernel
+
+    return Kernels(kernel.loglik.address, kernel.derived.address)
+
+
+def likelihood(trials: Trials, fixed: Mapping[str, float]) -> Likelihood:
+    rts = np.sort(trials["rt"])
+    median = float(rts[len(rts) // 2])
+    if rts[len(rts) // 4] == rts[3 * len(rts) // 4] and len(rts) > 1:
+        raise UnfittableError(f"Half or more of the RTs are exactly {median:g} s, which no race gives.")
+    # Sorted, so that the order of the rows cannot change a bit of the result.
+    wins = [np.sort(trials["rt"][trials["correct"] == answer]) for answer in (True, False)]
+    uninformed: list[str] = []
+    for chunk, won in zip("cf", wins, strict=True):
+        free = [name for name in (f"mu_{chunk}", f"sigma_{chunk}") if name not in fixed]
+        uninformed += free if len(won) < len(free) else []
+    # Without stray trials, nothing can be faster than t_er.
+    latest = max(rts[0] - SHORTEST_DECISION, rts[0] / 2) if fixed.get("lapse") == 0 else median
+    return Likelihood(
+        data=pack(wins, median),
+        scales=np.array([1, 1, 0.5, 0.5, 1, 0.5, median / 4, 0.05]),
+        ceilings={"t_er": latest},
+        uninformed=tuple(uninformed),
+        starts=partial(draw_starts, rts, len(wins[0]), fixed),
+    )
+
+
+def simulate(values: Mapping[str, float], count: int, rng: np.random.Generator) -> Trials:
+    b = values["F"] / (1 - values["start_range"] / 2)
+    distances = b * (1 - values["start_range"] * rng.random((count, 2)))
+    means, sds = [values["mu_c"], values["mu_f"]], [values["sigma_c"], values["sigma_f"]]
+    times = distances / rng.lognormal(means, sds, (count, 2))
+    rt, correct = values["t_er"] + times.min(axis=1), times[:, 0] < times[:, 1]
+    stray = rng.random(count) < values["lapse"]
+    return {
+        "rt": np.where(stray, np.median(rt) * np.abs(rng.standard_cauchy(count)), rt),
+        "correct": np.where(stray, rng.random(count) < 0.5, correct),
+    }
+
+
+MODEL = Model(
+    name="actr_lba",
+    summary="ACT-R memory retrieval as a race of two linear ballistic accumulators with lognormal rates.",
+    trials=CHOICES,
+    parameters=PARAMETERS,
+    derived=DERIVED,
+    ridges=(RIDGE,),
+    kernels=kernels,
+    likelihood=likelihood,
+    simulate=simulate,
+)

@@ -1,0 +1,56 @@
+"""Prior distributions, as users write them and as the methods compute them."""
+
+import math
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from cogfit_science.spec import Number, Range, Spec, omitted
+
+_Location = Annotated[Number, Field(ge=-1000, le=1000)]
+_Spread = Annotated[Number, Field(ge=1e-4, le=1e6)]
+_Shape = Annotated[Number, Field(ge=1, le=1e6)]  # below 1 the density is infinite at a bound
+
+
+class Prior(Spec):
+    """One distribution, on the parameter's own scale, cut off at the parameter's bounds."""
+
+    normal: tuple[_Location, _Spread] | None = omitted()
+    """Mean and standard deviation."""
+    lognormal: tuple[_Location, _Spread] | None = omitted()
+    """Mean and standard deviation of the log."""
+    gamma: tuple[_Shape, _Spread] | None = omitted()
+    """Shape and rate."""
+    beta: tuple[_Shape, _Shape] | None = omitted()
+    """The two shapes."""
+    uniform: Range | None = omitted()
+    """Lower and upper end."""
+
+    @model_validator(mode="after")
+    def _one_family(self) -> Self:
+        if sum(value is not None for _, value in self) != 1:
+            families = ", ".join(type(self).model_fields)
+            raise ValueError(f'Give exactly one of {families}, such as {{"normal": [1, 0.5]}}.')
+        return self
+
+    @property
+    def support(self) -> tuple[float, float]:
+        if self.normal:
+            return -math.inf, math.inf
+        return self.uniform or (0, 1 if self.beta else math.inf)
+
+    @property
+    def coefficients(self) -> tuple[float, float, float, float, float]:
+        """The log density, but for a constant, as multiples of x, x^2, ln x, (ln x)^2 and ln(1 - x)."""
+        if self.normal:
+            mean, sd = self.normal
+            return mean / sd**2, -0.5 / sd**2, 0, 0, 0
+        if self.lognormal:
+            mean, sd = self.lognormal
+            return 0, 0, mean / sd**2 - 1, -0.5 / sd**2, 0
+        if self.gamma:
+            shape, rate = self.gamma
+            return -rate, 0, shape - 1, 0, 0
+        if self.beta:
+            return 0, 0, self.beta[0] - 1, 0, self.beta[1] - 1
+        return 0, 0, 0, 0, 0

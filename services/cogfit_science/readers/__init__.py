@@ -1,0 +1,1 @@
+"""Users' files, read as they were saved."""

@@ -1,0 +1,63 @@
+"""What the text in a cell means: a number, a yes or a no, or nothing."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogfit_science.arrays import Flags, Floats
+from cogfit_science.readers.table import Decimal
+
+MISSING = frozenset(
+    ["", ".", "-", "--", "\u2013", "\u2014", "[]", "#n/a", "#null!", "<na>", "missing", "n/a", "n.a.", "na"]
+) | {"nan", "nil", "none", "null", "undefined"}
+YES = frozenset(["1", "true", "t", "yes", "y", "correct", "right", "hit", "wahr", "waar", "vrai"])
+NO = frozenset(["0", "-1", "false", "f", "no", "n", "incorrect", "wrong", "error", "falsch", "onwaar", "faux"])
+
+_MARKS: tuple[Decimal, Decimal] = (".", ",")
+_WHOLE = re.compile(r"\+?(-?\d+)[.,]0{1,2}|\+(\d+)|(-?[01])[.,]0+")
+
+
+def folded(text: str) -> str:
+    """The form in which cells are compared: in any letter case, and with 1.0 the same as 1."""
+    text = unicodedata.normalize("NFC", text.strip()).casefold().replace("\u2212", "-")
+    whole = _WHOLE.fullmatch(text)
+    return whole[whole.lastindex or 0] if whole else text
+
+
+def _matches(cells: pa.Array, pattern: str) -> Flags:
+    matched: Flags = pc.match_substring_regex(cells, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
+    return matched
+
+
+def _grouped(mark: str) -> str:
+    return rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+"
+
+
+def decimal_marks(cells: pa.Array) -> set[Decimal]:
+    """The marks that some cell can only be using as a decimal: 0,5 shows one, and 1,234 does not."""
+    found = set()
+    for mark, other in (_MARKS, _MARKS[::-1]):
+        decimal = _matches(cells, rf"[-+]?(?:\d*|{_grouped(other)})[{mark}]\d+(?:[eE][-+]?\d+)?")
+        if (decimal & ~_matches(cells, f"[-+]?{_grouped(mark)}")).any():
+            found.add(mark)
+    return found
+
+
+def thousands(cells: pa.Array, mark: Decimal) -> Flags:
+    """The cells, such as 1,234, in which `mark` may be grouping digits."""
+    return _matches(cells, f"[-+]?{_grouped(mark)}")
+
+
+def parse_numbers(cells: pa.Array, decimal: Decimal) -> Floats:
+    """NaN for whatever is not a number."""
+    cells = pc.replace_substring(cells, "\u2212", "-")
+    grouping = f"{',' if decimal == '.' else '.'} '\u2019\xa0\u202f"
+    digits = rf"(?:\d+|{_grouped(grouping)})"
+    valid = _matches(cells, rf"[-+]?(?:{digits}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d{{1,2}})?")
+    plain = pc.replace_substring_regex(cells.filter(valid), f"[{grouping}]", "")
+    numbers = np.full(len(cells), np.nan)
+    numbers[valid] = pc.replace_substring(plain, ",", ".").cast(pa.float64()).to_numpy()
+    return numbers

@@ -1,0 +1,98 @@
+"""Choice trials: an RT, and whether the response was right."""
+
+import numpy as np
+
+from cogfit_science.arrays import Flags, Floats, Trials
+from cogfit_science.errors import InputError, listed, quoted
+from cogfit_science.readers import cells
+from cogfit_science.readers.roles import Columns, Role, TrialFormat, Units, look_for, not_found, yes_or_no
+from cogfit_science.readers.sheet import Sheet
+
+RT = Role(
+    "rt",
+    "Response time; blank, NA, 0 or negative for no response",
+    "rts rtms rtsec responsetime responsetimems reactiontime reactiontimems latency latencyms",
+)
+CORRECT = Role("correct", "Whether the response was right", "iscorrect acc accuracy corr", yes_or_no=True)
+RESPONSE = Role("response", "The response given; with answer, it stands in for correct", "resp choice")
+ANSWER = Role("answer", "The right response", "correctanswer correctresponse correctresp corrans cresp")
+
+PLAUSIBLE_MEDIAN = (0.03, 150.0)
+"""In seconds. Outside it, RTs are taken to be in another unit."""
+
+_SURELY_SECONDS, _SURELY_MILLISECONDS = 30, 100
+_LONGEST = 1e9
+
+
+def find(sheet: Sheet, given: Columns) -> Columns:
+    rt = look_for(sheet, RT, given)
+    if rt is None:
+        raise not_found(sheet, RT)
+    # Naming the answer asks for a comparison; otherwise a column of scores comes first.
+    if (given.get("correct") or not given.get("answer")) and (correct := look_for(sheet, CORRECT, given)):
+        return {"rt": rt, "correct": correct, "response": given.get("response")}
+    response, answer = look_for(sheet, RESPONSE, given), look_for(sheet, ANSWER, given)
+    if response is None and given.get("answer"):
+        raise not_found(sheet, RESPONSE)
+    if response is None or answer is None:
+        raise not_found(sheet, CORRECT, ", or else name both response and answer")
+    if response == answer:
+        raise InputError("The response and the answer must be different columns.", at=("columns", "answer"))
+    return {"rt": rt, "response": response, "answer": answer}
+
+
+def read(sheet: Sheet, columns: Columns, units: Units) -> tuple[Trials, Units]:
+    rt = sheet.numbers(str(columns["rt"]))
+    sheet.exclude(~(rt > 0), "no response")
+    sheet.refuse(rt > _LONGEST, str(columns["rt"]), "is too long for an RT. Is this a column of clock times?")
+    if scores := columns.get("correct"):
+        if response := columns.get("response"):
+            sheet.exclude(sheet.holds(str(response), [None]), "no response")
+        correct, missing = yes_or_no(sheet, CORRECT, scores)
+        sheet.exclude(missing, "not scored")
+    else:
+        correct = _compare(sheet, str(columns["response"]), str(columns["answer"]))
+    unit = _unit(rt[sheet.kept], units)
+    return {"rt": rt / 1000 if unit.rt == "ms" else rt, "correct": correct}, unit
+
+
+def _compare(sheet: Sheet, response: str, answer: str) -> Flags:
+    given, right = sheet.labels(response), sheet.labels(answer)
+    index: dict[str, int] = {}
+    given_codes, right_codes = (
+        np.array([index.setdefault(cells.folded(level), len(index)) for level in labels.levels])[labels.codes]
+        for labels in (given, right)
+    )
+    correct: Flags = given_codes == right_codes
+    # "None" or "." is a response like any other in a task where it can be the answer.
+    words = {cells.folded(level) for level in right.among(sheet.kept & correct)} - {"", "na", "nan"}
+    missing = cells.MISSING - words
+    sheet.exclude(given.where(missing.__contains__), "no response")
+    sheet.exclude(right.where(missing.__contains__), "no answer")
+    if sheet.kept.any() and not correct[sheet.kept].any():
+        raise InputError(
+            f"No response equals its answer, so the two seem to be coded differently: {quoted(response)} has "
+            f"{listed(given.among(sheet.kept), 6)}, and {quoted(answer)} has {listed(right.among(sheet.kept), 6)}.",
+            at=("columns", "answer"),
+        )
+    return correct
+
+
+def _unit(rts: Floats, units: Units) -> Units:
+    if not len(rts):
+        return units
+    median, at = float(np.median(rts)), ("units", "rt")
+    if units.rt is None and _SURELY_SECONDS < median < _SURELY_MILLISECONDS:
+        raise InputError(f"The median RT is {median:g}, which leaves its unit in doubt. Give 's' or 'ms'.", at=at)
+    unit = Units(rt=units.rt or ("s" if median <= _SURELY_SECONDS else "ms"))
+    lowest, highest = PLAUSIBLE_MEDIAN
+    if not lowest <= median / (1000 if unit.rt == "ms" else 1) <= highest:
+        raise InputError(
+            f"The median RT would be {median:g} {unit.rt}, but it must lie from {lowest:g} to {highest:g} s. "
+            "Check the unit ('s' or 'ms') and the column.",
+            at=at,
+        )
+    return unit
+
+
+CHOICES = TrialFormat((RT, CORRECT, RESPONSE, ANSWER), find, read)

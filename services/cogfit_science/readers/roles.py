@@ -1,0 +1,135 @@
+"""Which column plays which role in a model."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from cogfit_science.arrays import Flags, Trials
+from cogfit_science.errors import InputError, choices, listed, quoted
+from cogfit_science.readers import cells
+from cogfit_science.readers.sheet import Sheet
+from cogfit_science.spec import Spec, Text, Value
+
+
+class Marked(Spec):
+    """A yes-or-no role that is yes where `column` holds one of `values`."""
+
+    column: Text
+    values: Annotated[list[Value], Field(min_length=1, max_length=100)]
+
+
+Column = Text | Marked | None
+Columns = dict[str, Column]
+
+
+class Units(Spec):
+    rt: Literal["s", "ms"] | None = None
+    """If left out, it is inferred where the values leave no doubt."""
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    meaning: str
+    usual: str = ""
+    """Other names that it goes by, between spaces, in lower case and without punctuation."""
+    last_resort: str = ""
+    """Names that count only if no column has a usual one."""
+    yes_or_no: bool = False
+
+
+@dataclass(frozen=True)
+class TrialFormat:
+    """A kind of trial data, which several models may share."""
+
+    roles: tuple[Role, ...]
+    find: Callable[[Sheet, Columns], Columns]
+    """Completes the columns that the spec gives."""
+    read: Callable[[Sheet, Columns, Units], tuple[Trials, Units]]
+    """A value for every row, in seconds, having excluded the rows that cannot be scored."""
+
+
+PARTICIPANT = Role(
+    "participant",
+    "Who did the trial; null if the file holds one person",
+    "participants participantid participantnr participantnumber subject subjects subjectid subjectnr "
+    "subjectnumber subj subjid subjidx sub subid pp ppn ppt pid person userid",
+    last_resort="id",
+)
+STUDY = Role("study", "Marks trials that are never scored", "isstudy studytrial", yes_or_no=True)
+
+
+def column_of(column: Column) -> str | None:
+    return column.column if isinstance(column, Marked) else column
+
+
+def existing(sheet: Sheet, name: str, *at: str | int) -> str:
+    """The column that a spec names, in whatever letter case if that leaves no doubt."""
+    columns = sheet.dataset.columns
+    alike = [name] if name in columns else [c for c in columns if cells.folded(c) == cells.folded(name)]
+    if len(alike) != 1:
+        raise InputError(f"The data have no column {quoted(name)}. {choices(name, columns)}", at=at)
+    return alike[0]
+
+
+def check_given(sheet: Sheet, roles: tuple[Role, ...], given: Mapping[str, Column]) -> Columns:
+    by_name = {role.name: role for role in roles}
+    checked: Columns = {}
+    for name, column in given.items():
+        if name not in by_name:
+            raise InputError(f"There is no role {quoted(name)}. {choices(name, by_name)}", at=("columns", name))
+        if not isinstance(column, Marked):
+            checked[name] = None if column is None else existing(sheet, column, "columns", name)
+        elif by_name[name].yes_or_no:
+            checked[name] = Marked(column=existing(sheet, column.column, "columns", name), values=column.values)
+        else:
+            raise InputError(f"The role {name} takes just a column's name.", at=("columns", name))
+    return checked
+
+
+def look_for(sheet: Sheet, role: Role, given: Columns) -> Column:
+    """The column given for a role, or else the one that has its own or a usual name."""
+    if role.name in given:
+        return given[role.name]
+    # "RT (ms)" is rt, and so is a second column of that name, "rt (2)".
+    plain = {name: re.sub(r"\(.*\)|\[.*]|[\W_]", "", name.casefold()) for name in sheet.dataset.columns}
+    for names in (role.name, role.usual, role.last_resort):
+        found = [name for name in plain if plain[name] in names.split() and name not in given.values()]
+        if len(found) > 1:
+            message = f"More than one column could be {role.name}: {listed(found)}. Name the right one."
+            raise InputError(message, at=("columns", role.name))
+        if found:
+            return found[0]
+    return None
+
+
+def not_found(sheet: Sheet, role: Role, advice: str = "") -> InputError:
+    return InputError(
+        f"No column was found for {role.name}. Name one of {listed(sheet.dataset.columns, most=40)}{advice}.",
+        at=("columns", role.name),
+    )
+
+
+def yes_or_no(sheet: Sheet, role: Role, column: str | Marked) -> tuple[Flags, Flags]:
+    """The rows that say yes, and those that say nothing."""
+    if isinstance(column, Marked):
+        yes = sheet.holds(column.column, column.values)
+        if not yes.any():
+            levels = listed(sheet.labels(column.column).levels)
+            message = f"No row holds {listed(column.values)}. The column {quoted(column.column)} has {levels}."
+            raise InputError(message, at=("columns", role.name, "values"))
+        return yes, sheet.holds(column.column, [None]) & ~yes
+
+    labels = sheet.labels(column)
+    yes, no, missing = (labels.where(words.__contains__) for words in (cells.YES, cells.NO, cells.MISSING))
+    way_out = f'say which values mean yes: "{role.name}": {{"column": {quoted(column)}, "values": [...]}}.'
+    way_out = way_out.replace("'", '"')
+    sheet.refuse(~(yes | no | missing), column, f"is not a yes or a no. Use 1 and 0, or {way_out}")
+    if np.any(labels.where("0".__eq__) & sheet.kept):
+        doubt = f"stands beside 0, so it may mean a miss. Leave out such rows with select.where, or {way_out}"
+        sheet.refuse(labels.where("-1".__eq__), column, doubt)
+    return yes, missing

@@ -1,0 +1,121 @@
+"""A dataset while a job reads it: typed columns, and the rows left out so far with the reason for each."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogfit_science.arrays import Flags, Floats, Ints
+from cogfit_science.errors import InputError, quoted
+from cogfit_science.readers import cells
+from cogfit_science.readers.table import ROW, Dataset, Decimal
+from cogfit_science.spec import Value
+
+
+class Labels(NamedTuple):
+    """A column as its distinct texts, in order of first appearance, and each row's index into them."""
+
+    levels: list[str]
+    codes: Ints
+
+    def where(self, test: Callable[[str], bool]) -> Flags:
+        """The rows whose text, in folded form, passes the test."""
+        return np.array([test(cells.folded(level)) for level in self.levels], dtype=bool)[self.codes]
+
+    def among(self, rows: Flags) -> list[str]:
+        return [self.levels[code] for code in np.flatnonzero(np.bincount(self.codes[rows]))]
+
+    def texts(self, rows: Ints) -> pa.Array:
+        return pa.array(self.levels, pa.string()).take(self.codes[rows])
+
+
+class Sheet:
+    """Only rows that are still kept have to make sense, so a filter can take out what is not a trial."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.rows: Ints = dataset.cells[ROW].to_numpy()
+        self.kept: Flags = np.ones(len(self.rows), dtype=bool)
+        self.reasons = Labels(["kept"], np.zeros(len(self.rows), dtype=np.int64))
+        self.warnings: list[str] = []
+        self._encoded: dict[str, pa.DictionaryArray] = {}
+
+    def exclude(self, rows: Flags, reason: str, *, asked: bool = False) -> None:
+        """Leave rows out, with a warning unless the spec `asked` for it."""
+        rows = rows & self.kept
+        if count := int(rows.sum()):
+            self.kept &= ~rows
+            self.reasons.codes[rows] = len(self.reasons.levels)
+            self.reasons.levels.append(reason)
+            if not asked:
+                self.warnings.append(f"{count:,} of {len(rows):,} rows left out: {reason}.")
+
+    def refuse(self, rows: Flags, column: str, expected: str) -> None:
+        """Raise for the first of these rows that is still kept, if any is."""
+        if len(wrong := np.flatnonzero(rows & self.kept)):
+            cell = quoted(self.dataset.cells[column][int(wrong[0])].as_py())
+            others = f" {len(wrong) - 1:,} later rows have the same fault." if len(wrong) > 1 else ""
+            raise InputError(f"{cell} {expected}{others}", row=int(self.rows[wrong[0]]), column=column)
+
+    def labels(self, column: str) -> Labels:
+        encoded = self._encode(column)
+        texts = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
+        index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+        return Labels(list(index), np.array([index[text] for text in texts])[encoded.indices.to_numpy()])
+
+    def equals(self, column: str, text: str) -> Flags:
+        same: Flags = pc.equal(self.dataset.cells[column], text).to_numpy()
+        return same
+
+    def holds(self, column: str, values: Iterable[Value]) -> Flags:
+        """The rows that hold any of the values, however the file spells it."""
+        spellings: set[str] = set()
+        found = np.zeros(len(self.rows), dtype=bool)
+        for value in values:
+            if value is None:
+                spellings |= cells.MISSING
+            elif isinstance(value, bool):
+                spellings |= cells.YES if value else cells.NO
+            elif isinstance(value, str):
+                spellings.add(cells.folded(value))
+            else:
+                found |= self._parse(column) == value
+        return found | self.labels(column).where(spellings.__contains__)
+
+    def numbers(self, column: str) -> Floats:
+        """NaN where a cell is missing."""
+        numbers, encoded = self._parse(column), self._encode(column)
+        codes = encoded.indices.to_numpy()
+        odd = np.unique(codes[np.isnan(numbers) & self.kept])
+        texts = encoded.dictionary.take(odd).to_pylist()
+        wrong = odd[[cells.folded(text) not in cells.MISSING for text in texts]]
+        expected = f"is not a number such as 0{self._decimal(column)}52. Leave a missing value blank, or write NA."
+        self.refuse(np.isin(codes, wrong), column, expected)
+        return numbers
+
+    def _encode(self, column: str) -> pa.DictionaryArray:
+        if column not in self._encoded:
+            self._encoded[column] = self.dataset.cells[column].combine_chunks().dictionary_encode()
+        return self._encoded[column]
+
+    def _parse(self, column: str) -> Floats:
+        encoded = self._encode(column)
+        codes: Ints = encoded.indices.to_numpy()
+        return cells.parse_numbers(encoded.dictionary, self._decimal(column))[codes]
+
+    def _decimal(self, column: str) -> Decimal:
+        if self.dataset.read.decimal:
+            return self.dataset.read.decimal
+        encoded = self._encode(column)
+        if marks := cells.decimal_marks(encoded.dictionary):
+            return "." if "." in marks else ","
+        # Every mark is followed by three digits. Beside numbers such as 987, it may be grouping them.
+        mark: Decimal = "," if cells.thousands(encoded.dictionary, ",").any() else "."
+        doubtful = cells.thousands(encoded.dictionary, mark)
+        if (cells.parse_numbers(encoded.dictionary, mark)[~doubtful] >= 100).any():
+            expected = 'may be a decimal or thousands. Upload the file with the read option "decimal".'
+            self.refuse(doubtful[encoded.indices.to_numpy()], column, expected)
+        return mark

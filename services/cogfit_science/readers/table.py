@@ -1,0 +1,47 @@
+"""A user's table as it is stored: every cell as text, with the file's own row numbers."""
+
+import codecs
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import pyarrow as pa
+from pydantic import Field, field_validator
+
+from cogfit_science.errors import quoted
+from cogfit_science.spec import Count, Spec, Text
+
+ROW = ""
+"""The name of the column of row numbers. No column of a user's is left without a name."""
+
+Delimiter = Literal["\t", ";", ",", "|", " "]
+Decimal = Literal[".", ","]
+
+
+class ReadOptions(Spec):
+    """How to read a file. Whatever is left out is worked out from the file."""
+
+    encoding: Text | None = None
+    delimiter: Delimiter | None = None
+    decimal: Decimal | None = None
+    """Null on a dataset whose cells did not agree on one; each column then decides for itself."""
+    header_row: Annotated[Count, Field(ge=1, le=10_000)] | None = None
+    """The row that names the columns, counting from 1."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_text_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except (LookupError, UnicodeError):
+            raise ValueError(f"Unknown encoding {quoted(name)}. Try 'utf-8', 'utf-16' or 'cp1252'.") from None
+        return name and codecs.lookup(name).name
+
+
+@dataclass(frozen=True)
+class Dataset:
+    cells: pa.Table
+    read: ReadOptions
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.cells.column_names if name != ROW]

@@ -1,0 +1,64 @@
+"""The building blocks of every job spec."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, model_validator
+from pydantic_core import PydanticCustomError
+
+from cogfit_science.errors import choices, quoted
+
+LONGEST_TEXT = 200
+
+
+def _storable(text: str) -> str:
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ValueError("Text cannot hold a NUL character or half of a surrogate pair.")
+    return text
+
+
+Text = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(_storable)]
+Number = Annotated[float, Strict()]  # strict, so that `true` is not taken for 1
+Count = Annotated[int, Strict(), Field(ge=0)]
+Switch = Annotated[bool, Strict()]
+Value = Switch | Annotated[int, Strict(), Field(ge=-(2**53), le=2**53)] | Number | Text | None
+"""What a cell may be compared with; null stands for a missing value."""
+
+
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] >= pair[1]:
+        raise ValueError(f"Give the lower end first, then a higher one; got {list(pair)}.")
+    return pair
+
+
+Range = Annotated[tuple[Number, Number], AfterValidator(_ordered)]
+
+
+def omitted() -> Any:
+    """The default of an optional field that a resolved spec shows only when it is set."""
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                text = f"Unknown key {quoted(key)}. {choices(str(key), cls.model_fields)}"
+                raise PydanticCustomError("unknown_key", "{text}", {"text": text, "key": ascii(key)[1:-1]})
+        return given
+
+
+class TaskSpec(Spec):
+    task: str
+    seed: Annotated[Count, Field(lt=2**53)] | None = None
+    """Sets every random stream. If left out, one is drawn and recorded."""
+    labels: Annotated[dict[Text, Text], Field(max_length=50)] = {}
+    """Your own notes on the job."""
+
+    def datasets(self) -> dict[str, str]:
+        """The id of each dataset that the job reads, by the field that names it."""
+        return {}

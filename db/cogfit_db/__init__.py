@@ -1,0 +1,1 @@
+"""Postgres: the tables, their migrations, and every change of a job's state."""

@@ -1,0 +1,34 @@
+"""Estimates as plain rows, which can be queried across jobs."""
+
+from collections.abc import Iterable, Sequence
+from typing import cast
+
+import psycopg
+import sqlalchemy as sa
+
+from cogfit_db.resources import Caller, Row
+from cogfit_db.tables import estimates, jobs
+
+COLUMNS = [column.name for column in estimates.columns if column.name != "number"]
+
+
+def store(connection: sa.Connection, csv: Iterable[bytes]) -> None:
+    """`csv` has the `COLUMNS`, and no header."""
+    driver = cast(psycopg.Connection, connection.connection.driver_connection)
+    with driver.cursor().copy(f"COPY estimates ({', '.join(COLUMNS)}) FROM STDIN (FORMAT csv)") as copy:
+        for block in csv:
+            copy.write(block)
+
+
+def search(
+    connection: sa.Connection, caller: Caller, after: int | None, limit: int, **equal: str | None
+) -> Sequence[Row]:
+    """In the order in which they were stored. The filters are participant, parameter, model and job."""
+    filters = {**estimates.c, "job": estimates.c.job_id, "model": jobs.c.model}
+    query = (
+        sa.select(estimates, jobs.c.model)
+        .join(jobs)
+        .where(jobs.c.project_id == caller.project_id, estimates.c.number > (after or 0))
+        .where(*(filters[name] == value for name, value in equal.items() if value is not None))
+    )
+    return connection.execute(query.order_by(estimates.c.number).limit(limit)).all()

@@ -1,0 +1,43 @@
+"""API keys. Only their hashes are stored; a key is random enough that a fast hash is safe."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from cogfit_db.resources import Caller, Row, new_id
+from cogfit_db.tables import api_keys, projects
+
+
+def new_key() -> str:
+    return f"cogfit_{secrets.token_urlsafe(32)}"
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def register(connection: sa.Connection, key: str, project: str, name: str) -> None:
+    """Does nothing for a key that is known, even if it has been revoked."""
+    connection.execute(insert(projects).values(name=project).on_conflict_do_nothing())
+    project_id = sa.select(projects.c.id).filter_by(name=project).scalar_subquery()
+    row = {"id": new_id("key"), "project_id": project_id, "name": name, "sha256": _digest(key)}
+    connection.execute(insert(api_keys).values(row).on_conflict_do_nothing())
+
+
+def identify(connection: sa.Connection, key: str) -> Caller | None:
+    query = sa.select(api_keys.c.project_id, api_keys.c.id).filter_by(sha256=_digest(key), revoked_at=None)
+    row = connection.execute(query).first()
+    return Caller(*row) if row else None
+
+
+def listing(connection: sa.Connection) -> Sequence[Row]:
+    columns = api_keys.c.id, projects.c.name.label("project"), api_keys.c.name, api_keys.c.revoked_at
+    return connection.execute(sa.select(*columns).join(projects).order_by(api_keys.c.created_at)).all()
+
+
+def revoke(connection: sa.Connection, key_id: str) -> bool:
+    when = sa.func.coalesce(api_keys.c.revoked_at, sa.func.now())
+    return connection.execute(api_keys.update().filter_by(id=key_id).values(revoked_at=when)).rowcount > 0

@@ -1,0 +1,36 @@
+"""Brings a database up to the current schema."""
+
+import sqlalchemy as sa
+
+from cogfit_db.tables import REVISION
+
+_LOCK = 0x636F6701
+
+
+class NewerSchemaError(Exception):
+    pass
+
+
+def revision(connection: sa.Connection) -> str | None:
+    if connection.scalar(sa.text("SELECT to_regclass('alembic_version')")) is None:
+        return None
+    found: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return found
+
+
+def migrate(connection: sa.Connection) -> None:
+    """All or nothing, within the caller's transaction."""
+    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+    found = revision(connection)
+    if found == REVISION:
+        return
+    if found and found > REVISION:
+        raise NewerSchemaError(f"The database is from a newer cogfit (schema {found}). Upgrade cogfit.")
+
+    from alembic import command, config
+
+    # Better to fail than to queue behind a long query and block everything that comes after.
+    connection.execute(sa.text("SET LOCAL lock_timeout = '10s'"))
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "cogfit_db:migrations")
+    command.upgrade(settings, "head")

@@ -1,0 +1,169 @@
+"""The schema. A test holds the migrations to it."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+"""The migration that this schema is the result of."""
+
+ENDED = ("succeeded", "failed", "cancelled")
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_name)s_fkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+        "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+    }
+)
+
+
+def _required(name: str, kind: Any, *details: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, *details, nullable=False, **options)
+
+
+def _owner(name: str, target: str, **options: Any) -> sa.Column[Any]:
+    return _required(name, sa.Text, sa.ForeignKey(target, ondelete="CASCADE"), **options)
+
+
+def _time(name: str) -> sa.Column[Any]:
+    return sa.Column(name, sa.DateTime(timezone=True))
+
+
+def _created() -> sa.Column[Any]:
+    return _required("created_at", sa.DateTime(timezone=True), server_default=sa.func.now())
+
+
+def _resource() -> list[sa.Column[Any]]:
+    """A public id, a number that orders lists, and who made it."""
+    return [
+        sa.Column("id", sa.Text, primary_key=True),
+        _required("number", sa.BigInteger, sa.Identity()),
+        _required("project_id", sa.Integer, sa.ForeignKey("projects.id")),
+        _required("key_id", sa.Text, sa.ForeignKey("api_keys.id")),
+        _created(),
+    ]
+
+
+def _chunks(name: str, owner: str) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        _owner("owner", owner, primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("position", sa.Integer, primary_key=True),
+        _required("data", sa.LargeBinary),
+    )
+
+
+# JSON rather than JSONB throughout, because JSONB would reorder a spec's keys.
+_JSON = sa.JSON(none_as_null=True)
+
+projects = sa.Table(
+    "projects",
+    metadata,
+    sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
+    _required("name", sa.Text, unique=True),
+)
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    _required("project_id", sa.Integer, sa.ForeignKey("projects.id")),
+    _required("name", sa.Text),
+    _required("sha256", sa.Text, unique=True),
+    _created(),
+    _time("revoked_at"),
+)
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    *_resource(),
+    _required("name", sa.Text),
+    _required("sha256", sa.Text),
+    _required("size", sa.BigInteger),
+    _required("n_rows", sa.BigInteger),
+    _required("columns", _JSON),
+    _required("read", _JSON),
+    sa.Index(None, "project_id", "number"),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    *_resource(),
+    _required("task", sa.Text),
+    sa.Column("model", sa.Text),
+    _required("state", sa.Text, server_default="queued"),
+    _required("submitted_spec", _JSON),
+    _required("spec", _JSON),
+    _required("versions", _JSON),
+    _required("warnings", _JSON, server_default="[]"),
+    _required("tables", _JSON, server_default="[]"),
+    sa.Column("error", _JSON),
+    _required("round", sa.Integer, server_default="0"),
+    _required("units_total", sa.Integer, server_default="0"),
+    _required("units_done", sa.Integer, server_default="0"),
+    _time("started_at"),
+    _time("finished_at"),
+    sa.Index(None, "project_id", "number"),
+)
+
+job_inputs = sa.Table(
+    "job_inputs",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    sa.Column("field", sa.Text, primary_key=True),
+    _required("dataset_id", sa.Text, sa.ForeignKey("datasets.id"), index=True),
+)
+
+units = sa.Table(
+    "units",
+    metadata,
+    sa.Column("id", sa.BigInteger, sa.Identity(), primary_key=True),
+    _owner("job_id", "jobs.id"),
+    _required("round", sa.Integer),
+    _required("position", sa.Integer),
+    _required("kind", sa.Text),
+    _required("turn", sa.BigInteger),
+    _required("state", sa.Text, server_default="queued"),
+    _required("attempts", sa.Integer, server_default="0"),
+    sa.Column("worker", sa.Text),
+    sa.Column("versions", _JSON),
+    _time("lease_until"),
+    sa.Column("input", sa.LargeBinary),
+    sa.Column("output", sa.LargeBinary),
+    sa.UniqueConstraint("job_id", "round", "position"),
+    sa.Index("units_queued_idx", "turn", "id", postgresql_where=sa.text("state = 'queued'")),
+    sa.Index("units_leased_idx", "lease_until", postgresql_where=sa.text("state = 'running'")),
+)
+
+estimates = sa.Table(
+    "estimates",
+    metadata,
+    sa.Column("number", sa.BigInteger, sa.Identity(), primary_key=True),
+    _owner("job_id", "jobs.id"),
+    _required("participant", sa.Text),
+    _required("factors", _JSON),
+    _required("parameter", sa.Text),
+    sa.Column("estimate", sa.Double),
+    sa.Column("se", sa.Double),
+    sa.Column("lower", sa.Double),
+    sa.Column("upper", sa.Double),
+    _required("status", sa.Text),
+    sa.Index(None, "job_id", "number"),
+    sa.Index(None, "participant", "number"),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    _required("alive_until", sa.DateTime(timezone=True)),
+)
+
+dataset_chunks = _chunks("dataset_chunks", "datasets.id")
+job_chunks = _chunks("job_chunks", "jobs.id")

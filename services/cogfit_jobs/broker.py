@@ -1,0 +1,55 @@
+"""The broker, which only wakes workers. A message says nothing but "look in Postgres"."""
+
+import logging
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+WAKE = "cogfit.wake"
+QUEUE = "cogfit"
+
+_DOWN = (KombuError, RedisError, OSError)
+_log = logging.getLogger(__name__)
+
+
+def celery_app(url: str) -> Celery:
+    app = Celery("cogfit", broker=url)
+    # Leases give the delivery guarantee, so messages are acknowledged early. Late acknowledgement and
+    # remote control are left off because with them a broker's restart can crash the worker.
+    app.conf.update(
+        task_default_queue=QUEUE,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5},
+        worker_prefetch_multiplier=1,
+        worker_disable_prefetch=True,
+        worker_pool_start_method="spawn",
+        worker_proc_alive_timeout=600,  # a first start compiles the kernels
+        worker_enable_remote_control=False,
+    )
+    return app
+
+
+class Broker:
+    def __init__(self, url: str) -> None:
+        self._app = celery_app(url)
+        self._app.conf.broker_transport_options["max_retries"] = 0
+
+    def wake(self, count: int) -> None:
+        """A broker that is down only delays the work, since the sweeper wakes workers too."""
+        try:
+            for _ in range(count):
+                self._app.send_task(WAKE)
+        except _DOWN as error:
+            _log.warning("Could not wake the workers: %s", error)
+
+    def backlog(self) -> int | None:
+        """The number of wake-ups not yet taken, or None if the broker is down."""
+        try:
+            with self._app.pool.acquire(block=True) as connection:
+                return int(connection.default_channel.client.llen(QUEUE))
+        except _DOWN:
+            return None

@@ -1,0 +1,51 @@
+"""A job's tables: storing each step's, and reading them back."""
+
+import json
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import sqlalchemy as sa
+
+from cogfit_db import blobs, estimates, queue
+from cogfit_db.resources import ConflictError, NotFoundError, Row
+from cogfit_db.tables import ENDED, job_chunks
+from cogfit_jobs.formats import ROW_GROUP, pack, to_csv, to_parquet
+from cogfit_science.errors import choices, quoted
+from cogfit_science.tasks.protocol import Step
+
+
+def store(connection: sa.Connection, job: Row, step: Step) -> None:
+    """Take a locked job one step on."""
+    for name, table in step.tables.items():
+        blobs.write(connection, job_chunks, job.id, name, to_parquet(table))
+    if "estimates" in step.tables:
+        estimates.store(connection, _estimate_rows(job.id, step.tables["estimates"]))
+    queue.advance(connection, job, [pack(unit) for unit in step.units], list(step.tables), step.warnings)
+
+
+def _estimate_rows(job_id: str, table: pa.Table) -> Iterator[bytes]:
+    factors = table.column_names[1 : table.column_names.index("parameter")]
+    for batch in table.combine_chunks().to_batches(ROW_GROUP):
+        groups = list(zip(*(batch[name].to_pylist() for name in factors), strict=True)) or [()] * len(batch)
+        as_json = {group: json.dumps(dict(zip(factors, group, strict=True))) for group in set(groups)}
+        added = {"job_id": [job_id] * len(batch), "factors": [as_json[group] for group in groups]}
+        columns = {name: added[name] if name in added else batch[name] for name in estimates.COLUMNS}
+        yield to_csv(pa.table(columns), header=False)
+
+
+def open_table(engine: sa.Engine, job: Row, name: str) -> blobs.Blob:
+    """The table's Parquet file."""
+    if name in job.tables:
+        return blobs.Blob(engine, job_chunks, job.id, name)
+    if job.state not in ENDED:
+        raise ConflictError(f"The job is {job.state}, and has no table {quoted(name)} yet. Wait for it to end.")
+    raise NotFoundError(f"The job {job.state} and has no table {quoted(name)}. {choices(name, job.tables)}")
+
+
+def read_rows(file: pq.ParquetFile, offset: int, limit: int) -> pa.Table:
+    end = min(offset + limit, file.metadata.num_rows)
+    if offset >= end:
+        return file.schema_arrow.empty_table()
+    groups = range(offset // ROW_GROUP, (end - 1) // ROW_GROUP + 1)
+    return file.read_row_groups(groups, use_threads=False).slice(offset % ROW_GROUP, limit)

@@ -1,0 +1,28 @@
+"""What an API or a worker process holds: the settings, the database and the broker."""
+
+from cogfit_db import schema, workers
+from cogfit_db.engine import UNAVAILABLE, connect
+from cogfit_db.tables import REVISION
+from cogfit_jobs.broker import Broker
+from cogfit_jobs.settings import Settings
+
+
+class Service:
+    """Nothing connects until it is first used."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.engine = connect(settings.database_url)
+        self.broker = Broker(settings.broker_url)
+
+    def obstacle(self) -> str | None:
+        """Why a job submitted now would not run, if there is a reason."""
+        try:
+            with self.engine.connect() as connection:
+                if schema.revision(connection) != REVISION:
+                    return "The database's schema is not this version's. Run `cogfit migrate`."
+                if not workers.count_alive(connection):
+                    return "No worker is running."
+        except UNAVAILABLE:
+            return "The database cannot be reached."
+        return "The broker cannot be reached." if self.broker.backlog() is None else None

@@ -1,0 +1,1 @@
+"""The Celery worker: the wake-up task, the heartbeat and the sweeper."""

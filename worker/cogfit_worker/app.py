@@ -1,0 +1,65 @@
+"""The Celery application. The main process sweeps; the pool's processes run units."""
+
+import os
+import signal
+from contextlib import suppress
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import billiard
+from celery import signals
+
+from cogfit_db import queue, workers
+from cogfit_db.engine import UNAVAILABLE
+from cogfit_jobs.broker import WAKE, celery_app
+from cogfit_jobs.service import Service
+from cogfit_jobs.settings import Settings
+from cogfit_jobs.sweeper import sweep
+from cogfit_worker.periodic import every
+
+if TYPE_CHECKING:
+    from cogfit_worker.runner import Runner
+
+_SWEEP_SECONDS = 1
+
+service = Service(Settings())
+app = celery_app(service.settings.broker_url)
+app.conf.imports = [__name__]
+_prefix = os.environ["COGFIT_WORKER_NAME"] + "/"
+
+
+@cache
+def _runner() -> "Runner":
+    from cogfit_worker.runner import Runner  # the main process has no use for the numerics
+
+    return Runner(service, f"{_prefix}{os.getpid()}")
+
+
+def wake() -> None:
+    _runner().drain()
+
+
+def _start_process(**_: Any) -> None:
+    _runner()
+    service.broker.wake(1)  # work may have been waiting for a worker
+
+
+def _start_sweeping(**_: Any) -> None:
+    every(_SWEEP_SECONDS, partial(sweep, service))
+
+
+def _stop(**_: Any) -> None:
+    """Stop at once and hand the units back. Celery would wait for the tasks, which drain the whole queue."""
+    for child in billiard.active_children():
+        os.kill(child.pid, signal.SIGKILL)
+        child.join()
+    with suppress(*UNAVAILABLE), service.engine.begin() as connection:  # else the leases run out
+        queue.hand_back(connection, _prefix)
+        workers.forget(connection, _prefix)
+    os._exit(0)
+
+
+app.task(name=WAKE)(wake)
+signals.worker_process_init.connect(_start_process)
+signals.worker_ready.connect(_start_sweeping)
+signals.worker_shutting_down.connect(_stop)

@@ -1,0 +1,98 @@
+"""Uploading and keeping datasets."""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ValidationError
+
+from cogfit_api.context import Context
+from cogfit_api.downloads import download
+from cogfit_api.paging import Page, Paging
+from cogfit_api.problems import fault_in
+from cogfit_db import resources, tables
+from cogfit_db.resources import Row
+from cogfit_jobs import datasets
+from cogfit_science.errors import InputError
+from cogfit_science.readers.table import ReadOptions
+from cogfit_science.spec import Spec
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+
+class Upload(Spec):
+    file: UploadFile
+    read: str = "{}"
+    """JSON with any of `encoding`, `delimiter`, `decimal` and `header_row`."""
+
+    def options(self) -> ReadOptions:
+        try:
+            return ReadOptions.model_validate_json(self.read)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            at, message = fault_in(error, error["loc"], dict.fromkeys(ReadOptions.model_fields))
+            raise InputError(message, at=("read", *at)) from None
+
+
+class Shape(BaseModel):
+    rows: int
+    columns: int
+
+
+class Dataset(BaseModel):
+    id: str
+    name: str
+    sha256: str
+    size: int
+    shape: Shape
+    columns: list[str]
+    read: ReadOptions
+    created_at: datetime
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        return cls(**row._asdict(), shape=Shape(rows=row.n_rows, columns=len(row.columns)))
+
+
+@router.post("", status_code=201)
+def upload_dataset(
+    context: Context, upload: Annotated[Upload, Form(media_type="multipart/form-data")], response: Response
+) -> Dataset:
+    """Store a table of delimited text. The reply says how it was read."""
+    name, content = upload.file.filename or "upload", upload.file.file.read()
+    row = datasets.ingest(context.service.engine, context.caller, name, content, upload.options())
+    response.headers["Location"] = f"{router.prefix}/{row.id}"
+    return Dataset.of(row)
+
+
+@router.get("")
+def list_datasets(context: Context, query: Annotated[Paging, Query()]) -> Page[Dataset]:
+    """Newest first."""
+    with context.service.engine.connect() as connection:
+        rows = resources.newest(connection, tables.datasets, context.caller, query.position, query.limit + 1)
+    return query.page(rows, Dataset.of)
+
+
+@router.get("/{dataset_id}")
+def get_dataset(context: Context, dataset_id: str) -> Dataset:
+    return Dataset.of(context.get(tables.datasets, dataset_id))
+
+
+@router.get(
+    "/{dataset_id}/content",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+def get_dataset_content(context: Context, dataset_id: str) -> StreamingResponse:
+    """The bytes that were uploaded."""
+    row = context.get(tables.datasets, dataset_id)
+    content = datasets.original(context.service.engine, row)
+    return download(content.chunks(), row.name, "application/octet-stream", content.size)
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(context: Context, dataset_id: str) -> None:
+    """Refused with 409 while any job that used the dataset is kept."""
+    with context.service.engine.begin() as connection:
+        resources.delete_dataset(connection, context.caller, dataset_id)

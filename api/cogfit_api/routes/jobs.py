@@ -1,0 +1,113 @@
+"""Submitting, following and ending jobs."""
+
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, Literal, Self
+
+from fastapi import APIRouter, Header, Query, Response
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+
+from cogfit_api.context import Context
+from cogfit_api.paging import Page, Paging
+from cogfit_api.problems import Problem
+from cogfit_api.waiting import LONGEST_WAIT, seconds_preferred
+from cogfit_db import queue, resources, tables
+from cogfit_db.engine import UNAVAILABLE
+from cogfit_db.resources import ConflictError, Row
+from cogfit_jobs.submit import submit
+from cogfit_science.tasks import JobSpec
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Prefer = Annotated[
+    str | None,
+    Header(description=f"`wait=SECONDS` holds the reply until the job ends, up to {LONGEST_WAIT} s."),
+]
+
+
+class Progress(BaseModel):
+    """In units of work, each a batch of fits."""
+
+    done: int
+    total: int
+
+
+class Job(BaseModel, use_attribute_docstrings=True):
+    id: str
+    task: str
+    state: State
+    progress: Progress
+    spec: dict[str, Any]
+    """The spec with everything filled in. Submitted again, it gives the same numbers."""
+    warnings: list[str]
+    error: Problem | None
+    tables: list[str]
+    links: dict[str, str]
+    """Paths to the job (`self`), its `provenance` and each of its tables."""
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        path = f"{router.prefix}/{row.id}"
+        links = {"self": path, "provenance": f"{path}/provenance"}
+        links |= {name: f"{path}/tables/{name}" for name in row.tables}
+        return cls(**row._asdict(), progress=Progress(done=row.units_done, total=row.units_total), links=links)
+
+
+class JobQuery(Paging):
+    state: State | None = None
+
+
+async def _awaited(context: Context, job_id: str, seconds: float, response: Response) -> Row:
+    if seconds:
+        response.headers["Preference-Applied"] = f"wait={seconds:g}"
+    return await context.endings.wait(job_id, seconds, partial(context.get, tables.jobs, job_id))
+
+
+@router.post("", status_code=202)
+async def submit_job(context: Context, spec: JobSpec, response: Response, prefer: Prefer = None) -> Job:
+    """Check a spec against its data, and queue it."""
+    job = await run_in_threadpool(submit, context.service, context.caller, spec)
+    response.headers["Location"] = f"{router.prefix}/{job.id}"
+    if seconds := seconds_preferred(prefer):
+        with suppress(*UNAVAILABLE):  # the job is accepted, and the reply must say so
+            job = await _awaited(context, job.id, seconds, response)
+    return Job.of(job)
+
+
+@router.get("")
+def list_jobs(context: Context, query: Annotated[JobQuery, Query()]) -> Page[Job]:
+    """Newest first."""
+    equal = query.model_dump(include={"state"}, exclude_none=True)
+    with context.service.engine.connect() as connection:
+        rows = resources.newest(connection, tables.jobs, context.caller, query.position, query.limit + 1, **equal)
+    return query.page(rows, Job.of)
+
+
+@router.get("/{job_id}")
+async def get_job(context: Context, job_id: str, response: Response, prefer: Prefer = None) -> Job:
+    return Job.of(await _awaited(context, job_id, seconds_preferred(prefer), response))
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(context: Context, job_id: str) -> Job:
+    """Refused with 409 if the job has succeeded or failed."""
+    context.get(tables.jobs, job_id)
+    with context.service.engine.begin() as connection:
+        queue.end(connection, job_id, "cancelled")
+    job = context.get(tables.jobs, job_id)
+    if job.state != "cancelled":
+        raise ConflictError(f"This job has already {job.state}.")
+    return Job.of(job)
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(context: Context, job_id: str) -> None:
+    """Deletes its tables and estimates too. Refused with 409 until the job has ended."""
+    with context.service.engine.begin() as connection:
+        resources.delete_job(connection, context.caller, job_id)

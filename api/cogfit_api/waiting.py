@@ -1,0 +1,62 @@
+"""`Prefer: wait`: holds a reply until its job ends, without holding a thread or a connection."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+
+import psycopg
+import sqlalchemy as sa
+from starlette.concurrency import run_in_threadpool
+
+from cogfit_db.queue import CHANNEL
+from cogfit_db.resources import Row
+from cogfit_db.tables import ENDED
+
+LONGEST_WAIT = 600
+
+
+def seconds_preferred(prefer: str | None) -> float:
+    found = re.search(r'(?:^|[,;\s])wait\s*=\s*"?(\d+(?:\.\d+)?)', prefer or "", re.IGNORECASE)
+    return min(float(found[1]), LONGEST_WAIT) if found else 0.0
+
+
+class Endings:
+    """Hears from Postgres when any job ends, through whichever API or worker."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        _, self._address = engine.dialect.create_connect_args(engine.url)
+        self._address.pop("context", None)  # SQLAlchemy's adapters, which LISTEN does not need
+        self._waiting: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+
+    async def listen(self) -> None:
+        while True:
+            with suppress(psycopg.OperationalError):
+                async with await psycopg.AsyncConnection.connect(**self._address, autocommit=True) as connection:
+                    await connection.execute(f"LISTEN {CHANNEL}")
+                    self._wake(*self._waiting)  # for what ended while nobody was listening
+                    async for notice in connection.notifies():
+                        self._wake(notice.payload)
+            await asyncio.sleep(0.5)
+
+    def _wake(self, *job_ids: str) -> None:
+        for job_id in job_ids:
+            for event in self._waiting.get(job_id, ()):
+                event.set()
+
+    async def wait(self, job_id: str, seconds: float, fetch: Callable[[], Row]) -> Row:
+        """The job, once it has ended or the time is up."""
+        clock, event = asyncio.get_running_loop().time, asyncio.Event()
+        deadline = clock() + seconds
+        self._waiting[job_id].add(event)  # before the first look, so that no ending slips between
+        try:
+            while (job := await run_in_threadpool(fetch)).state not in ENDED and clock() < deadline:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(event.wait(), deadline - clock() + 0.001)
+                event.clear()
+            return job
+        finally:
+            self._waiting[job_id].discard(event)
+            if not self._waiting[job_id]:
+                del self._waiting[job_id]

@@ -1,0 +1,1 @@
+"""The client of a cogfit service, its command line, and the launcher of the embedded stack."""

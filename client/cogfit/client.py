@@ -1,0 +1,81 @@
+"""The HTTP calls that the command line makes."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from cogfit.errors import CogfitError, UsageError, from_problem
+
+Json = dict[str, Any]
+
+ENDED = ("succeeded", "failed", "cancelled")
+
+
+class Client:
+    def __init__(self, url: str, key: str, *, socket: Path | None = None) -> None:
+        """With `socket`, requests go to that unix socket whatever the URL's host."""
+        self.http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {key}"},
+            transport=httpx.HTTPTransport(uds=str(socket), verify=False) if socket else None,  # no TLS to load
+            timeout=httpx.Timeout(900, connect=10),
+        )
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        try:
+            response = self.http.request(method, path, **options)
+        except httpx.TransportError as error:
+            raise CogfitError(f"No answer from the service at {self.http.base_url}: {error}") from None
+        if response.headers.get("content-type") == "application/problem+json":
+            raise from_problem(response.json())
+        if not response.is_success:
+            raise CogfitError(f"{response.url} answered {response.status_code} {response.reason_phrase}.")
+        return response
+
+    def get(self, path: str, **options: Any) -> Json:
+        body: Json = self.request("GET", path, **options).json()
+        return body
+
+    def upload(self, path: Path, read: Json | None = None) -> Json:
+        try:
+            file = path.open("rb")
+        except OSError as error:
+            raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+        with file:
+            form = {"files": {"file": (path.name, file)}, "data": {"read": json.dumps(read or {})}}
+            dataset: Json = self.request("POST", "/v1/datasets", **form).json()
+        return dataset
+
+    def submit(self, spec: Json, wait: float = 0) -> Json:
+        headers = {"Content-Type": "application/json", "Prefer": f"wait={wait}"}
+        job: Json = self.request("POST", "/v1/jobs", content=json.dumps(spec, default=str), headers=headers).json()
+        return job
+
+    def wait(self, job: Json, on_progress: Callable[[Json], None] = lambda job: None) -> Json:
+        """The job once it has succeeded. Any other end raises."""
+        while job["state"] not in ENDED:
+            on_progress(job)
+            job = self.get(job["links"]["self"], headers={"Prefer": "wait=0.25"})
+        on_progress(job)
+        if job["state"] != "succeeded":
+            raise from_problem(job["error"]) if job["error"] else CogfitError("The job was cancelled.")
+        return job
+
+    def cancel(self, job: Json) -> None:
+        self.request("POST", f"{job['links']['self']}/cancel")
+
+    def rows(self, job: Json, table: str) -> list[Json]:
+        rows: list[Json] = []
+        query: Json = {"limit": 10_000}
+        while True:
+            page = self.get(job["links"][table], params=query)
+            rows += page["items"]
+            if page["next_cursor"] is None:
+                return rows
+            query["cursor"] = page["next_cursor"]
+
+    def csv(self, job: Json, table: str) -> bytes:
+        return self.request("GET", job["links"][table], params={"format": "csv"}).content

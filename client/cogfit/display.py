@@ -1,0 +1,63 @@
+"""What the command line shows. Results go to standard output, and all else to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+_NUMBERS = ("estimate", "se", "lower", "upper")
+
+
+def printable(text: str) -> str:
+    """Labels come from users' files, and must not be able to steer a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[dict[str, Any]], None]]:
+    """A bar on a terminal; elsewhere a line for each tenth of the job."""
+    console, shown = Console(stderr=True), -1
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Queued")
+
+        def update(job: dict[str, Any]) -> None:
+            nonlocal shown
+            done, total = job["progress"]["done"], max(job["progress"]["total"], 1)
+            bar.update(task, completed=done, total=total, description=job["state"].capitalize())
+            if not console.is_terminal and shown != (shown := 10 * done // total):
+                say(f"Progress: {100 * done // total}%")
+
+        yield update
+
+
+def print_estimates(rows: list[dict[str, Any]]) -> None:
+    """Aligned columns, with each group's labels on its first row only."""
+    if not rows:
+        return
+    names = list(rows[0])
+    labels = names.index("parameter")
+    lines, previous = [names], None
+    for row in rows:
+        cells = [_cell(row[name]) for name in names]
+        group = cells[:labels]
+        if group == previous:
+            cells[:labels] = [""] * labels
+        elif previous:
+            lines.append([""] * len(names))
+        lines.append(cells)
+        previous = group
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    layout = "  ".join(f"{{:{'>' if n in _NUMBERS else '<'}{w}}}" for n, w in zip(names, widths, strict=True))
+    print(printable("\n".join(layout.format(*line).rstrip() for line in lines)))
+
+
+def _cell(value: str | float | None) -> str:
+    return value if isinstance(value, str) else "" if value is None else f"{value:.3f}"

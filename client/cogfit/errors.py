@@ -1,0 +1,22 @@
+"""Failures that are told to the user in a sentence, with no traceback."""
+
+from typing import Any
+
+
+class CogfitError(Exception):
+    exit_code = 1
+
+
+class UsageError(CogfitError):
+    """Something that the user gave was wrong."""
+
+    exit_code = 2
+
+
+def from_problem(problem: dict[str, Any]) -> CogfitError:
+    """The error for one of the API's problem bodies."""
+    lines = [
+        f"{fault['pointer']}: {fault['detail']}" if fault.get("pointer") else fault["detail"]
+        for fault in problem.get("errors", [problem])
+    ]
+    return (UsageError if problem["status"] < 500 else CogfitError)("\n".join(lines))

@@ -1,0 +1,92 @@
+"""The folders of the embedded stack, and the account that its servers run under."""
+
+import os
+import pwd
+import stat
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+
+from cogfit.errors import UsageError
+
+
+def is_root() -> bool:
+    return os.geteuid() == 0
+
+
+def shared_folder() -> Path:
+    """Holds the servers, which all of a user's homes share, and the default home."""
+    return Path("/var/lib/cogfit") if is_root() else user_data_path("cogfit")
+
+
+def account() -> dict[str, Any]:
+    """The options of `subprocess` that run a server. Postgres refuses to run as root."""
+    if not is_root():
+        return {}
+    try:
+        user = pwd.getpwnam("cogfit")
+    except KeyError:
+        user = pwd.getpwnam("nobody")
+    return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+
+
+def make_passable(folder: Path) -> None:
+    """Create a folder, and any parents, that the servers' account can pass through but not list."""
+    if not folder.is_dir():
+        make_passable(folder.parent)
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o711 if is_root() else 0o700)
+
+
+def make_private(folder: Path) -> None:
+    """Create a folder that only the servers' account can enter."""
+    folder.mkdir(mode=0o700)
+    if owner := account():
+        os.chown(folder, owner["user"], owner["group"])
+
+
+class Home:
+    def __init__(self) -> None:
+        self.path = Path(os.environ.get("COGFIT_HOME") or shared_folder() / "home").expanduser().resolve()
+        self.key = self.path / "api-key"
+        self.lock = self.path / "stack.lock"
+        self.log = self.path / "stack.log"
+        self.postgres = self.path / "postgres"
+        self.sockets = self.path / "sockets"
+        """A link to the running stack's sockets, whose own paths must be short."""
+
+    def create(self) -> None:
+        make_passable(self.path)
+        if is_root() and not os.environ.get("COGFIT_DATABASE_URL"):
+            self._check_reach()
+
+    def _check_reach(self) -> None:
+        if not self.path.stat().st_mode & stat.S_IXOTH and not any(self.path.iterdir()):
+            self.path.chmod(0o711)  # empty, so opening it exposes nothing
+        if not _reachable(self.path):
+            closed = next(folder for folder in [*reversed(self.path.parents), self.path] if not _reachable(folder))
+            raise UsageError(
+                f"Postgres cannot run as root, and its account cannot enter {closed} to reach the home "
+                f"{self.path}. Set COGFIT_HOME to a folder that it can reach, such as {shared_folder() / 'home'}."
+            )
+
+
+def _reachable(folder: Path) -> bool:
+    return subprocess.run(["test", "-x", folder], cwd="/", **account()).returncode == 0
+
+
+def private(path: str, flags: int) -> int:
+    """An opener for files that only their owner may read."""
+    return os.open(path, flags, 0o600)
+
+
+def write_private(path: Path, text: str) -> None:
+    """Whole or not at all, and never readable by others."""
+    draft = path.with_suffix(".new")
+    with open(draft, "w", opener=private) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

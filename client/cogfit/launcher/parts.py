@@ -1,0 +1,81 @@
+"""Runs the API or a worker in this process."""
+
+import os
+import select
+import signal
+import socket
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cogfit.errors import CogfitError, UsageError
+
+if TYPE_CHECKING:
+    from cogfit.launcher.attach import Stack
+
+
+def cores() -> int:
+    """Those that this process may use, which on a cluster are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise UsageError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port.") from None
+
+
+def api(listener: socket.socket, *, access_log: bool) -> None:
+    from cogfit.launcher.settings import load
+    from cogfit_api import app
+    from cogfit_jobs.settings import Settings
+
+    app.run(load(Settings), listener, access_log=access_log)
+
+
+def worker(processes: int | None) -> None:
+    from cogfit.launcher.settings import load
+    from cogfit_jobs.settings import Settings
+    from cogfit_worker import main
+
+    load(Settings)
+    main.run(processes or cores())
+
+
+def serve(host: str, port: int, workers: int | None) -> None:
+    """The embedded stack, with an API of its own on a TCP port."""
+    from cogfit.display import say
+    from cogfit.launcher.attach import attach
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with listen(host, port) as listener, attach(say, workers) as stack:
+        if workers and workers != stack.workers:
+            say(f"This home's stack was already running, with {stack.workers} workers.")
+        os.environ.update(stack.environment)
+        lost = threading.Event()
+        threading.Thread(target=_stop_with, args=(stack, lost), daemon=True).start()
+        address = f"[{host}]" if ":" in host else host
+        say(f"Serving on http://{address}:{listener.getsockname()[1]}\nThe API key is in {stack.home.key}")
+        try:
+            api(listener, access_log=False)
+        finally:
+            if lost.is_set():
+                raise CogfitError(f"The embedded stack has stopped. See {stack.home.log}.")
+            lost.set()
+
+
+def _stop_with(stack: "Stack", lost: threading.Event) -> None:
+    select.select([stack.control], [], [])
+    if not lost.is_set():
+        lost.set()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":  # as the supervisor's child
+    if sys.argv[1] == "worker":
+        worker(int(sys.argv[2]))
+    else:
+        Path(sys.argv[2]).unlink(missing_ok=True)
+        api(socket.create_server(sys.argv[2], family=socket.AF_UNIX), access_log=False)

@@ -1,0 +1,71 @@
+"""How the embedded Postgres and Redis are set up and run. They listen on private unix sockets only."""
+
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+from urllib.parse import quote
+
+from cogfit.errors import CogfitError
+from cogfit.launcher.home import Home, account, make_private
+from cogfit.launcher.install import POSTGRES_MAJOR, servers
+from cogfit.launcher.process import Process
+
+# The user's PG* variables and locale are meant for other servers.
+_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC"}
+
+
+def _program(name: str) -> str:
+    return str(servers() / "bin" / name)
+
+
+def postgres(home: Home, sockets: Path) -> tuple[Process, str]:
+    """The server, not yet started, and its URL."""
+    if not home.postgres.exists():
+        _create_cluster(home.postgres)
+    major = (home.postgres / "PG_VERSION").read_text().strip()
+    if major != POSTGRES_MAJOR:
+        raise CogfitError(
+            f"{home.postgres} holds data of Postgres {major}, but this cogfit runs Postgres {POSTGRES_MAJOR}. "
+            "Use the cogfit that made it, or another COGFIT_HOME."
+        )
+    settings = {
+        "listen_addresses": "",
+        "unix_socket_directories": sockets,
+        "max_connections": 400,  # two for each worker process, on a large machine
+        "jit": "off",
+    }
+    command = [_program("postgres"), f"-D{home.postgres}", *(f"--{k}={v}" for k, v in settings.items())]
+    # To Postgres, SIGINT means: drop the clients and shut down cleanly.
+    process = Process("Postgres", command, signal.SIGINT, env=_ENVIRONMENT, **account())
+    return process, f"postgresql://cogfit@/postgres?host={quote(str(sockets))}&port=5432"
+
+
+def _create_cluster(folder: Path) -> None:
+    """Under another name at first, so that an interruption leaves nothing that looks like a database."""
+    draft = folder.with_suffix(".new")
+    shutil.rmtree(draft, ignore_errors=True)
+    make_private(draft)
+    options = [
+        "--username=cogfit",
+        "--auth-local=trust",
+        "--auth-host=reject",
+        "--encoding=UTF8",
+        "--locale=C",
+    ]
+    command = [_program("initdb"), f"-D{draft}", *options]
+    result = subprocess.run(command, cwd="/", env=_ENVIRONMENT, capture_output=True, text=True, **account())
+    if result.returncode:
+        raise CogfitError(f"Could not create the database in {folder}: {result.stderr.strip()}")
+    draft.rename(folder)
+
+
+def redis(sockets: Path) -> tuple[Process, str]:
+    """It keeps nothing on disk, since Postgres holds all that matters."""
+    socket = sockets / "redis"
+    settings = {"port": 0, "unixsocket": socket, "dir": sockets, "save": "", "loglevel": "warning"}
+    command = [
+        _program("redis-server"),
+        *(part for k, v in settings.items() for part in (f"--{k}", str(v))),
+    ]
+    return Process("Redis", command, signal.SIGTERM, env=_ENVIRONMENT, **account()), f"redis+socket://{socket}"

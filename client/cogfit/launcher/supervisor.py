@@ -1,0 +1,159 @@
+"""Runs a home's embedded stack for as long as any command is attached to it."""
+
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from cogfit.client import Client
+from cogfit.errors import CogfitError
+from cogfit.launcher import servers
+from cogfit.launcher.attach import remove_sockets
+from cogfit.launcher.home import Home, is_root, make_private, write_private
+from cogfit.launcher.parts import cores
+from cogfit.launcher.process import Process
+
+_LONGEST_START = 900
+_RESTART_PAUSE = 1
+
+
+class DesertedError(Exception):
+    """No command is attached any more."""
+
+
+class Supervisor:
+    def __init__(self, listener: socket.socket, workers: int) -> None:
+        self.home, self.listener, self.workers = Home(), listener, workers
+        self.folder = self.home.sockets.readlink()
+        self.commands: list[socket.socket] = []
+        self.greeting: dict[str, Any] | None = None
+        self.servers: list[Process] = []
+        self.parts: list[Process] = []
+
+    def run(self) -> None:
+        try:
+            self._greet(self._start())
+            while True:
+                self._attend(0.2)
+                for process in self.servers + self.parts:
+                    if process.died and time.monotonic() > process.started_at + _RESTART_PAUSE:
+                        print(f"{process.name} died, and is being restarted.", flush=True)
+                        process.start()
+        except DesertedError:
+            pass
+        except (CogfitError, OSError) as error:
+            self._attend(0)
+            self._greet({"error": str(error)})
+        finally:
+            self._stop()
+
+    def _start(self) -> dict[str, Any]:
+        sockets = self.folder / "servers"
+        make_private(sockets)
+        self.folder.chmod(0o711 if is_root() else 0o700)
+        urls = {name: os.environ.get(name, "") for name in ("COGFIT_DATABASE_URL", "COGFIT_BROKER_URL")}
+        if not urls["COGFIT_DATABASE_URL"]:
+            postgres, urls["COGFIT_DATABASE_URL"] = servers.postgres(self.home, sockets)
+            self._launch(self.servers, postgres)
+        embedded_database = bool(self.servers)
+        if urls["COGFIT_BROKER_URL"]:
+            _check_broker(urls["COGFIT_BROKER_URL"])
+        else:
+            redis, urls["COGFIT_BROKER_URL"] = servers.redis(sockets)
+            self._launch(self.servers, redis)
+        os.environ.update(urls)
+
+        from cogfit.launcher import admin  # imported while Postgres starts
+
+        if embedded_database:
+            self._await(admin.database_answers)
+        admin.migrate()
+        kept = self.home.key.read_text().strip() if self.home.key.exists() else None
+        key = admin.create_key("default", "embedded", kept)
+        if key != kept:
+            write_private(self.home.key, key + "\n")
+
+        api_socket = self.folder / "own/api"
+        part = [sys.executable, "-m", "cogfit.launcher.parts"]
+        self._launch(self.parts, Process("The worker", [*part, "worker", str(self.workers)], signal.SIGTERM))
+        self._launch(self.parts, Process("The API", [*part, "api", api_socket], signal.SIGTERM))
+        client = Client("http://cogfit", key, socket=api_socket)
+        self._await(lambda: _is_ready(client))
+        return {"environment": urls, "api_socket": str(api_socket), "workers": self.workers}
+
+    def _launch(self, tier: list[Process], process: Process) -> None:
+        tier.append(process)
+        process.start()
+
+    def _await(self, condition: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _LONGEST_START
+        while not condition():
+            self._attend(0.03)
+            for process in self.servers + self.parts:
+                if process.died:
+                    tail = "\n".join(self.home.log.read_text(errors="replace").splitlines()[-5:])
+                    raise CogfitError(f"{process.name} could not start. {self.home.log} ends:\n{tail}")
+            if time.monotonic() > deadline:
+                raise CogfitError(f"The stack was not ready within {_LONGEST_START} s. See {self.home.log}.")
+
+    def _attend(self, seconds: float) -> None:
+        """Let commands come and go."""
+        for ready in select.select([self.listener, *self.commands], [], [], seconds)[0]:
+            if ready is self.listener:
+                self.commands.append(self.listener.accept()[0])
+                if self.greeting:
+                    _send(self.commands[-1], json.dumps(self.greeting))
+            elif self.commands == [ready]:
+                raise DesertedError
+            else:
+                self.commands.remove(ready)
+                ready.close()
+
+    def _greet(self, greeting: dict[str, Any]) -> None:
+        self.greeting = greeting
+        for command in self.commands:
+            _send(command, json.dumps(greeting))
+
+    def _stop(self) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        self.listener.close()
+        for tier in (self.parts, self.servers):  # the workers need Postgres to hand their units back
+            for process in tier:
+                process.ask_to_stop()
+            for process in tier:
+                process.wait()
+        remove_sockets(self.home)
+        for command in self.commands if self.greeting else []:
+            _send(command, "stopped")
+
+
+def _send(command: socket.socket, line: str) -> None:
+    with suppress(OSError):  # it has left
+        command.sendall(f"{line}\n".encode())
+
+
+def _check_broker(url: str) -> None:
+    from cogfit_jobs.broker import Broker
+
+    if Broker(url).backlog() is None:
+        raise CogfitError("The broker at COGFIT_BROKER_URL cannot be reached.")
+
+
+def _is_ready(client: Client) -> bool:
+    try:
+        return bool(client.get("/readyz"))
+    except CogfitError:
+        return False
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    supervisor = Supervisor(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]) or cores())
+    supervisor.run()
+    os._exit(0)  # so that the commands' connections close only as the process ends

@@ -1,0 +1,1 @@
+"""Speed and calibration, measured. docs/benchmarks.md has the current figures."""

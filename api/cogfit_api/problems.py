@@ -65,7 +65,7 @@ def fault_in(error: Mapping[str, Any], path: Sequence[str | int], body: Any) -> 
     for part in path:
         # Pydantic's paths also name the branches of unions, which are not places in the body.
         children = dict(enumerate(body)) if isinstance(body, list) else body
-        if isinstance(children, dict) and part in children:
+        if isinstance(children, Mapping) and part in children:
             at.append(part)
             body = children[part]
     if error["type"] == "missing" and isinstance(path[-1], str):
@@ -92,13 +92,12 @@ def _invalid(request: Request, invalid: RequestValidationError) -> JSONResponse:
         if error["type"] == "json_invalid":
             return problem(400, f"The body is not JSON: {error['ctx']['error']}, at character {path[0]}.")
         if source != "body":
-            _, message = fault_in(error, [*path, 0], None)
-            found[*path] = Fault(detail=message, parameter=str(path[0]))
+            at, message = fault_in(error, path, request.query_params)
+            found[*at] = Fault(detail=message, parameter=str(at[0]) if at else None)
         elif not path and error["type"] == "missing":
             return problem(400, "This request needs a body.")
         else:
-            body = invalid.body
-            at, message = fault_in(error, path, dict(body) if isinstance(body, Mapping) else body)
+            at, message = fault_in(error, path, invalid.body)
             found.setdefault((*at,), Fault(detail=message, pointer=json_pointer(at)))
     # Of a union's branches, the one that got furthest into the value is the one that the user meant.
     outer = {at[:depth] for at in found for depth in range(len(at))}

@@ -5,9 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
-
 _NUMBERS = ("estimate", "se", "lower", "upper")
 
 
@@ -23,6 +20,9 @@ def say(text: str) -> None:
 @contextmanager
 def progress() -> Iterator[Callable[[dict[str, Any]], None]]:
     """A bar on a terminal; elsewhere a line for each tenth of the job."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
     console, shown = Console(stderr=True), -1
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
@@ -44,7 +44,7 @@ def print_estimates(rows: list[dict[str, Any]]) -> None:
         return
     names = list(rows[0])
     labels = names.index("parameter")
-    lines, previous = [names], None
+    lines, previous = [list(map(printable, names))], None
     for row in rows:
         cells = [_cell(row[name]) for name in names]
         group = cells[:labels]
@@ -56,8 +56,8 @@ def print_estimates(rows: list[dict[str, Any]]) -> None:
         previous = group
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     layout = "  ".join(f"{{:{'>' if n in _NUMBERS else '<'}{w}}}" for n, w in zip(names, widths, strict=True))
-    print(printable("\n".join(layout.format(*line).rstrip() for line in lines)))
+    print("\n".join(layout.format(*line).rstrip() for line in lines))
 
 
 def _cell(value: str | float | None) -> str:
-    return value if isinstance(value, str) else "" if value is None else f"{value:.3f}"
+    return printable(value) if isinstance(value, str) else "" if value is None else f"{value:.3f}"

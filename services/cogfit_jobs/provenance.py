@@ -38,6 +38,6 @@ def trace(connection: sa.Connection, job: Row) -> dict[str, Any]:
         "job": job.id,
         "seed": job.spec["seed"],
         "inputs": [row._asdict() for row in connection.execute(inputs)],
-        "submitted_by": connection.execute(who.join(api_keys).filter_by(id=job.key_id)).one()._asdict(),
+        "submitted_by": connection.execute(who.join(api_keys).where(api_keys.c.id == job.key_id)).one()._asdict(),
         "workers": [{"name": name, "units": count, "versions": software[name]} for name, count in counts.items()],
     }

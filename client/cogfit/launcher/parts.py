@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cogfit.display import say
 from cogfit.errors import CogfitError, UsageError
 
 if TYPE_CHECKING:
@@ -32,7 +33,11 @@ def api(listener: socket.socket, *, access_log: bool) -> None:
     from cogfit_api import app
     from cogfit_jobs.settings import Settings
 
-    app.run(load(Settings), listener, access_log=access_log)
+    settings = load(Settings)
+    if listener.family != socket.AF_UNIX:
+        host, port = listener.getsockname()[:2]
+        say(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
+    app.run(settings, listener, access_log=access_log)
 
 
 def worker(processes: int | None) -> None:
@@ -46,7 +51,6 @@ def worker(processes: int | None) -> None:
 
 def serve(host: str, port: int, workers: int | None) -> None:
     """The embedded stack, with an API of its own on a TCP port."""
-    from cogfit.display import say
     from cogfit.launcher.attach import attach
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -56,8 +60,7 @@ def serve(host: str, port: int, workers: int | None) -> None:
         os.environ.update(stack.environment)
         lost = threading.Event()
         threading.Thread(target=_stop_with, args=(stack, lost), daemon=True).start()
-        address = f"[{host}]" if ":" in host else host
-        say(f"Serving on http://{address}:{listener.getsockname()[1]}\nThe API key is in {stack.home.key}")
+        say(f"The API key is in {stack.home.key}")
         try:
             api(listener, access_log=False)
         finally:

@@ -33,6 +33,8 @@ class Parameter:
     link: Link = Link.IDENTITY
     open_ends: tuple[bool, bool] = (False, False)
     """Whether each bound only ends the search, so that an estimate which reaches it is no estimate."""
+    forks: bool = False
+    """Whether the likelihood may have separate valleys at low and high values of it."""
 
 
 @dataclass(frozen=True)

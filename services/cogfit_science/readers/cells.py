@@ -22,7 +22,7 @@ _WHOLE = re.compile(r"\+?(-?\d+)[.,]0{1,2}|\+(\d+)|(-?[01])[.,]0+")
 
 def folded(text: str) -> str:
     """The form in which cells are compared: in any letter case, and with 1.0 the same as 1."""
-    text = unicodedata.normalize("NFC", text.strip()).casefold().replace("\u2212", "-")
+    text = unicodedata.normalize("NFKC", text.strip()).casefold().replace("\u2212", "-")
     whole = _WHOLE.fullmatch(text)
     return whole[whole.lastindex or 0] if whole else text
 
@@ -53,8 +53,8 @@ def thousands(cells: pa.Array, mark: Decimal) -> Flags:
 
 def parse_numbers(cells: pa.Array, decimal: Decimal) -> Floats:
     """NaN for whatever is not a number."""
-    cells = pc.replace_substring(cells, "\u2212", "-")
-    grouping = f"{',' if decimal == '.' else '.'} '\u2019\xa0\u202f"
+    cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
+    grouping = f"{',' if decimal == '.' else '.'} '\u2019"
     digits = rf"(?:\d+|{_grouped(grouping)})"
     valid = _matches(cells, rf"[-+]?(?:{digits}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d{{1,2}})?")
     plain = pc.replace_substring_regex(cells.filter(valid), f"[{grouping}]", "")

@@ -1,12 +1,15 @@
 """Choice trials: an RT, and whether the response was right."""
 
+import unicodedata
+from collections.abc import Callable
+
 import numpy as np
 
 from cogfit_science.arrays import Flags, Floats, Trials
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.readers import cells
 from cogfit_science.readers.roles import Columns, Role, TrialFormat, Units, look_for, not_found, yes_or_no
-from cogfit_science.readers.sheet import Sheet
+from cogfit_science.readers.sheet import Labels, Sheet
 
 RT = Role(
     "rt",
@@ -22,6 +25,7 @@ PLAUSIBLE_MEDIAN = (0.03, 150.0)
 
 _SURELY_SECONDS, _SURELY_MILLISECONDS = 30, 100
 _LONGEST = 1e9
+_FEW_CHOICES = 4
 
 
 def find(sheet: Sheet, given: Columns) -> Columns:
@@ -58,24 +62,41 @@ def read(sheet: Sheet, columns: Columns, units: Units) -> tuple[Trials, Units]:
 
 def _compare(sheet: Sheet, response: str, answer: str) -> Flags:
     given, right = sheet.labels(response), sheet.labels(answer)
-    index: dict[str, int] = {}
-    given_codes, right_codes = (
-        np.array([index.setdefault(cells.folded(level), len(index)) for level in labels.levels])[labels.codes]
-        for labels in (given, right)
-    )
-    correct: Flags = given_codes == right_codes
+    correct = _same(given, right, cells.folded)
     # "None" or "." is a response like any other in a task where it can be the answer.
     words = {cells.folded(level) for level in right.among(sheet.kept & correct)} - {"", "na", "nan"}
     missing = cells.MISSING - words
     sheet.exclude(given.where(missing.__contains__), "no response")
     sheet.exclude(right.where(missing.__contains__), "no answer")
-    if sheet.kept.any() and not correct[sheet.kept].any():
+
+    responses, answers = (set(map(cells.folded, labels.among(sheet.kept))) for labels in (given, right))
+    # Codes such as 1/2 against 0/1 match now and then by accident.
+    shifted = len(responses) == len(answers) <= _FEW_CHOICES and responses != answers
+    if sheet.kept.any() and (shifted or not correct[sheet.kept].any()):
         raise InputError(
-            f"No response equals its answer, so the two seem to be coded differently: {quoted(response)} has "
-            f"{listed(given.among(sheet.kept), 6)}, and {quoted(answer)} has {listed(right.among(sheet.kept), 6)}.",
+            f"The responses and the answers seem to be coded differently: {quoted(response)} has "
+            f"{listed(sorted(responses), 6)}, and {quoted(answer)} has {listed(sorted(answers), 6)}. "
+            "Code them alike, or give a column for correct.",
             at=("columns", "answer"),
         )
+    if len(near := sheet.rows[sheet.kept & ~correct & _same(given, right, _letters)]):
+        sheet.warnings.append(
+            f"{len(near):,} responses differ from the answer only in accents or punctuation, and count as errors "
+            f"(rows {listed(near.tolist(), 5)})."
+        )
     return correct
+
+
+def _same(first: Labels, second: Labels, form: Callable[[str], str]) -> Flags:
+    index: dict[str, int] = {}
+    a, b = (np.array([index.setdefault(form(text), len(index)) for text in x.levels])[x.codes] for x in (first, second))
+    same: Flags = a == b
+    return same
+
+
+def _letters(text: str) -> str:
+    decomposed = unicodedata.normalize("NFD", cells.folded(text))
+    return "".join(filter(str.isalnum, decomposed)) if any(map(str.isalpha, text)) else text
 
 
 def _unit(rts: Floats, units: Units) -> Units:

@@ -51,13 +51,17 @@ def sniff(text: str, options: ReadOptions) -> Dialect:
     sample = "".join(islice(io.StringIO(text[:_SAMPLE_CHARACTERS]), 5 * wanted))
     excel_hint = re.match(r'"?sep=(.)"?\n', sample)
     hinted = [d for d in get_args(Delimiter) if d == (options.delimiter or (excel_hint and excel_hint[1]))]
-    # Rarer delimiters go first, since commas and spaces also turn up inside cells.
-    tried = []
-    for delimiter in hinted or get_args(Delimiter):
-        tried.append(_dialect(tidy(sample, delimiter), delimiter, options.header_row, wanted))
-        if tried[-1].agreement >= 0.6:
-            return tried[-1]
-    return max(tried, key=lambda d: (d.delimiter != " " and len(d.header), d.delimiter == ","))
+    # A tie goes to the rarer delimiter, since commas and spaces also turn up inside cells.
+    tried = (_dialect(tidy(sample, d), d, options.header_row, wanted) for d in hinted or get_args(Delimiter))
+    return max(tried, key=_merit)
+
+
+def _merit(dialect: Dialect) -> tuple[bool | int, ...]:
+    names, agrees = [name for name in dialect.header if name], dialect.agreement >= 0.6
+    words = len(names) > 1 and not any(_NUMBER.fullmatch(name) for name in names)
+    fully_split = len(names) > 1 and not any(re.search(r"[\t;,|]", name) for name in names)
+    marked = dialect.delimiter != " " and words
+    return agrees and words and fully_split, marked, agrees, fully_split, len(names)
 
 
 def _trimmed(row: list[str]) -> list[str]:

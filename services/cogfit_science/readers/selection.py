@@ -30,6 +30,7 @@ from cogfit_science.readers.table import Dataset
 from cogfit_science.spec import LONGEST_TEXT, Count, Range, Spec, Text, Value
 
 ONE_PERSON = "1"
+_SUMMARIES = ("average", "grand total", "mean", "median", "sd", "sum", "total")
 
 
 class Select(Spec):
@@ -75,13 +76,12 @@ def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserve
     reserved = reserved | {"participant", "row", "reason"} | {role.name for role in form.roles}
     by = _check_by(sheet, spec.by, reserved)
 
-    headings = [sheet.equals(name, name) for name in map(column_of, columns.values()) if name]
-    sheet.exclude(np.logical_and.reduce(headings), "a repeat of the header")
+    _exclude_furniture(sheet, columns)
     _filter(sheet, spec.select)
     if study := columns["study"]:
         sheet.exclude(yes_or_no(sheet, STUDY, study)[0], "study trial", asked="study" in spec.columns)
     factors = {"participant": _factor(sheet, column_of(columns["participant"]))}
-    factors |= {name: _factor(sheet, name) for name in by}
+    factors |= {name: _factor(sheet, column) for name, column in by.items()}
     groups, firsts = _number_groups(list(factors.values()), sheet.kept)
 
     values, units = form.read(sheet, columns, spec.units)
@@ -101,7 +101,7 @@ def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserve
     kept = kept[np.argsort(groups[kept], kind="stable")]
     sizes = np.bincount(groups[kept], minlength=len(firsts))[enough]
     return Selection(
-        resolved=TrialsSpec(columns=columns, units=units, by=by, select=spec.select),
+        resolved=TrialsSpec(columns=columns, units=units, by=spec.by, select=spec.select),
         keys=pa.table(labelled(firsts[enough])),
         offsets=np.concatenate([[0], np.cumsum(sizes)]),
         trials=pa.table({"row": sheet.rows[kept], **labelled(kept), **{k: v[kept] for k, v in values.items()}}),
@@ -126,15 +126,28 @@ def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:
     return columns | {"study": study}
 
 
-def _check_by(sheet: Sheet, named: list[str], reserved: set[str]) -> list[str]:
-    by = [existing(sheet, name, "by", index) for index, name in enumerate(named)]
-    for index, name in enumerate(by):
-        if name in by[:index]:
+def _check_by(sheet: Sheet, named: list[str], reserved: set[str]) -> dict[str, str]:
+    """Each factor's column. Results spell a factor as the spec does."""
+    by: dict[str, str] = {}
+    for index, name in enumerate(named):
+        column = existing(sheet, name, "by", index)
+        if column in by.values():
             raise InputError(f"{quoted(name)} is given twice.", at=("by", index))
         if name in reserved:
             advice = "Fits are always by participant." if name == "participant" else "Rename it in the file."
             raise InputError(f"The results have a column {quoted(name)} of their own. {advice}", at=("by", index))
+        by[name] = column
     return by
+
+
+def _exclude_furniture(sheet: Sheet, columns: Columns) -> None:
+    """The rows that joining files, or summing in a spreadsheet, leaves among the trials."""
+    headings = [sheet.equals(name, name) for name in map(column_of, columns.values()) if name]
+    sheet.exclude(np.logical_and.reduce(headings), "a repeat of the header")
+    first = sheet.dataset.columns[0]
+    for text in sheet.dataset.cells[first][-5:].to_pylist():
+        if cells.folded(text).rstrip(":") in _SUMMARIES and (rows := sheet.equals(first, text)).sum() == 1:
+            sheet.exclude(rows, "a summary row")
 
 
 def _filter(sheet: Sheet, select: Select) -> None:

@@ -38,6 +38,7 @@ class Optimiser:
         # A monotone function of one free parameter takes that parameter's interval, and needs no profile.
         joint = [n + d for d, sources in enumerate(self.sources) if len(sources) > 1]
         self.profiled = np.array([*range(n), *joint], dtype=np.int64)
+        self.forks = np.flatnonzero([p.forks for p in free])
         self.rows = np.concatenate([self.free, len(self.values) + np.arange(len(model.derived))])
 
     def __call__(self, trials: Trials, rng: np.random.Generator) -> Fit:
@@ -118,10 +119,11 @@ class Optimiser:
         n = len(self.free)
         ends, edges = np.empty((len(self.profiled), 2)), np.empty((len(self.profiled), 2, n))
         for _ in range(3):
-            better, cost = np.empty((1, n)), np.empty(1)
-            if profile(objective, self.profiled, peaks, costs, ends, edges, better[0]) > costs[best] - 0.01:
+            lowest = profile(objective, self.profiled, self.forks, peaks, costs, ends, edges)
+            if lowest[-1] > costs[best] - 0.01:
                 break
             # A profile has come upon a higher peak than any start did.
+            better, cost = np.array([lowest[:-1]]), np.empty(1)
             _, converged = search(objective, better, cost)
             peaks, costs, best = np.vstack([peaks, better]), np.append(costs, cost), len(costs)
 

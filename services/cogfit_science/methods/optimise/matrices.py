@@ -20,6 +20,12 @@ def copy(source: Floats, target: Floats) -> None:
         target[i] = source[i]
 
 
+@inline
+def copy_rows(source: Floats, target: Floats) -> None:
+    for i in range(len(source)):
+        copy(source[i], target[i])
+
+
 @leaf
 def factor(matrix: Floats, floors: Floats, held: Floats, lower: Floats) -> bool:
     """Cholesky's factor of `matrix` without its `held` rows and columns, and whether it has one.

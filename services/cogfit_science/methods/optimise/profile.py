@@ -6,13 +6,14 @@ which intervals from standard errors are too narrow.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from cogfit_science.arrays import Floats, Ints
 from cogfit_science.compiled import entry, leaf
 from cogfit_science.methods.optimise.descent import Workspace, descend, measure_curvature, workspace
-from cogfit_science.methods.optimise.matrices import copy, dot, factor, solve
+from cogfit_science.methods.optimise.matrices import copy, copy_rows, dot, factor, solve
 from cogfit_science.methods.optimise.objective import Objective, Pull, quantity
 
 Z = 1.959963984540054
@@ -22,6 +23,19 @@ _MOST_POINTS = 40
 _TOLERANCE = 1e-4
 _CLOSE = 0.02
 _STIFFNESS = 400.0
+_NEAR_PEAK = RISE + 1
+
+
+class Walker(NamedTuple):
+    floor: float
+    """The cost at the best peak."""
+    inside: Floats
+    """The furthest point known to lie inside the interval."""
+    inside_curvature: Floats
+    x: Floats
+    curvature: Floats
+    lowest: Floats
+    """The point of lowest cost yet met, followed by that cost."""
 
 
 @leaf
@@ -35,96 +49,104 @@ def _reach(objective: Objective, index: int, x: Floats, curvature: Floats, work:
     factor(curvature, work.floors, work.held, work.lower)
     copy(work.direction, work.step)
     solve(work.lower, work.step)
-    return min(math.sqrt(dot(work.direction, work.step)), min(large, 1e3) / 2)
+    return min(math.sqrt(dot(work.direction, work.step)), large / 2)
 
 
 @leaf
-def _walk(
-    objective: Objective, index: int, side: float, floor: float, height: float, points: Floats,
-    curvatures: Floats, work: Workspace,
-) -> tuple[float, float, float]:  # fmt: skip
-    """Walk along a profile, from `points[0]`, whose cost is `height`, to where it leaves the interval.
+def _visit(objective: Objective, index: int, target: float, step: float, walker: Walker, work: Workspace) -> float:
+    """Pull `walker.x` from the point inside to a target a `step` away. Returns the root of twice the rise.
 
-    Returns the quantity there, the cost at the last point inside, and the lowest cost met.
-    That last point is left in `points[0]` and the lowest in `points[2]`.
+    That root is nearly linear in the quantity, and is Z at the end of the interval.
     """
-    inside, x, lowest_point = points[0], points[1], points[2]
-    known, curvature = curvatures[0], curvatures[1]
-    measure_curvature(objective, inside, work, known)
-    step = _reach(objective, index, inside, known, work)
-    near, far = side * quantity(objective, index, inside, work.direction), math.inf
-    near_root, lowest = math.sqrt(2 * max(height - floor, 0.0)), math.inf
-    stiffness = _STIFFNESS / (step * step)
+    copy(walker.inside, walker.x)
+    copy_rows(walker.inside_curvature, walker.curvature)
+    pull = Pull(index, target, _STIFFNESS / (step * step))
+    value, _ = descend(objective, pull, walker.x, walker.curvature, _TOLERANCE, work)
+    if value < walker.lowest[-1]:
+        copy(walker.x, walker.lowest)
+        walker.lowest[-1] = value
+    return math.sqrt(2 * max(value - walker.floor, 0.0))
+
+
+@leaf
+def _walk(objective: Objective, index: int, side: float, root: float, walker: Walker, work: Workspace) -> float:
+    """Move `walker.inside`, whose root is given, to an end of a quantity's interval, and return that end."""
+    measure_curvature(objective, walker.inside, work, walker.inside_curvature)
+    step = first_step = _reach(objective, index, walker.inside, walker.inside_curvature, work)
+    near, near_root, far = side * quantity(objective, index, walker.inside, work.direction), root, math.inf
     for _ in range(_MOST_POINTS):
-        # Always set out from the last point inside: one outside may have slipped into a worse valley.
-        copy(inside, x)
-        for j in range(len(x)):
-            copy(known[j], curvature[j])
-        target = near + step
-        value, _ = descend(objective, Pull(index, side * target, stiffness), x, curvature, _TOLERANCE, work)
-        reached = side * quantity(objective, index, x, work.direction)
-        if value < lowest:
-            lowest = value
-            copy(x, lowest_point)
-        # The root of the rise is nearly linear in the quantity, and the spring's tension is the rise's slope.
-        root = math.sqrt(2 * max(value - floor, 0.0))
-        moved = reached - near
+        # Always set out from inside: a point outside may have slipped into a worse valley.
+        root = _visit(objective, index, side * (near + step), step, walker, work)
+        moved = side * quantity(objective, index, walker.x, work.direction) - near
         chord = (root - near_root) / moved if moved > 0 else 0.0
-        if root < Z + _CLOSE:
-            if moved < 1e-3 * step:  # on a bound
-                return side * max(near, reached), height, lowest
-            near, near_root, height = reached, root, value
-            copy(x, inside)
-            for j in range(len(x)):
-                copy(curvature[j], known[j])
-            if root > Z - _CLOSE:
-                return side * (near + (Z - root) / max(chord, 10 * _CLOSE / moved)), height, lowest
-            step = min((Z - root) / chord if chord > 0 else math.inf, 2.5 * step)
+        if root >= Z + _CLOSE:
+            far = near + step
+            step = min(max((Z - near_root) / chord if chord > 0 else step / 2, 0.1 * step), 0.9 * step)
         else:
-            far = target
-            step = max((Z - near_root) / chord if chord > 0 else step / 2, 0.1 * step)
-        step = min(step, 0.9 * (far - near))
-        if step * step * stiffness < 1e-3:  # at a cliff
+            copy(walker.x, walker.inside)
+            copy_rows(walker.curvature, walker.inside_curvature)
+            near, near_root = near + max(moved, 0.0), root
+            if moved < 1e-3 * step:  # on a bound
+                break
+            if root > Z - _CLOSE:
+                return side * (near + (Z - root) / max(chord, 10 * _CLOSE / moved))
+            step = min((Z - root) / chord if chord > 0 else math.inf, 2.5 * step)
+            if step > 0.8 * (far - near):  # heed a point outside only once, for the same reason
+                step, far = 0.8 * (far - near), math.inf
+        if step < 1e-7 * first_step:
             break
-    return side * near, height, lowest
+    return side * near
+
+
+@leaf
+def _is_new_peak(costs: Floats, k: int, floor: float) -> bool:
+    for earlier in range(k):
+        if abs(costs[earlier] - costs[k]) < 0.01:
+            return False
+    return bool(floor + 0.01 < costs[k] < floor + _NEAR_PEAK)
 
 
 @entry
 def profile(
-    objective: Objective, indices: Ints, peaks: Floats, costs: Floats, ends: Floats, edges: Floats, better: Floats
-) -> float:  # fmt: skip
+    objective: Objective, indices: Ints, forks: Ints, peaks: Floats, costs: Floats, ends: Floats, edges: Floats
+) -> Floats:
     """Fill in the two `ends` of each quantity in `indices`, and in `edges` the points where they lie.
 
-    `peaks` are the search's results. Returns the lowest cost met, whose point is left in `better`.
+    `peaks` are the search's results. Returns the point of lowest cost met, followed by that cost.
     """
-    n, work = peaks.shape[1], workspace(objective)
-    points, curvatures = np.empty((3, n)), np.empty((2, n, n))
-    # Any point inside the region, be it a lesser peak or another quantity's end, may reach further.
-    known = np.empty((len(peaks) + 2 * len(indices), n))
-    heights = np.full(len(known), math.inf)
-    floor = math.inf
-    for k in range(len(peaks)):
-        copy(peaks[k], known[k])
-        heights[k], floor = costs[k], min(floor, costs[k])
-    lowest = math.inf
-    for sweep in range(2):
-        for end in range(2 * len(indices)):
+    n, work, best = peaks.shape[1], workspace(objective), 0
+    for k in range(len(costs)):
+        best = k if costs[k] < costs[best] else best
+    vectors, matrices = np.empty((3, n + 1)), np.empty((3, n, n))
+    walker = Walker(costs[best], vectors[0, :n], matrices[0], vectors[1, :n], matrices[1], vectors[2])
+    walker.lowest[-1] = math.inf
+    for end in range(ends.size):
+        row, upper = end // 2, end % 2
+        copy(peaks[best], walker.inside)
+        ends[row, upper] = _walk(objective, indices[row], 2.0 * upper - 1, 0.0, walker, work)
+        copy(walker.inside, edges[row, upper])
+
+    # A walk stays in its valley, and another valley may reach further. So try each end again, from
+    # the lesser peaks and from both ends of each parameter in which valleys differ.
+    origin, curvature = np.empty(n), matrices[2]
+    for k in range(len(peaks) + 2 * len(forks)):
+        fork = k - len(peaks)
+        if fork < 0 and not _is_new_peak(costs, k, walker.floor):
+            continue
+        copy(peaks[k] if fork < 0 else edges[forks[fork // 2], fork % 2], origin)
+        measure_curvature(objective, origin, work, curvature)
+        for end in range(ends.size):
             row, upper = end // 2, end % 2
-            index, side = indices[row], 2.0 * upper - 1
-            origin, furthest = -1, side * ends[row, upper] if sweep else -math.inf
-            for k in range(len(known) if sweep else len(peaks)):
-                if heights[k] < floor + RISE and k != len(peaks) + end:
-                    value = side * quantity(objective, index, known[k], work.direction)
-                    if value > furthest:
-                        origin, furthest = k, value
-            if origin < 0:
+            side, width = 2.0 * upper - 1, ends[row, 1] - ends[row, 0]
+            if not width > 0 or (fork >= 0 and row == forks[fork // 2]):
                 continue
-            copy(known[origin], points[0])
-            value, height, met = _walk(objective, index, side, floor, heights[origin], points, curvatures, work)
-            ends[row, upper], heights[len(peaks) + end] = value, height
-            copy(points[0], known[len(peaks) + end])
-            copy(points[0], edges[row, upper])
-            if met < lowest:
-                lowest = met
-                copy(points[2], better)
-    return lowest
+            copy(origin, walker.inside)
+            copy_rows(curvature, walker.inside_curvature)
+            root = _visit(objective, indices[row], ends[row, upper], width / 8, walker, work)
+            if root < Z - 2 * _CLOSE:
+                copy(walker.x, walker.inside)
+                further = _walk(objective, indices[row], side, root, walker, work)
+                if side * further > side * ends[row, upper]:
+                    ends[row, upper] = further
+                    copy(walker.inside, edges[row, upper])
+    return walker.lowest

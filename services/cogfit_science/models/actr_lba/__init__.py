@@ -53,8 +53,10 @@ PARAMETERS = (
         link=Link.LOG,
         open_ends=(True, True),
     ),
-    Parameter("start_range", "A / b; 0 is a lognormal race", 0.5, (0, 1), Prior(beta=(2, 2)), link=Link.SQUARE),
-    Parameter("t_er", "Non-retrieval time, in seconds", 0.5, (0, 60), Prior(normal=(0.5, 2))),
+    Parameter(
+        "start_range", "A / b; 0 is a lognormal race", 0.5, (0, 1), Prior(beta=(2, 2)), link=Link.SQUARE, forks=True
+    ),
+    Parameter("t_er", "Non-retrieval time, in seconds", 0.5, (0, 60), Prior(normal=(0.5, 2)), forks=True),
     Parameter("lapse", "Share of stray trials", 0.01, (0, 0.5), Prior(beta=(1.5, 30)), fixed=True),
 )
 

@@ -1,0 +1,80 @@
+import csv
+import io
+import json
+import re
+import subprocess
+
+import pytest
+
+from cogfit.display import print_estimates
+from tests.stack import EXAMPLE, ROOT, api_at, cogfit
+
+
+def test_fit_uses_the_running_service_and_writes_its_results(server, tmp_path):
+    result = cogfit(server.home, "fit", EXAMPLE, "--by", "session", "--out", tmp_path / "out")
+    assert result.returncode == 0, result.stderr
+    assert "Starting" not in result.stderr
+    assert "Progress: 100%" in result.stderr
+    assert len(list(csv.DictReader(io.StringIO(result.stdout)))) == 8 * 12
+    assert (tmp_path / "out/estimates.csv").read_text() == result.stdout
+    job = json.loads((tmp_path / "out/provenance.json").read_text())["job"]
+    with server.api() as api:
+        assert api.get(f"/v1/jobs/{job}").json()["state"] == "succeeded"
+
+
+def test_run_takes_a_spec_file_to_a_remote_service(server, home):
+    result = cogfit(home, "run", ROOT / "examples/anchored.yaml", url=server.url, api_key=server.key)
+    rows = list(csv.DictReader(io.StringIO(result.stdout)))
+    assert {row["status"] for row in rows if row["parameter"] == "F"} == {"estimated"}, result.stderr
+    assert not home.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["fit", "absent.csv"], "no file absent.csv"),
+        (["fit", ROOT], "Is a directory"),
+        (["fit", EXAMPLE, "--column", "rt"], "ROLE=NAME"),
+        (["fit", EXAMPLE, "--column", "rt=time"], "/columns/rt: The data have no column 'time'"),
+        (["run", EXAMPLE], "must hold a spec"),
+        (["keys", "revoke", "key_none"], "no key"),
+        (["worker"], "COGFIT_DATABASE_URL"),
+    ],
+)
+def test_a_mistake_gets_a_sentence_and_exit_code_2(server, arguments, words):
+    result = cogfit(server.home, *arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_keys_are_made_listed_and_revoked(server):
+    key = cogfit(server.home, "keys", "create", "--project", "memory lab", "--name", "pipeline").stdout.strip()
+    listing = cogfit(server.home, "keys", "list").stdout
+    assert key not in listing
+    with api_at(server.url, key) as api:
+        assert api.get("/v1/jobs").status_code == 200
+        cogfit(server.home, "keys", "revoke", re.search(r"(\S+)\tmemory lab\tpipeline\tactive", listing)[1])
+        assert api.get("/v1/jobs").status_code == 401
+
+
+def test_a_terminal_gets_aligned_columns_that_labels_cannot_steer(capsys):
+    row = {"participant": "\x1b[2J{p}", "parameter": "F", "estimate": 1, "se": None, "status": "fixed"}
+    print_estimates([row, row | {"parameter": "t_er", "estimate": 0.51234, "se": 0.02}])
+    assert capsys.readouterr().out.splitlines() == [
+        "participant  parameter  estimate     se  status",
+        "\\x1b[2J{p}   F             1.000         fixed",
+        "             t_er          0.512  0.020  fixed",
+    ]
+
+
+def test_the_readmes_curl_example_runs(server):
+    (script,) = [
+        block for block in re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S) if "curl" in block
+    ]
+    script = script.replace("http://127.0.0.1:8000", server.url)
+    script = re.sub(r"\$\(cat \S+\)", server.key, script)
+    result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert '"p04","2","speed"' in result.stdout
+    assert '"sha256"' in result.stdout

@@ -1,0 +1,184 @@
+"""The embedded stack, with real processes that are really stopped and killed."""
+
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+
+import httpx
+import pytest
+from platformdirs import user_cache_path
+
+from benchmarks.cohorts import study
+from tests.stack import (
+    COGFIT,
+    EXAMPLE,
+    Server,
+    alive,
+    api_at,
+    cogfit,
+    descendants,
+    environment,
+    eventually,
+    read_until,
+    start,
+)
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="concerns only root")
+LONG_JOB = {"seed": 7, "method": {"starts": 300, "intervals": False}}
+
+
+@pytest.fixture(scope="module")
+def undisturbed(server):
+    content = study(200, 83, seed=3)
+    with server.api() as api:
+        return content, api.rows(api.fit(api.dataset(content), **LONG_JOB), "estimates")
+
+
+def under_way(api, content):
+    job = api.submit(api.dataset(content), **LONG_JOB).json()
+    eventually(lambda: api.job(job)["progress"]["done"])
+    assert api.job(job)["state"] == "running"
+    return job
+
+
+def test_ctrl_c_leaves_nothing_behind_and_the_next_start_carries_on(home, undisturbed):
+    content, expected = undisturbed
+    # With so long a lease, the job can only end if the stopping workers hand their units back.
+    with Server(home, lease_seconds=3600) as first, first.api() as api:
+        done = api.fit(api.dataset())
+        estimates, unfinished = api.rows(done, "estimates"), under_way(api, content)
+        processes = descendants(first.process)
+        assert {"postgres", "redis-server"} <= {process.name() for process in processes}
+        assert not any(process.net_connections("inet") for process in processes)
+        assert stat.S_IMODE((home / "api-key").stat().st_mode) == 0o600
+        assert stat.S_IMODE(first.sockets.stat().st_mode) == 0o700
+    assert alive(processes) == []
+    assert not first.sockets.parent.exists()
+
+    with Server(home, workers=1) as second, api_at(second.url, first.key) as api:
+        assert api.rows(done, "estimates") == estimates
+        assert api.rows(api.job(unfinished, wait=100), "estimates") == expected
+
+
+def test_ctrl_c_during_a_fit_cancels_it_and_stops_the_stack(home, tmp_path):
+    (tmp_path / "many.csv").write_bytes(study(5000, 83, seed=1))
+    with start(home, "fit", tmp_path / "many.csv") as fit:
+        job = read_until(fit, r"Job (\S+)")[1]
+        read_until(fit, "Progress")
+        processes = descendants(fit)
+        os.killpg(fit.pid, signal.SIGINT)
+        assert "Traceback" not in fit.communicate(timeout=60)[1]
+    assert fit.returncode == 130
+    assert len(processes) > 5
+    assert alive(processes) == []
+    with Server(home) as server, server.api() as api:
+        assert api.get(f"/v1/jobs/{job}").json()["state"] == "cancelled"
+
+
+def test_commands_started_together_share_one_stack(home):
+    fits = [start(home, "fit", EXAMPLE, "--seed", 1) for _ in range(3)]
+    results = [fit.communicate(timeout=300) for fit in fits]
+    assert [fit.returncode for fit in fits] == [0, 0, 0], results
+    assert len({out for out, _ in results}) == 1
+    assert sum("Starting" in err for _, err in results) == 1
+    assert not (home / "sockets").is_symlink()
+
+
+@pytest.mark.parametrize("victim", ["the command", "the supervisor"])
+def test_killing_the_top_of_the_stack_stops_the_rest(home, victim):
+    with Server(home) as server:
+        processes = descendants(server.process)
+        (server.process if victim == "the command" else descendants(server.process, "supervisor")[0]).kill()
+        eventually(lambda: not alive(processes))
+        assert server.process.wait(30) != 0
+    assert cogfit(home, "fit", EXAMPLE).returncode == 0
+
+
+def test_a_job_outlives_its_workers_its_broker_and_postgres(home, undisturbed):
+    content, expected = undisturbed
+    with Server(home, lease_seconds=1) as server, server.api() as api:
+        for victim in ("spawn_main", "parts worker", "redis-server", "bin/postgres"):
+            job = under_way(api, content)
+            descendants(server.process, victim)[0].kill()
+            eventually(lambda job=job: api.get(job["links"]["self"]).json().get("state") == "succeeded", 100)
+            assert api.rows(api.job(job), "estimates") == expected, victim
+            assert sum(map(len, api.pages("/v1/estimates", job=job["id"]))) == len(expected)
+
+
+def test_the_parts_run_apart_and_a_broker_that_is_down_loses_no_job(server, home):
+    """The commands of a deployment. The API's broker does not exist, so only the sweeper can wake the worker."""
+    with server.new_database() as url:
+        assert "cogfit migrate" in cogfit(home, "keys", "create", database_url=url).stderr
+        assert cogfit(home, "migrate", database_url=url).returncode == 0
+        key = cogfit(home, "keys", "create", database_url=url).stdout.strip()
+        parts = [start(home, "api", "--port", 0, database_url=url, broker_url=f"redis+socket://{home.parent}/none")]
+        try:
+            with api_at(read_until(parts[0], r"Serving on (\S+)")[1], key) as api:
+                assert api.get("/healthz").status_code == 200
+                assert api.get("/readyz").json()["detail"] == "No worker is running."
+                broker = f"redis+socket://{server.sockets}/redis?virtual_host=1"
+                parts.append(start(home, "worker", "--workers", 1, database_url=url, broker_url=broker))
+                eventually(lambda: api.get("/readyz").json()["detail"] == "The broker cannot be reached.")
+                assert len(api.rows(api.fit(api.dataset()), "fits")) == 4
+        finally:
+            for part in parts:
+                part.terminate()
+                part.communicate(timeout=30)
+    assert not home.exists()
+
+
+def test_without_postgres_the_api_answers_503(home):
+    absent = {"database_url": "postgresql://@/none?host=/nonexistent", "broker_url": "redis+socket:///nonexistent"}
+    with start(home, "api", "--port", 0, **absent) as part:
+        try:
+            url = read_until(part, r"Serving on (\S+)")[1]
+            for path in ("/readyz", "/v1/jobs"):
+                assert httpx.get(url + path, headers={"Authorization": "Bearer any"}, timeout=60).status_code == 503
+        finally:
+            part.terminate()
+    for (setting, url), words in zip(absent.items(), ("The database cannot be used", "cannot be reached"), strict=True):
+        assert words in cogfit(home, "fit", EXAMPLE, **{setting: url}).stderr
+
+
+def test_data_of_another_postgres_is_refused(home):
+    (home / "postgres").mkdir(parents=True)
+    (home / "postgres/PG_VERSION").write_text("17\n")
+    result = cogfit(home, "fit", EXAMPLE)
+    assert result.returncode == 1
+    assert "holds data of Postgres 17" in result.stderr
+
+
+@as_root
+def test_a_home_that_postgres_cannot_reach_is_refused_by_name(home):
+    home.parent.chmod(0o700)
+    result = cogfit(home, "fit", EXAMPLE)
+    assert result.returncode == 2
+    assert f"cannot enter {home.parent}" in result.stderr
+    assert stat.S_IMODE(home.parent.stat().st_mode) == 0o700
+
+
+@as_root
+def test_a_first_start_as_an_ordinary_user(home):
+    ordinary = ["unshare", "--map-user=65534", "--map-group=65534"]
+    if not shutil.which("unshare") or subprocess.run([*ordinary, "true"], capture_output=True).returncode:
+        pytest.skip("needs user namespaces")
+    settings = {"HOME": str(home), "COGFIT_HOME": "", "XDG_DATA_HOME": "", "XDG_CACHE_HOME": str(user_cache_path())}
+    result = subprocess.run(
+        [*ordinary, COGFIT, "fit", EXAMPLE], env=environment(home) | settings, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert "downloading Postgres and Redis" in result.stderr
+    assert (home / ".local/share/cogfit/home/postgres/PG_VERSION").exists()
+    assert '"p04","speed"' in result.stdout
+
+
+def test_a_new_process_compiles_nothing(server):
+    script = "from cogfit_jobs.units import warm_up; warm_up()"
+    log = subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}, capture_output=True, text=True
+    ).stdout
+    assert "data loaded" in log
+    assert "data saved" not in log

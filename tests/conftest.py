@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.stack import Server, temporary_home
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real data and reference values, which are kept outside the project."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{folder} is absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def server():
+    """A real `cogfit serve`: Postgres, Redis, the API and two workers."""
+    with temporary_home() as home, Server(home) as running:
+        yield running
+
+
+@pytest.fixture
+def api(server):
+    """A client with a project of its own, so that tests cannot see each other."""
+    with server.new_project() as client:
+        yield client
+
+
+@pytest.fixture
+def home():
+    with temporary_home() as folder:
+        yield folder

@@ -1,0 +1,131 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from cogfit_db import queue, tables
+from cogfit_jobs.service import Service
+from cogfit_jobs.settings import Settings
+from cogfit_jobs.units import run_unit
+
+LONG, OVER = timedelta(minutes=5), timedelta(seconds=-1)
+LOST = {"detail": "lost"}
+
+
+@pytest.fixture
+def do(engine):
+    """Calls a queue function in a transaction of its own."""
+
+    def call(function, *arguments):
+        with engine.begin() as connection:
+            return function(connection, *arguments)
+
+    return call
+
+
+@pytest.fixture
+def job(do):
+    return lambda job_id: do(lambda connection: connection.execute(tables.jobs.select().filter_by(id=job_id)).one())
+
+
+def test_a_job_goes_through_rounds_of_units_to_its_end(do, new_job, job):
+    new_job("a", [b"0", b"1"])
+    assert job("a").state == "queued"
+    first, second = do(queue.claim, "w1", {}, LONG), do(queue.claim, "w2", {}, LONG)
+    assert job("a").state == "running"
+    do(queue.finish_run, second, b"one")
+    assert do(queue.claim, "w2", {}, LONG) is None
+    do(queue.finish_run, first, b"zero")
+
+    for outputs, more in (([b"zero", b"one"], [b"2"]), ([b"two"], [])):
+        combine = do(queue.claim, "w1", {}, LONG)
+        assert (combine.kind, do(queue.outputs, combine)) == ("combine", outputs)
+        do(lambda c, lease, more: queue.advance(c, queue.finish(c, lease), more, [], []), combine, more)
+        if more:
+            do(queue.finish_run, do(queue.claim, "w1", {}, LONG), b"two")
+    assert (job("a").state, job("a").units_done, job("a").units_total) == ("succeeded", 3, 3)
+
+
+def test_racing_workers_run_each_unit_once_and_combine_once(do, new_job):
+    for name in "ab":
+        new_job(name, [b"%d" % i for i in range(40)])
+
+    def drain(worker):
+        done = []
+        while lease := do(queue.claim, worker, {}, LONG):
+            done.append((lease.job_id, lease.input or b"combine"))
+            assert lease.kind == "combine" or do(queue.finish_run, lease, b"")
+        return done
+
+    with ThreadPoolExecutor(6) as pool:
+        done = [unit for units in pool.map(drain, "uvwxyz") for unit in units]
+    assert sorted(done) == sorted(
+        (name, unit) for name in "ab" for unit in [b"combine", *(b"%d" % i for i in range(40))]
+    )
+
+
+def test_a_worker_that_lost_its_lease_cannot_store_or_renew(do, new_job, job):
+    new_job("a", [b"0"])
+    stale = do(queue.claim, "w", {}, OVER)
+    do(queue.sweep, 3, LOST)
+    fresh = do(queue.claim, "w", {}, LONG)
+    do(queue.renew, stale, OVER)
+    do(queue.sweep, 3, LOST)
+    do(queue.fail, stale, LOST)
+    assert not do(queue.finish_run, stale, b"stale")
+    assert do(queue.finish_run, fresh, b"fresh")
+    assert not do(queue.finish_run, fresh, b"again")
+    assert do(queue.outputs, fresh) == [b"fresh"]
+    assert (job("a").state, job("a").units_done) == ("running", 1)
+
+
+def test_a_renewed_lease_survives_the_sweeper(do, new_job):
+    new_job("a", [b"0"])
+    do(queue.renew, do(queue.claim, "w", {}, OVER), LONG)
+    do(queue.sweep, 3, LOST)
+    assert do(queue.claim, "other", {}, LONG) is None
+
+
+def test_attempts_are_capped_but_handing_back_is_free(do, new_job, job):
+    new_job("a", [b"0"])
+    for attempt in (1, 2, 3):
+        do(queue.claim, "host/1", {}, LONG)
+        do(queue.hand_back, "host/")
+        assert do(queue.claim, "w", {}, OVER).attempt == attempt
+        do(queue.sweep, 3, LOST)
+    assert (job("a").state, job("a").error) == ("failed", LOST)
+    assert do(queue.claim, "w", {}, LONG) is None
+
+
+def test_only_one_sweeps_at_a_time(engine, do):
+    with engine.begin() as connection:
+        assert queue.sweep(connection, 3, LOST)
+        assert not do(queue.sweep, 3, LOST)
+
+
+def test_cancelling_voids_leases_and_is_final(do, new_job, job):
+    new_job("a", [b"0", b"1"])
+    lease = do(queue.claim, "w", {}, LONG)
+    do(queue.end, "a", "cancelled")
+    assert not do(queue.finish_run, lease, b"")
+    assert do(queue.claim, "w", {}, LONG) is None
+    do(queue.end, "a", "succeeded")
+    assert job("a").state == "cancelled"
+
+
+def test_a_new_job_takes_turns_with_a_long_one(do, new_job):
+    new_job("long", [b""] * 50)
+    for _ in range(20):
+        do(queue.claim, "w", {}, LONG)
+    new_job("short", [b""] * 2)
+    assert [do(queue.claim, "w", {}, LONG).job_id for _ in range(5)] == ["long", "short", "long", "short", "long"]
+
+
+def test_an_error_in_a_unit_fails_the_job_without_a_second_attempt(engine, do, new_job, job):
+    new_job("a", [b"not a unit", b""], {"task": "fit", "data": "", "model": {"name": "actr_lba"}})
+    service = Service(Settings(database_url=engine.url.render_as_string(), broker_url="redis://"))
+    run_unit(service, do(queue.claim, "w", {}, LONG))
+    service.engine.dispose()
+    assert job("a").state == "failed"
+    assert "BadZipFile" in job("a").error["detail"]
+    assert do(queue.claim, "w", {}, LONG) is None

@@ -1,0 +1,48 @@
+import csv
+import ctypes
+
+import numpy as np
+
+from cogfit_science.methods import METHODS, MethodSpec
+from cogfit_science.models import MODELS
+from cogfit_science.models.parameters import Setting, resolve
+
+LBA = MODELS["actr_lba"]
+NAMES = [quantity.name for quantity in (*LBA.parameters, *LBA.derived)]
+TYPICAL = {"mu_c": -0.3, "mu_f": -1.4, "sigma_c": 0.7, "sigma_f": 1.1, "F": 1, "start_range": 0.5, "t_er": 0.6}
+TYPICAL["lapse"] = 0
+
+
+def read_rows(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+def evaluate(address, parameters, data):
+    """A compiled kernel's value and gradient."""
+    parameters, data = np.array(parameters, dtype=float), np.array(data, dtype=float)
+    gradient = np.empty(len(parameters))
+    function = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(address)
+    return function(parameters.ctypes.data, data.ctypes.data, gradient.ctypes.data), gradient
+
+
+def simulate(count=400, seed=0, **values):
+    return LBA.simulate(TYPICAL | values, count, np.random.default_rng(seed))
+
+
+def fitter(method="map", starts=12, intervals=True, **parameters):
+    given = {name: Setting(**setting) for name, setting in parameters.items()}
+    settings = resolve(LBA, given, priors=METHODS[method].uses_priors)
+    fit = METHODS[method].fitter(MethodSpec(name=method, starts=starts, intervals=intervals), LBA, settings)
+    return lambda trials: Named(fit(trials, np.random.default_rng(0)))
+
+
+class Named:
+    """A fit, with each column by quantity."""
+
+    def __init__(self, fit):
+        self.loglik, self.converged, self.message = fit.loglik, fit.converged, fit.message
+        columns = [*fit.numbers.T, fit.statuses]
+        self.estimate, self.se, self.lower, self.upper, self.status = (
+            dict(zip(NAMES, c, strict=True)) for c in columns
+        )

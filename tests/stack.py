@@ -1,0 +1,164 @@
+"""Starts and inspects real cogfit processes."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import psutil
+
+from cogfit_db import keys
+from cogfit_db.engine import connect
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "examples/retrieval.csv"
+COGFIT = str(Path(sys.executable).with_name("cogfit"))
+
+
+@contextmanager
+def temporary_home():
+    # Not pytest's tmp_path: under root, the servers' account could not enter that.
+    parent = Path(tempfile.mkdtemp(prefix="cogfit test ", dir="/tmp"))
+    parent.chmod(0o711)
+    try:
+        yield parent / "a lab's home, with spaces"
+    finally:
+        shutil.rmtree(parent)
+
+
+def environment(home, **settings):
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("COGFIT_")}
+    return clean | {"COGFIT_HOME": str(home)} | {f"COGFIT_{k.upper()}": str(v) for k, v in settings.items()}
+
+
+def start(home, *arguments, **settings):
+    command = [COGFIT, *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env=environment(home, **settings), start_new_session=True, **pipes)
+
+
+def cogfit(home, *arguments, **settings):
+    with start(home, *arguments, **settings) as process:
+        out, err = process.communicate(timeout=300)
+    return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+
+def read_until(process, pattern):
+    seen = ""
+    for line in process.stderr:
+        seen += line
+        if found := re.search(pattern, line):
+            return found
+    raise AssertionError(f"The command ended without printing {pattern!r}:\n{seen}")
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def alive(processes):
+    def is_alive(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return list(filter(is_alive, processes))
+
+
+def descendants(process, mentioning=""):
+    """Those of a process that a test started, so that no test can touch another's."""
+    found = []
+    for child in psutil.Process(process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * (mentioning in " ".join(child.cmdline()))
+    return found
+
+
+class Api(httpx.Client):
+    def upload(self, content, name="trials.csv", **read):
+        content = content.read_bytes() if isinstance(content, Path) else content
+        return self.post("/v1/datasets", files={"file": (name, content)}, data={"read": json.dumps(read)})
+
+    def dataset(self, content=EXAMPLE):
+        return self.upload(content).raise_for_status().json()["id"]
+
+    def submit(self, data, wait=0, **fields):
+        spec = {"task": "fit", "data": data, "model": {"name": "actr_lba"}, **fields}
+        headers = {"Prefer": f"wait={wait}", "Content-Type": "application/json"}
+        return self.post("/v1/jobs", content=json.dumps(spec), headers=headers)
+
+    def job(self, job, wait=0):
+        return self.get(job["links"]["self"], headers={"Prefer": f"wait={wait}"}).raise_for_status().json()
+
+    def fit(self, data, **fields):
+        response = self.submit(data, wait=120, **fields)
+        assert response.status_code == 202, response.text
+        assert response.json()["state"] == "succeeded", response.text
+        return response.json()
+
+    def pages(self, path, **query):
+        while True:
+            page = self.get(path, params=query).raise_for_status().json()
+            yield page["items"]
+            if page["next_cursor"] is None:
+                return
+            query["cursor"] = page["next_cursor"]
+
+    def rows(self, job, table):
+        return [row for page in self.pages(job["links"][table]) for row in page]
+
+
+def api_at(url, key):
+    return Api(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=150)
+
+
+class Server:
+    def __init__(self, home, workers=2, **settings):
+        self.home = home
+        self.process = start(home, "serve", "--port", 0, "--workers", workers, **settings)
+        self.url = read_until(self.process, r"Serving on (\S+)")[1]
+        self.key = (home / "api-key").read_text().strip()
+        self.sockets = (home / "sockets").readlink() / "servers"
+        self.engine = connect(self.database_url())
+
+    def database_url(self, database="postgres"):
+        return f"postgresql://cogfit@/{database}?host={self.sockets}&port=5432"
+
+    def api(self):
+        return api_at(self.url, self.key)
+
+    def new_project(self):
+        key = keys.new_key()
+        with self.engine.begin() as connection:
+            keys.register(connection, key, secrets.token_hex(4), "tests")
+        return api_at(self.url, key)
+
+    @contextmanager
+    def new_database(self):
+        name = f"test_{secrets.token_hex(4)}"
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql(f"CREATE DATABASE {name}")
+            try:
+                yield self.database_url(name)
+            finally:
+                connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.engine.dispose()
+        self.process.send_signal(signal.SIGINT)
+        self.process.communicate(timeout=60)

@@ -38,10 +38,14 @@ _MILLS_BELOW = (
 
 @inline
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    value = coefficients[0]
-    for coefficient in coefficients[1:]:
-        value = value * x + coefficient
-    return value
+    """Horner's rule on the odd and the even terms apart, which halves the chain that the CPU waits on."""
+    square, count = x * x, len(coefficients)
+    first, second = coefficients[0], coefficients[1]
+    for k in range(2, count - 1, 2):
+        first, second = first * square + coefficients[k], second * square + coefficients[k + 1]
+    if count % 2:
+        return second * x + (first * square + coefficients[count - 1])
+    return first * x + second
 
 
 @inline

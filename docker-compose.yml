@@ -1,0 +1,61 @@
+# See "Deployment" in docs/operations.md.
+name: cogfit
+
+x-cogfit: &cogfit
+  build: .
+  restart: unless-stopped
+  environment:
+    COGFIT_DATABASE_URL: postgresql://cogfit@postgres/cogfit
+    COGFIT_BROKER_URL: redis://redis
+    PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD, for example in .env}
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    redis: {condition: service_healthy}
+
+services:
+  postgres:
+    image: postgres:18
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: cogfit
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD, for example in .env}
+    volumes: [postgres:/var/lib/postgresql]
+    healthcheck:
+      # Over TCP, because the image's first start runs a temporary server on the socket alone.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=cogfit]
+      interval: 2s
+      retries: 30
+
+  redis:
+    image: redis:8
+    restart: unless-stopped
+    command: [redis-server, --save, ""]
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 2s
+      retries: 30
+
+  migrate:
+    <<: *cogfit
+    command: [migrate]
+    restart: "no"
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  api:
+    <<: *cogfit
+    command: [api, --host=0.0.0.0, --port=8000]
+    ports: ["${COGFIT_LISTEN:-127.0.0.1:8000}:8000"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
+      interval: 10s
+
+  worker:
+    <<: *cogfit
+    command: [worker]
+    init: true
+    volumes: [kernels:/home/cogfit/.cache]
+
+volumes:
+  postgres:
+  kernels:

@@ -3,6 +3,7 @@
 A dependency would be too late, since FastAPI reads the whole of an upload before it runs them.
 """
 
+from sqlalchemy.exc import ProgrammingError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -13,6 +14,7 @@ from cogfit_api.problems import problem, unavailable
 from cogfit_db import keys
 from cogfit_db.engine import UNAVAILABLE
 from cogfit_db.resources import Caller
+from cogfit_db.schema import NOT_MIGRATED
 from cogfit_jobs.service import Service
 
 MOST_SPEC_BYTES = 1 << 20
@@ -57,6 +59,8 @@ class Gate:
             caller = await run_in_threadpool(self._identify, key.strip())
         except UNAVAILABLE:
             return unavailable()
+        except ProgrammingError:  # even the table of keys is missing
+            return problem(503, NOT_MIGRATED)
         scope["state"]["caller"] = caller
         return None if caller else problem(401, "This API key is unknown or revoked.", challenge)
 

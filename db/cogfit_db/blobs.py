@@ -6,6 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cogfit_db.resources import NotFoundError
+
 CHUNK = 1 << 20
 
 
@@ -35,7 +37,7 @@ class Blob(io.RawIOBase):
         with self._engine.connect() as connection:
             row = connection.execute(query).first()
         if row is None:
-            raise FileNotFoundError("The content has been deleted.")
+            raise NotFoundError("The content has been deleted.")
         return row.position, row.data
 
     def readable(self) -> bool:

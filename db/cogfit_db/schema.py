@@ -4,6 +4,8 @@ import sqlalchemy as sa
 
 from cogfit_db.tables import REVISION
 
+NOT_MIGRATED = "The database's schema is not this version's. Run `cogfit migrate`."
+
 _LOCK = 0x636F6701
 
 

@@ -20,7 +20,7 @@ class Service:
         try:
             with self.engine.connect() as connection:
                 if schema.revision(connection) != REVISION:
-                    return "The database's schema is not this version's. Run `cogfit migrate`."
+                    return schema.NOT_MIGRATED
                 if not workers.count_alive(connection):
                     return "No worker is running."
         except UNAVAILABLE:

@@ -7,9 +7,10 @@ from cogfit_science.methods import MethodSpec
 T_ER = QUANTITIES.index("t_er")
 
 
-@pytest.mark.parametrize("start_range", [0, 0.5, 0.9])
-def test_default_intervals_cover_the_truth_where_wald_intervals_do_not(start_range):
-    profile, wald = coverage(MethodSpec(), 1000, 400, start_range)
+# At the centre of its prior, coverage is near the upper limit, and takes more people to tell from it.
+@pytest.mark.parametrize(("start_range", "people"), [(0, 1000), (0.5, 3000), (0.9, 1000)])
+def test_default_intervals_cover_the_truth_where_wald_intervals_do_not(start_range, people):
+    profile, wald = coverage(MethodSpec(), people, 400, start_range)
     assert profile.min() >= 0.88
     assert profile.max() <= 0.98
     assert wald[T_ER] < 0.88

@@ -1,4 +1,4 @@
-"""Work done straight on the database: migrations and keys."""
+"""Work done straight on the database: migrations, keys, and the checks before a start."""
 
 import os
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from cogfit.launcher.settings import load
 from cogfit_db import keys, schema
 from cogfit_db.engine import UNAVAILABLE, connect
 from cogfit_db.tables import REVISION
-from cogfit_jobs.settings import DatabaseSettings
+from cogfit_jobs.settings import DatabaseSettings, Settings
 
 
 class UnreachableError(CogfitError):
@@ -31,12 +31,21 @@ def transaction(*, migrated: bool = True) -> Iterator[sa.Connection]:
         try:
             with engine.begin() as connection:
                 if migrated and schema.revision(connection) != REVISION:
-                    raise CogfitError("The database's schema is not this version's. Run `cogfit migrate`.")
+                    raise CogfitError(schema.NOT_MIGRATED)
                 yield connection
         except UNAVAILABLE as error:
             raise UnreachableError(f"The database cannot be used: {getattr(error, 'orig', error)}") from None
         except schema.NewerSchemaError as error:
             raise CogfitError(str(error)) from None
+
+
+def check_settings(*, reach_broker: bool) -> None:
+    settings = load(Settings)
+    if reach_broker:
+        from cogfit_jobs.broker import Broker
+
+        if Broker(settings.broker_url).backlog() is None:
+            raise CogfitError("The broker at COGFIT_BROKER_URL cannot be reached.")
 
 
 def database_answers() -> bool:

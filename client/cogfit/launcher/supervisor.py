@@ -19,6 +19,7 @@ from cogfit.launcher.home import Home, is_root, make_private, write_private
 from cogfit.launcher.parts import cores
 from cogfit.launcher.process import Process
 
+_DATABASE, _BROKER = "COGFIT_DATABASE_URL", "COGFIT_BROKER_URL"
 _LONGEST_START = 900
 _RESTART_PAUSE = 1
 
@@ -54,38 +55,40 @@ class Supervisor:
             self._stop()
 
     def _start(self) -> dict[str, Any]:
-        sockets = self.folder / "servers"
-        make_private(sockets)
-        self.folder.chmod(0o711 if is_root() else 0o700)
-        urls = {name: os.environ.get(name, "") for name in ("COGFIT_DATABASE_URL", "COGFIT_BROKER_URL")}
-        if not urls["COGFIT_DATABASE_URL"]:
-            postgres, urls["COGFIT_DATABASE_URL"] = servers.postgres(self.home, sockets)
-            self._launch(self.servers, postgres)
-        embedded_database = bool(self.servers)
-        if urls["COGFIT_BROKER_URL"]:
-            _check_broker(urls["COGFIT_BROKER_URL"])
-        else:
-            redis, urls["COGFIT_BROKER_URL"] = servers.redis(sockets)
-            self._launch(self.servers, redis)
-        os.environ.update(urls)
-
-        from cogfit.launcher import admin  # imported while Postgres starts
-
-        if embedded_database:
-            self._await(admin.database_answers)
-        admin.migrate()
-        kept = self.home.key.read_text().strip() if self.home.key.exists() else None
-        key = admin.create_key("default", "embedded", kept)
-        if key != kept:
-            write_private(self.home.key, key + "\n")
-
+        key = self._start_servers()
         api_socket = self.folder / "own/api"
         part = [sys.executable, "-m", "cogfit.launcher.parts"]
         self._launch(self.parts, Process("The worker", [*part, "worker", str(self.workers)], signal.SIGTERM))
         self._launch(self.parts, Process("The API", [*part, "api", api_socket], signal.SIGTERM))
         client = Client("http://cogfit", key, socket=api_socket)
         self._await(lambda: _is_ready(client))
+        urls = {name: os.environ[name] for name in (_DATABASE, _BROKER)}
         return {"environment": urls, "api_socket": str(api_socket), "workers": self.workers}
+
+    def _start_servers(self) -> str:
+        """Start those that no setting replaces, prepare the database, and return the home's key."""
+        sockets = self.folder / "servers"
+        make_private(sockets)
+        self.folder.chmod(0o711 if is_root() else 0o700)
+        own_database, own_broker = not os.environ.get(_DATABASE), not os.environ.get(_BROKER)
+        if own_database:
+            postgres, os.environ[_DATABASE] = servers.postgres(self.home, sockets)
+            self._launch(self.servers, postgres)
+        if own_broker:
+            redis, os.environ[_BROKER] = servers.redis(sockets)
+            self._launch(self.servers, redis)
+
+        from cogfit.launcher import admin  # imported while Postgres starts
+
+        admin.check_settings(reach_broker=not own_broker)
+        if own_database:
+            self._await(admin.database_answers)
+        admin.migrate()
+        kept = self.home.key.read_text().strip() if self.home.key.exists() else None
+        key = admin.create_key("default", "embedded", kept)
+        if key != kept:
+            write_private(self.home.key, key + "\n")
+        return key
 
     def _launch(self, tier: list[Process], process: Process) -> None:
         tier.append(process)
@@ -136,13 +139,6 @@ class Supervisor:
 def _send(command: socket.socket, line: str) -> None:
     with suppress(OSError):  # it has left
         command.sendall(f"{line}\n".encode())
-
-
-def _check_broker(url: str) -> None:
-    from cogfit_jobs.broker import Broker
-
-    if Broker(url).backlog() is None:
-        raise CogfitError("The broker at COGFIT_BROKER_URL cannot be reached.")
 
 
 def _is_ready(client: Client) -> bool:

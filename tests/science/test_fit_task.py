@@ -1,8 +1,11 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.cohorts import study
+from cogfit_science.errors import InputError
 from cogfit_science.models import MODELS
 from cogfit_science.readers.delimited import read_delimited
 from cogfit_science.readers.table import ReadOptions
@@ -44,3 +47,38 @@ def test_every_model_recovers_its_own_typical_values(name):
     for row in run("\n".join(lines).encode(), name)[2].tables["estimates"].to_pylist():
         if row["parameter"] in truth:
             assert row["estimate"] == pytest.approx(truth[row["parameter"]], abs=3 * (row["se"] or 0))
+
+
+def settings(parameter):
+    low, high = parameter.bounds
+    value = st.sampled_from([low, high, parameter.typical]) | st.floats(low, high, allow_subnormal=False)
+    pair = st.lists(value, min_size=2, max_size=2, unique=True).map(sorted)
+    shapes = st.tuples(st.sampled_from([1, 2, 500]), st.sampled_from([1, 3, 1000]))
+    spread = st.tuples(st.sampled_from([-1000, 0, 0.5, 30]), st.sampled_from([1e-4, 1, 1e6]))
+    families = {"normal": spread, "lognormal": spread, "gamma": shapes, "beta": shapes, "uniform": pair}
+    prior = st.one_of(st.fixed_dictionaries({name: numbers}) for name, numbers in families.items())
+    free = st.fixed_dictionaries({"free": st.just(True)}, optional={"bounds": pair, "prior": prior})
+    return st.fixed_dictionaries({"fixed": value}) | free
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(
+    parameters=st.fixed_dictionaries({}, optional={p.name: settings(p) for p in MODELS["actr_lba"].parameters}),
+    method=st.sampled_from(["map", "ml"]),
+)
+def test_any_spec_is_refused_at_once_or_runs_to_sound_tables(parameters, method):
+    spec = fit.FitSpec(
+        task="fit", data="", seed=1, model={"name": "actr_lba", "parameters": parameters}, method={"name": method}
+    )
+    try:
+        resolved, step = fit.plan(spec, {"data": read_delimited(study(1, 40, seed=1), ReadOptions())})
+    except InputError:
+        return
+    tables = fit.run(resolved, step.units[0])
+    assert tables["fits"]["converged"][0].as_py() or tables["fits"]["message"][0].as_py()
+    for row in tables["estimates"].to_pylist():
+        assert (row["estimate"] is None) == (row["status"] == "unidentified")
+        setting = resolved.model.parameters.get(row["parameter"])
+        if setting and setting.bounds:
+            found = [setting.bounds[0], row["lower"], row["estimate"], row["upper"], setting.bounds[1]]
+            assert np.diff([value for value in found if value is not None]).min() > -1e-9

@@ -72,8 +72,9 @@ def test_value_and_gradient_match_the_textbook_formula(mus, sigmas, F, start_ran
         exact, step = np.array([mpmath.mpf(x) for x in parameters]), mpmath.mpf("1e-30")
         expected = textbook(*exact, rt)
         slopes = [float((textbook(*(exact + step * unit), rt) - expected) / step) for unit in np.eye(7)]
-    assert value == pytest.approx(float(expected), rel=1e-9, abs=1e-9)
-    np.testing.assert_allclose(gradient[:7], slopes, rtol=1e-4, atol=1e-6)
+    depth = 1 + abs(value) / 500  # the series in A slowly loses digits, hundreds of log units into a tail
+    assert value == pytest.approx(float(expected), rel=1e-10 * depth, abs=1e-9)
+    np.testing.assert_allclose(gradient[:7], slopes, rtol=1e-4 * depth, atol=1e-6)
 
 
 @pytest.mark.parametrize("start_range", [1e-4, 0.3, 0.999])

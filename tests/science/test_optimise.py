@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
@@ -201,6 +201,7 @@ def test_unfittable_groups_say_why(trials, parameters, message):
     method=st.sampled_from(["map", "ml"]),
     parameters=st.sampled_from([{}, {"lapse": {"fixed": 0}}, {"lapse": {"free": True}}]),
 )
+@example(8, 0, {"mu_c": 0, "mu_f": 0, "sigma_c": 1, "start_range": 0, "t_er": 1}, "ml", {"lapse": {"free": True}})
 def test_any_fit_is_coherent(count, seed, values, method, parameters):
     fit = fitter(method, **parameters)(simulate(count, seed, **values))
     assert math.isfinite(fit.loglik)

@@ -52,6 +52,8 @@ SAVED = {
     "spaces before quotes": "\n".join(", ".join(f'"{c}"' for c in line.split(",")) for line in LINES),
     "title": "Experiment 1, exported on Monday\n\n" + CLEAN,
     "title padded by a spreadsheet": "Experiment 1,,\nSession,2,\n,,\n" + CLEAN,
+    "a small table above": "Lab,Date\n12,2024\n\n" + CLEAN,
+    "a number among the names": "\n".join(line + ",2020" for line in LINES),
     "comments": "# made by run.py, version two, lab A\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
@@ -140,6 +142,7 @@ def test_a_wrong_cell_is_named(content, message, row, column):
         (CLEAN, {"columns": {"study": {"column": "correct", "values": ["S"]}}}, "No row", "/columns/study/values"),
         (recoded(yes="f,word", no="j,word", header="id,rt,response,answer"), {}, "coded", "/columns/answer"),
         (recoded(yes="1,1", no="2,0", header="id,rt,response,answer"), {}, "coded", "/columns/answer"),
+        (recoded(yes="y,y", no="n,n", header="id,rt,response,correct"), {}, "score or the right", "/columns/correct"),
         (recoded(["51", "62", "73", "45"]), {}, "unit in doubt", "/units/rt"),
         (CLEAN, {"units": {"rt": "ms"}}, "0.884 ms", "/units/rt"),
         (SAVED["milliseconds"], {"units": {"rt": "s"}}, "884 s", "/units/rt"),
@@ -154,6 +157,11 @@ def test_a_wrong_file_or_field_is_named(content, spec, message, pointer):
     with pytest.raises(InputError, match=message) as raised:
         select(content, **spec)
     assert raised.value.pointer == pointer
+
+
+def test_a_first_row_without_numbers_is_not_taken_for_the_header():
+    chosen = select('"","id","rt","correct"\n"a","x",NA,NA\n"b","x",0.5,TRUE')
+    assert (trials(chosen), excluded(chosen)) == ([("x", 0.5, True)], [(2, "no response")])
 
 
 def test_the_decimal_option_settles_a_doubt():

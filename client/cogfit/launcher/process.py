@@ -11,8 +11,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _PATIENCE = 30
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, int(value), 0, 0, 0)
+
+
+def adopt_orphans() -> None:
+    """Become the parent of whatever a child leaves behind, so as to be able to wait for it."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
 class Process:
@@ -30,8 +40,7 @@ class Process:
 
     def _stop_with_parent(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        if sys.platform == "linux":
-            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(self._stop_signal))
+        _prctl(_PR_SET_PDEATHSIG, self._stop_signal)
 
     @property
     def died(self) -> bool:
@@ -45,10 +54,10 @@ class Process:
         if self._child:
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(_PATIENCE)
-            with suppress(ProcessLookupError, PermissionError):
-                for _ in range(30):  # a moment for its helpers to tidy up
-                    os.killpg(self._child.pid, 0)
-                    time.sleep(0.01)
+            with suppress(ChildProcessError):
+                for _ in range(200):  # a moment for its adopted helpers to tidy up
+                    if not os.waitpid(-self._child.pid, os.WNOHANG)[0]:
+                        time.sleep(0.005)
             self._kill_group()
 
     def _kill_group(self) -> None:

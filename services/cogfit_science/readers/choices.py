@@ -8,7 +8,7 @@ import numpy as np
 from cogfit_science.arrays import Flags, Floats, Trials
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.readers import cells
-from cogfit_science.readers.roles import Columns, Role, TrialFormat, Units, look_for, not_found, yes_or_no
+from cogfit_science.readers.roles import Columns, Role, TrialFormat, Units, look_for, named_like, not_found, yes_or_no
 from cogfit_science.readers.sheet import Labels, Sheet
 
 RT = Role(
@@ -26,6 +26,7 @@ PLAUSIBLE_MEDIAN = (0.03, 150.0)
 _SURELY_SECONDS, _SURELY_MILLISECONDS = 30, 100
 _LONGEST = 1e9
 _FEW_CHOICES = 4
+_KEYS = ({"y", "n"}, {"yes", "no"}, {"t", "f"})
 
 
 def find(sheet: Sheet, given: Columns) -> Columns:
@@ -34,6 +35,8 @@ def find(sheet: Sheet, given: Columns) -> Columns:
         raise not_found(sheet, RT)
     # Naming the answer asks for a comparison; otherwise a column of scores comes first.
     if (given.get("correct") or not given.get("answer")) and (correct := look_for(sheet, CORRECT, given)):
+        if "correct" not in given:
+            _rule_out_answer(sheet, str(correct))
         return {"rt": rt, "correct": correct, "response": given.get("response")}
     response, answer = look_for(sheet, RESPONSE, given), look_for(sheet, ANSWER, given)
     if response is None and given.get("answer"):
@@ -43,6 +46,21 @@ def find(sheet: Sheet, given: Columns) -> Columns:
     if response == answer:
         raise InputError("The response and the answer must be different columns.", at=("columns", "answer"))
     return {"rt": rt, "response": response, "answer": answer}
+
+
+def _rule_out_answer(sheet: Sheet, column: str) -> None:
+    """In a yes-or-no task, a column named correct may hold the right response and not the score."""
+
+    def words(name: str) -> set[str]:
+        return set(map(cells.folded, sheet.labels(name).levels)) - cells.MISSING
+
+    scores = words(column)
+    if scores in _KEYS and any(words(name) == scores for name in named_like(sheet, RESPONSE)):
+        raise InputError(
+            f"{quoted(column)} holds the same values as the responses, so it may be the score or the right "
+            "answer. Name it as correct, or as answer.",
+            at=("columns", "correct"),
+        )
 
 
 def read(sheet: Sheet, columns: Columns, units: Units) -> tuple[Trials, Units]:

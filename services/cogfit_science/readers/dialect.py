@@ -8,11 +8,13 @@ from itertools import islice
 from typing import NamedTuple, get_args
 
 from cogfit_science.errors import InputError
+from cogfit_science.readers.cells import MISSING
 from cogfit_science.readers.table import Delimiter, ReadOptions
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 8_000_000
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_GAPS = MISSING - {"missing"}  # which is also a column's name
 
 csv.field_size_limit(2**31 - 1)
 
@@ -43,7 +45,8 @@ def tidy(text: str, delimiter: Delimiter) -> str:
     if delimiter == " ":
         text = re.sub(r'("[^"]*")|( ) +', r"\1\2", text.replace("\t", " "))
         return text.replace("\n ", "\n").replace(" \n", "\n").strip(" ")
-    return re.sub(f'([{delimiter}]) +"', r'\1"', text) if ' "' in text else text
+    padding = f'([{delimiter}]) +(?=")'
+    return re.sub(f'("[^"]*")|{padding}', r"\1\2", text) if ' "' in text and re.search(padding, text) else text
 
 
 def sniff(text: str, options: ReadOptions) -> Dialect:
@@ -58,10 +61,14 @@ def sniff(text: str, options: ReadOptions) -> Dialect:
 
 def _merit(dialect: Dialect) -> tuple[bool | int, ...]:
     names, agrees = [name for name in dialect.header if name], dialect.agreement >= 0.6
-    words = len(names) > 1 and not any(_NUMBER.fullmatch(name) for name in names)
+    words = len(names) > 1 and not any(map(_is_value, names))
     fully_split = len(names) > 1 and not any(re.search(r"[\t;,|]", name) for name in names)
     marked = dialect.delimiter != " " and words
     return agrees and words and fully_split, marked, agrees, fully_split, len(names)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell)) or cell.casefold() in _GAPS
 
 
 def _trimmed(row: list[str]) -> list[str]:
@@ -93,11 +100,8 @@ def _find_header(records: list[list[str]]) -> int:
         cells = [cell for cell in record if cell]
         if widths[index] < usual - 1 or 2 * len(cells) <= usual or cells[0].startswith("# "):
             continue
-        if any(_NUMBER.fullmatch(cell) for cell in cells):
-            if best is not None:
-                break
-            # Data, or a header with numbers in it, unless it is a setting such as "Session,2".
-            if widths[index] >= usual and sum(width >= usual for width in widths[:index]) > 4:
+        if any(map(_is_value, cells)):
+            if best is not None and widths[index] >= usual:
                 break
         elif (fullness := min(len(cells), max(widths[index + 1 :], default=usual))) > most:
             best, most = index, fullness

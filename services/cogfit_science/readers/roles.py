@@ -1,7 +1,7 @@
 """Which column plays which role in a model."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -91,25 +91,32 @@ def check_given(sheet: Sheet, roles: tuple[Role, ...], given: Mapping[str, Colum
     return checked
 
 
+def named_like(sheet: Sheet, role: Role, taken: Collection[Column] = ()) -> list[str]:
+    """The columns that have a role's own name or, if none has, a usual one."""
+    free = [name for name in sheet.dataset.columns if name not in taken]
+    # "RT (ms)" is rt, and so is a second column of that name, "rt (2)".
+    plain = {name: re.sub(r"\(.*\)|\[.*]|[\W_]", "", name.casefold()) for name in free}
+    for names in (role.name.split(), role.usual.split(), role.last_resort.split()):
+        if found := [name for name in free if plain[name] in names]:
+            return found
+    return []
+
+
 def look_for(sheet: Sheet, role: Role, given: Columns) -> Column:
-    """The column given for a role, or else the one that has its own or a usual name."""
+    """The column given for a role, or else the one that is named like it."""
     if role.name in given:
         return given[role.name]
-    # "RT (ms)" is rt, and so is a second column of that name, "rt (2)".
-    plain = {name: re.sub(r"\(.*\)|\[.*]|[\W_]", "", name.casefold()) for name in sheet.dataset.columns}
-    for names in (role.name, role.usual, role.last_resort):
-        found = [name for name in plain if plain[name] in names.split() and name not in given.values()]
-        if len(found) > 1:
-            message = f"More than one column could be {role.name}: {listed(found)}. Name the right one."
-            raise InputError(message, at=("columns", role.name))
-        if found:
-            return found[0]
-    return None
+    found = named_like(sheet, role, given.values())
+    if len(found) > 1:
+        message = f"More than one column could be {role.name}: {listed(found)}. Name the right one."
+        raise InputError(message, at=("columns", role.name))
+    return found[0] if found else None
 
 
 def not_found(sheet: Sheet, role: Role, advice: str = "") -> InputError:
     return InputError(
-        f"No column was found for {role.name}. Name one of {listed(sheet.dataset.columns, most=40)}{advice}.",
+        f"No column was found for {role.name}. Name one of {listed(sheet.dataset.columns, most=40)}{advice}. "
+        f"(These are row {sheet.dataset.read.header_row}; the read option header_row picks another.)",
         at=("columns", role.name),
     )
 

@@ -118,9 +118,9 @@ class Optimiser:
         """The peak, whether it converged, and the lower and upper ends, which are NaN where open."""
         n = len(self.free)
         ends, edges = np.empty((len(self.profiled), 2)), np.empty((len(self.profiled), 2, n))
-        for _ in range(3):
+        for tries_left in reversed(range(6)):
             lowest = profile(objective, self.profiled, self.forks, peaks, costs, ends, edges)
-            if lowest[-1] > costs[best] - 0.01:
+            if lowest[-1] > costs[best] - 0.01 or not tries_left:
                 break
             # A profile has come upon a higher peak than any start did.
             better, cost = np.array([lowest[:-1]]), np.empty(1)

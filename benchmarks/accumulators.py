@@ -29,6 +29,7 @@ import pyarrow.parquet as pq
 from benchmarks.cohorts import study
 from cogfit.client import Client
 from cogfit_science.models import MODELS
+from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION
 
 ROOT = Path(__file__).parents[1]
 COGFIT = Path(sys.executable).with_name("cogfit")
@@ -94,7 +95,7 @@ def fit(client: Client, dataset: str, table: str = "estimates", **fields: Any) -
 
 def papers_study(client: Client, path: Path, peer_starts: int) -> None:
     dataset = client.upload(path)["id"]
-    measured, *their_logliks = rtdists("fit", path, peer_starts)
+    measured, *their_fits = rtdists("fit", path, peer_starts)
     theirs = measured * PAPER_STARTS / peer_starts
     report(f"150 fits of 83 trials: rtdists on two cores, {peer_starts} starts", measured, "s")
     report(f"  scaled to the paper's {PAPER_STARTS} starts", theirs, "s")
@@ -107,9 +108,13 @@ def papers_study(client: Client, path: Path, peer_starts: int) -> None:
         ours = seconds(partial(fit, client, dataset, method=method), 7)
         report(f"  cogfit, {label}", 1000 * ours, "ms")
         report("    ratio", peer / ours, "x", least=least)
-    gains = fit(client, dataset, "fits", model=PAPER_MODEL, method={"name": "ml"})["loglik"].to_numpy() - their_logliks
-    print(f"  On the paper's model, cogfit's loglik is higher in {(gains > 0.01).sum()} fits, lower in", end=" ")
-    print(f"{(gains < -0.01).sum()}, and otherwise within 0.01.")
+    logliks = fit(client, dataset, "fits", model=PAPER_MODEL, method={"name": "ml"})["loglik"]
+    gains = logliks.to_numpy() - their_fits[::2]
+    lower, spike = gains < -0.01, np.array(their_fits[1::2]) < SHORTEST_DECISION
+    print(
+        f"  On the paper's model, cogfit's loglik is higher in {(gains > 0.01).sum()} fits, and lower in {lower.sum()};"
+    )
+    print(f"  in {(lower & spike).sum()} of those, rtdists put t_er within 0.2 ms of the fastest RT.")
 
 
 def other_sizes(client: Client, folder: Path) -> None:

@@ -30,11 +30,13 @@ fit <- function(person, starts) {
     if (all(is.finite(density) & density > 0)) -sum(log(density)) else 1e6
   }
   set.seed(sum(person$correct))
-  -min(replicate(starts, {
+  runs <- replicate(starts, simplify = FALSE, {
     start <- c(runif(2), runif(1, 0, min(person$rt)), runif(2, -2, 0), runif(1, 0.5, 2))
     # A stays off 0, where rtdists' lognormal density is wrong.
-    nlminb(start, cost, lower = c(1e-6, 0, 0, -Inf, -Inf, 0.05))$objective
-  }))
+    nlminb(start, cost, lower = c(1e-6, 0, 0, -Inf, -Inf, 0.05))
+  })
+  best <- runs[[which.min(sapply(runs, `[[`, "objective"))]]
+  c(loglik = -best$objective, shortest_decision = min(person$rt) - best$par[3])
 }
 
 if (arguments[1] == "density") {
@@ -42,6 +44,6 @@ if (arguments[1] == "density") {
 } else {
   people <- split(trials, factor(trials$participant, unique(trials$participant)))
   starts <- as.integer(arguments[3])
-  seconds <- system.time(logliks <- parallel::mclapply(people, fit, starts, mc.cores = 2))[["elapsed"]]
-  cat(seconds, format(unlist(logliks), digits = 10), "\n")
+  seconds <- system.time(fits <- parallel::mclapply(people, fit, starts, mc.cores = 2))[["elapsed"]]
+  cat(seconds, format(unlist(fits), digits = 10), "\n")
 }

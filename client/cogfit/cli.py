@@ -20,7 +20,7 @@ keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables and the provenance here.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by default one for each core.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by default one a core, up to 16.")]
 
 
 @app.command()

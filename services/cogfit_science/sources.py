@@ -1,12 +1,32 @@
-"""A fingerprint of this package's code."""
+"""Fingerprints of this package's code."""
 
 import hashlib
+import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+_PACKAGE = Path(__file__).parent
+
+
+def _digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+
 
 @cache
-def source_digest(importing: str = "") -> str:
-    """The SHA-256 of the source files, or of those that mention the module `importing`."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(source for source in sources if importing.encode() in source)).hexdigest()
+def source_digest() -> str:
+    return _digest(_PACKAGE.rglob("*.py"))
+
+
+def kernel_sources() -> set[Path]:
+    """The files that hold compiled code, and those that they import, whose constants are compiled in."""
+    found = {_PACKAGE / "compiled/__init__.py"}
+    for file in _PACKAGE.rglob("*.py"):
+        imported = re.findall(r"^from cogfit_science\.(\S+)", file.read_text(encoding="utf-8"), re.MULTILINE)
+        if "compiled" in imported:
+            found |= {file, *(_PACKAGE / f"{module.replace('.', '/')}.py" for module in imported)}
+    return set(filter(Path.exists, found))
+
+
+def kernel_digest() -> str:
+    return _digest(kernel_sources())

@@ -18,9 +18,11 @@ class Runner:
         every(service.settings.lease_seconds / _BEATS_PER_LEASE, self.beat)
 
     def beat(self) -> None:
+        # In two transactions, since the sweeper locks these two rows in the other order.
         with self.service.engine.begin() as connection:
             workers.beat(connection, self.name, self.service.settings.lease)
-            if lease := self.lease:
+        if lease := self.lease:
+            with self.service.engine.begin() as connection:
                 queue.renew(connection, lease, self.service.settings.lease)
 
     def drain(self) -> None:

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from cogfit.launcher.attach import Stack
 
 
-def cores() -> int:
-    """Those that this process may use, which on a cluster are fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+def default_workers() -> int:
+    """One for each core that this process may use, but not so many as to swamp a large shared machine."""
+    return min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 16)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -46,7 +46,7 @@ def worker(processes: int | None) -> None:
     from cogfit_worker import main
 
     load(Settings)
-    main.run(processes or cores())
+    main.run(processes or default_workers())
 
 
 def serve(host: str, port: int, workers: int | None) -> None:

@@ -16,7 +16,7 @@ from cogfit.errors import CogfitError
 from cogfit.launcher import servers
 from cogfit.launcher.attach import remove_sockets
 from cogfit.launcher.home import Home, is_root, make_private, write_private
-from cogfit.launcher.parts import cores
+from cogfit.launcher.parts import default_workers
 from cogfit.launcher.process import Process, adopt_orphans
 
 _DATABASE, _BROKER = "COGFIT_DATABASE_URL", "COGFIT_BROKER_URL"
@@ -151,6 +151,6 @@ def _is_ready(client: Client) -> bool:
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     adopt_orphans()
-    supervisor = Supervisor(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]) or cores())
+    supervisor = Supervisor(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]) or default_workers())
     supervisor.run()
     os._exit(0)  # so that the commands' connections close only as the process ends

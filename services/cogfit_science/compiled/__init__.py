@@ -16,12 +16,12 @@ from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
 from cogfit_science.arrays import Floats
-from cogfit_science.sources import source_digest
+from cogfit_science.sources import kernel_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Numba notices edits only to a function's own file, so a cached caller would keep a callee's old code.
-CACHE = user_cache_path("cogfit") / "kernels" / source_digest(importing=__name__)[:16]
+CACHE = user_cache_path("cogfit") / "kernels" / kernel_digest()[:16]
 numba.config.CACHE_DIR = str(CACHE)
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}

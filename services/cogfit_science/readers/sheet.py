@@ -73,7 +73,7 @@ class Sheet:
     def holds(self, column: str, values: Iterable[Value]) -> Flags:
         """The rows that hold any of the values, however the file spells it."""
         spellings: set[str] = set()
-        found = np.zeros(len(self.rows), dtype=bool)
+        numbers: list[float] = []
         for value in values:
             if value is None:
                 spellings |= cells.MISSING
@@ -82,8 +82,9 @@ class Sheet:
             elif isinstance(value, str):
                 spellings.add(cells.folded(value))
             else:
-                found |= self._parse(column) == value
-        return found | self.labels(column).where(spellings.__contains__)
+                numbers.append(value)
+        found = self.labels(column).where(spellings.__contains__)
+        return found | np.isin(self._parse(column), numbers) if numbers else found
 
     def numbers(self, column: str) -> Floats:
         """NaN where a cell is missing."""

@@ -20,6 +20,10 @@ def revision(connection: sa.Connection) -> str | None:
     return found
 
 
+def is_current(connection: sa.Connection) -> bool:
+    return revision(connection) == REVISION
+
+
 def migrate(connection: sa.Connection) -> None:
     """All or nothing, within the caller's transaction."""
     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))

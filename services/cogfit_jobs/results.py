@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import sqlalchemy as sa
 
-from cogfit_db import blobs, estimates, queue
+from cogfit_db import blobs, estimates, queue, workers
 from cogfit_db.resources import ConflictError, NotFoundError, Row
 from cogfit_db.tables import ENDED, job_chunks
 from cogfit_jobs.formats import ROW_GROUP, pack, to_csv, to_parquet
@@ -15,13 +15,14 @@ from cogfit_science.errors import choices, quoted
 from cogfit_science.tasks.protocol import Step
 
 
-def store(connection: sa.Connection, job: Row, step: Step) -> None:
-    """Take a locked job one step on."""
+def store(connection: sa.Connection, job: Row, step: Step) -> int:
+    """Take a locked job one step on. Returns how many workers to wake once that is committed."""
     for name, table in step.tables.items():
         blobs.write(connection, job_chunks, job.id, name, to_parquet(table))
     if "estimates" in step.tables:
         estimates.store(connection, _estimate_rows(job.id, step.tables["estimates"]))
     queue.advance(connection, job, [pack(unit) for unit in step.units], list(step.tables), step.warnings)
+    return min(len(step.units), workers.count_alive(connection)) if step.units else 0
 
 
 def _estimate_rows(job_id: str, table: pa.Table) -> Iterator[bytes]:

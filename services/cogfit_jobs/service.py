@@ -2,7 +2,6 @@
 
 from cogfit_db import schema, workers
 from cogfit_db.engine import UNAVAILABLE, connect
-from cogfit_db.tables import REVISION
 from cogfit_jobs.broker import Broker
 from cogfit_jobs.settings import Settings
 
@@ -19,7 +18,7 @@ class Service:
         """Why a job submitted now would not run, if there is a reason."""
         try:
             with self.engine.connect() as connection:
-                if schema.revision(connection) != REVISION:
+                if not schema.is_current(connection):
                     return schema.NOT_MIGRATED
                 if not workers.count_alive(connection):
                     return "No worker is running."

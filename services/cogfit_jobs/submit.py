@@ -4,7 +4,7 @@ import secrets
 
 import sqlalchemy as sa
 
-from cogfit_db import resources, tables, workers
+from cogfit_db import resources, tables
 from cogfit_db.resources import Caller, NotFoundError, Row
 from cogfit_jobs import datasets, results
 from cogfit_jobs.provenance import versions
@@ -33,13 +33,12 @@ def submit(service: Service, caller: Caller, spec: TaskSpec) -> Row:
     )
     with service.engine.begin() as connection:
         job = connection.execute(record.returning(tables.jobs)).one()
-        results.store(connection, job, step)
+        wanted = results.store(connection, job, step)
         # Looked up again, under a lock, since one may have been deleted during the planning.
         for field, source in _sources(connection, caller, spec, lock=True).items():
             connection.execute(tables.job_inputs.insert().values(job_id=job.id, field=field, dataset_id=source.id))
         job = resources.get(connection, tables.jobs, caller, job.id)
-        alive = workers.count_alive(connection)
-    service.broker.wake(min(len(step.units), alive))
+    service.broker.wake(wanted)
     return job
 
 

@@ -4,7 +4,7 @@ import logging
 
 from pydantic import TypeAdapter
 
-from cogfit_db import queue, workers
+from cogfit_db import queue
 from cogfit_db.engine import UNAVAILABLE
 from cogfit_jobs import results
 from cogfit_jobs.formats import pack, unpack
@@ -45,10 +45,9 @@ def _combine(service: Service, lease: queue.Lease) -> None:
         return
     step = TASKS[spec.task].combine(spec, [unpack(output) for output in outputs])
     with service.engine.begin() as connection:
-        if job := queue.finish(connection, lease):
-            results.store(connection, job, step)
-        helpers = min(len(step.units) - 1, workers.count_alive(connection)) if step.units else 0
-    service.broker.wake(helpers)
+        job = queue.finish(connection, lease)
+        wanted = results.store(connection, job, step) if job else 0
+    service.broker.wake(wanted)
 
 
 def warm_up() -> None:

@@ -12,7 +12,6 @@ from cogfit.launcher.attach import attach
 from cogfit.launcher.settings import load
 from cogfit_db import keys, schema
 from cogfit_db.engine import UNAVAILABLE, connect
-from cogfit_db.tables import REVISION
 from cogfit_jobs.settings import DatabaseSettings, Settings
 
 
@@ -30,7 +29,7 @@ def transaction(*, migrated: bool = True) -> Iterator[sa.Connection]:
         stack.callback(engine.dispose)
         try:
             with engine.begin() as connection:
-                if migrated and schema.revision(connection) != REVISION:
+                if migrated and not schema.is_current(connection):
                     raise CogfitError(schema.NOT_MIGRATED)
                 yield connection
         except UNAVAILABLE as error:

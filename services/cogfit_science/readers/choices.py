@@ -50,12 +50,8 @@ def find(sheet: Sheet, given: Columns) -> Columns:
 
 def _rule_out_answer(sheet: Sheet, column: str) -> None:
     """In a yes-or-no task, a column named correct may hold the right response and not the score."""
-
-    def words(name: str) -> set[str]:
-        return set(map(cells.folded, sheet.labels(name).levels)) - cells.MISSING
-
-    scores = words(column)
-    if scores in _KEYS and any(words(name) == scores for name in named_like(sheet, RESPONSE)):
+    scores = sheet.words(column) - cells.MISSING
+    if scores in _KEYS and any(sheet.words(name) - cells.MISSING == scores for name in named_like(sheet, RESPONSE)):
         raise InputError(
             f"{quoted(column)} holds the same values as the responses, so it may be the score or the right "
             "answer. Name it as correct, or as answer.",

@@ -121,7 +121,7 @@ def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:
     study = look_for(sheet, STUDY, given)
     if isinstance(study, str) and "study" not in given:
         # A column of that name more often says which study a row is from.
-        words = {cells.folded(level) for level in sheet.labels(study).levels} - cells.MISSING
+        words = sheet.words(study) - cells.MISSING
         study = study if words & cells.NO and words <= cells.YES | cells.NO else None
     return columns | {"study": study}
 
@@ -158,7 +158,7 @@ def _filter(sheet: Sheet, select: Select) -> None:
             levels = listed(sheet.labels(column).levels)
             message = f"No row holds {listed(values)}. The column {quoted(column)} has {levels}."
             raise InputError(message, at=("select", "where", name))
-        present = {cells.folded(level) for level in sheet.labels(column).levels}
+        present = sheet.words(column)
         if absent := [v for v in values if isinstance(v, str) and cells.folded(v) not in present]:
             sheet.warnings.append(f"select.where asks for {listed(absent)} in {quoted(column)}, which no row has.")
         sheet.exclude(~wanted, f"{column} not selected", asked=True)

@@ -42,6 +42,7 @@ class Sheet:
         self.reasons = Labels(["kept"], np.zeros(len(self.rows), dtype=np.int64))
         self.warnings: list[str] = []
         self._encoded: dict[str, pa.DictionaryArray] = {}
+        self._labels: dict[str, Labels] = {}
 
     def exclude(self, rows: Flags, reason: str, *, asked: bool = False) -> None:
         """Leave rows out, with a warning unless the spec `asked` for it."""
@@ -61,10 +62,17 @@ class Sheet:
             raise InputError(f"{cell} {expected}{others}", row=int(self.rows[wrong[0]]), column=column)
 
     def labels(self, column: str) -> Labels:
-        encoded = self._encode(column)
-        texts = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
-        index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-        return Labels(list(index), np.array([index[text] for text in texts])[encoded.indices.to_numpy()])
+        if column not in self._labels:
+            encoded = self._encode(column)
+            texts = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
+            index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+            codes = np.array([index[text] for text in texts])[encoded.indices.to_numpy()]
+            self._labels[column] = Labels(list(index), codes)
+        return self._labels[column]
+
+    def words(self, column: str) -> set[str]:
+        """Every text in a column, in folded form."""
+        return set(map(cells.folded, self.labels(column).levels))
 
     def equals(self, column: str, text: str) -> Flags:
         same: Flags = pc.equal(self.dataset.cells[column], text).to_numpy()

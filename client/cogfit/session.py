@@ -27,23 +27,19 @@ def connect() -> Iterator[Client]:
 
 
 def run_job(spec: Json, folder: Path, out: Path | None) -> None:
-    """Files that the spec names are relative to `folder`."""
-    files = {field: value for field, value in spec.items() if isinstance(value, dict) and "file" in value}
-    for field, source in files.items():
-        if unknown := set(source) - {"file", "read"}:
-            raise UsageError(f"/{field}: Unknown key {unknown.pop()!r}. Choose from 'file', 'read'.")
-        if not (path := folder / str(source["file"])).exists():
-            raise UsageError(f"There is no file {path}.")
+    """A file that the spec names is relative to `folder`."""
+    path = _data_file(spec.get("data"), folder)
     if out:
         out.mkdir(parents=True, exist_ok=True)
 
     with connect() as client:
-        ids = {field: client.upload(folder / str(s["file"]), s.get("read"))["id"] for field, s in files.items()}
+        if path:
+            spec = spec | {"data": client.upload(path, spec["data"].get("read"))["id"]}
         try:
-            job = client.submit(spec | ids)
+            job = client.submit(spec)
         except UsageError:
-            for dataset in ids.values():  # or each retry of a spec would leave a copy behind
-                client.request("DELETE", f"/v1/datasets/{dataset}")
+            if path:  # or each retry of a spec would leave a copy behind
+                client.request("DELETE", f"/v1/datasets/{spec['data']}")
             raise
         display.say(f"Job {job['id']}")
         try:
@@ -56,6 +52,17 @@ def run_job(spec: Json, folder: Path, out: Path | None) -> None:
         if out:
             _save(client, job, out)
         _show(client, job)
+
+
+def _data_file(data: object, folder: Path) -> Path | None:
+    """The file to upload, checked before any stack is started for it."""
+    if not (isinstance(data, dict) and "file" in data):
+        return None
+    if unknown := set(data) - {"file", "read"}:
+        raise UsageError(f"/data: Unknown key {unknown.pop()!r}. Choose from 'file', 'read'.")
+    if not (path := folder / str(data["file"])).exists():
+        raise UsageError(f"There is no file {path}.")
+    return path
 
 
 def _save(client: Client, job: Json, out: Path) -> None:

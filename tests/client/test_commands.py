@@ -29,6 +29,14 @@ def test_run_takes_a_spec_file_to_a_remote_service(server, home):
     assert not home.exists()
 
 
+def test_a_label_named_file_is_not_an_upload(server, tmp_path):
+    spec = {"task": "fit", "data": {"file": str(EXAMPLE)}, "model": {"name": "actr_lba"}, "labels": {"file": "pilot"}}
+    (tmp_path / "spec.json").write_text(json.dumps(spec))
+    result = cogfit(server.home, "run", tmp_path / "spec.json", "--out", tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert json.loads((tmp_path / "provenance.json").read_text())["spec"]["labels"] == {"file": "pilot"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

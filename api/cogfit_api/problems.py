@@ -38,7 +38,7 @@ class Problem(BaseModel, use_attribute_docstrings=True):
     """The row of the uploaded file, numbered as a spreadsheet would show it."""
     column: str | None = omitted()
     errors: list[Fault] | None = omitted()
-    """All the faults, if there are several."""
+    """The first ten faults, if there are several."""
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {

@@ -5,55 +5,30 @@ python -m benchmarks.accumulators [--peer-starts N]
 
 import argparse
 import ctypes
-import io
-import os
-import re
-import signal
 import subprocess
-import sys
-import tempfile
 import time
 import timeit
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet as pq
 
 from benchmarks.cohorts import study
+from benchmarks.harness import ROOT, benchmark, command, download, finished, report, seconds, service
 from cogfit.client import Client
 from cogfit_science.models import MODELS
 from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION
 
-ROOT = Path(__file__).parents[1]
-COGFIT = Path(sys.executable).with_name("cogfit")
 PAPER_STARTS = 250
 PAPER_MODEL = {"name": "actr_lba", "parameters": {"sigma_c": {"fixed": 1}, "lapse": {"fixed": 0}}}
-
-missed: list[str] = []
-
-
-def report(what: str, value: float, unit: str, *, least: float | None = None, most: float | None = None) -> None:
-    target = f"target {least or most:,g} {unit}" if least or most else ""
-    if (least and value < least) or (most and value > most):
-        missed.append(what)
-        target += ": MISSED"
-    print(f"{what:<68}{value:>11,.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit:<4} {target}", flush=True)
 
 
 def rtdists(*arguments: object) -> list[float]:
     command = ["Rscript", str(ROOT / "benchmarks/rtdists.R"), *map(str, arguments)]
     return [float(word) for word in subprocess.check_output(command).split()]
-
-
-def seconds(action: Callable[[], object], repeats: int) -> float:
-    return median(timeit.repeat(action, number=1, repeat=repeats))
 
 
 def written(folder: Path, people: int, trials: int) -> Path:
@@ -76,21 +51,11 @@ def likelihood(path: Path, A: float) -> None:
     report("  ratio", ours / theirs, "x", least=40)
 
 
-@contextmanager
-def service(home: Path) -> Iterator[Client]:
-    with subprocess.Popen([COGFIT, "serve", "--port=0", "--workers=2"], stderr=subprocess.PIPE, text=True) as server:
-        try:
-            url = next(found[0] for line in server.stderr or () if (found := re.search(r"http://\S+", line)))
-            yield Client(url, (home / "api-key").read_text().strip())
-        finally:
-            server.send_signal(signal.SIGINT)
-
-
 def fit(client: Client, dataset: str, table: str = "estimates", **fields: Any) -> pa.Table:
     """From submitting the job to holding its table."""
-    job = client.wait(client.submit({"task": "fit", "data": dataset, "model": {"name": "actr_lba"}, **fields}, 600))
-    content = client.request("GET", job["links"][table], params={"format": "parquet"}).content
-    return pq.ParquetFile(io.BytesIO(content)).read()
+    return download(
+        client, finished(client, **{"task": "fit", "data": dataset, "model": {"name": "actr_lba"}, **fields}), table
+    )
 
 
 def papers_study(client: Client, path: Path, peer_starts: int) -> None:
@@ -127,27 +92,22 @@ def other_sizes(client: Client, folder: Path) -> None:
         dataset = client.upload(path)["id"]
         report(f"{people:,} people of {trials:,} trials: upload", time.perf_counter() - start, "s")
         report("  submit to result", seconds(partial(fit, client, dataset), 1), "s")
-        command = partial(subprocess.run, [COGFIT, "fit", path], check=True, capture_output=True)
-        report("  `cogfit fit`, on the running service", seconds(command, 1), "s")
+        report("  `cogfit fit`, on the running service", seconds(partial(command, "fit", path), 1), "s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-starts", type=int, default=12, help="250 takes rtdists well over an hour")
     peer_starts = parser.parse_args().peer_starts
-    with tempfile.TemporaryDirectory(dir="/tmp") as name:
-        folder = Path(name)
-        folder.chmod(0o711)
-        os.environ["COGFIT_HOME"] = str(folder / "home")
+    with benchmark() as folder:
         for A in (0.5, 1e-4):
             likelihood(written(folder, 1, 1000), A)
         with service(folder / "home") as client:
             papers_study(client, written(folder, 150, 83), peer_starts)
             other_sizes(client, folder)
         readme = ["uv", "run", "cogfit", "fit", "examples/retrieval.csv", "--by", "session"]
-        command = partial(subprocess.run, readme, cwd=ROOT, check=True, capture_output=True)
-        report("The README's command, starting and stopping the stack", seconds(command, 5), "s", most=8)
-    sys.exit(f"{len(missed)} targets missed." if missed else 0)
+        again = partial(subprocess.run, readme, cwd=ROOT, check=True, capture_output=True)
+        report("The README's command, starting and stopping the stack", seconds(again, 5), "s", most=8)
 
 
 if __name__ == "__main__":

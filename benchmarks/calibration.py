@@ -9,7 +9,8 @@ import numpy as np
 
 from benchmarks.cohorts import person
 from cogfit_science.arrays import Floats, Trials
-from cogfit_science.methods import METHODS, MethodSpec
+from cogfit_science.methods import METHODS
+from cogfit_science.methods.optimise import OptimiseSpec
 from cogfit_science.models import MODELS
 from cogfit_science.models.parameters import Setting, resolve
 
@@ -18,7 +19,7 @@ QUANTITIES = ["mu_c", "mu_f", "sigma_c", "sigma_f", "t_er", "mu_difference"]
 
 
 def deviations(
-    method: MethodSpec,
+    method: OptimiseSpec,
     people: int,
     trials: int,
     start_range: float,
@@ -29,7 +30,6 @@ def deviations(
     rng = np.random.default_rng([trials, int(100 * start_range)])
     resolved = resolve(MODEL, settings, priors=METHODS[method.name].uses_priors)
     fit = METHODS[method.name].fitter(method, MODEL, resolved)
-    names = [p.name for p in MODEL.parameters] + [d.name for d in MODEL.derived]
     found = np.empty((people, len(QUANTITIES), 4))
     for row in found:
         truth = person(rng, start_range)
@@ -37,12 +37,12 @@ def deviations(
         if spoil:
             spoil(drawn, rng)
         truth["mu_difference"] = truth["mu_c"] - truth["mu_f"]
-        row[:] = fit(drawn, rng).numbers[[names.index(name) for name in QUANTITIES]]
+        row[:] = fit(drawn, rng).numbers[[MODEL.names.index(name) for name in QUANTITIES]]
         row[:, [0, 2, 3]] -= np.array([[truth[name]] for name in QUANTITIES])
     return found[..., 0], found[..., 1], found[..., 2], found[..., 3]
 
 
-def coverage(method: MethodSpec, people: int, trials: int, start_range: float) -> tuple[Floats, Floats]:
+def coverage(method: OptimiseSpec, people: int, trials: int, start_range: float) -> tuple[Floats, Floats]:
     """Of the profile intervals and of Wald intervals. A missing estimate covers nothing."""
     error, se, lower, upper = deviations(method, people, trials, start_range)
     covered = ~np.isnan(error) & ~(lower > 0) & ~(upper < 0)
@@ -58,14 +58,14 @@ def add_strays(trials: Trials, rng: np.random.Generator) -> None:
 
 def main() -> None:
     print("Coverage of 95% intervals in 1,000 people, in percent: profile (Wald)\n", *QUANTITIES)
-    for method in (MethodSpec(name="map"), MethodSpec(name="ml")):
+    for method in (OptimiseSpec(name="map"), OptimiseSpec(name="ml")):
         for trials in (400, 100):
             for start_range in (0, 0.5, 0.9):
                 shares = zip(*coverage(method, 1000, trials, start_range), strict=True)
                 print(method.name, trials, start_range, *(f"{100 * a:.1f} ({100 * b:.0f})" for a, b in shares))
     print("Mean absolute error in 1,000 people of 400 trials\n", *QUANTITIES)
     for label, spoil, lapse in (("clean", None, 0.01), ("strays", add_strays, 0.01), ("strays", add_strays, 0)):
-        error = deviations(MethodSpec(intervals=False), 1000, 400, 0, spoil, lapse=Setting(fixed=lapse))[0]
+        error = deviations(OptimiseSpec(intervals=False), 1000, 400, 0, spoil, lapse=Setting(fixed=lapse))[0]
         print(f"{label}, lapse {lapse}:", *np.abs(error).mean(axis=0).round(3))
 
 

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from cogfit_db.engine import UNAVAILABLE
 from cogfit_db.resources import ConflictError, NotFoundError
-from cogfit_science.errors import InputError, json_pointer, quoted
+from cogfit_science.errors import InputError, choices, json_pointer, quoted
 from cogfit_science.spec import omitted
 
 MEDIA_TYPE = "application/problem+json"
@@ -70,6 +70,12 @@ def fault_in(error: Mapping[str, Any], path: Sequence[str | int], body: Any) -> 
             body = children[part]
     if error["type"] == "missing" and isinstance(path[-1], str):
         return [*at, path[-1]], "This field is required."
+    if error["type"] in ("union_tag_invalid", "union_tag_not_found") and isinstance(body, Mapping):
+        key, tags = error["ctx"]["discriminator"].strip("'"), error["ctx"].get("expected_tags", "")
+        if key not in body:
+            return [*at, key], "This field is required."
+        names = tags.replace("'", "").split(", ")
+        return [*at, key], f"There is no {at[-1] if at else key} {quoted(body[key])}. {choices(str(body[key]), names)}"
     if error["type"] == "missing":
         return at, "This list is too short."
     if error["type"] == "unknown_key":

@@ -5,16 +5,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 import psycopg
 import sqlalchemy as sa
 from starlette.concurrency import run_in_threadpool
 
 from cogfit_db.queue import CHANNEL
-from cogfit_db.resources import Row
-from cogfit_db.tables import ENDED
 
 LONGEST_WAIT = 600
+
+T = TypeVar("T")
 
 
 def seconds_preferred(prefer: str | None) -> float:
@@ -45,17 +46,17 @@ class Endings:
             for event in self._waiting.get(job_id, ()):
                 event.set()
 
-    async def wait(self, job_id: str, seconds: float, fetch: Callable[[], Row]) -> Row:
-        """The job, once it has ended or the time is up."""
+    async def wait(self, job_id: str, seconds: float, fetch: Callable[[], T], is_over: Callable[[T], bool]) -> T:
+        """What `fetch` finds, once that is over or the time is up. It looks again at each notice about the job."""
         clock, event = asyncio.get_running_loop().time, asyncio.Event()
         deadline = clock() + seconds
         self._waiting[job_id].add(event)  # before the first look, so that no ending slips between
         try:
-            while (job := await run_in_threadpool(fetch)).state not in ENDED and clock() < deadline:
+            while not is_over(found := await run_in_threadpool(fetch)) and clock() < deadline:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(event.wait(), deadline - clock() + 0.001)
                 event.clear()
-            return job
+            return found
         finally:
             self._waiting[job_id].discard(event)
             if not self._waiting[job_id]:

@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables and the provenance here.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables, figures and provenance here.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by default one a core, up to 16.")]
@@ -25,11 +25,13 @@ Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by d
 
 @app.command()
 def fit(
-    file: Annotated[Path, typer.Argument(help="A table with a row for each trial.")],
+    file: Annotated[Path, typer.Argument(help="A table with a row for each trial, or an archive of HCP's files.")],
     by: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Fit each level apart.")] = None,
     column: Annotated[
         list[str] | None, typer.Option(metavar="ROLE=NAME", help="The column for a role; ROLE= for none.")
     ] = None,
+    model: Annotated[str | None, typer.Option(help="actr_lba, the default, or actr_zero_back.")] = None,
+    preset: Annotated[str | None, typer.Option(help="A paper's own settings, such as rice_stocco_2021.")] = None,
     seed: Annotated[int | None, typer.Option(help="By default one is drawn and recorded.")] = None,
     out: Out = None,
 ) -> None:
@@ -42,8 +44,12 @@ def fit(
         if not equals:
             raise UsageError(f"--column takes ROLE=NAME, such as rt=latency; got {pair!r}.")
         columns[role] = name or None
-    spec = {"task": "fit", "data": {"file": file}, "model": {"name": "actr_lba"}}
-    run_job({**spec, "columns": columns, "by": by or [], "seed": seed}, Path(), out)
+    spec: dict[str, Any] = {"task": "fit", "data": {"file": file}, "columns": columns, "by": by or [], "seed": seed}
+    if preset:
+        spec["preset"] = preset
+    if model or not preset:
+        spec["model"] = {"name": model or "actr_lba"}
+    run_job(spec, Path(), out)
 
 
 @app.command()
@@ -66,7 +72,7 @@ def _read_spec(path: Path) -> dict[str, Any]:
     except (ValueError, YAMLError) as error:
         raise UsageError(f"Cannot read {path}: {error}") from None
     if not isinstance(spec, dict):
-        raise UsageError(f"{path} must hold a spec, with the keys task, data and model.")
+        raise UsageError(f"{path} must hold a spec, with the key task.")
     return spec
 
 

@@ -67,13 +67,13 @@ class Client:
     def cancel(self, job: Json) -> None:
         self.request("POST", f"{job['links']['self']}/cancel")
 
-    def rows(self, job: Json, table: str) -> list[Json]:
+    def rows(self, job: Json, table: str, most: int | None = None) -> list[Json]:
         rows: list[Json] = []
-        query: Json = {"limit": 10_000}
+        query: Json = {"limit": most or 10_000}
         while True:
             page = self.get(job["links"][table], params=query)
             rows += page["items"]
-            if page["next_cursor"] is None:
+            if most or page["next_cursor"] is None:
                 return rows
             query["cursor"] = page["next_cursor"]
 

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_NUMBERS = ("estimate", "se", "lower", "upper")
-
 
 def printable(text: str) -> str:
     """Labels come from users' files, and must not be able to steer a terminal."""
@@ -38,12 +36,12 @@ def progress() -> Iterator[Callable[[dict[str, Any]], None]]:
         yield update
 
 
-def print_estimates(rows: list[dict[str, Any]]) -> None:
-    """Aligned columns, with each group's labels on its first row only."""
+def print_table(rows: list[dict[str, Any]]) -> None:
+    """Aligned columns, with the labels before `parameter` on each group's first row only."""
     if not rows:
         return
     names = list(rows[0])
-    labels = names.index("parameter")
+    labels = names.index("parameter") if "parameter" in names and "rank" not in names else 0
     lines, previous = [list(map(printable, names))], None
     for row in rows:
         cells = [_cell(row[name]) for name in names]
@@ -55,9 +53,10 @@ def print_estimates(rows: list[dict[str, Any]]) -> None:
         lines.append(cells)
         previous = group
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    layout = "  ".join(f"{{:{'>' if n in _NUMBERS else '<'}{w}}}" for n, w in zip(names, widths, strict=True))
+    numeric = [any(isinstance(row[name], float) for row in rows) for name in names]
+    layout = "  ".join(f"{{:{'>' if right else '<'}{w}}}" for right, w in zip(numeric, widths, strict=True))
     print("\n".join(layout.format(*line).rstrip() for line in lines))
 
 
 def _cell(value: str | float | None) -> str:
-    return printable(value) if isinstance(value, str) else "" if value is None else f"{value:.3f}"
+    return f"{value:.3f}" if isinstance(value, float) else "" if value is None else printable(str(value))

@@ -12,6 +12,9 @@ from cogfit.client import Client, Json
 from cogfit.errors import CogfitError, UsageError
 from cogfit.launcher.attach import attach
 
+_FILE_FIELDS = ("data", "schedule", "values")
+_MOST_SHOWN = 100
+
 
 @contextmanager
 def connect() -> Iterator[Client]:
@@ -28,18 +31,19 @@ def connect() -> Iterator[Client]:
 
 def run_job(spec: Json, folder: Path, out: Path | None) -> None:
     """A file that the spec names is relative to `folder`."""
-    path = _data_file(spec.get("data"), folder)
+    paths = {field: path for field in _FILE_FIELDS if (path := _file(spec, field, folder))}
     if out:
         out.mkdir(parents=True, exist_ok=True)
 
     with connect() as client:
-        if path:
-            spec = spec | {"data": client.upload(path, spec["data"].get("read"))["id"]}
+        uploaded: dict[str, str] = {}
         try:
-            job = client.submit(spec)
+            for field, path in paths.items():
+                uploaded[field] = client.upload(path, spec[field].get("read"))["id"]
+            job = client.submit(spec | uploaded)
         except UsageError:
-            if path:  # or each retry of a spec would leave a copy behind
-                client.request("DELETE", f"/v1/datasets/{spec['data']}")
+            for dataset in uploaded.values():  # or each retry of a spec would leave a copy behind
+                client.request("DELETE", f"/v1/datasets/{dataset}")
             raise
         display.say(f"Job {job['id']}")
         try:
@@ -54,12 +58,13 @@ def run_job(spec: Json, folder: Path, out: Path | None) -> None:
         _show(client, job)
 
 
-def _data_file(data: object, folder: Path) -> Path | None:
+def _file(spec: Json, field: str, folder: Path) -> Path | None:
     """The file to upload, checked before any stack is started for it."""
+    data = spec.get(field)
     if not (isinstance(data, dict) and "file" in data):
         return None
     if unknown := set(data) - {"file", "read"}:
-        raise UsageError(f"/data: Unknown key {unknown.pop()!r}. Choose from 'file', 'read'.")
+        raise UsageError(f"/{field}: Unknown key {unknown.pop()!r}. Choose from 'file', 'read'.")
     if not (path := folder / str(data["file"])).exists():
         raise UsageError(f"There is no file {path}.")
     return path
@@ -68,23 +73,36 @@ def _data_file(data: object, folder: Path) -> Path | None:
 def _save(client: Client, job: Json, out: Path) -> None:
     for table in job["tables"]:
         (out / f"{table}.csv").write_bytes(client.csv(job, table))
+    for figure in job["figures"]:
+        (out / f"{figure}.svg").write_bytes(client.request("GET", job["links"][f"figures/{figure}"]).content)
     provenance = client.get(job["links"]["provenance"])
     (out / "provenance.json").write_text(json.dumps(provenance, indent=2) + "\n")
-    display.say(f"Tables and provenance are in {out}")
+    display.say(f"The results are in {out}")
 
 
 def _show(client: Client, job: Json) -> None:
+    main = job["tables"][0]
     if sys.stdout.isatty():
-        display.print_estimates(client.rows(job, "estimates"))
+        rows = client.rows(job, main, most=None if main == "estimates" else _MOST_SHOWN + 1)
+        display.print_table(rows if main == "estimates" else rows[:_MOST_SHOWN])
+        if main != "estimates" and len(rows) > _MOST_SHOWN:
+            display.say(f"These are the first {_MOST_SHOWN} rows. Use --out, or a pipe, for all of them.")
     else:
-        sys.stdout.buffer.write(client.csv(job, "estimates"))
+        sys.stdout.buffer.write(client.csv(job, main))
     sys.stdout.flush()
+    for row in client.rows(job, "correlations") if "correlations" in job["tables"] else ():
+        if row["r"] is not None:
+            display.say(f"Predicted against observed {row['measure']}: r = {row['r']:.2f} over {row['n']:,} fits")
     for warning in job["warnings"]:
         display.say(f"Note: {warning}")
-    fits = client.rows(job, "fits")
-    unfitted = [fit for fit in fits if fit["loglik"] is None]
+    if "fits" in job["tables"]:
+        _report_unfitted(client.rows(job, "fits"))
+
+
+def _report_unfitted(fits: list[Json]) -> None:
+    unfitted = [fit for fit in fits if not fit["fitted"]]
     for fit in unfitted[:10]:
         group = list(fit.values())[: list(fit).index("n_trials")]
-        display.say(f"Not fitted: {', '.join(group)}. {fit['message']}")
+        display.say(f"Not fitted: {', '.join(map(str, group))}. {fit['message']}")
     if len(unfitted) == len(fits):
         raise CogfitError("No group could be fitted.")

@@ -1,7 +1,7 @@
 """The life of a job. Every change of a job's or a unit's state is here.
 
-Whoever changes both locks the job's row first. A claim, which cannot know the job beforehand, never
-waits for a lock. So no two of these transactions can deadlock.
+Whoever changes both locks the job's row first, and whoever locks several jobs takes the oldest first.
+A claim, which cannot know the job beforehand, never waits for a lock. That keeps out deadlocks.
 """
 
 from collections.abc import Sequence
@@ -9,14 +9,18 @@ from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
 
 from cogfit_db.resources import Row
-from cogfit_db.tables import ENDED, jobs, units
+from cogfit_db.tables import ENDED, job_inputs, jobs, units
 
 CHANNEL = "cogfit_job_ended"
-"""Postgres notifies it with a job's id when the job ends."""
+"""Postgres notifies it with a job's id when the job ends, and when the drawing of one of its figures does."""
 
 _SWEEP_LOCK = 0x636F6702
+_FIGURES = -1  # the round of a job's figures
+_ALONE = -1  # the position of a unit that prepares or combines
+_PLACE = ["job_id", "round", "position"]
 _QUEUED = units.c.state == sa.literal_column("'queued'")  # literal, so a prepared plan can use the index
 _RUNNING = units.c.state == sa.literal_column("'running'")
 
@@ -26,35 +30,75 @@ class Lease(NamedTuple):
     worker: str
     attempt: int
     job_id: str
-    kind: Literal["run", "combine"]
+    kind: Literal["prepare", "run", "combine", "figure"]
     round: int
     turn: int
     input: bytes | None
     spec: dict[str, Any]
 
 
+def _front(connection: sa.Connection) -> int:
+    """Turns count on from the front of the queue, so a new job alternates with those already in it."""
+    return connection.scalar(sa.select(sa.func.min(units.c.turn)).where(_QUEUED)) or 0
+
+
 def advance(
-    connection: sa.Connection, job: Row, inputs: Sequence[bytes], tables: list[str], warnings: list[str]
+    connection: sa.Connection,
+    job: Row,
+    inputs: Sequence[bytes],
+    tables: Sequence[str] = (),
+    warnings: Sequence[str] = (),
+    figures: Sequence[str] = (),
+    carried: bytes | None = None,
 ) -> None:
-    """Add a step's tables and warnings to a locked job, and queue its units or, with none, end it."""
+    """Add what a step made to a locked job, and queue its units or, with none, end it."""
     connection.execute(
         jobs.update()
         .filter_by(id=job.id)
         .values(
-            tables=tables + job.tables,
-            warnings=job.warnings + warnings,
+            tables=[*tables, *job.tables],
+            warnings=[*job.warnings, *warnings],
+            figures=[*job.figures, *figures],
             round=job.round + 1,
             units_total=job.units_total + len(inputs),
         )
     )
     if not inputs:
         return end(connection, job.id, "succeeded")
-    # Turns count on from the front of the queue, so a new job alternates with those already in it.
-    front = connection.scalar(sa.select(sa.func.min(units.c.turn)).where(_QUEUED)) or 0
-    shared = {"job_id": job.id, "round": job.round + 1, "kind": "run"}
+    front, shared = _front(connection), {"job_id": job.id, "round": job.round + 1, "kind": "run"}
     rows = [{**shared, "position": i, "turn": front + i, "input": data} for i, data in enumerate(inputs)]
     connection.execute(units.insert(), rows)
+    if carried:
+        combine = {"position": _ALONE, "kind": "combine", "turn": front, "state": "blocked", "input": carried}
+        connection.execute(units.insert().values(shared | combine))
     return None
+
+
+def await_parents(connection: sa.Connection, job_id: str) -> bool:
+    """Have a locked job wait, unless its parents have all succeeded or one has not. Returns whether it is queued."""
+    parents = sa.select(jobs.c.state).join(job_inputs, job_inputs.c.parent_id == jobs.c.id)
+    states = set(connection.scalars(parents.where(job_inputs.c.job_id == job_id)))
+    ready = states == {"succeeded"} or not states.isdisjoint({"failed", "cancelled"})
+    connection.execute(jobs.update().filter_by(id=job_id).values(state="queued" if ready else "waiting"))
+    if ready:
+        prepare = {"job_id": job_id, "round": 0, "position": _ALONE, "kind": "prepare", "turn": _front(connection)}
+        connection.execute(units.insert().values(prepare))
+    return ready
+
+
+def request_figure(connection: sa.Connection, job_id: str, position: int, name: bytes) -> bool:
+    """Queue a drawing, unless it is under way or done. Returns whether it did."""
+    if _lock(connection, job_id) is None:
+        return False
+    fresh = {"state": "queued", "attempts": 0, "turn": _front(connection), "input": name}
+    unit = insert(units).values(job_id=job_id, round=_FIGURES, position=position, kind="figure", **fresh)
+    again = unit.on_conflict_do_update(index_elements=_PLACE, set_=fresh, where=units.c.state == "dropped")
+    return connection.execute(again.returning(units.c.id)).first() is not None
+
+
+def is_figure_pending(connection: sa.Connection, job_id: str, position: int) -> bool:
+    state = sa.select(units.c.state).filter_by(job_id=job_id, round=_FIGURES, position=position)
+    return connection.scalar(state) in ("queued", "running")
 
 
 _CLAIM = sa.text("""
@@ -111,14 +155,9 @@ def finish_run(connection: sa.Connection, lease: Lease, output: bytes) -> bool:
     progress = {"units_done": job.units_done + 1, "state": "running", "started_at": started}
     connection.execute(jobs.update().filter_by(id=job.id).values(progress))
     if job.units_done + 1 == job.units_total:
-        combine = {
-            "job_id": job.id,
-            "round": job.round,
-            "position": -1,
-            "kind": "combine",
-            "turn": lease.turn,
-        }
-        connection.execute(units.insert().values(combine))
+        due = {"state": "queued", "turn": lease.turn}
+        combine = insert(units).values(job_id=job.id, round=job.round, position=_ALONE, kind="combine", **due)
+        connection.execute(combine.on_conflict_do_update(index_elements=_PLACE, set_=due))
     return True
 
 
@@ -134,8 +173,16 @@ def failure(title: str, detail: str) -> dict[str, Any]:
 
 
 def fail(connection: sa.Connection, lease: Lease, error: dict[str, Any]) -> None:
-    if finish(connection, lease):
+    """A figure that fails leaves its job as it was, and is tried again at the next request."""
+    if lease.kind == "figure":
+        connection.execute(_held(lease).values(state="dropped"))
+        announce(connection, lease.job_id)
+    elif finish(connection, lease):
         end(connection, lease.job_id, "failed", error)
+
+
+def announce(connection: sa.Connection, job_id: str) -> None:
+    connection.execute(sa.select(sa.func.pg_notify(CHANNEL, job_id)))
 
 
 def end(connection: sa.Connection, job_id: str, state: str, error: dict[str, Any] | None = None) -> None:
@@ -144,7 +191,11 @@ def end(connection: sa.Connection, job_id: str, state: str, error: dict[str, Any
     if connection.execute(ending.values(state=state, error=error, finished_at=sa.func.clock_timestamp())).rowcount:
         dropped = sa.case((units.c.state == "done", "done"), else_="dropped")
         connection.execute(units.update().filter_by(job_id=job_id).values(state=dropped, input=None, output=None))
-        connection.execute(sa.select(sa.func.pg_notify(CHANNEL, job_id)))
+        announce(connection, job_id)
+        children = jobs.c.id.in_(sa.select(job_inputs.c.job_id).filter_by(parent_id=job_id))
+        waiting = sa.select(jobs.c.id).where(children, jobs.c.state == "waiting").order_by(jobs.c.number)
+        for child in connection.scalars(waiting.with_for_update(key_share=True)).all():
+            await_parents(connection, child)
 
 
 def hand_back(connection: sa.Connection, worker_prefix: str) -> None:
@@ -159,11 +210,15 @@ def sweep(connection: sa.Connection, most_attempts: int, error: dict[str, Any]) 
     if not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_SWEEP_LOCK))):
         return False
     expired = _RUNNING & (units.c.lease_until < sa.func.now())
-    for job_id in connection.scalars(sa.select(units.c.job_id).where(expired).distinct()).all():
+    stalled = sa.select(jobs.c.id).where(jobs.c.id.in_(sa.select(units.c.job_id).where(expired)))
+    for job_id in connection.scalars(stalled.order_by(jobs.c.number)).all():
         _lock(connection, job_id)
-        freed = units.update().where(expired).filter_by(job_id=job_id).values(state="queued")
-        if max(connection.scalars(freed.returning(units.c.attempts)), default=0) >= most_attempts:
+        state = sa.case((units.c.attempts < most_attempts, "queued"), else_="dropped")
+        freed = units.update().where(expired).filter_by(job_id=job_id).values(state=state)
+        if "dropped" in connection.scalars(freed.returning(units.c.state)).all():
             end(connection, job_id, "failed", error)
+            announce(connection, job_id)  # for a figure, whose job had ended
+            break  # ending it locked its children, which may be newer than the next; that waits for the next sweep
     return True
 
 

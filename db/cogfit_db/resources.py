@@ -56,4 +56,6 @@ def delete_job(connection: sa.Connection, caller: Caller, id: str) -> None:
     job = get(connection, jobs, caller, id, lock=True)
     if job.state not in ENDED:
         raise ConflictError(f"This job is {job.state}. Cancel it first.")
+    if user := connection.scalar(sa.select(job_inputs.c.job_id).filter_by(parent_id=id).limit(1)):
+        raise ConflictError(f"This job is part of the provenance of {user}. Delete that first.")
     connection.execute(jobs.delete().filter_by(id=id))

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -103,6 +103,7 @@ jobs = sa.Table(
     _required("versions", _JSON),
     _required("warnings", _JSON, server_default="[]"),
     _required("tables", _JSON, server_default="[]"),
+    _required("figures", _JSON, server_default="[]"),
     sa.Column("error", _JSON),
     _required("round", sa.Integer, server_default="0"),
     _required("units_total", sa.Integer, server_default="0"),
@@ -117,7 +118,9 @@ job_inputs = sa.Table(
     metadata,
     _owner("job_id", "jobs.id", primary_key=True),
     sa.Column("field", sa.Text, primary_key=True),
-    _required("dataset_id", sa.Text, sa.ForeignKey("datasets.id"), index=True),
+    sa.Column("dataset_id", sa.Text, sa.ForeignKey("datasets.id"), index=True),
+    sa.Column("parent_id", sa.Text, sa.ForeignKey("jobs.id"), index=True),
+    sa.Column("parent_table", sa.Text),
 )
 
 units = sa.Table(

@@ -2,20 +2,18 @@
 
 import hashlib
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import sqlalchemy as sa
 
 from cogfit_db import blobs
 from cogfit_db.resources import Caller, Row, new_id
 from cogfit_db.tables import dataset_chunks, datasets
-from cogfit_jobs.formats import to_parquet
-from cogfit_science.readers.delimited import read_delimited
+from cogfit_jobs.formats import from_parquet, to_parquet
 from cogfit_science.readers.table import Dataset, ReadOptions
+from cogfit_science.readers.upload import read_upload
 
 
 def ingest(engine: sa.Engine, caller: Caller, name: str, content: bytes, options: ReadOptions) -> Row:
-    dataset = read_delimited(content, options)
+    dataset = read_upload(content, options)
     parsed = to_parquet(dataset.cells)
     record = datasets.insert().values(
         id=new_id("ds"),
@@ -40,4 +38,4 @@ def original(engine: sa.Engine, dataset: Row) -> blobs.Blob:
 
 def load(engine: sa.Engine, dataset: Row) -> Dataset:
     content = blobs.Blob(engine, dataset_chunks, dataset.id, "cells").read()
-    return Dataset(pq.ParquetFile(pa.BufferReader(content)).read(), ReadOptions(**dataset.read))
+    return Dataset(from_parquet(content), ReadOptions(**dataset.read))

@@ -20,6 +20,10 @@ def to_parquet(table: pa.Table) -> bytes:
     return sink.getvalue()
 
 
+def from_parquet(content: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(content)).read()
+
+
 def pack(tables: Tables) -> bytes:
     sink = io.BytesIO()
     with zipfile.ZipFile(sink, "w") as archive:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from cogfit_db import blobs, estimates, queue, workers
 from cogfit_db.resources import ConflictError, NotFoundError, Row
 from cogfit_db.tables import ENDED, job_chunks
-from cogfit_jobs.formats import ROW_GROUP, pack, to_csv, to_parquet
+from cogfit_jobs.formats import ROW_GROUP, from_parquet, pack, to_csv, to_parquet
 from cogfit_science.errors import choices, quoted
 from cogfit_science.tasks.protocol import Step
 
@@ -21,7 +21,8 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
         blobs.write(connection, job_chunks, job.id, name, to_parquet(table))
     if "estimates" in step.tables:
         estimates.store(connection, _estimate_rows(job.id, step.tables["estimates"]))
-    queue.advance(connection, job, [pack(unit) for unit in step.units], list(step.tables), step.warnings)
+    units, carried = list(map(pack, step.units)), pack(step.carried) if step.carried else None
+    queue.advance(connection, job, units, list(step.tables), step.warnings, step.figures, carried)
     return min(len(step.units), workers.count_alive(connection)) if step.units else 0
 
 
@@ -35,13 +36,23 @@ def _estimate_rows(job_id: str, table: pa.Table) -> Iterator[bytes]:
         yield to_csv(pa.table(columns), header=False)
 
 
+def require(job: Row, kind: str, name: str, present: list[str]) -> None:
+    if name in present:
+        return
+    if job.state not in ENDED:
+        raise ConflictError(f"The job is {job.state}, and has no {kind} {quoted(name)} yet. Wait for it to end.")
+    others = choices(name, present) if present else f"It has no {kind}s."
+    raise NotFoundError(f"The job {job.state} and has no {kind} {quoted(name)}. {others}")
+
+
 def open_table(engine: sa.Engine, job: Row, name: str) -> blobs.Blob:
     """The table's Parquet file."""
-    if name in job.tables:
-        return blobs.Blob(engine, job_chunks, job.id, name)
-    if job.state not in ENDED:
-        raise ConflictError(f"The job is {job.state}, and has no table {quoted(name)} yet. Wait for it to end.")
-    raise NotFoundError(f"The job {job.state} and has no table {quoted(name)}. {choices(name, job.tables)}")
+    require(job, "table", name, job.tables)
+    return blobs.Blob(engine, job_chunks, job.id, name)
+
+
+def read_table(engine: sa.Engine, job: Row, name: str) -> pa.Table:
+    return from_parquet(open_table(engine, job, name).read())
 
 
 def read_rows(file: pq.ParquetFile, offset: int, limit: int) -> pa.Table:

@@ -1,4 +1,4 @@
-"""Names for the array types."""
+"""Names for the array types, and what all kinds of trials share."""
 
 from typing import Any
 
@@ -11,3 +11,8 @@ Flags = NDArray[np.bool_]
 
 Trials = dict[str, NDArray[Any]]
 """An array of one length for each role, such as `rt` and `correct`."""
+
+
+def scored(trials: Trials) -> Flags:
+    """The rows that count. Where trials depend on earlier ones, other rows are kept as their history."""
+    return trials["scored"] if "scored" in trials else np.ones(len(next(iter(trials.values()))), dtype=bool)

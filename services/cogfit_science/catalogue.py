@@ -1,11 +1,14 @@
 """What cogfit can fit, in the form in which users see it."""
 
+from typing import Any
+
 from pydantic import BaseModel
 
 from cogfit_science.methods import METHODS
 from cogfit_science.models import MODELS
-from cogfit_science.models.priors import Prior
+from cogfit_science.models.priors import Distribution, Prior
 from cogfit_science.models.protocol import Model
+from cogfit_science.presets import PRESETS
 from cogfit_science.readers.roles import PARTICIPANT, STUDY
 from cogfit_science.tasks import TASKS
 
@@ -20,6 +23,8 @@ class ParameterEntry(Described, use_attribute_docstrings=True):
     """Its value, if it is fixed by default."""
     bounds: tuple[float, float]
     prior: Prior
+    population: Distribution | None
+    """How it varies between simulated people, where it is free."""
 
 
 class RoleEntry(Described):
@@ -34,9 +39,16 @@ class ModelEntry(Described):
     methods: list[str]
 
 
+class PresetEntry(Described, use_attribute_docstrings=True):
+    tasks: dict[str, dict[str, Any]]
+    """What it fills in, by task."""
+
+
 class Catalogue(BaseModel):
     models: list[ModelEntry]
     methods: list[Described]
+    tasks: list[Described]
+    presets: list[PresetEntry]
 
 
 def _entry(model: Model) -> ModelEntry:
@@ -50,6 +62,7 @@ def _entry(model: Model) -> ModelEntry:
                 fixed=p.typical if p.fixed else None,
                 bounds=p.bounds,
                 prior=p.prior,
+                population=p.population,
             )
             for p in model.parameters
         ],
@@ -59,10 +72,14 @@ def _entry(model: Model) -> ModelEntry:
             for r in (PARTICIPANT, *model.trials.roles, STUDY)
         ],
         tasks=list(TASKS),
-        methods=list(METHODS),
+        methods=[name for name, method in METHODS.items() if method.suits(model)],
     )
 
 
 def catalogue() -> Catalogue:
-    methods = [Described(name=method.name, meaning=method.summary) for method in METHODS.values()]
-    return Catalogue(models=[_entry(model) for model in MODELS.values()], methods=methods)
+    return Catalogue(
+        models=[_entry(model) for model in MODELS.values()],
+        methods=[Described(name=method.name, meaning=method.summary) for method in METHODS.values()],
+        tasks=[Described(name=task.name, meaning=task.summary) for task in TASKS.values()],
+        presets=[PresetEntry(name=name, **preset._asdict()) for name, preset in PRESETS.items()],
+    )

@@ -17,6 +17,11 @@ class InputError(Exception):
         self.row = row
         self.column = column
 
+    def within(self, file: str) -> "InputError":
+        """The same fault, placed in one of an archive's files."""
+        self.args = (f"In {file[-150:]!r}: {self}",)
+        return self
+
 
 def json_pointer(path: Iterable[str | int]) -> str:
     return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)

@@ -22,9 +22,11 @@ def kernel_sources() -> set[Path]:
     """The files that hold compiled code, and those that they import, whose constants are compiled in."""
     found = {_PACKAGE / "compiled/__init__.py"}
     for file in _PACKAGE.rglob("*.py"):
-        imported = re.findall(r"^from cogfit_science\.(\S+)", file.read_text(encoding="utf-8"), re.MULTILINE)
-        if "compiled" in imported:
-            found |= {file, *(_PACKAGE / f"{module.replace('.', '/')}.py" for module in imported)}
+        imports = re.findall(r"^from cogfit_science\.(\S+) import (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+        if any(source == "compiled" for source, _ in imports):
+            modules = {source for source, _ in imports}
+            modules |= {f"{source}.{name}" for source, names in imports for name in re.findall(r"\w+", names)}
+            found |= {file, *(_PACKAGE / f"{module.replace('.', '/')}.py" for module in modules)}
     return set(filter(Path.exists, found))
 
 

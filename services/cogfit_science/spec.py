@@ -1,12 +1,13 @@
 """The building blocks of every job spec."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Strict, Tag, model_validator
 from pydantic_core import PydanticCustomError
 
 from cogfit_science.errors import choices, quoted
+from cogfit_science.presets import PresetName, with_preset
 
 LONGEST_TEXT = 200
 
@@ -52,13 +53,49 @@ class Spec(BaseModel):
         return given
 
 
+class JobTable(Spec):
+    """A table of another job, which need not have finished."""
+
+    job: Text
+    table: Text
+
+
+def _kind_of_data(given: Any) -> str:
+    return "a job's table" if isinstance(given, dict | JobTable) else "a dataset"
+
+
+Data = Annotated[
+    Annotated[Text, Tag("a dataset")] | Annotated[JobTable, Tag("a job's table")], Discriminator(_kind_of_data)
+]
+"""A dataset's id, or a job's table."""
+
+
+class Source(NamedTuple):
+    """What a job reads: a dataset, one table of a job, or a whole job."""
+
+    dataset: str | None = None
+    job: str | None = None
+    table: str | None = None
+
+    @classmethod
+    def of(cls, data: str | JobTable) -> "Source":
+        return cls(dataset=data) if isinstance(data, str) else cls(job=data.job, table=data.table)
+
+
 class TaskSpec(Spec):
     task: str
     seed: Annotated[Count, Field(lt=2**53)] | None = None
     """Sets every random stream. If left out, one is drawn and recorded."""
     labels: Annotated[dict[Text, Text], Field(max_length=50)] = {}
     """Your own notes on the job."""
+    preset: PresetName | None = omitted()
+    """A paper's settings, for whatever this spec leaves out."""
 
-    def datasets(self) -> dict[str, str]:
-        """The id of each dataset that the job reads, by the field that names it."""
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, given: Any) -> Any:
+        return with_preset(given) if isinstance(given, dict) else given
+
+    def sources(self) -> dict[str, Source]:
+        """What the job reads, by the field that names it."""
         return {}

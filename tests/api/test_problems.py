@@ -31,7 +31,7 @@ AT = "/model/parameters"
         ({"model": {}}, "/model/name", "required"),
         ({"model": "actr_lba"}, "/model", "JSON object"),
         ({"model": {"name": "actr"}}, "/model/name", "actr_lba"),
-        ({"method": {"name": "mle"}}, "/method/name", "'map' or 'ml'"),
+        ({"method": {"name": "mle"}}, "/method/name", "Did you mean 'ml'?"),
         ({"method": {"starts": 10**6}}, "/method/starts", "1000"),
         ({"seed": 2**53}, "/seed", "less than"),
         ({"by": "session"}, "/by", "list"),
@@ -77,8 +77,9 @@ def test_a_wrong_cell_is_named_at_submit(api):
 
 
 def test_several_faults_are_all_listed(api):
-    found = problem(api.post("/v1/jobs", json={}), 422)
-    assert {fault["pointer"] for fault in found["errors"]} == {"/task", "/data", "/model"}
+    assert problem(api.post("/v1/jobs", json={}), 422)["pointer"] == "/task"
+    found = problem(api.post("/v1/jobs", json={"task": "fit"}), 422)
+    assert {fault["pointer"] for fault in found["errors"]} == {"/data", "/model"}
 
 
 @pytest.mark.parametrize(

@@ -77,9 +77,13 @@ def test_a_project_sees_nothing_of_another(api, server):
 
 
 def test_the_catalogue_gives_the_defaults_that_a_job_gets(api):
-    (model,) = api.get("/v1/models").json()["models"]
+    catalogue = api.get("/v1/models").json()
+    model, zero_back = catalogue["models"]
+    assert zero_back["methods"] == ["map", "ml", "rmse_powell"]
+    assert [preset["name"] for preset in catalogue["presets"]] == ["rice_stocco_2021"]
     resolved = api.fit(api.dataset())["spec"]["model"]["parameters"]
-    assert (model["name"], model["tasks"], model["methods"]) == ("actr_lba", ["fit"], ["map", "ml"])
+    assert (model["name"], model["methods"]) == ("actr_lba", ["map", "ml"])
+    assert {"fit", "simulate", "recover", "importance"} <= set(model["tasks"])
     assert "rt" in [role["name"] for role in model["roles"]]
     for parameter in model["parameters"]:
         free = {"free": True, "bounds": parameter["bounds"], "prior": parameter["prior"]}

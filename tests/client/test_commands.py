@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from cogfit.display import print_estimates
+from cogfit.display import print_table
 from tests.stack import EXAMPLE, ROOT, api_at, cogfit
 
 
@@ -67,8 +67,8 @@ def test_keys_are_made_listed_and_revoked(server):
 
 
 def test_a_terminal_gets_aligned_columns_that_labels_cannot_steer(capsys):
-    row = {"participant": "\x1b[2J{p}", "parameter": "F", "estimate": 1, "se": None, "status": "fixed"}
-    print_estimates([row, row | {"parameter": "t_er", "estimate": 0.51234, "se": 0.02}])
+    row = {"participant": "\x1b[2J{p}", "parameter": "F", "estimate": 1.0, "se": None, "status": "fixed"}
+    print_table([row, row | {"parameter": "t_er", "estimate": 0.51234, "se": 0.02}])
     assert capsys.readouterr().out.splitlines() == [
         "participant  parameter  estimate     se  status",
         "\\x1b[2J{p}   F             1.000         fixed",

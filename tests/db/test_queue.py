@@ -129,3 +129,35 @@ def test_an_error_in_a_unit_fails_the_job_without_a_second_attempt(engine, do, n
     assert job("a").state == "failed"
     assert "BadZipFile" in job("a").error["detail"]
     assert do(queue.claim, "w", {}, LONG) is None
+
+
+def wait_on(connection, child, *parents):
+    first = connection.execute(tables.jobs.select().filter_by(id=parents[0])).one()._asdict()
+    kept = ("project_id", "key_id", "task", "spec", "submitted_spec", "versions")
+    connection.execute(tables.jobs.insert().values(id=child, **{name: first[name] for name in kept}))
+    connection.execute(tables.job_inputs.insert(), [{"job_id": child, "field": p, "parent_id": p} for p in parents])
+    return queue.await_parents(connection, child)
+
+
+def test_parents_that_end_together_release_each_child_once(do, new_job, job):
+    parents = [new_job(name, [b""]) for name in "abcd"]
+    assert not any(do(wait_on, child, *parents) for child in "xyz")
+    do(queue.end, "a", "succeeded")
+    assert job("x").state == "waiting"
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda name: do(queue.end, name, "succeeded"), "bcd"))
+    claimed = iter(lambda: do(queue.claim, "w", {}, LONG), None)
+    assert [(lease.job_id, lease.kind) for lease in claimed] == [(child, "prepare") for child in "xyz"]
+    assert do(wait_on, "late", *parents)
+
+
+def test_a_figure_that_cannot_be_drawn_spares_its_job_and_can_be_asked_for_again(do, new_job, job):
+    new_job("a", [])
+    assert [do(queue.request_figure, "a", 0, b"x.svg") for _ in range(2)] == [True, False]
+    do(queue.fail, do(queue.claim, "w", {}, LONG), LOST)
+    assert not do(queue.is_figure_pending, "a", 0)
+    assert do(queue.request_figure, "a", 0, b"x.svg")
+    for _ in range(2):
+        assert do(queue.claim, "w", {}, OVER).input == b"x.svg"
+        do(queue.sweep, 2, LOST)
+    assert (do(queue.is_figure_pending, "a", 0), job("a").state, job("a").error) == (False, "succeeded", None)

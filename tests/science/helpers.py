@@ -1,10 +1,10 @@
 import csv
-import ctypes
 
 import numpy as np
 
-from cogfit_science.methods import METHODS, MethodSpec
-from cogfit_science.models import MODELS
+from cogfit_science.methods import METHODS
+from cogfit_science.methods.optimise import OptimiseSpec
+from cogfit_science.models import MODELS, protocol
 from cogfit_science.models.parameters import Setting, resolve
 
 LBA = MODELS["actr_lba"]
@@ -19,11 +19,7 @@ def read_rows(path):
 
 
 def evaluate(address, parameters, data):
-    """A compiled kernel's value and gradient."""
-    parameters, data = np.array(parameters, dtype=float), np.array(data, dtype=float)
-    gradient = np.empty(len(parameters))
-    function = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(address)
-    return function(parameters.ctypes.data, data.ctypes.data, gradient.ctypes.data), gradient
+    return protocol.evaluate(address, parameters, np.array(data, dtype=float))
 
 
 def simulate(count=400, seed=0, **values):
@@ -33,7 +29,7 @@ def simulate(count=400, seed=0, **values):
 def fitter(method="map", starts=12, intervals=True, **parameters):
     given = {name: Setting(**setting) for name, setting in parameters.items()}
     settings = resolve(LBA, given, priors=METHODS[method].uses_priors)
-    fit = METHODS[method].fitter(MethodSpec(name=method, starts=starts, intervals=intervals), LBA, settings)
+    fit = METHODS[method].fitter(OptimiseSpec(name=method, starts=starts, intervals=intervals), LBA, settings)
     return lambda trials: Named(fit(trials, np.random.default_rng(0)))
 
 

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -5,48 +7,35 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.cohorts import study
+from benchmarks.jobs import run_job
 from cogfit_science.errors import InputError
+from cogfit_science.methods import METHODS
 from cogfit_science.models import MODELS
-from cogfit_science.readers.delimited import read_delimited
-from cogfit_science.readers.table import ReadOptions
-from cogfit_science.tasks import fit
 
 
 def run(content, model="actr_lba", **fields):
-    spec = fit.FitSpec(task="fit", data="", seed=1, model={"name": model}, **fields)
-    resolved, step = fit.plan(spec, {"data": read_delimited(content, ReadOptions())})
-    return resolved, step, fit.combine(resolved, [fit.run(resolved, unit) for unit in step.units])
+    return run_job("fit", data=content, model={"name": model}, **fields)
 
 
 def test_a_persons_numbers_do_not_depend_on_who_else_is_fitted():
     everyone = study(30, 60, seed=1)
     last = b"\n".join(line for line in everyone.splitlines() if line.startswith((b"participant", b"p29,")))
-    _, planned, together = run(everyone, method={"starts": 40})
-    assert len(planned.units) > 1
-    assert together.tables["estimates"][-12:].equals(run(last, method={"starts": 40})[2].tables["estimates"])
+    together = run(everyone, method={"starts": 40})
+    assert together.units > 1
+    assert together.tables["estimates"][-12:].equals(run(last, method={"starts": 40}).tables["estimates"])
 
 
 def test_information_criteria_count_the_free_parameters():
-    (row,) = run(study(1, 100, seed=1))[2].tables["fits"].to_pylist()
+    (row,) = run(study(1, 100, seed=1)).tables["fits"].to_pylist()
     assert row["aic"] == pytest.approx(12 - 2 * row["loglik"])
     assert row["bic"] == pytest.approx(6 * 4.605170186 - 2 * row["loglik"])
 
 
 def test_a_job_in_which_nobody_can_be_fitted_still_has_its_tables():
-    combined = run(study(2, 3, seed=1))[2]
+    combined = run(study(2, 3, seed=1))
     assert len(combined.tables["estimates"]) == 0
     assert combined.tables["estimates"].schema.field("estimate").type == pa.float64()
     assert combined.warnings == ["2 of 2 groups could not be fitted ('p0', 'p1'); the table 'fits' says why."]
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_every_model_recovers_its_own_typical_values(name):
-    truth = {parameter.name: parameter.typical for parameter in MODELS[name].parameters}
-    trials = MODELS[name].simulate(truth, 20_000, np.random.default_rng(0))
-    lines = [",".join(trials), *(",".join(map(str, row)) for row in zip(*trials.values(), strict=True))]
-    for row in run("\n".join(lines).encode(), name)[2].tables["estimates"].to_pylist():
-        if row["parameter"] in truth:
-            assert row["estimate"] == pytest.approx(truth[row["parameter"]], abs=3 * (row["se"] or 0))
 
 
 def settings(parameter):
@@ -61,24 +50,26 @@ def settings(parameter):
     return st.fixed_dictionaries({"fixed": value}) | free
 
 
+@cache
+def one_person(model):
+    return run_job("simulate", model={"name": model}, participants=1, trials=40).tables["trials"]
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@given(
-    parameters=st.fixed_dictionaries({}, optional={p.name: settings(p) for p in MODELS["actr_lba"].parameters}),
-    method=st.sampled_from(["map", "ml"]),
-)
-def test_any_spec_is_refused_at_once_or_runs_to_sound_tables(parameters, method):
-    spec = fit.FitSpec(
-        task="fit", data="", seed=1, model={"name": "actr_lba", "parameters": parameters}, method={"name": method}
-    )
+@pytest.mark.parametrize("model", MODELS)
+@given(data=st.data(), method=st.sampled_from(list(METHODS)))
+def test_any_spec_is_refused_at_once_or_runs_to_sound_tables(model, data, method):
+    parameters = data.draw(st.fixed_dictionaries({}, optional={p.name: settings(p) for p in MODELS[model].parameters}))
+    spec = {"model": {"name": model, "parameters": parameters}, "method": {"name": method}, "runs": 5}
     try:
-        resolved, step = fit.plan(spec, {"data": read_delimited(study(1, 40, seed=1), ReadOptions())})
+        job = run_job("fit", data=one_person(model), select={"above_chance": False}, **spec)
     except InputError:
         return
-    tables = fit.run(resolved, step.units[0])
+    tables = job.tables
     assert tables["fits"]["converged"][0].as_py() or tables["fits"]["message"][0].as_py()
     for row in tables["estimates"].to_pylist():
         assert (row["estimate"] is None) == (row["status"] == "unidentified")
-        setting = resolved.model.parameters.get(row["parameter"])
-        if setting and setting.bounds:
-            found = [setting.bounds[0], row["lower"], row["estimate"], row["upper"], setting.bounds[1]]
+        setting = job.spec["model"]["parameters"].get(row["parameter"], {})
+        if bounds := setting.get("bounds"):
+            found = [bounds[0], row["lower"], row["estimate"], row["upper"], bounds[1]]
             assert np.diff([value for value in found if value is not None]).min() > -1e-9

@@ -223,7 +223,7 @@ def test_every_row_lands_in_its_group_or_in_excluded(rows, least, whole_person):
     out = {key for key in groups if key in short or (whole_person and key[0] in dict(short))}
     numbers = chosen.trials["row"].to_pylist()
     found = {
-        tuple(key.values()): numbers[chosen.offsets[i] : chosen.offsets[i + 1]]
+        tuple(key.values()): numbers[chosen.sizes[:i].sum() :][: chosen.sizes[i]]
         for i, key in enumerate(chosen.keys.to_pylist())
     }
     assert found == {key: members for key, members in groups.items() if key not in out}

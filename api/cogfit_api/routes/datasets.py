@@ -59,7 +59,7 @@ class Dataset(BaseModel):
 def upload_dataset(
     context: Context, upload: Annotated[Upload, Form(media_type="multipart/form-data")], response: Response
 ) -> Dataset:
-    """Store a table of delimited text. The reply says how it was read."""
+    """Store a table of delimited text, or an archive of HCP's working-memory files. The reply says how it was read."""
     name, content = upload.file.filename or "upload", upload.file.file.read()
     row = datasets.ingest(context.service.engine, context.caller, name, content, upload.options())
     response.headers["Location"] = f"{router.prefix}/{row.id}"

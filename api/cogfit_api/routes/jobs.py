@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
@@ -21,7 +21,7 @@ from cogfit_science.tasks import JobSpec
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
-State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+State = Literal["waiting", "queued", "running", "succeeded", "failed", "cancelled"]
 Prefer = Annotated[
     str | None,
     Header(description=f"`wait=SECONDS` holds the reply until the job ends, up to {LONGEST_WAIT} s."),
@@ -29,7 +29,7 @@ Prefer = Annotated[
 
 
 class Progress(BaseModel):
-    """In units of work, each a batch of fits."""
+    """In units of work, such as a batch of fits. `total` grows when a task starts another round."""
 
     done: int
     total: int
@@ -45,8 +45,10 @@ class Job(BaseModel, use_attribute_docstrings=True):
     warnings: list[str]
     error: Problem | None
     tables: list[str]
+    """The main result comes first."""
+    figures: list[str]
     links: dict[str, str]
-    """Paths to the job (`self`), its `provenance` and each of its tables."""
+    """Paths to the job (`self`), its `provenance` and each of its tables; a figure's is under `figures/NAME`."""
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -56,6 +58,7 @@ class Job(BaseModel, use_attribute_docstrings=True):
         path = f"{router.prefix}/{row.id}"
         links = {"self": path, "provenance": f"{path}/provenance"}
         links |= {name: f"{path}/tables/{name}" for name in row.tables}
+        links |= {f"figures/{name}": f"{path}/figures/{name}" for name in row.figures}
         return cls(**row._asdict(), progress=Progress(done=row.units_done, total=row.units_total), links=links)
 
 
@@ -66,13 +69,16 @@ class JobQuery(Paging):
 async def _awaited(context: Context, job_id: str, seconds: float, response: Response) -> Row:
     if seconds:
         response.headers["Preference-Applied"] = f"wait={seconds:g}"
-    return await context.endings.wait(job_id, seconds, partial(context.get, tables.jobs, job_id))
+    fetch = partial(context.get, tables.jobs, job_id)
+    return await context.endings.wait(job_id, seconds, fetch, lambda job: job.state in tables.ENDED)
 
 
 @router.post("", status_code=202)
-async def submit_job(context: Context, spec: JobSpec, response: Response, prefer: Prefer = None) -> Job:
+async def submit_job(
+    context: Context, spec: JobSpec, request: Request, response: Response, prefer: Prefer = None
+) -> Job:
     """Check a spec against its data, and queue it."""
-    job = await run_in_threadpool(submit, context.service, context.caller, spec)
+    job = await run_in_threadpool(submit, context.service, context.caller, spec, await request.json())
     response.headers["Location"] = f"{router.prefix}/{job.id}"
     if seconds := seconds_preferred(prefer):
         with suppress(*UNAVAILABLE):  # the job is accepted, and the reply must say so
@@ -108,6 +114,6 @@ def cancel_job(context: Context, job_id: str) -> Job:
 
 @router.delete("/{job_id}", status_code=204)
 def delete_job(context: Context, job_id: str) -> None:
-    """Deletes its tables and estimates too. Refused with 409 until the job has ended."""
+    """Deletes its tables and estimates too. 409 until the job has ended, and while a job that used it is kept."""
     with context.service.engine.begin() as connection:
         resources.delete_job(connection, context.caller, job_id)

@@ -10,5 +10,5 @@ router = APIRouter(prefix="/v1/models", tags=["models"])
 
 @router.get("")
 async def list_models(context: Context) -> Catalogue:
-    """Each model's parameters, bounds, priors, column roles, tasks and methods."""
+    """Each model's parameters, bounds, priors, column roles, tasks and methods, and the presets."""
     return catalogue()

@@ -1,25 +1,36 @@
-"""A job's tables and provenance, and estimates across jobs."""
+"""A job's tables, figures and provenance, and estimates across jobs."""
 
 from datetime import datetime
+from functools import partial
+from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 import pyarrow.parquet as pq
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
 
 from cogfit_api.context import Context
 from cogfit_api.downloads import download
 from cogfit_api.paging import Page, Paging, cursor_at
+from cogfit_api.problems import problem
 from cogfit_db import estimates, tables
 from cogfit_db.resources import Row
-from cogfit_jobs import formats, provenance, results
+from cogfit_jobs import figures, formats, provenance, results
+from cogfit_science.figures import Format
 from cogfit_science.methods.protocol import Status
 from cogfit_science.readers.table import ReadOptions
-from cogfit_science.spec import Text
+from cogfit_science.spec import Spec, Text, omitted
 
 router = APIRouter(prefix="/v1", tags=["results"])
 
 _CSV, _PARQUET = "text/csv", "application/vnd.apache.parquet"
+_PICTURES = {"svg": "image/svg+xml", "png": "image/png"}
+_INERT = {
+    "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+    "X-Content-Type-Options": "nosniff",
+}
+_LONGEST_DRAWING = 60
 
 
 class RowPaging(Paging):
@@ -60,12 +71,36 @@ def get_table(context: Context, job_id: str, name: str, query: Annotated[TableQu
     )
 
 
+class FigureQuery(Spec):
+    format: Format = "svg"
+
+
+@router.get(
+    "/jobs/{job_id}/figures/{name}",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for media_type in _PICTURES.values()}}},
+)
+async def get_figure(context: Context, job_id: str, name: str, query: Annotated[FigureQuery, Query()]) -> Response:
+    """The first request waits while a worker draws it."""
+    service, figure = context.service, (await run_in_threadpool(context.get, tables.jobs, job_id), name, query.format)
+    await run_in_threadpool(figures.request, service, *figure)
+    if await context.endings.wait(job_id, _LONGEST_DRAWING, partial(figures.is_pending, service.engine, *figure), not_):
+        return problem(503, "No worker has drawn this figure yet. Try again shortly.", {"Retry-After": "5"})
+    if (picture := await run_in_threadpool(figures.stored, service.engine, *figure)) is None:
+        return problem(500, "The figure could not be drawn. The worker's log has the details.")
+    return Response(picture, headers=_INERT, media_type=_PICTURES[query.format])
+
+
 class Input(BaseModel):
+    """A dataset, with its name, hash and read options; or a job, or one of its tables."""
+
     field: str
-    dataset: str
-    name: str
-    sha256: str
-    read: ReadOptions
+    dataset: str | None = omitted()
+    name: str | None = omitted()
+    sha256: str | None = omitted()
+    read: ReadOptions | None = omitted()
+    job: str | None = omitted()
+    table: str | None = omitted()
 
 
 class Submitter(BaseModel):
@@ -80,7 +115,7 @@ class Worker(BaseModel):
     versions: dict[str, str]
 
 
-class Provenance(BaseModel, use_attribute_docstrings=True):
+class Origin(BaseModel, use_attribute_docstrings=True):
     job: str
     inputs: list[Input]
     submitted_spec: dict[str, Any]
@@ -88,7 +123,7 @@ class Provenance(BaseModel, use_attribute_docstrings=True):
     """Resolved: every column, unit, bound and prior."""
     seed: int
     versions: dict[str, str]
-    """Of the API that planned the job. Each worker has its own."""
+    """Of the process that planned the job. Each worker has its own."""
     workers: list[Worker]
     submitted_by: Submitter
     created_at: datetime
@@ -96,11 +131,17 @@ class Provenance(BaseModel, use_attribute_docstrings=True):
     finished_at: datetime | None
 
 
+class Provenance(Origin):
+    parents: list[Origin]
+    """Every job that this one depends on, however indirectly, oldest first."""
+
+
 @router.get("/jobs/{job_id}/provenance")
 def get_provenance(context: Context, job_id: str) -> Provenance:
     job = context.get(tables.jobs, job_id)
     with context.service.engine.connect() as connection:
-        return Provenance(**provenance.trace(connection, job))
+        parents = [Origin(**provenance.trace(connection, parent)) for parent in provenance.ancestors(connection, job)]
+        return Provenance(**provenance.trace(connection, job), parents=parents)
 
 
 class EstimateQuery(RowPaging):

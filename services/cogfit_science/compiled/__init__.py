@@ -96,8 +96,28 @@ def _stack(context: Any, size: Any) -> Any:
     return (_POINTER(size), generate) if isinstance(size, types.IntegerLiteral) else None
 
 
+def _view(context: Any, data: Any, offset: Any, shape: Any) -> Any:
+    kind = types.Array(types.float64, len(shape), "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_array = isinstance(data, types.Array)
+        start = context.make_array(data)(context, builder, arguments[0]).data if is_array else arguments[0]
+        sizes, strides = cgutils.unpack_tuple(builder, arguments[2]), [context.get_constant(types.intp, 8)]
+        for size in reversed(sizes[1:]):
+            strides.insert(0, builder.mul(strides[0], size))
+        array = context.make_array(kind)(context, builder)
+        first = builder.gep(start, [arguments[1]])
+        context.populate_array(array, data=first, shape=sizes, strides=strides, itemsize=strides[-1], meminfo=None)
+        return array._getvalue()
+
+    return kind(data, types.intp, types.UniTuple(types.intp, len(shape))), generate
+
+
 call: Callable[[int, Floats, Floats, Floats], float] = intrinsic(_call)
 """Call the kernel at an address."""
 
 stack: Callable[[int], Floats] = intrinsic(prefer_literal=True)(_stack)
 """Scratch space of a constant size, which lasts until the calling function returns."""
+
+view: Callable[[Floats, int, tuple[int, ...]], Floats] = intrinsic(_view)
+"""Part of a kernel's data, from an offset, as an array. Numba's own `carray` is not open to leaves."""

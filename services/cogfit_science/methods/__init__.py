@@ -1,7 +1,33 @@
 """The registry of methods."""
 
-from cogfit_science.methods import optimise
-from cogfit_science.methods.protocol import Method
+from typing import Annotated, Any
 
-METHODS: dict[str, Method] = {method.name: method for method in [optimise.MAP, optimise.ML]}
-MethodSpec = optimise.OptimiseSpec
+from pydantic import BeforeValidator, Field
+
+from cogfit_science.errors import InputError, listed
+from cogfit_science.methods import optimise, powell
+from cogfit_science.methods.protocol import Method
+from cogfit_science.models import AnyModel, parameters
+
+METHODS: dict[str, Method] = {method.name: method for method in [optimise.MAP, optimise.ML, powell.RMSE_POWELL]}
+
+DEFAULT_METHOD = optimise.OptimiseSpec()
+
+
+def _named(given: Any) -> Any:
+    return {"name": DEFAULT_METHOD.name} | given if isinstance(given, dict) else given
+
+
+AnyMethod = Annotated[
+    Annotated[optimise.OptimiseSpec | powell.PowellSpec, Field(discriminator="name")], BeforeValidator(_named)
+]
+
+
+def resolve(model_spec: AnyModel, method_spec: AnyMethod) -> tuple[AnyModel, AnyMethod]:
+    """Both in full, once they are known to suit each other."""
+    model, method = model_spec.build(), METHODS[method_spec.name]
+    if not method.suits(model):
+        suitable = listed(name for name, other in METHODS.items() if other.suits(model))
+        raise InputError(f"{method.name} does not suit {model.name}. Choose from {suitable}.", at=("method", "name"))
+    settings = parameters.resolve(model, model_spec.parameters, priors=method.uses_priors, ridges=method.allows_ridges)
+    return model_spec.model_copy(update={"parameters": settings}), method.complete(method_spec, model)

@@ -1,7 +1,7 @@
 """What a method takes from a model, and what it gives back for one group."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -17,10 +17,13 @@ Status = Literal["estimated", "fixed", "derived", "at_bound", "prior", "unidenti
 class Fit:
     numbers: Floats
     """Estimate, standard error, lower and upper end (NaN for none) of each parameter and derived quantity."""
+    values: Floats
+    """The parameters at which the search ended, even those that have no estimate."""
     statuses: list[Status]
     loglik: float
     converged: bool
     message: str | None
+    scores: dict[str, float] = field(default_factory=dict)
 
 
 Fitter = Callable[[Trials, np.random.Generator], Fit]
@@ -35,3 +38,11 @@ class Method:
     """From the method's own spec, the model and its resolved settings."""
     evaluations: Callable[[Any], int]
     """Roughly how often one fit evaluates the likelihood, which sets how many fits share a unit."""
+    complete: Callable[[Any, Model], Any] = lambda spec, model: spec
+    """Fills in what the method's spec leaves to the model."""
+    suits: Callable[[Model], bool] = lambda model: True
+    allows_ridges: bool = False
+    """Whether it runs, with a warning, where the data cannot tell the free parameters apart."""
+    scores: tuple[str, ...] = ()
+    """The names of what it reports for each fit besides the log-likelihood."""
+    caution: str = ""

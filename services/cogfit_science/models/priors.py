@@ -1,10 +1,12 @@
-"""Prior distributions, as users write them and as the methods compute them."""
+"""Distributions, as users write them: priors for the methods, and populations to draw people from."""
 
 import math
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from cogfit_science.arrays import Floats
 from cogfit_science.spec import Number, Range, Spec, omitted
 
 _Location = Annotated[Number, Field(ge=-1000, le=1000)]
@@ -28,8 +30,8 @@ class Prior(Spec):
 
     @model_validator(mode="after")
     def _one_family(self) -> Self:
-        if sum(value is not None for _, value in self) != 1:
-            families = ", ".join(type(self).model_fields)
+        if sum(getattr(self, family) is not None for family in Prior.model_fields) != 1:
+            families = ", ".join(Prior.model_fields)
             raise ValueError(f'Give exactly one of {families}, such as {{"normal": [1, 0.5]}}.')
         return self
 
@@ -54,3 +56,18 @@ class Prior(Spec):
         if self.beta:
             return 0, 0, self.beta[0] - 1, 0, self.beta[1] - 1
         return 0, 0, 0, 0, 0
+
+
+class Distribution(Prior):
+    """How a parameter varies between people."""
+
+    bounds: Range | None = omitted()
+    """Where to cut it off; by default, at the parameter's bounds."""
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        """With no regard to the bounds."""
+        if self.gamma:
+            return rng.gamma(self.gamma[0], 1 / self.gamma[1], count)
+        family = next(name for name in Prior.model_fields if getattr(self, name))
+        drawn: Floats = getattr(rng, family)(*getattr(self, family), count)
+        return drawn

@@ -1,5 +1,6 @@
 """What a model tells the tasks and the methods about itself."""
 
+import ctypes
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -7,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.arrays import Floats, Trials
-from cogfit_science.models.priors import Prior
+from cogfit_science.arrays import Floats, Ints, Trials
+from cogfit_science.models.priors import Distribution, Prior
 from cogfit_science.readers.roles import TrialFormat
 
 
@@ -35,6 +36,8 @@ class Parameter:
     """Whether each bound only ends the search, so that an estimate which reaches it is no estimate."""
     forks: bool = False
     """Whether the likelihood may have separate valleys at low and high values of it."""
+    population: Distribution | None = None
+    """How it varies between simulated people, if it does."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,15 @@ class Ridge:
     """Parameters that can move together without changing the likelihood."""
 
     parameters: tuple[str, ...]
+    direction: tuple[float, ...]
+    """How far each moves, on its link's scale."""
     carries: tuple[str, ...]
     """The derived quantities that move with them."""
     cause: str
     anchors: tuple[str, ...]
     """The ways to hold them still."""
+    caution: str = ""
+    """What every anchored result says, if the anchored parameters are easily misread."""
 
 
 class Kernels(NamedTuple):
@@ -64,6 +71,13 @@ class Kernels(NamedTuple):
     loglik: int
     derived: int
     """Its `data` is the index of the derived quantity."""
+
+
+def evaluate(address: int, parameters: Floats, data: Floats) -> tuple[float, Floats]:
+    """A kernel's value and gradient, from Python."""
+    parameters, gradient = np.ascontiguousarray(parameters, dtype=float), np.empty(len(parameters))
+    function = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(address)
+    return function(parameters.ctypes.data, data.ctypes.data, gradient.ctypes.data), gradient
 
 
 @dataclass(frozen=True)
@@ -87,6 +101,8 @@ class UnfittableError(Exception):
 
 @dataclass(frozen=True)
 class Model:
+    """Wherever values come as an array, they are in the order of `parameters`."""
+
     name: str
     summary: str
     trials: TrialFormat
@@ -97,4 +113,29 @@ class Model:
     """Compiles or loads them, which only a worker needs."""
     likelihood: Callable[[Trials, Mapping[str, float]], Likelihood]
     """From a group's trials and the values of the fixed parameters."""
-    simulate: Callable[[Mapping[str, float], int, np.random.Generator], Trials]
+    effort: Callable[[Ints], Floats]
+    """The cost of one likelihood of so many rows, in units of 20 ns."""
+    starts: int
+    """How many starting points a search needs."""
+    schedule: Callable[[int, np.random.Generator], Trials]
+    """Makes up a task with that many trials."""
+    respond: Callable[[Trials, Mapping[str, float], np.random.Generator], Trials]
+    """A schedule, with one simulated person's responses."""
+    predict: Callable[[Trials, Floats, int, np.random.Generator], Floats]
+    """The mean RT and the accuracy over so many runs of a group's trials, for each row of values, on the same draws."""
+    runs: int = 0
+    """How many runs a fit's predictions average by default."""
+    rmse: Callable[[Trials], Callable[[Floats, np.random.Generator], float]] | None = None
+    """Makes the distance between a group's trials and one simulated run, if the model defines one."""
+
+    @property
+    def names(self) -> list[str]:
+        """Of the parameters, and then the derived quantities."""
+        return [p.name for p in self.parameters] + [d.name for d in self.derived]
+
+    def simulate(self, values: Mapping[str, float], count: int, rng: np.random.Generator) -> Trials:
+        return self.respond(self.schedule(count, rng), values, rng)
+
+    def with_derived(self, values: Floats) -> Floats:
+        address = self.kernels().derived
+        return np.append(values, [evaluate(address, values, np.array([d], float))[0] for d in range(len(self.derived))])

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cogfit_science.arrays import Flags, Floats, Trials
+from cogfit_science.arrays import Flags, Ints, Trials
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.readers import cells
 from cogfit_science.readers.roles import Columns, Role, TrialFormat, Units, look_for, named_like, not_found, yes_or_no
 from cogfit_science.readers.sheet import Labels, Sheet
+from cogfit_science.readers.times import in_seconds, infer_unit
 
 RT = Role(
     "rt",
@@ -20,10 +21,6 @@ CORRECT = Role("correct", "Whether the response was right", "iscorrect acc accur
 RESPONSE = Role("response", "The response given; with answer, it stands in for correct", "resp choice")
 ANSWER = Role("answer", "The right response", "correctanswer correctresponse correctresp corrans cresp")
 
-PLAUSIBLE_MEDIAN = (0.03, 150.0)
-"""In seconds. Outside it, RTs are taken to be in another unit."""
-
-_SURELY_SECONDS, _SURELY_MILLISECONDS = 30, 100
 _LONGEST = 1e9
 _FEW_CHOICES = 4
 _KEYS = ({"y", "n"}, {"yes", "no"}, {"t", "f"})
@@ -59,7 +56,7 @@ def _rule_out_answer(sheet: Sheet, column: str) -> None:
         )
 
 
-def read(sheet: Sheet, columns: Columns, units: Units) -> tuple[Trials, Units]:
+def read(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
     rt = sheet.numbers(str(columns["rt"]))
     sheet.exclude(~(rt > 0), "no response")
     sheet.refuse(rt > _LONGEST, str(columns["rt"]), "is too long for an RT. Is this a column of clock times?")
@@ -70,8 +67,8 @@ def read(sheet: Sheet, columns: Columns, units: Units) -> tuple[Trials, Units]:
         sheet.exclude(missing, "not scored")
     else:
         correct = _compare(sheet, str(columns["response"]), str(columns["answer"]))
-    unit = _unit(rt[sheet.kept], units)
-    return {"rt": rt / 1000 if unit.rt == "ms" else rt, "correct": correct}, unit
+    unit = infer_unit(rt[sheet.kept], units.rt, "rt")
+    return {"rt": in_seconds(rt, unit), "correct": correct}, Units(rt=unit)
 
 
 def _compare(sheet: Sheet, response: str, answer: str) -> Flags:
@@ -113,21 +110,14 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, decomposed)) if any(map(str.isalpha, text)) else text
 
 
-def _unit(rts: Floats, units: Units) -> Units:
-    if not len(rts):
-        return units
-    median, at = float(np.median(rts)), ("units", "rt")
-    if units.rt is None and _SURELY_SECONDS < median < _SURELY_MILLISECONDS:
-        raise InputError(f"The median RT is {median:g}, which leaves its unit in doubt. Give 's' or 'ms'.", at=at)
-    unit = Units(rt=units.rt or ("s" if median <= _SURELY_SECONDS else "ms"))
-    lowest, highest = PLAUSIBLE_MEDIAN
-    if not lowest <= median / (1000 if unit.rt == "ms" else 1) <= highest:
-        raise InputError(
-            f"The median RT would be {median:g} {unit.rt}, but it must lie from {lowest:g} to {highest:g} s. "
-            "Check the unit ('s' or 'ms') and the column.",
-            at=at,
-        )
-    return unit
+def _number_trials(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
+    rows = np.flatnonzero(sheet.kept)
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    trial = np.zeros(len(groups), dtype=np.int64)
+    trial[rows] = np.arange(len(rows)) - np.searchsorted(groups[rows], groups[rows]) + 1
+    return {"trial": trial}, units
 
 
-CHOICES = TrialFormat((RT, CORRECT, RESPONSE, ANSWER), find, read)
+CHOICES = TrialFormat(
+    (RT, CORRECT, RESPONSE, ANSWER), find, read, schedule=TrialFormat((), lambda sheet, given: {}, _number_trials)
+)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Collection
 
 import chardet
 import numpy as np
@@ -27,7 +28,8 @@ _FILE = ("file",)
 _NOT_A_TABLE = "This is not a table of delimited text. Save it as CSV, and upload that."
 
 
-def read_delimited(content: bytes, options: ReadOptions) -> Dataset:
+def read_delimited(content: bytes, options: ReadOptions, only: Collection[str] | None = None) -> Dataset:
+    """With `only`, columns of other names are passed over, which saves much in a wide file."""
     encoding, text = _decode(content, options.encoding)
     dialect = sniff(text, options)
     body = "".join(tidy(text, dialect.delimiter).split("\n", dialect.header_lines)[dialect.header_lines :])
@@ -40,6 +42,9 @@ def read_delimited(content: bytes, options: ReadOptions) -> Dataset:
         raise InputError(f"The table is past the limits of {limits}.", at=_FILE)
 
     rows, columns = _parse(body, dialect, width)
+    if only and (places := [place for place, name in enumerate(dialect.header) if name in only]):
+        header, *sample = ([row[k] if k < len(row) else "" for k in places] for row in (dialect.header, *dialect.rows))
+        columns, dialect = [columns[k] for k in places], dialect._replace(header=header, rows=sample)
     columns = [pc.utf8_trim(column, _PADDING) for column in columns]
     filled = [pc.not_equal(column, "").to_numpy() for column in columns]
     names = _names(dialect, columns, rows, filled)

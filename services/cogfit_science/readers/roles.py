@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from cogfit_science.arrays import Flags, Trials
+from cogfit_science.arrays import Flags, Ints, Trials
 from cogfit_science.errors import InputError, choices, listed, quoted
 from cogfit_science.readers import cells
 from cogfit_science.readers.sheet import Sheet
-from cogfit_science.spec import Spec, Text, Value
+from cogfit_science.spec import Spec, Text, Value, omitted
 
 
 class Marked(Spec):
@@ -24,11 +24,15 @@ class Marked(Spec):
 
 Column = Text | Marked | None
 Columns = dict[str, Column]
+Unit = Literal["s", "ms"]
 
 
 class Units(Spec):
-    rt: Literal["s", "ms"] | None = None
-    """If left out, it is inferred where the values leave no doubt."""
+    """A unit left out is inferred where the values leave no doubt."""
+
+    rt: Unit | None = omitted()
+    onset: Unit | None = omitted()
+    """Of onsets and durations."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class Role:
     last_resort: str = ""
     """Names that count only if no column has a usual one."""
     yes_or_no: bool = False
+    yes: tuple[str, ...] = ("1",)
+    """Its own words for yes, besides the usual ones; the first is the one to suggest."""
+    no: tuple[str, ...] = ("0",)
 
 
 @dataclass(frozen=True)
@@ -49,8 +56,16 @@ class TrialFormat:
     roles: tuple[Role, ...]
     find: Callable[[Sheet, Columns], Columns]
     """Completes the columns that the spec gives."""
-    read: Callable[[Sheet, Columns, Units], tuple[Trials, Units]]
-    """A value for every row, in seconds, having excluded the rows that cannot be scored."""
+    read: Callable[[Sheet, Columns, Units, Ints], tuple[Trials, Units]]
+    """A value for every row, in seconds, having excluded the rows of no use. It is given each row's group."""
+    schedule: "TrialFormat | None" = None
+    """The same trials before anyone has responded to them."""
+    history: bool = False
+    """Whether a trial bears on later ones even if it is not scored. `read` then gives `scored`."""
+    chance_by: str | None = None
+    """For two choices: the column of trials within each of whose levels a person must beat chance."""
+    most_trials: int = 10_000_000
+    """For one simulated person."""
 
 
 PARTICIPANT = Role(
@@ -132,10 +147,13 @@ def yes_or_no(sheet: Sheet, role: Role, column: str | Marked) -> tuple[Flags, Fl
         return yes, sheet.holds(column.column, [None]) & ~yes
 
     labels = sheet.labels(column)
-    yes, no, missing = (labels.where(words.__contains__) for words in (cells.YES, cells.NO, cells.MISSING))
+    spellings = {*cells.YES, *role.yes}, {*cells.NO, *role.no}, cells.MISSING
+    yes, no, missing = (labels.where(words.__contains__) for words in spellings)
     way_out = f'say which values mean yes: "{role.name}": {{"column": {quoted(column)}, "values": [...]}}.'
     way_out = way_out.replace("'", '"')
-    sheet.refuse(~(yes | no | missing), column, f"is not a yes or a no. Use 1 and 0, or {way_out}")
+    sheet.refuse(
+        ~(yes | no | missing), column, f"is not a yes or a no. Use {role.yes[0]} and {role.no[0]}, or {way_out}"
+    )
     if np.any(labels.where("0".__eq__) & sheet.kept):
         doubt = f"stands beside 0, so it may mean a miss. Leave out such rows with select.where, or {way_out}"
         sheet.refuse(labels.where("-1".__eq__), column, doubt)

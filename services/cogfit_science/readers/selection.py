@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from cogfit_science.arrays import Flags, Ints, Trials
+from cogfit_science.arrays import Flags, Ints, Trials, scored
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.readers import cells
+from cogfit_science.readers.chance import exclude_at_chance
 from cogfit_science.readers.roles import (
     PARTICIPANT,
     STUDY,
@@ -27,7 +28,8 @@ from cogfit_science.readers.roles import (
 )
 from cogfit_science.readers.sheet import Labels, Sheet
 from cogfit_science.readers.table import Dataset
-from cogfit_science.spec import LONGEST_TEXT, Count, Range, Spec, Text, Value
+from cogfit_science.readers.trials import to_table
+from cogfit_science.spec import LONGEST_TEXT, Count, Range, Spec, Switch, Text, Value, omitted
 
 ONE_PERSON = "1"
 _SUMMARIES = ("average", "grand total", "mean", "median", "sd", "sum", "total")
@@ -42,8 +44,10 @@ class Select(Spec):
     """Keep RTs within this window, in seconds, ends included."""
     min_trials: Count = 0
     min_errors: Count = 0
+    above_chance: Switch | None = omitted()
+    """Whether to leave out those who fail a binomial test. On by default, for models that have one."""
     scope: Literal["group", "participant"] = "group"
-    """What is left out when a group falls under a minimum."""
+    """What is left out when a group falls under a minimum or fails that test."""
 
 
 class TrialsSpec(Spec):
@@ -60,8 +64,8 @@ class Selection:
     resolved: TrialsSpec
     keys: pa.Table
     """The participant and the `by` columns of each group."""
-    offsets: Ints
-    """Where each group's rows start in `trials`, and where the last one's end."""
+    sizes: Ints
+    """How many rows each group has in `trials`, where they come in turn."""
     trials: pa.Table
     roles: list[str]
     """The columns of `trials` that the model takes."""
@@ -73,50 +77,62 @@ def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserve
     """`reserved` are the names that the task's tables need, which no `by` column may have."""
     sheet = Sheet(dataset)
     columns = _find_columns(sheet, form, spec.columns)
-    reserved = reserved | {"participant", "row", "reason"} | {role.name for role in form.roles}
-    by = _check_by(sheet, spec.by, reserved)
+    select = _complete(spec.select, form)
+    by = _check_by(sheet, spec.by)
 
     _exclude_furniture(sheet, columns)
-    _filter(sheet, spec.select)
+    _filter(sheet, select)
     if study := columns["study"]:
-        sheet.exclude(yes_or_no(sheet, STUDY, study)[0], "study trial", asked="study" in spec.columns)
+        rows = yes_or_no(sheet, STUDY, study)[0]
+        sheet.exclude(rows, "study trial", asked="study" in spec.columns, remembered=form.history)
     factors = {"participant": _factor(sheet, column_of(columns["participant"]))}
     factors |= {name: _factor(sheet, column) for name, column in by.items()}
-    groups, firsts = _number_groups(list(factors.values()), sheet.kept)
+    groups, firsts = number_groups(list(factors.values()), sheet.kept)
 
-    values, units = form.read(sheet, columns, spec.units)
-    if window := spec.select.rt:
+    values, units = form.read(sheet, columns, spec.units, groups)
+    _check_reserved(spec.by, reserved | {"participant", "reason", *sheet.places(firsts), *values})
+    if window := select.rt:
         outside = (values["rt"] < window[0]) | (values["rt"] > window[1])
-        sheet.exclude(outside, f"rt outside {window[0]:g} to {window[1]:g} s", asked=True)
-    enough = _apply_minimums(sheet, spec.select, values, groups, factors["participant"].codes[firsts])
-    if not sheet.kept.any():
-        counts = np.bincount(sheet.reasons.codes)
-        why = "; ".join(f"{r} ({n:,})" for r, n in zip(sheet.reasons.levels[1:], counts[1:], strict=True))
-        raise InputError(f"No trials are left to fit. Rows left out: {why}.", at=("select",))
+        sheet.exclude(outside, f"rt outside {window[0]:g} to {window[1]:g} s", asked=True, remembered=form.history)
+    if form.history:
+        values["scored"] = scored(values) & (sheet.reasons.codes == 0)
+    people = Labels(factors["participant"].levels, factors["participant"].codes[firsts])
+    enough = _screen(sheet, select, form, values, groups, people)
+    if not (sheet.kept & scored(values)).any():
+        counts = np.bincount(sheet.reasons.codes, minlength=len(sheet.reasons.levels))
+        why = "; ".join(f"{r} ({n:,})" for r, n in zip(sheet.reasons.levels[1:], counts[1:], strict=True) if n)
+        raise InputError(f"No trials are left. Rows left out: {why or 'none'}.", at=("select",))
 
     def labelled(rows: Ints) -> dict[str, pa.Array]:
         return {name: labels.texts(rows) for name, labels in factors.items()}
 
-    kept, dropped = np.flatnonzero(sheet.kept), np.flatnonzero(~sheet.kept)
+    kept, dropped = np.flatnonzero(sheet.kept), np.flatnonzero(sheet.reasons.codes)
     kept = kept[np.argsort(groups[kept], kind="stable")]
     sizes = np.bincount(groups[kept], minlength=len(firsts))[enough]
     return Selection(
-        resolved=TrialsSpec(columns=columns, units=units, by=spec.by, select=spec.select),
+        resolved=TrialsSpec(columns=columns, units=units, by=spec.by, select=select),
         keys=pa.table(labelled(firsts[enough])),
-        offsets=np.concatenate([[0], np.cumsum(sizes)]),
-        trials=pa.table({"row": sheet.rows[kept], **labelled(kept), **{k: v[kept] for k, v in values.items()}}),
+        sizes=sizes,
+        trials=to_table({k: v[kept] for k, v in values.items()}, sheet.places(kept) | labelled(kept)),
         roles=list(values),
-        excluded=pa.table({"row": sheet.rows[dropped], **labelled(dropped), "reason": sheet.reasons.texts(dropped)}),
+        excluded=pa.table({**sheet.places(dropped), **labelled(dropped), "reason": sheet.reasons.texts(dropped)}),
         warnings=sheet.warnings,
     )
+
+
+def _complete(select: Select, form: TrialFormat) -> Select:
+    if select.above_chance and not form.chance_by:
+        raise InputError("This model has no test against chance.", at=("select", "above_chance"))
+    return select.model_copy(update={"above_chance": select.above_chance is not False}) if form.chance_by else select
 
 
 def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:
     given = check_given(sheet, (PARTICIPANT, *form.roles, STUDY), named)
     columns = {"participant": look_for(sheet, PARTICIPANT, given), **form.find(sheet, given)}
-    # Pooling people unasked would give a wrong result, so any unclaimed column leaves a doubt.
+    # Pooling people unasked would give a wrong result, so any unclaimed column leaves a doubt. A bare
+    # schedule has no responses to pool.
     unclaimed = set(sheet.dataset.columns) - set(map(column_of, columns.values()))
-    if columns["participant"] is None and "participant" not in given and unclaimed:
+    if columns["participant"] is None and "participant" not in given and unclaimed and form.schedule:
         raise not_found(sheet, PARTICIPANT, ", or give null if the file holds one person")
     study = look_for(sheet, STUDY, given)
     if isinstance(study, str) and "study" not in given:
@@ -126,24 +142,29 @@ def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:
     return columns | {"study": study}
 
 
-def _check_by(sheet: Sheet, named: list[str], reserved: set[str]) -> dict[str, str]:
+def _check_by(sheet: Sheet, named: list[str]) -> dict[str, str]:
     """Each factor's column. Results spell a factor as the spec does."""
     by: dict[str, str] = {}
     for index, name in enumerate(named):
         column = existing(sheet, name, "by", index)
         if column in by.values():
             raise InputError(f"{quoted(name)} is given twice.", at=("by", index))
+        by[name] = column
+    return by
+
+
+def _check_reserved(by: list[str], reserved: set[str]) -> None:
+    for index, name in enumerate(by):
         if name in reserved:
             advice = "Fits are always by participant." if name == "participant" else "Rename it in the file."
             raise InputError(f"The results have a column {quoted(name)} of their own. {advice}", at=("by", index))
-        by[name] = column
-    return by
 
 
 def _exclude_furniture(sheet: Sheet, columns: Columns) -> None:
     """The rows that joining files, or summing in a spreadsheet, leaves among the trials."""
     headings = [sheet.equals(name, name) for name in map(column_of, columns.values()) if name]
-    sheet.exclude(np.logical_and.reduce(headings), "a repeat of the header")
+    if headings:
+        sheet.exclude(np.logical_and.reduce(headings), "a repeat of the header")
     first = sheet.dataset.columns[0]
     for text in sheet.dataset.cells[first][-5:].to_pylist():
         if cells.folded(text).rstrip(":") in _SUMMARIES and (rows := sheet.equals(first, text)).sum() == 1:
@@ -177,7 +198,7 @@ def _factor(sheet: Sheet, column: str | None) -> Labels:
     return labels
 
 
-def _number_groups(factors: list[Labels], rows: Flags) -> tuple[Ints, Ints]:
+def number_groups(factors: list[Labels], rows: Flags) -> tuple[Ints, Ints]:
     """Each row's group, in the order in which labels first appear, and the first row of each group."""
     indices = np.flatnonzero(rows)
     numbers = firsts = np.zeros(len(indices), dtype=np.int64)
@@ -189,19 +210,23 @@ def _number_groups(factors: list[Labels], rows: Flags) -> tuple[Ints, Ints]:
     return groups, indices[firsts]
 
 
-def _apply_minimums(sheet: Sheet, select: Select, values: Trials, groups: Ints, people: Ints) -> Flags:
-    """Exclude the groups that fall under a minimum, and return which do not. `people` is by group."""
-    enough = np.ones(len(people), dtype=bool)
-    if not len(people):
+def _screen(sheet: Sheet, select: Select, form: TrialFormat, values: Trials, groups: Ints, people: Labels) -> Flags:
+    """Exclude the groups that are under a minimum or at chance, and return which remain. `people` is by group."""
+    enough, counted = np.ones(len(people.codes), dtype=bool), sheet.kept & scored(values)
+    if not counted.any():
         return enough
-    trials = np.bincount(groups[sheet.kept], minlength=len(people))
-    errors = np.bincount(groups[sheet.kept & ~values["correct"]], minlength=len(people))
-    for counts, least, what in ((trials, select.min_trials, "trials"), (errors, select.min_errors, "errors")):
-        enough &= counts >= least
-        sheet.exclude((counts < least)[groups], f"fewer than {least} {what}", asked=True)
-    if select.scope == "participant":
-        enough &= ~np.isin(people, people[~enough])
-        sheet.exclude(~enough[groups], "another of the participant's groups is under a minimum", asked=True)
+    for least, what in ((select.min_trials, "trials"), (select.min_errors, "errors")):
+        if least:
+            counts = np.bincount(
+                groups[counted & ~values["correct"] if what == "errors" else counted], None, len(enough)
+            )
+            enough &= counts >= least
+            sheet.exclude((counts < least)[groups], f"fewer than {least} {what}", asked=True)
     if not enough.all():
         sheet.warnings.append(f"{(~enough).sum():,} of {len(enough):,} groups left out by the minimums in select.")
+    if select.above_chance and form.chance_by:
+        enough &= ~exclude_at_chance(sheet, values, form.chance_by, groups, people)
+    if select.scope == "participant":
+        enough &= ~np.isin(people.codes, people.codes[~enough])
+        sheet.exclude(~enough[groups], "another of the participant's groups was left out", asked=True)
     return enough

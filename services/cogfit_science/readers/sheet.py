@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from cogfit_science.arrays import Flags, Floats, Ints
 from cogfit_science.errors import InputError, quoted
 from cogfit_science.readers import cells
-from cogfit_science.readers.table import ROW, Dataset, Decimal
+from cogfit_science.readers.table import FILE, ROW, Dataset, Decimal
 from cogfit_science.spec import Value
 
 
@@ -44,11 +44,14 @@ class Sheet:
         self._encoded: dict[str, pa.DictionaryArray] = {}
         self._labels: dict[str, Labels] = {}
 
-    def exclude(self, rows: Flags, reason: str, *, asked: bool = False) -> None:
-        """Leave rows out, with a warning unless the spec `asked` for it."""
+    def exclude(self, rows: Flags, reason: str, *, asked: bool = False, remembered: bool = False) -> None:
+        """Leave rows out, with a warning unless the spec `asked` for it.
+
+        Rows that are `remembered` are not scored, but stay kept as the history of later trials.
+        """
         rows = rows & self.kept
         if count := int(rows.sum()):
-            self.kept &= ~rows
+            self.kept &= ~rows | remembered
             self.reasons.codes[rows] = len(self.reasons.levels)
             self.reasons.levels.append(reason)
             if not asked:
@@ -59,7 +62,13 @@ class Sheet:
         if len(wrong := np.flatnonzero(rows & self.kept)):
             cell = quoted(self.dataset.cells[column][int(wrong[0])].as_py())
             others = f" {len(wrong) - 1:,} later rows have the same fault." if len(wrong) > 1 else ""
-            raise InputError(f"{cell} {expected}{others}", row=int(self.rows[wrong[0]]), column=column)
+            error = InputError(f"{cell} {expected}{others}", row=int(self.rows[wrong[0]]), column=column)
+            raise error.within(place[0].as_py()) if (place := self.places(wrong[:1]).get("file")) else error
+
+    def places(self, rows: Ints) -> dict[str, pa.Array]:
+        """Where rows are to be found in what was uploaded."""
+        cells = self.dataset.cells
+        return ({"file": cells[FILE].take(rows)} if FILE in cells.column_names else {}) | {"row": self.rows[rows]}
 
     def labels(self, column: str) -> Labels:
         if column not in self._labels:

@@ -4,6 +4,7 @@ import codecs
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+import numpy as np
 import pyarrow as pa
 from pydantic import Field, field_validator
 
@@ -12,6 +13,8 @@ from cogfit_science.spec import Count, Spec, Text
 
 ROW = ""
 """The name of the column of row numbers. No column of a user's is left without a name."""
+FILE = " "
+"""The name of the column that says which of an archive's files a row is from."""
 
 Delimiter = Literal["\t", ";", ",", "|", " "]
 Decimal = Literal[".", ","]
@@ -44,4 +47,10 @@ class Dataset:
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.cells.column_names if name != ROW]
+        return [name for name in self.cells.column_names if name not in (ROW, FILE)]
+
+    @classmethod
+    def of(cls, table: pa.Table) -> "Dataset":
+        """A job's table, as it would be read from its CSV."""
+        cells = {name: table[name].cast(pa.string()).fill_null("") for name in table.column_names}
+        return cls(pa.table({ROW: np.arange(len(table)) + 2, **cells}), ReadOptions(decimal=".", header_row=1))

@@ -1,9 +1,15 @@
 """The registry of tasks."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from cogfit_science.tasks import fit
+from pydantic import Field
+
+from cogfit_science.tasks import fit, importance, recover, simulate
 from cogfit_science.tasks.protocol import Task
 
-TASKS: dict[str, Task[Any]] = {task.name: task for task in [fit.TASK]}
-JobSpec = fit.FitSpec
+_TASKS: list[Task[Any]] = [fit.TASK, simulate.TASK, recover.TASK, importance.TASK]
+
+TASKS = {task.name: task for task in _TASKS}
+JobSpec = Annotated[
+    fit.FitSpec | simulate.SimulateSpec | recover.RecoverSpec | importance.ImportanceSpec, Field(discriminator="task")
+]

@@ -1,112 +1,115 @@
 """The `fit` task: one fit of a model for each participant and `by` group."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
-from typing import Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
 import numpy as np
-import pyarrow as pa
+from pydantic import Field
 
-from cogfit_science.arrays import Ints, Trials
+from cogfit_science import methods
+from cogfit_science.arrays import Trials, scored
 from cogfit_science.errors import InputError
-from cogfit_science.methods import METHODS, MethodSpec
+from cogfit_science.figures import behaviour
+from cogfit_science.methods import DEFAULT_METHOD, METHODS, AnyMethod
 from cogfit_science.methods.protocol import Fit, Fitter
-from cogfit_science.models import MODELS, ModelSpec, parameters
+from cogfit_science.models import MODELS, AnyModel, parameters
 from cogfit_science.models.protocol import UnfittableError
-from cogfit_science.readers.choices import PLAUSIBLE_MEDIAN
 from cogfit_science.readers.selection import TrialsSpec, select_trials
-from cogfit_science.readers.table import Dataset
-from cogfit_science.spec import TaskSpec, Text
+from cogfit_science.readers.times import PLAUSIBLE_MEDIAN
+from cogfit_science.spec import Count, Data, Source, TaskSpec
 from cogfit_science.streams import stream
-from cogfit_science.tasks import fit_tables
-from cogfit_science.tasks.protocol import Step, Tables, Task
+from cogfit_science.tasks import fit_tables, groups, predictions
+from cogfit_science.tasks.protocol import Inputs, Step, Tables, Task, concatenated
 
-MOST_GROUPS = 200_000
-
-# Work is counted in likelihoods of one trial, of which a core does about 50 million a second.
-_LEAST_UNIT, _MOST_UNIT = 3e6, 4e7
-_UNITS_WANTED = 16
-_OVERHEAD_TRIALS = 40
+MOST_RUNS = 10_000
 
 
 class FitSpec(TrialsSpec, TaskSpec):
     task: Literal["fit"]
-    data: Text
-    """A dataset's id."""
-    model: ModelSpec
-    method: MethodSpec = MethodSpec()
+    data: Data
+    model: AnyModel
+    method: AnyMethod = DEFAULT_METHOD
+    runs: Annotated[Count, Field(le=MOST_RUNS)] | None = None
+    """How many simulated runs the predictions average; 0 for none. By default, the model's own number."""
 
-    def datasets(self) -> dict[str, str]:
-        return {"data": self.data}
+    def sources(self) -> dict[str, Source]:
+        return {"data": Source.of(self.data)}
 
 
-def plan(spec: FitSpec, datasets: Mapping[str, Dataset]) -> tuple[FitSpec, Step]:
-    model, method = MODELS[spec.model.name], METHODS[spec.method.name]
-    settings = parameters.resolve(model, spec.model.parameters, priors=method.uses_priors)
-    chosen = select_trials(datasets["data"], model.trials, spec, fit_tables.COLUMNS)
-    if len(chosen.keys) > MOST_GROUPS:
-        message = f"This makes {len(chosen.keys):,} groups, and a job may have {MOST_GROUPS:,}."
+def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
+    model_spec, method_spec = methods.resolve(spec.model, spec.method)
+    model, method = model_spec.build(), METHODS[method_spec.name]
+    chosen = select_trials(inputs.datasets["data"], model.trials, spec, {*fit_tables.COLUMNS, *predictions.COLUMNS})
+    if len(chosen.keys) > groups.MOST_GROUPS:
+        message = f"This makes {len(chosen.keys):,} groups, and a job may have {groups.MOST_GROUPS:,}."
         raise InputError(message, at=("by",) if spec.by else ("columns", "participant"))
 
-    sizes, trials = np.diff(chosen.offsets), chosen.trials.select(chosen.roles)
-    units = [
-        {
-            "keys": chosen.keys[first:end],
-            "sizes": pa.table({"n_trials": sizes[first:end]}),
-            "trials": trials[chosen.offsets[first] : chosen.offsets[end]],
-        }
-        for first, end in _batches((sizes + _OVERHEAD_TRIALS) * method.evaluations(spec.method))
-    ]
-    resolved = spec.model_copy(
-        update={**dict(chosen.resolved), "model": ModelSpec(name=model.name, parameters=settings)}
-    )
-    warnings = chosen.warnings + parameters.cautions(model, settings)
-    return resolved, Step({"trials": chosen.trials, "excluded": chosen.excluded}, warnings, units)
+    runs = model.runs if spec.runs is None else spec.runs
+    work = model.effort(chosen.sizes) * (method.evaluations(method_spec) + runs)
+    units = groups.split(chosen.trials.select(chosen.roles), chosen.sizes, work, keys=chosen.keys)
+    resolved = {**dict(chosen.resolved), "model": model_spec, "method": method_spec, "runs": runs}
+    warnings = chosen.warnings + cautions(model_spec, method_spec)
+    tables = {"trials": chosen.trials, "excluded": chosen.excluded}
+    return spec.model_copy(update=resolved), Step(tables, warnings, units)
 
 
-def _batches(work: Ints) -> Iterator[tuple[int, int]]:
-    """Runs of groups: enough to occupy several workers, yet none so small that its overhead shows."""
-    total = float(work.sum())
-    count = np.ceil(total / np.clip(total / _UNITS_WANTED, _LEAST_UNIT, _MOST_UNIT))
-    batch = (np.cumsum(work) - work / 2) * count // total
-    return pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(work)])
+def cautions(model: AnyModel, method: AnyMethod) -> list[str]:
+    return [*parameters.cautions(model.build(), model.parameters), *filter(None, [METHODS[method.name].caution])]
 
 
 def run(spec: FitSpec, unit: Tables) -> Tables:
     assert spec.seed is not None
-    model, settings = MODELS[spec.model.name], spec.model.parameters
-    fitter = METHODS[spec.method.name].fitter(spec.method, model, settings)
-    columns = {name: unit["trials"][name].to_numpy() for name in unit["trials"].column_names}
-    sizes = unit["sizes"]["n_trials"].to_numpy()
-    fits: list[Fit | str] = []
-    for key, end, size in zip(unit["keys"].to_pylist(), np.cumsum(sizes), sizes, strict=True):
-        trials = {name: values[end - size : end] for name, values in columns.items()}
-        try:
-            fits.append(_fit(fitter, trials, stream(spec.seed, *key.values())))
-        except UnfittableError as error:
-            fits.append(str(error))
-    return fit_tables.tabulate(model, settings, unit["keys"], sizes, fits)
+    model, settings, method = spec.model.build(), spec.model.parameters, METHODS[spec.method.name]
+    fitter = method.fitter(spec.method, model, settings)
+    fits, sizes, means = [], [], np.full((len(unit["keys"]), len(predictions.COLUMNS)), np.nan)
+    for key, trials, row in zip(groups.labels(unit["keys"]), groups.unpack(unit), means, strict=True):
+        fits.append(fit := attempt(fitter, trials, stream(spec.seed, *key)))
+        sizes.append(scored(trials).sum())
+        if spec.runs:
+            row[:2] = predictions.observe(trials)
+            if isinstance(fit, Fit):
+                row[2:] = model.predict(trials, fit.values[None], spec.runs, stream(spec.seed, *key, "predictions"))
+    tables = {
+        "estimates": fit_tables.estimates(model, unit["keys"], fits),
+        "fits": fit_tables.summary(method, settings, unit["keys"], np.array(sizes), fits),
+    }
+    return tables | {"predictions": predictions.tabulate(unit["keys"], means)} if spec.runs else tables
 
 
-def _fit(fitter: Fitter, trials: Trials, rng: np.random.Generator) -> Fit:
-    if not len(trials["rt"]):
-        raise UnfittableError("No usable trials; the table 'excluded' gives the reasons.")
-    median = np.median(trials["rt"])
-    if not PLAUSIBLE_MEDIAN[0] <= median <= PLAUSIBLE_MEDIAN[1]:
-        raise UnfittableError(f"The median RT is {median:g} s. Are these RTs in another unit than the rest?")
-    return fitter(trials, rng)
+def attempt(fitter: Fitter, trials: Trials, rng: np.random.Generator) -> Fit | str:
+    """The fit, or the reason that there is none."""
+    if not scored(trials).any():
+        return "No usable trials; the table 'excluded' gives the reasons."
+    rts = trials["rt"][~np.isnan(trials["rt"])]
+    if len(rts) and not PLAUSIBLE_MEDIAN[0] <= (median := np.median(rts)) <= PLAUSIBLE_MEDIAN[1]:
+        return f"The median RT is {median:g} s. Are these RTs in another unit than the rest?"
+    try:
+        return fitter(trials, rng)
+    except UnfittableError as error:
+        return str(error)
 
 
-def combine(spec: FitSpec, results: Sequence[Tables]) -> Step:
-    tables = {name: pa.concat_tables(result[name] for result in results) for name in results[0]}
-    return Step(tables, fit_tables.warnings(tables))
+def combine(spec: FitSpec, results: Sequence[Tables], carried: Tables) -> Step:
+    tables = concatenated(results)
+    if spec.runs:
+        tables["correlations"] = predictions.correlations(tables["predictions"])
+    return Step(tables, fit_tables.warnings(tables), figures=list(TASK.figures) if spec.runs else [])
 
 
 def warm_up() -> None:
     for model in MODELS.values():
         rng = np.random.default_rng(0)
         trials = model.simulate({parameter.name: parameter.typical for parameter in model.parameters}, 50, rng)
-        METHODS["map"].fitter(MethodSpec(), model, parameters.resolve(model, {}, priors=True))(trials, rng)
+        METHODS["map"].fitter(DEFAULT_METHOD, model, parameters.resolve(model, {}, priors=True))(trials, rng)
 
 
-TASK = Task("fit", plan, run, combine, warm_up)
+TASK = Task(
+    "fit",
+    "Estimates each participant's parameters.",
+    plan,
+    run,
+    combine,
+    warm_up,
+    check=lambda spec: methods.resolve(spec.model, spec.method),
+    figures={"performance": behaviour.performance, "predictions": behaviour.predictions},
+)

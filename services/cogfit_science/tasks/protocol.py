@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
+from cogfit_science.figures import Drawing
 from cogfit_science.readers.table import Dataset
 from cogfit_science.spec import TaskSpec
 
@@ -14,22 +15,50 @@ Tables = dict[str, pa.Table]
 
 
 @dataclass(frozen=True)
+class Result:
+    """A job that has succeeded."""
+
+    spec: dict[str, Any]
+    table: Callable[[str], pa.Table]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A spec's sources, by field. A job's table comes as a dataset."""
+
+    datasets: Mapping[str, Dataset] = field(default_factory=dict)
+    jobs: Mapping[str, Result] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Step:
     """What planning or combining adds to a job. The job ends at the first step without units."""
 
     tables: Tables = field(default_factory=dict)
+    """The first table of the last step is the job's main result."""
     warnings: list[str] = field(default_factory=list)
     units: list[Tables] = field(default_factory=list)
+    carried: Tables = field(default_factory=dict)
+    """What combining these units will need besides their results."""
+    figures: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Task(Generic[S]):
     name: str
-    plan: Callable[[S, Mapping[str, Dataset]], tuple[S, Step]]
-    """Checks a seeded spec against its datasets and fills in all that it leaves out. Raises InputError."""
+    summary: str
+    plan: Callable[[S, Inputs], tuple[S, Step]]
+    """Checks a seeded spec against its inputs and fills in all that it leaves out. Raises InputError."""
     run: Callable[[S, Tables], Tables]
     """Its result depends on its arguments alone."""
-    combine: Callable[[S, Sequence[Tables]], Step]
-    """From the results of one round of units, in their order."""
-    warm_up: Callable[[], Any]
+    combine: Callable[[S, Sequence[Tables], Tables], Step]
+    """From the results of one round of units, in their order, and what their step carried."""
+    warm_up: Callable[[], Any] = lambda: None
     """Compiles or loads what `run` needs, so that no job waits for it."""
+    check: Callable[[S], Any] = lambda spec: None
+    """Raises for the faults that need no inputs to see, so that a job which has to wait is refused at once."""
+    figures: Mapping[str, Drawing] = field(default_factory=dict)
+
+
+def concatenated(results: Sequence[Tables]) -> Tables:
+    return {name: pa.concat_tables(result[name] for result in results) for name in results[0]}

@@ -12,8 +12,8 @@ from cogfit_science.spec import Count, Spec, Switch
 
 class OptimiseSpec(Spec):
     name: Literal["map", "ml"] = "map"
-    starts: Annotated[Count, Field(ge=1, le=1000)] = 12
-    """How many starting points each fit descends from."""
+    starts: Annotated[Count, Field(ge=1, le=1000)] | None = None
+    """How many starting points each fit descends from. By default, the model's own number."""
     intervals: Switch = True
     """Whether to compute 95% profile-likelihood intervals."""
 
@@ -21,12 +21,17 @@ class OptimiseSpec(Spec):
 def _fitter(spec: OptimiseSpec, model: Model, settings: Settings) -> Fitter:
     from cogfit_science.methods.optimise.fitter import Optimiser
 
-    return Optimiser(model, settings, starts=spec.starts, intervals=spec.intervals)
+    return Optimiser(model, settings, starts=spec.starts or model.starts, intervals=spec.intervals)
 
 
 def _evaluations(spec: OptimiseSpec) -> int:
+    assert spec.starts
     return 50 * spec.starts + 900 * spec.intervals
 
 
-MAP = Method("map", "The posterior mode, under weak priors.", True, _fitter, _evaluations)
-ML = Method("ml", "Maximum likelihood.", False, _fitter, _evaluations)
+def _complete(spec: OptimiseSpec, model: Model) -> OptimiseSpec:
+    return spec.model_copy(update={"starts": spec.starts or model.starts})
+
+
+MAP = Method("map", "The posterior mode, under weak priors.", True, _fitter, _evaluations, _complete)
+ML = Method("ml", "Maximum likelihood.", False, _fitter, _evaluations, _complete)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from cogfit_science.arrays import Flags, Floats, Trials
+from cogfit_science.arrays import Flags, Floats, Trials, scored
 from cogfit_science.methods.optimise.objective import Objective
 from cogfit_science.methods.optimise.profile import profile
 from cogfit_science.methods.optimise.search import describe, evaluate, search
-from cogfit_science.methods.optimise.statuses import Evidence, judge
 from cogfit_science.methods.protocol import Fit
+from cogfit_science.methods.statuses import Evidence, judge
 from cogfit_science.models.parameters import Settings
 from cogfit_science.models.protocol import Likelihood, Link, Model, UnfittableError
 
@@ -42,7 +42,7 @@ class Optimiser:
         self.rows = np.concatenate([self.free, len(self.values) + np.arange(len(model.derived))])
 
     def __call__(self, trials: Trials, rng: np.random.Generator) -> Fit:
-        n, count = len(self.free), len(trials["rt"])
+        n, count = len(self.free), scored(trials).sum()
         if count <= n:
             raise UnfittableError(f"Too few trials: {count}, for {n} free parameters.")
         likelihood = self.model.likelihood(trials, self.fixed)
@@ -64,6 +64,7 @@ class Optimiser:
         numbers[: len(self.values), 0] = self.values
         numbers[self.rows] = found.T
         numbers[np.abs(numbers) < 1e-90] = 0  # the square link's floor
+        values = numbers[: len(self.values), 0].copy()
 
         evidence = Evidence(
             on_bound=self._named((x <= objective.lower) | (x >= objective.upper)),
@@ -78,7 +79,7 @@ class Optimiser:
                 numbers[row, 1] = math.nan
         if not converged:
             message = " ".join(filter(None, ["The search did not converge; try more starts.", message]))
-        return Fit(numbers, statuses, loglik, converged, message)
+        return Fit(numbers, values, statuses, loglik, converged, message)
 
     def _named(self, flags: Flags) -> set[str]:
         return {name for name, flag in zip(self.names, flags.tolist(), strict=True) if flag}

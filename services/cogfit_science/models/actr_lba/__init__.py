@@ -6,13 +6,15 @@ starts at U(0, A) and climbs to b at a rate whose log is its activation, N(mu, s
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
-from cogfit_science.arrays import Trials
+from cogfit_science.arrays import Flags, Floats, Trials
 from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION, pack
 from cogfit_science.models.actr_lba.starts import draw_starts
-from cogfit_science.models.priors import Prior
+from cogfit_science.models.parameters import ModelSpec
+from cogfit_science.models.priors import Distribution, Prior
 from cogfit_science.models.protocol import (
     Derived,
     Kernels,
@@ -25,24 +27,29 @@ from cogfit_science.models.protocol import (
 )
 from cogfit_science.readers.choices import CHOICES
 
+_ENOUGH_DRAWS = 100_000  # trials are all alike, so more would only refine the third digit
+
+
+def _people(mean: float) -> Distribution:
+    """As in the paper's Table 1, but cut 0.1 from zero, which keeps out people with no noise or non-retrieval time."""
+    return Distribution(normal=(mean, 0.5), bounds=(0.1, 10) if mean > 0 else (-10, -0.1))
+
 
 def _activation(name: str, answer: str, mean: float) -> Parameter:
-    meaning = f"Mean activation of {answer}"
-    return Parameter(name, meaning, mean, (-20, 20), Prior(normal=(mean, 2.5)), open_ends=(True, True))
+    meaning, prior = f"Mean activation of {answer}", Prior(normal=(mean, 2.5))
+    return Parameter(name, meaning, mean, (-20, 20), prior, open_ends=(True, True), population=_people(mean - 0.5))
 
 
-def _noise(name: str, answer: str) -> Parameter:
-    meaning = f"Standard deviation of the activation of {answer}"
-    return Parameter(
-        name, meaning, 1, (0.05, 10), Prior(lognormal=(0.25, 0.75)), link=Link.LOG, open_ends=(False, True)
-    )
+def _noise(name: str, answer: str, population: Distribution | None = None) -> Parameter:
+    meaning, prior = f"Standard deviation of the activation of {answer}", Prior(lognormal=(0.25, 0.75))
+    return Parameter(name, meaning, 1, (0.05, 10), prior, link=Link.LOG, open_ends=(False, True), population=population)
 
 
 PARAMETERS = (
     _activation("mu_c", "the correct answer", 0),
     _activation("mu_f", "a wrong answer", -1),
     _noise("sigma_c", "the correct answer"),
-    _noise("sigma_f", "a wrong answer"),
+    _noise("sigma_f", "a wrong answer", _people(1.5)),
     Parameter(
         "F",
         "Latency factor, b - A/2",
@@ -56,7 +63,15 @@ PARAMETERS = (
     Parameter(
         "start_range", "A / b; 0 is a lognormal race", 0.5, (0, 1), Prior(beta=(2, 2)), link=Link.SQUARE, forks=True
     ),
-    Parameter("t_er", "Non-retrieval time, in seconds", 0.5, (0, 60), Prior(normal=(0.5, 2)), forks=True),
+    Parameter(
+        "t_er",
+        "Non-retrieval time, in seconds",
+        0.5,
+        (0, 60),
+        Prior(normal=(0.5, 2)),
+        forks=True,
+        population=_people(0.75),
+    ),
     Parameter("lapse", "Share of stray trials", 0.01, (0, 0.5), Prior(beta=(1.5, 30)), fixed=True),
 )
 
@@ -69,6 +84,7 @@ DERIVED = (
 
 RIDGE = Ridge(
     parameters=("F", "mu_c", "mu_f"),
+    direction=(1, 1, 1),
     carries=("A", "b"),
     cause="The data cannot tell F, mu_c and mu_f apart: multiplying F by k and adding ln k to both "
     "activations leaves the likelihood as it was.",
@@ -108,17 +124,33 @@ def likelihood(trials: Trials, fixed: Mapping[str, float]) -> Likelihood:
     )
 
 
-def simulate(values: Mapping[str, float], count: int, rng: np.random.Generator) -> Trials:
+def _race(values: Mapping[str, float], count: int, rng: np.random.Generator) -> tuple[Floats, Flags]:
     b = values["F"] / (1 - values["start_range"] / 2)
     distances = b * (1 - values["start_range"] * rng.random((count, 2)))
     means, sds = [values["mu_c"], values["mu_f"]], [values["sigma_c"], values["sigma_f"]]
     times = distances / rng.lognormal(means, sds, (count, 2))
-    rt, correct = values["t_er"] + times.min(axis=1), times[:, 0] < times[:, 1]
+    return values["t_er"] + np.minimum(*times.T), times[:, 0] < times[:, 1]
+
+
+def respond(schedule: Trials, values: Mapping[str, float], rng: np.random.Generator) -> Trials:
+    count = len(schedule["trial"])
+    rt, correct = _race(values, count, rng)
     stray = rng.random(count) < values["lapse"]
     return {
+        **schedule,
         "rt": np.where(stray, np.median(rt) * np.abs(rng.standard_cauchy(count)), rt),
         "correct": np.where(stray, rng.random(count) < 0.5, correct),
     }
+
+
+def predict(trials: Trials, values: Floats, runs: int, rng: np.random.Generator) -> Floats:
+    """Stray times have no mean, so the mean RT is the race's alone."""
+    count, seed, found = min(runs * len(trials["rt"]), _ENOUGH_DRAWS), rng.integers(2**63), []
+    for row in values:
+        named = dict(zip(MODEL.names, row, strict=False))
+        rt, correct = _race(named, count, np.random.default_rng(seed))
+        found.append((rt.mean(), (1 - named["lapse"]) * correct.mean() + named["lapse"] / 2))
+    return np.array(found)
 
 
 MODEL = Model(
@@ -130,5 +162,16 @@ MODEL = Model(
     ridges=(RIDGE,),
     kernels=kernels,
     likelihood=likelihood,
-    simulate=simulate,
+    effort=lambda sizes: sizes.astype(np.float64) + 40,
+    starts=12,
+    schedule=lambda count, rng: {"trial": np.arange(1, count + 1)},
+    respond=respond,
+    predict=predict,
 )
+
+
+class LbaSpec(ModelSpec):
+    name: Literal["actr_lba"]
+
+    def build(self) -> Model:
+        return MODEL

@@ -1,0 +1,74 @@
+"""What the benchmarks share: a service to time, and a report against targets."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import pyarrow as pa
+
+from cogfit.client import Client, Json
+from cogfit_jobs.formats import from_parquet
+
+ROOT = Path(__file__).parents[1]
+COGFIT = Path(sys.executable).with_name("cogfit")
+
+missed: list[str] = []
+
+
+def report(what: str, value: float, unit: str, *, least: float | None = None, most: float | None = None) -> None:
+    target = f"target {least or most:,g} {unit}" if least or most else ""
+    if (least and value < least) or (most and value > most):
+        missed.append(what)
+        target += ": MISSED"
+    print(f"{what:<68}{value:>11,.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit:<4} {target}", flush=True)
+
+
+def seconds(action: Callable[[], object], repeats: int) -> float:
+    return median(timeit.repeat(action, number=1, repeat=repeats))
+
+
+@contextmanager
+def benchmark() -> Iterator[Path]:
+    """A scratch folder, which holds the home. Ends the program, with an error if a target was missed."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        Path(name).chmod(0o711)
+        os.environ["COGFIT_HOME"] = f"{name}/home"
+        yield Path(name)
+    sys.exit(f"{len(missed)} targets missed." if missed else 0)
+
+
+@contextmanager
+def service(home: Path) -> Iterator[Client]:
+    with subprocess.Popen([COGFIT, "serve", "--port=0", "--workers=2"], stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(found[0] for line in server.stderr or () if (found := re.search(r"http://\S+", line)))
+            yield Client(url, (home / "api-key").read_text().strip())
+        finally:
+            server.send_signal(signal.SIGINT)
+
+
+def finished(client: Client, **spec: Any) -> Json:
+    return client.wait(client.submit(spec, 600))
+
+
+def download(client: Client, job: Json, table: str) -> pa.Table:
+    return from_parquet(client.request("GET", job["links"][table], params={"format": "parquet"}).content)
+
+
+def result(client: Client, **spec: Any) -> pa.Table:
+    """From submitting a job to holding its main table."""
+    job = finished(client, **spec)
+    return download(client, job, job["tables"][0])
+
+
+def command(*arguments: object) -> None:
+    subprocess.run([COGFIT, *map(str, arguments)], check=True, capture_output=True)

@@ -1,0 +1,82 @@
+"""actr_zero_back: a simulated run beside PyACTUp, and whole jobs. Needs an idle machine.
+
+python -m benchmarks.zero_back
+"""
+
+import time
+import timeit
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow.csv
+
+from benchmarks import pyactup_zero_back
+from benchmarks.harness import benchmark, command, finished, report, result, seconds, service
+from benchmarks.zero_back_cohorts import EVERYONE, MODEL, cohort
+from cogfit.client import Client
+from cogfit_science.models import MODELS
+from cogfit_science.models.actr_zero_back.behaviour import simulate_runs
+from cogfit_science.models.actr_zero_back.layout import pack
+
+
+def one_run() -> None:
+    """Each side draws its own noise. The two take turns, so that both meet the same state of the machine."""
+    model, rng = MODELS["actr_zero_back"], np.random.default_rng(0)
+    schedule, values = model.schedule(80, rng), {p.name: p.typical for p in model.parameters}
+    ours = partial(simulate_runs, pack(schedule, exact=False), np.array([list(values.values())]))
+    sides = partial(pyactup_zero_back.run, schedule, values), partial(ours, 100, rng), partial(ours, 1, rng)
+    theirs, hundred, single = np.min([[timeit.timeit(side, number=20) / 20 for side in sides] for _ in range(15)], 0)
+    report("A run of 80 trials: PyACTUp, the memory loop alone", 1e6 * theirs, "us")
+    report("  cogfit, the whole model, a hundred runs a call", 1e4 * hundred, "us")
+    report("    ratio", 100 * theirs / hundred, "x", least=500)
+    report("  cogfit, one run a call", 1e6 * single, "us")
+    report("    ratio", theirs / single, "x")
+
+
+def written(folder: Path, people: int, trials: int) -> Path:
+    path = folder / f"{people}x{trials}.csv"
+    pyarrow.csv.write_csv(cohort(people + trials, people, trials)[0], path)
+    return path
+
+
+def papers_study(client: Client, path: Path) -> None:
+    fit = {"task": "fit", "data": client.upload(path)["id"], **EVERYONE}
+    for label, fields, most in (
+        ("no intervals", {"model": MODEL, "method": {"intervals": False}}, 2),
+        ("with intervals", {"model": MODEL}, 6),
+        ("the paper's procedure", {"preset": "rice_stocco_2021"}, None),
+        ("exact base level, with intervals", {"model": MODEL | {"base_level": "exact"}}, None),
+    ):
+        report(f"142 fits of 80 trials, {label}", seconds(partial(result, client, **fit, **fields), 5), "s", most=most)
+    for count, fields in ((4, {"model": MODEL}), (5, {"preset": "rice_stocco_2021"})):
+        job = finished(client, **fit, **fields)
+        ranking = partial(result, client, task="importance", job=job["id"])
+        report(f"  importance of {count} parameters", seconds(ranking, 5), "s", most=10)
+    for label in ("first", "next"):
+        figure = partial(client.request, "GET", job["links"]["figures/predictions"])
+        report(f"  a figure, {label} request", 1000 * seconds(figure, 1), "ms")
+
+
+def other_sizes(client: Client, folder: Path) -> None:
+    for people, trials in ((1, 80), (3000, 80), (20, 1000)):
+        path, start = written(folder, people, trials), time.perf_counter()
+        dataset = client.upload(path)["id"]
+        report(f"{people:,} people of {trials:,} trials: upload", time.perf_counter() - start, "s")
+        fit = partial(result, client, task="fit", data=dataset, model=MODEL, **EVERYONE)
+        report("  fit, submit to result", seconds(fit, 11 if people == 1 else 1), "s")
+        report("  `cogfit fit`", seconds(partial(command, "fit", path, "--model", MODEL["name"]), 1), "s")
+        simulate = partial(result, client, task="simulate", model=MODEL, participants=people, trials=trials)
+        report("  simulate", seconds(simulate, 3), "s")
+
+
+def main() -> None:
+    with benchmark() as folder:
+        one_run()
+        with service(folder / "home") as client:
+            papers_study(client, written(folder, 142, 80))
+            other_sizes(client, folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""How well each method recovers simulated zero-back people, like the model and unlike it.
+
+python -m benchmarks.zero_back_cohorts
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchmarks.jobs import run_job
+from cogfit_science.tasks.predictions import pearson
+
+MODEL = {"name": "actr_zero_back"}
+EVERYONE = {"select": {"above_chance": False}}
+QUANTITIES = ["log_latency", "d", "margin", "Wi"]
+DIFFERENCES: dict[str, dict[str, Any]] = {
+    "150 ms slower": {"t_shift": 0.15},
+    "twice the noise": {"s": 0.4},
+    "3% stray presses": {"strays": 0.03},
+    "all three": {"t_shift": 0.15, "s": 0.4, "strays": 0.03},
+}
+
+
+def cohort(
+    seed: int, people: int = 142, trials: int = 80, strays: float = 0, base_level: str = "optimised", **values: float
+) -> tuple[pa.Table, pa.Table]:
+    """The trials and the values of people drawn as the paper found them.
+
+    Stray presses are put in afterwards, so that they owe nothing to the model's own idea of a stray trial.
+    """
+    who = {"preset": "rice_stocco_2021", "model": {"base_level": base_level}, "values": values}
+    job = run_job("simulate", seed, participants=people, trials=trials, **who)
+    table, rng = job.tables["trials"], np.random.default_rng(seed)
+    stray = (rng.random(len(table)) < strays) & table["scored"].to_numpy()
+    presses = {
+        "rt": rng.uniform(0.1, 2, len(table)).round(3),
+        "response": rng.choice(["target", "nontarget"], len(table)),
+    }
+    kept = ("participant", "block", "kind", "onset", "category", "item")
+    mixed = {name: pc.if_else(stray, pa.array(pressed), table[name]) for name, pressed in presses.items()}
+    return pa.table({name: table[name] for name in kept} | mixed), job.tables["values"]
+
+
+def scores(seed: int, people: dict[str, Any], **fit: Any) -> dict[str, float]:
+    """Each quantity's correlation with the truth, its bias and its coverage; and the errors in mean RT."""
+    trials, truth = cohort(seed, **people)
+    job, found = run_job("fit", seed, data=trials, **EVERYONE, **fit), {}
+    for name in QUANTITIES:
+        rows, true = job.tables["estimates"].filter(pc.field("parameter") == name), truth[name].to_numpy()
+        estimate, lower, upper = (rows[column].to_numpy() for column in ("estimate", "lower", "upper"))
+        found[name] = pearson(true, estimate)
+        found[f"{name} bias"] = float(np.nanmean(estimate - true))
+        if np.isfinite(lower).any():
+            found[f"{name} coverage"] = float(np.mean(~(lower > true) & ~(upper < true)))
+    rt = job.rows("correlations")[0]
+    return found | {"rt error": rt["mae"], "rt bias": rt["bias"]}
+
+
+def averaged(cohorts: int, people: dict[str, Any], **fit: Any) -> dict[str, float]:
+    each = [scores(seed, people, **fit) for seed in range(cohorts)]
+    return {name: float(np.mean([found[name] for found in each])) for name in each[0]}
+
+
+def main() -> None:
+    def show(label: str, found: dict[str, float]) -> None:
+        print(f"{label}\n  " + ", ".join(f"{name} {value:.3f}" for name, value in found.items()), flush=True)
+
+    print("Means over ten cohorts of 142 people, with 80 trials each and nobody excluded")
+    for method in ("map", "ml", "rmse_powell"):
+        show(method, averaged(10, {}, model=MODEL, method={"name": method}))
+    show("rice_stocco_2021", averaged(10, {}, preset="rice_stocco_2021"))
+    for label, people in DIFFERENCES.items():
+        show(f"map, {label}", averaged(10, people, model=MODEL))
+    exact = {"base_level": "exact"}
+    show("map, exact base level", averaged(10, exact, model=MODEL | exact))
+    freed = MODEL | {"parameters": {"s": {"free": True}, "t_shift": {"free": True}}}
+    show("map with s and t_shift free, all three", averaged(10, DIFFERENCES["all three"], model=freed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""What a job reads: datasets, and the results of other jobs."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import sqlalchemy as sa
+
+from cogfit_db import resources, tables
+from cogfit_db.resources import NotFoundError, Row
+from cogfit_jobs import datasets, results
+from cogfit_science.errors import InputError, choices, quoted
+from cogfit_science.readers.table import Dataset
+from cogfit_science.spec import Source
+from cogfit_science.tasks.protocol import Inputs, Result
+
+
+def _at(field: str, source: Source, key: str) -> tuple[str, ...]:
+    return *field.split("/"), *([key] if source.table is not None else [])
+
+
+def find(
+    connection: sa.Connection, caller: resources.Caller, sources: Mapping[str, Source], *, lock: bool = False
+) -> dict[str, Row]:
+    """Each field's dataset or job."""
+    found = {}
+    for field, source in sources.items():
+        table, id = (tables.jobs, source.job) if source.dataset is None else (tables.datasets, source.dataset)
+        try:
+            found[field] = resources.get(connection, table, caller, id or "", lock=lock)
+        except NotFoundError as error:
+            message = f"{error} Give the id that POST /v1/{table.name} returned."
+            raise InputError(message, at=_at(field, source, "job")) from None
+    return found
+
+
+def are_ready(sources: Mapping[str, Source], rows: Mapping[str, Row]) -> bool:
+    """Whether every job among them has succeeded. Raises if one never will."""
+    parents = {field: rows[field] for field, source in sources.items() if source.dataset is None}
+    for field, job in parents.items():
+        if job.state in ("failed", "cancelled"):
+            cause = f"failed: {job.error['detail']}" if job.error else "was cancelled."
+            raise InputError(f"The job {job.id}, which this one needs, {cause}", at=_at(field, sources[field], "job"))
+    return all(job.state == "succeeded" for job in parents.values())
+
+
+def load(engine: sa.Engine, sources: Mapping[str, Source], rows: Mapping[str, Row]) -> Inputs:
+    loaded, jobs = {}, {}
+    for field, source in sources.items():
+        row = rows[field]
+        if source.dataset is not None:
+            loaded[field] = datasets.load(engine, row)
+        elif source.table is None:
+            jobs[field] = Result(row.spec, partial(results.read_table, engine, row))
+        elif source.table in row.tables:
+            loaded[field] = Dataset.of(results.read_table(engine, row, source.table))
+        else:
+            message = f"The job {row.id} has no table {quoted(source.table)}. {choices(source.table, row.tables)}"
+            raise InputError(message, at=_at(field, source, "table"))
+    return Inputs(loaded, jobs)

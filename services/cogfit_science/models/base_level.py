@@ -1,0 +1,22 @@
+"""ACT-R's base-level learning. Times are in seconds."""
+
+from cogfit_science.compiled import inline
+from cogfit_science.compiled.special import exp, log
+
+SHORTEST_LAG = 0.05
+"""ACT-R counts no reference as more recent than one production's time."""
+
+
+@inline
+def trace(lag: float, d: float) -> tuple[float, float]:
+    """What is left of one reference, and its slope in d. The exact base level is the log of their sum."""
+    log_lag = log(lag if lag > SHORTEST_LAG else SHORTEST_LAG)
+    left = exp(-d * log_lag)
+    return left, -log_lag * left
+
+
+@inline
+def optimised(count: float, age: float, d: float) -> tuple[float, float]:
+    """The base level if the references were spread evenly over the chunk's life, and its slope in d."""
+    log_age, spread = log(age if age > SHORTEST_LAG else SHORTEST_LAG), 1 / (1 - d)
+    return log(count * spread) - d * log_age, spread - log_age

@@ -1,0 +1,34 @@
+"""The units of RTs and onsets."""
+
+import numpy as np
+
+from cogfit_science.arrays import Floats
+from cogfit_science.errors import InputError
+from cogfit_science.readers.roles import Unit
+
+PLAUSIBLE_MEDIAN = (0.03, 150.0)
+"""In seconds, of RTs and of the times between events. Outside it, they are taken to be in another unit."""
+
+_SURELY_SECONDS, _SURELY_MILLISECONDS = 30, 100
+_MEASURES = {"rt": "RT", "onset": "time between onsets"}
+
+
+def infer_unit(times: Floats, given: Unit | None, role: str) -> Unit | None:
+    if not len(times):
+        return given
+    median, what, at = float(np.median(times)), f"The median {_MEASURES[role]}", ("units", role)
+    if given is None and _SURELY_SECONDS < median < _SURELY_MILLISECONDS:
+        raise InputError(f"{what} is {median:g}, which leaves its unit in doubt. Give 's' or 'ms'.", at=at)
+    unit: Unit = given or ("s" if median <= _SURELY_SECONDS else "ms")
+    lowest, highest = PLAUSIBLE_MEDIAN
+    if not lowest <= median / (1000 if unit == "ms" else 1) <= highest:
+        raise InputError(
+            f"{what} would be {median:g} {unit}, but it must lie from {lowest:g} to {highest:g} s. "
+            "Check the unit ('s' or 'ms') and the column.",
+            at=at,
+        )
+    return unit
+
+
+def in_seconds(times: Floats, unit: Unit | None) -> Floats:
+    return times / 1000 if unit == "ms" else times

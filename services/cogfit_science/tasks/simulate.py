@@ -1,0 +1,52 @@
+"""The `simulate` task: a model's trials for people whose parameters are known."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from cogfit_science.errors import InputError, quoted
+from cogfit_science.readers.trials import to_table
+from cogfit_science.spec import omitted
+from cogfit_science.tasks import cohort, groups
+from cogfit_science.tasks.cohort import CohortSpec, TrialCount
+from cogfit_science.tasks.protocol import Inputs, Step, Tables, Task, concatenated
+
+_EFFORT_A_ROW = 200  # of making up a schedule and a table, beside which the simulation is little
+
+
+class SimulateSpec(CohortSpec):
+    task: Literal["simulate"]
+    trials: TrialCount | None = omitted()
+    """For each person, unless a schedule is given; by default 80."""
+
+
+def plan(spec: SimulateSpec, inputs: Inputs) -> tuple[SimulateSpec, Step]:
+    model = spec.model.build()
+    spec, people = cohort.gather(spec, inputs, model, [spec.trials] if spec.trials else None)
+    trials = None if spec.schedule else spec.trials or cohort.DEFAULT_TRIALS
+    sizes = people.sizes(trials)
+    units = people.units(trials, model.effort(sizes) + _EFFORT_A_ROW * sizes)
+    return spec.model_copy(update={"trials": trials}), Step(warnings=people.warnings, units=units)
+
+
+def run(spec: SimulateSpec, unit: Tables) -> Tables:
+    model, keys = spec.model.build(), unit["keys"]
+    people = [trials for trials, _ in cohort.people(spec, model, unit)]
+    trials = {name: np.concatenate([person[name] for person in people]) for name in people[0]}
+    if clash := set(keys.column_names) & set(trials):
+        raise InputError(f"The trials have a column {quoted(clash.pop())} of their own. Rename it.", at=("values",))
+    labels = keys.take(np.repeat(np.arange(len(keys)), [len(person["rt"]) for person in people]))
+    values = np.array([model.with_derived(row) for row in groups.matrix(unit["values"])])
+    return {
+        "trials": to_table(trials, groups.columns(labels)),
+        "values": pa.table(groups.columns(keys) | dict(zip(model.names, values.T, strict=True))),
+    }
+
+
+def combine(spec: SimulateSpec, results: Sequence[Tables], carried: Tables) -> Step:
+    return Step(concatenated(results))
+
+
+TASK = Task("simulate", "Simulates people whose parameters are known.", plan, run, combine, check=cohort.check)

@@ -86,3 +86,16 @@ def test_the_readmes_curl_example_runs(server):
     assert result.returncode == 0, result.stderr
     assert '"p04","2","speed"' in result.stdout
     assert '"sha256"' in result.stdout
+
+
+def test_the_zero_back_example_is_what_its_spec_simulates_and_can_be_fitted(server, tmp_path):
+    example = ROOT / "examples/zero_back.csv"
+    assert cogfit(server.home, "run", ROOT / "examples/simulate_zero_back.yaml").stdout == example.read_text()
+    result = cogfit(server.home, "fit", example, "--preset", "rice_stocco_2021", "--out", tmp_path)
+    assert "cannot tell c, Wg and F apart" in result.stderr
+    assert {"predictions.csv", "predictions.svg", "performance.svg"} <= {path.name for path in tmp_path.iterdir()}
+
+    files = {"values": {"file": "estimates.csv"}, "schedule": {"file": str(example)}}
+    (tmp_path / "again.json").write_text(json.dumps({"task": "simulate", "preset": "rice_stocco_2021", **files}))
+    again = list(csv.DictReader(io.StringIO(cogfit(server.home, "run", tmp_path / "again.json").stdout)))
+    assert len(again) == 88 * len({row["participant"] for row in csv.DictReader(io.StringIO(result.stdout))})

@@ -16,7 +16,7 @@ def trace(lag: float, d: float) -> tuple[float, float]:
 
 
 @inline
-def optimised(count: float, age: float, d: float) -> tuple[float, float]:
+def optimised(log_count: float, age: float, d: float) -> tuple[float, float]:
     """The base level if the references were spread evenly over the chunk's life, and its slope in d."""
     log_age, spread = log(age if age > SHORTEST_LAG else SHORTEST_LAG), 1 / (1 - d)
-    return log(count * spread) - d * log_age, spread - log_age
+    return log_count + log(spread) - d * log_age, spread - log_age

@@ -58,6 +58,10 @@ def _members(content: bytes) -> Iterator[Member]:
     if content.startswith(_ZIP):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             for info in archive.infolist():
+                # No checksum covers a zip's index, where a changed name or length would hide a file.
+                archive.open(info).close()
+                if b"PK\x01\x02" in info.comment + info.extra:
+                    raise zipfile.BadZipFile("its index is damaged")
                 yield Member(_path(info.filename), info.file_size, partial(_unzip, archive, info))
     else:
         with tarfile.open(fileobj=io.BytesIO(content)) as tar:

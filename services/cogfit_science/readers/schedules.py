@@ -76,6 +76,11 @@ def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, 
         fault = "disagrees with the items: a stimulus is a target if, and only if, its item is that of the last cue."
         events.refuse(~cue & (said != (types == "target")), "trial_type", fault)
     blocks = np.cumsum(cue)
+    if len(idle := np.setdiff1d(blocks[~cue], blocks[types == "target"])):
+        rows = listed(sheet.rows[events.rows[cue][idle - 1]].tolist(), 5)
+        sheet.warnings.append(
+            f"{len(idle):,} blocks have no target, since no stimulus is the cue's item (rows {rows})."
+        )
     found = {
         "block": blocks - blocks[np.arange(len(cue)) - events.since(events.first)] + 1,
         "kind": np.array(["stimulus", "cue"], dtype=object)[cue.astype(int)],

@@ -158,3 +158,9 @@ def test_too_long_a_schedule_is_refused(events):
     long = [events[min(k, 1)] | {"onset": 2.5 * k} for k in range(1025)]
     with pytest.raises(InputError, match=r"Row 1026.*1,024 events"):
         fit(saved(long), MODEL | {"base_level": "exact"})
+
+
+def test_a_cue_that_no_stimulus_matches_brings_a_warning(events):
+    job = fit(saved(events, item=lambda e: e["item"] + ".png" * (e["kind"] == "cue" and e["block"] == 2)))
+    assert "2 blocks have no target" in job.warnings[0]
+    assert "(rows 13, 101)" in job.warnings[0]

@@ -10,7 +10,7 @@ from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.protocol import UnfittableError
 from cogfit_science.readers.zero_back import with_responses
 
-_DRAWS_AT_ONCE = 1 << 17  # which stay in the cache
+_DRAWS_AT_ONCE = 15_000  # few enough to stay in the cache, and to be allocated without a system call
 
 
 def simulate_runs(data: Floats, values: Floats, runs: int, rng: np.random.Generator) -> Floats:

@@ -28,6 +28,7 @@ from cogfit_science.models.actr_zero_back.memory import (
     motor_time,
     remember,
     remember_cue,
+    retrieve,
     shown,
 )
 
@@ -99,7 +100,7 @@ def _observe(memory: Memory, t: int, parameters: Floats, last_key: float) -> flo
     item, share = shown(memory, t)[1], (1 - lapse) * events[at.MODELLED, t] / events[at.HAZARD, t]
     for j in range(candidates(memory, t)):
         won = _yields(memory, j, item, key) & (memory.chunks[at.COUNT, j] > 0)
-        rows[at.RETRIEVED, j] = share * rows[at.ABOVE, j] if won else 0.0
+        retrieve(memory, t, j, share * rows[at.ABOVE, j] if won else 0.0)
     remember(memory, t, decided)
     return loglik if events[at.SCORED, t] else 0.0
 

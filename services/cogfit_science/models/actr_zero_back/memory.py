@@ -1,7 +1,7 @@
 """Declarative memory during the task: the one activation function of the simulator and the likelihood.
 
 The simulator knows which chunk each trial retrieved. The likelihood knows only each chunk's chance
-of it. Both write that in the tape's row RETRIEVED, and it counts as so much of a reference.
+of it. Both pass that to `retrieve`, and it counts as so much of a reference.
 """
 
 from typing import NamedTuple
@@ -98,10 +98,9 @@ def activate(memory: Memory, t: int, c: float, Wg: float, Wi: float, d: float) -
         _exact_levels(memory, t, now, d)
     else:
         for j in range(candidates(memory, t)):
-            count = chunks[at.COUNT, j] if chunks[at.COUNT, j] > 0 else 1.0
             age = (now - chunks[at.CREATED, j]) * 1e-3
-            rows[at.ACTIVATION, j], rows[at.BY_DECAY, j] = base_level.optimised(count, age, d)
-            rows[at.STRENGTH, j] = count
+            rows[at.ACTIVATION, j], rows[at.BY_DECAY, j] = base_level.optimised(chunks[at.LOG_COUNT, j], age, d)
+            rows[at.STRENGTH, j] = chunks[at.COUNT, j] if chunks[at.COUNT, j] > 0 else 1.0
     category, item = shown(memory, t)
     for j in range(candidates(memory, t)):
         by_c, by_goal, by_imaginal, penalty = context(memory, j, category, item)
@@ -110,17 +109,27 @@ def activate(memory: Memory, t: int, c: float, Wg: float, Wi: float, d: float) -
 
 
 @inline
+def _add_references(memory: Memory, j: int, count: float) -> None:
+    memory.chunks[at.COUNT, j] = total = memory.chunks[at.COUNT, j] + count
+    memory.chunks[at.LOG_COUNT, j] = log(total if total > 0 else 1.0)
+
+
+@inline
+def retrieve(memory: Memory, t: int, j: int, chance: float) -> None:
+    memory.tape[t, at.RETRIEVED, j] = chance
+    _add_references(memory, j, chance)
+
+
+@inline
 def remember(memory: Memory, t: int, decided: float) -> None:
-    """Store an event's chunk twice, and the retrieved one once. `decided` counts from the onset."""
+    """Store an event's own chunk, twice. `decided` counts from the onset."""
     events, chunks = memory.events, memory.chunks
     onset, own = events[at.ONSET, t], int(events[at.CHUNK, t])
     stored = min(decided, interruption(memory, t)) if events[at.LIVE, t] else decided
     events[at.STORED, t], events[at.DECIDED, t] = onset + stored, onset + decided
     if chunks[at.COUNT, own] == 0:
         chunks[at.CREATED, own] = onset + stored
-    chunks[at.COUNT, own] += 2
-    for j in range(candidates(memory, t)):
-        chunks[at.COUNT, j] += memory.tape[t, at.RETRIEVED, j]
+    _add_references(memory, own, 2.0)
 
 
 @inline

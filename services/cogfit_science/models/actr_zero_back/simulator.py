@@ -21,6 +21,7 @@ from cogfit_science.models.actr_zero_back.memory import (
     motor_time,
     remember,
     remember_cue,
+    retrieve,
     shown,
 )
 
@@ -91,7 +92,7 @@ def _run(data: Floats, values: Floats, noise: Floats, chances: Floats, outcome: 
                 if activation >= 0:
                     key = at.TARGET if memory.chunks[at.ITEM, winner] == shown(memory, t)[1] else at.NONTARGET
                     rt, found_cue = decided + motor_time(key, last_key), winner == events[at.CUE, t]
-                    memory.tape[t, at.RETRIEVED, winner] = 1.0
+                    retrieve(memory, t, winner, 1.0)
             remember(memory, t, decided)
             last_key = last_key if key == at.MISS else key
         outcome[at.RUN_RT, t], outcome[at.RUN_KEY, t], outcome[at.FOUND_CUE, t] = rt / 1000, key, found_cue

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from pydantic import TypeAdapter
 
+from cogfit_jobs.formats import pack, unpack
+from cogfit_jobs.submit import parse
 from cogfit_science.readers.table import Dataset, ReadOptions
 from cogfit_science.readers.upload import read_upload
-from cogfit_science.tasks import TASKS, JobSpec
-from cogfit_science.tasks.protocol import Inputs, Result, Tables
-
-_SPEC: TypeAdapter[JobSpec] = TypeAdapter(JobSpec)
+from cogfit_science.tasks import TASKS
+from cogfit_science.tasks.protocol import Inputs, Reach, Result, Tables
 
 
 @dataclass(frozen=True)
@@ -28,16 +27,34 @@ class Job:
 
 
 def run_job(task: str, seed: int = 1, **fields: Any) -> Job:
-    """A field that names a source holds the thing itself: a file's bytes, a table or a job."""
-    datasets = {name: read_upload(data, ReadOptions()) for name, data in fields.items() if isinstance(data, bytes)}
-    datasets |= {name: Dataset.of(table) for name, table in fields.items() if isinstance(table, pa.Table)}
-    jobs = {name: Result(job.spec, job.tables.__getitem__) for name, job in fields.items() if isinstance(job, Job)}
-    spec = _SPEC.validate_python({"task": task, "seed": seed, **fields, **dict.fromkeys([*datasets, *jobs], "given")})
+    """A field that names a source holds the thing itself: bytes, a table, a job, or a job and its table's name."""
+    datasets: dict[str, Any] = {}
+    jobs: dict[str, Result] = {}
+
+    def named(field: str, given: Any) -> Any:
+        if isinstance(given, dict) and "/" not in field:
+            return {key: named(f"{field}/{key}", value) for key, value in given.items()}
+        if isinstance(given, tuple):
+            named(field, given[0])
+            return named(field, given[0].tables[given[1]])
+        if isinstance(given, Job):
+            jobs[field] = Result(given.spec, given.tables.__getitem__)
+        elif isinstance(given, bytes):
+            datasets[field] = read_upload(given, ReadOptions())
+        elif isinstance(given, pa.Table):
+            datasets[field] = Dataset.of(given)
+        else:
+            return given
+        return "given" if "/" not in field else str(id(given))
+
+    spec = parse({"task": task, "seed": seed, **{field: named(field, given) for field, given in fields.items()}})
     spec, step = TASKS[task].plan(spec, Inputs(datasets, jobs))
-    resolved = spec.model_dump(mode="json")
-    spec, tables, warnings, units = _SPEC.validate_python(resolved), step.tables, step.warnings, 0
+    resolved, reach = spec.model_dump(mode="json"), Reach(step.shared.copy, lambda field: datasets[field].files())
+    spec, tables, warnings, units = parse(resolved), step.tables, step.warnings, 0
     while step.units:
         units += len(step.units)
-        step = TASKS[task].combine(spec, [TASKS[task].run(spec, unit) for unit in step.units], step.carried)
-        tables, warnings = step.tables | tables, warnings + step.warnings
+        results = [unpack(pack(TASKS[task].run(spec, unit, reach))) for unit in step.units]
+        step = TASKS[task].combine(spec, results, unpack(pack(step.carried)))
+        made = {name: table if isinstance(table, pa.Table) else table.read_all() for name, table in step.tables.items()}
+        tables, warnings = made | tables, warnings + step.warnings
     return Job(resolved, tables, warnings, step.figures, units)

@@ -12,7 +12,7 @@ from fastapi import FastAPI
 
 from cogfit_api import problems
 from cogfit_api.gate import Gate
-from cogfit_api.routes import datasets, health, jobs, models, results
+from cogfit_api.routes import datasets, health, jobs, models, pipelines, results
 from cogfit_api.waiting import Endings
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
@@ -36,7 +36,7 @@ def create_app(service: Service) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for routes in (datasets, jobs, results, models, health):
+    for routes in (datasets, jobs, pipelines, results, models, health):
         app.include_router(routes.router)
     app.add_middleware(Gate, service=service)
     problems.install(app)

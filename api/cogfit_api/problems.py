@@ -82,6 +82,8 @@ def fault_in(error: Mapping[str, Any], path: Sequence[str | int], body: Any) -> 
         return [*at, error["ctx"]["key"]], error["msg"]
     if error["type"] == "value_error":
         return at, str(error["ctx"]["error"])
+    if error["type"] == "string_pattern_mismatch":
+        return at, f"A name takes letters, digits, '-' and '_', up to 64; got {quoted(error['input'])}."
     message = error["msg"].replace("valid tuple", "list").replace("Tuple", "List")
     if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
         message = "Input should be a JSON object"

@@ -53,8 +53,8 @@ def fit(
 
 
 @app.command()
-def run(spec: Annotated[Path, typer.Argument(help="A job's spec, in JSON or YAML.")], out: Out = None) -> None:
-    """Run any job, first uploading the files that it names."""
+def run(spec: Annotated[Path, typer.Argument(help="A job or a pipeline, in JSON or YAML.")], out: Out = None) -> None:
+    """Run any job or pipeline, first uploading the files that it names."""
     from cogfit.session import run_job
 
     run_job(_read_spec(spec), spec.parent, out)
@@ -72,7 +72,7 @@ def _read_spec(path: Path) -> dict[str, Any]:
     except (ValueError, YAMLError) as error:
         raise UsageError(f"Cannot read {path}: {error}") from None
     if not isinstance(spec, dict):
-        raise UsageError(f"{path} must hold a spec, with the key task.")
+        raise UsageError(f"{path} must hold a spec, with the key task or steps.")
     return spec
 
 

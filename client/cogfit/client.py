@@ -1,9 +1,10 @@
 """The HTTP calls that the command line makes."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import httpx
 
@@ -24,15 +25,21 @@ class Client:
             timeout=httpx.Timeout(900, connect=10),
         )
 
-    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+    @contextmanager
+    def _response(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         try:
-            response = self.http.request(method, path, **options)
+            with self.http.stream(method, path, **options) as response:
+                if response.headers.get("content-type") == "application/problem+json":
+                    raise from_problem(json.loads(response.read()))
+                if not response.is_success:
+                    raise CogfitError(f"{response.url} answered {response.status_code} {response.reason_phrase}.")
+                yield response
         except httpx.TransportError as error:
             raise CogfitError(f"No answer from the service at {self.http.base_url}: {error}") from None
-        if response.headers.get("content-type") == "application/problem+json":
-            raise from_problem(response.json())
-        if not response.is_success:
-            raise CogfitError(f"{response.url} answered {response.status_code} {response.reason_phrase}.")
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        with self._response(method, path, **options) as response:
+            response.read()
         return response
 
     def get(self, path: str, **options: Any) -> Json:
@@ -53,6 +60,12 @@ class Client:
         headers = {"Content-Type": "application/json", "Prefer": f"wait={wait}"}
         job: Json = self.request("POST", "/v1/jobs", content=json.dumps(spec, default=str), headers=headers).json()
         return job
+
+    def submit_pipeline(self, spec: Json) -> dict[str, Json]:
+        """A job for each step."""
+        body = {"content": json.dumps(spec, default=str), "headers": {"Content-Type": "application/json"}}
+        jobs: dict[str, Json] = self.request("POST", "/v1/pipelines", **body).json()["steps"]
+        return jobs
 
     def wait(self, job: Json, on_progress: Callable[[Json], None] = lambda job: None) -> Json:
         """The job once it has succeeded. Any other end raises."""
@@ -77,5 +90,6 @@ class Client:
                 return rows
             query["cursor"] = page["next_cursor"]
 
-    def csv(self, job: Json, table: str) -> bytes:
-        return self.request("GET", job["links"][table], params={"format": "csv"}).content
+    def write_csv(self, job: Json, table: str, file: IO[bytes]) -> None:
+        with self._response("GET", job["links"][table], params={"format": "csv"}) as response:
+            file.writelines(response.iter_bytes())

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cogfit import display
+from cogfit import display, uploads
 from cogfit.client import Client, Json
 from cogfit.errors import CogfitError, UsageError
 from cogfit.launcher.attach import attach
 
-_FILE_FIELDS = ("data", "schedule", "values")
 _MOST_SHOWN = 100
 
 
@@ -30,49 +29,34 @@ def connect() -> Iterator[Client]:
 
 
 def run_job(spec: Json, folder: Path, out: Path | None) -> None:
-    """A file that the spec names is relative to `folder`."""
-    paths = {field: path for field in _FILE_FIELDS if (path := _file(spec, field, folder))}
+    """A job or a pipeline. A file that the spec names is relative to `folder`."""
+    is_pipeline, files = "steps" in spec, uploads.find(spec, folder)
     if out:
         out.mkdir(parents=True, exist_ok=True)
 
     with connect() as client:
-        uploaded: dict[str, str] = {}
+        with uploads.uploaded(client, files):
+            jobs = client.submit_pipeline(spec) if is_pipeline else {"": client.submit(spec)}
         try:
-            for field, path in paths.items():
-                uploaded[field] = client.upload(path, spec[field].get("read"))["id"]
-            job = client.submit(spec | uploaded)
-        except UsageError:
-            for dataset in uploaded.values():  # or each retry of a spec would leave a copy behind
-                client.request("DELETE", f"/v1/datasets/{dataset}")
-            raise
-        display.say(f"Job {job['id']}")
-        try:
-            with display.progress() as update:
-                job = client.wait(job, update)
+            for name, job in jobs.items():
+                display.say(f"Job {job['id']}" + f" ({name})" * is_pipeline)
+                with display.progress() as update:
+                    jobs[name] = client.wait(job, update)
+                if out:
+                    _save(client, jobs[name], out / name)
+                _report(client, jobs[name], is_last=name == list(jobs)[-1])
         except KeyboardInterrupt:
-            with suppress(CogfitError):
-                client.cancel(job)
+            for job in jobs.values():
+                with suppress(CogfitError):
+                    client.cancel(job)
             raise
-        if out:
-            _save(client, job, out)
-        _show(client, job)
-
-
-def _file(spec: Json, field: str, folder: Path) -> Path | None:
-    """The file to upload, checked before any stack is started for it."""
-    data = spec.get(field)
-    if not (isinstance(data, dict) and "file" in data):
-        return None
-    if unknown := set(data) - {"file", "read"}:
-        raise UsageError(f"/{field}: Unknown key {unknown.pop()!r}. Choose from 'file', 'read'.")
-    if not (path := folder / str(data["file"])).exists():
-        raise UsageError(f"There is no file {path}.")
-    return path
 
 
 def _save(client: Client, job: Json, out: Path) -> None:
+    out.mkdir(exist_ok=True)
     for table in job["tables"]:
-        (out / f"{table}.csv").write_bytes(client.csv(job, table))
+        with (out / f"{table}.csv").open("wb") as file:
+            client.write_csv(job, table, file)
     for figure in job["figures"]:
         (out / f"{figure}.svg").write_bytes(client.request("GET", job["links"][f"figures/{figure}"]).content)
     provenance = client.get(job["links"]["provenance"])
@@ -88,8 +72,13 @@ def _show(client: Client, job: Json) -> None:
         if main != "estimates" and len(rows) > _MOST_SHOWN:
             display.say(f"These are the first {_MOST_SHOWN} rows. Use --out, or a pipe, for all of them.")
     else:
-        sys.stdout.buffer.write(client.csv(job, main))
+        client.write_csv(job, main, sys.stdout.buffer)
     sys.stdout.flush()
+
+
+def _report(client: Client, job: Json, *, is_last: bool) -> None:
+    if is_last:
+        _show(client, job)
     for row in client.rows(job, "correlations") if "correlations" in job["tables"] else ():
         if row["r"] is not None:
             display.say(f"Predicted against observed {row['measure']}: r = {row['r']:.2f} over {row['n']:,} fits")

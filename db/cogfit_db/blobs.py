@@ -1,23 +1,59 @@
 """Named bytes of a dataset or a job, in chunks, since a Postgres field ends at 1 GB."""
 
 import io
+import shutil
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import sqlalchemy as sa
 
 from cogfit_db.resources import NotFoundError
 
 CHUNK = 1 << 20
+_AT_ONCE = 8 * CHUNK
+
+
+class Writer(io.RawIOBase):
+    """A file that stores a chunk whenever it has one. `finish` stores the rest."""
+
+    def __init__(self, connection: sa.Connection, chunks: sa.Table, owner: str, name: str) -> None:
+        self._connection, self._insert = connection, chunks.insert().values(owner=owner, name=name)
+        self._pending, self._stored = bytearray(), 0
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._stored + len(self._pending)
+
+    def write(self, content: Any) -> int:
+        view = memoryview(content).cast("B")
+        for start in range(0, len(view), _AT_ONCE):
+            self._pending += view[start : start + _AT_ONCE]
+            if len(self._pending) >= _AT_ONCE:
+                self._store(len(self._pending) // CHUNK * CHUNK)
+        return len(view)
+
+    def finish(self) -> None:
+        self._store(len(self._pending))
+
+    def _store(self, size: int) -> None:
+        view, self._pending = memoryview(self._pending)[:size], self._pending[size:]
+        starts = range(0, size, CHUNK)
+        if rows := [{"position": (self._stored + k) // CHUNK, "data": view[k : k + CHUNK]} for k in starts]:
+            self._connection.execute(self._insert, rows)
+        self._stored += size
 
 
 def write(connection: sa.Connection, chunks: sa.Table, owner: str, name: str, content: bytes) -> None:
-    view = memoryview(content)
-    rows = [
-        {"owner": owner, "name": name, "position": start // CHUNK, "data": view[start : start + CHUNK]}
-        for start in range(0, len(content), CHUNK)
-    ]
-    connection.execute(chunks.insert(), rows)
+    copy(connection, chunks, owner, name, io.BytesIO(content))
+
+
+def copy(connection: sa.Connection, chunks: sa.Table, owner: str, name: str, file: IO[bytes]) -> None:
+    writer = Writer(connection, chunks, owner, name)
+    file.seek(0)
+    shutil.copyfileobj(file, writer, _AT_ONCE)
+    writer.finish()
 
 
 class Blob(io.RawIOBase):

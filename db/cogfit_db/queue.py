@@ -12,10 +12,13 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from cogfit_db.resources import Row
-from cogfit_db.tables import ENDED, job_inputs, jobs, units
+from cogfit_db.tables import ENDED, job_chunks, job_inputs, jobs, units
 
 CHANNEL = "cogfit_job_ended"
 """Postgres notifies it with a job's id when the job ends, and when the drawing of one of its figures does."""
+
+SHARED = ".shared"
+"""The name of the blob that a job's units share, until it ends."""
 
 _SWEEP_LOCK = 0x636F6702
 _FIGURES = -1  # the round of a job's figures
@@ -161,10 +164,17 @@ def finish_run(connection: sa.Connection, lease: Lease, output: bytes) -> bool:
     return True
 
 
-def outputs(connection: sa.Connection, lease: Lease) -> Sequence[bytes]:
-    """The results that a combining unit combines, in unit order."""
-    query = sa.select(units.c.output).filter_by(job_id=lease.job_id, round=lease.round, kind="run")
-    return connection.scalars(query.order_by(units.c.position)).all()
+def count_outputs(connection: sa.Connection, lease: Lease) -> int:
+    """How many results a combining unit combines."""
+    query = sa.select(sa.func.count()).select_from(units).filter_by(job_id=lease.job_id, round=lease.round, kind="run")
+    return connection.execute(query).scalar_one()
+
+
+def output(connection: sa.Connection, lease: Lease, position: int) -> bytes | None:
+    """One of those, or None if the job has since been cancelled."""
+    query = sa.select(units.c.output).filter_by(job_id=lease.job_id, round=lease.round, position=position)
+    found: bytes | None = connection.scalar(query)
+    return found
 
 
 def failure(title: str, detail: str) -> dict[str, Any]:
@@ -191,6 +201,7 @@ def end(connection: sa.Connection, job_id: str, state: str, error: dict[str, Any
     if connection.execute(ending.values(state=state, error=error, finished_at=sa.func.clock_timestamp())).rowcount:
         dropped = sa.case((units.c.state == "done", "done"), else_="dropped")
         connection.execute(units.update().filter_by(job_id=job_id).values(state=dropped, input=None, output=None))
+        connection.execute(job_chunks.delete().filter_by(owner=job_id, name=SHARED))
         announce(connection, job_id)
         children = jobs.c.id.in_(sa.select(job_inputs.c.job_id).filter_by(parent_id=job_id))
         waiting = sa.select(jobs.c.id).where(children, jobs.c.state == "waiting").order_by(jobs.c.number)

@@ -83,6 +83,7 @@ datasets = sa.Table(
     metadata,
     *_resource(),
     _required("name", sa.Text),
+    _required("kind", sa.Text, server_default="table"),
     _required("sha256", sa.Text),
     _required("size", sa.BigInteger),
     _required("n_rows", sa.BigInteger),

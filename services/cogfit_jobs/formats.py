@@ -3,6 +3,8 @@
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,12 +13,23 @@ import pyarrow.parquet as pq
 
 from cogfit_science.tasks.protocol import Tables
 
-ROW_GROUP = 65_536
+_ROW_GROUP = 65_536
+_WIDE = 1000
+
+
+def write_parquet(parts: Iterable[pa.Table | pa.RecordBatch], sink: Any) -> None:
+    """There must be a part, if only an empty one."""
+    first = next(parts := iter(parts))
+    # Measurements do not compress, and statistics for thousands of columns cost more than the values.
+    is_bulk = first.num_columns > _WIDE or any(map(pa.types.is_nested, first.schema.types))
+    plain = {"use_dictionary": False, "compression": "none", "write_statistics": False} if is_bulk else {}
+    with pq.ParquetWriter(sink, first.schema, **plain) as writer:
+        for part in chain([first], parts):
+            writer.write(part, _ROW_GROUP)
 
 
 def to_parquet(table: pa.Table) -> bytes:
-    sink = io.BytesIO()
-    pq.write_table(table, sink, row_group_size=ROW_GROUP)
+    write_parquet([table], sink := io.BytesIO())
     return sink.getvalue()
 
 
@@ -31,7 +44,7 @@ def pack(tables: Tables) -> bytes:
             stream = pa.BufferOutputStream()
             with pa.ipc.new_stream(stream, table.schema) as writer:
                 writer.write_table(table)
-            archive.writestr(name, stream.getvalue().to_pybytes())
+            archive.writestr(name, memoryview(stream.getvalue()).cast("B"))
     return sink.getvalue()
 
 
@@ -46,13 +59,11 @@ def to_csv(table: pa.Table | pa.RecordBatch, *, header: bool) -> bytes:
     return sink.getvalue()
 
 
-def for_spreadsheets(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+def for_spreadsheets(parts: Iterable[pa.Table]) -> Iterator[bytes]:
     """CSV in which no text can be taken for a formula."""
-    names = _defuse(pa.array(schema.names)).to_pylist()
-    yield to_csv(schema.empty_table().rename_columns(names), header=True)
-    for batch in batches:
-        columns = [_defuse(column) if pa.types.is_string(column.type) else column for column in batch.columns]
-        yield to_csv(pa.table(columns, names=names), header=False)
+    for index, part in enumerate(parts):
+        columns = [_defuse(column) if pa.types.is_string(column.type) else column for column in part.columns]
+        yield to_csv(pa.table(columns, names=_defuse(pa.array(part.column_names)).to_pylist()), header=not index)
 
 
 def _defuse(texts: pa.Array) -> pa.Array:

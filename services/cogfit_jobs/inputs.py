@@ -24,6 +24,8 @@ def find(
     """Each field's dataset or job."""
     found = {}
     for field, source in sources.items():
+        if source.step is not None:
+            raise InputError("Only the steps of a pipeline can name a step. Give a job's id.", at=field.split("/"))
         table, id = (tables.jobs, source.job) if source.dataset is None else (tables.datasets, source.dataset)
         try:
             found[field] = resources.get(connection, table, caller, id or "", lock=lock)
@@ -44,16 +46,19 @@ def are_ready(sources: Mapping[str, Source], rows: Mapping[str, Row]) -> bool:
 
 
 def load(engine: sa.Engine, sources: Mapping[str, Source], rows: Mapping[str, Row]) -> Inputs:
-    loaded, jobs = {}, {}
+    loaded: dict[Source, Dataset] = {}
+    jobs = {}
     for field, source in sources.items():
         row = rows[field]
-        if source.dataset is not None:
-            loaded[field] = datasets.load(engine, row)
-        elif source.table is None:
+        if source.dataset is None:
             jobs[field] = Result(row.spec, partial(results.read_table, engine, row))
+        if source in loaded or source == Source(job=row.id):
+            continue
+        if source.table is None:
+            loaded[source] = datasets.load(engine, row)
         elif source.table in row.tables:
-            loaded[field] = Dataset.of(results.read_table(engine, row, source.table))
+            loaded[source] = Dataset.of(results.read_table(engine, row, source.table))
         else:
             message = f"The job {row.id} has no table {quoted(source.table)}. {choices(source.table, row.tables)}"
             raise InputError(message, at=_at(field, source, "table"))
-    return Inputs(loaded, jobs)
+    return Inputs({field: loaded[source] for field, source in sources.items() if source in loaded}, jobs)

@@ -4,21 +4,26 @@ import json
 from collections.abc import Iterator
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import sqlalchemy as sa
 
 from cogfit_db import blobs, estimates, queue, workers
 from cogfit_db.resources import ConflictError, NotFoundError, Row
 from cogfit_db.tables import ENDED, job_chunks
-from cogfit_jobs.formats import ROW_GROUP, from_parquet, pack, to_csv, to_parquet
+from cogfit_jobs.formats import from_parquet, pack, to_csv, unpack, write_parquet
 from cogfit_science.errors import choices, quoted
-from cogfit_science.tasks.protocol import Step
+from cogfit_science.tasks.protocol import Step, Tables
+
+_ROWS_AT_ONCE = 65_536
 
 
 def store(connection: sa.Connection, job: Row, step: Step) -> int:
     """Take a locked job one step on. Returns how many workers to wake once that is committed."""
     for name, table in step.tables.items():
-        blobs.write(connection, job_chunks, job.id, name, to_parquet(table))
+        writer = blobs.Writer(connection, job_chunks, job.id, name)
+        write_parquet([table] if isinstance(table, pa.Table) else filter(len, table), writer)
+        writer.finish()
+    if step.shared:
+        blobs.write(connection, job_chunks, job.id, queue.SHARED, pack(step.shared))
     if "estimates" in step.tables:
         estimates.store(connection, _estimate_rows(job.id, step.tables["estimates"]))
     units, carried = list(map(pack, step.units)), pack(step.carried) if step.carried else None
@@ -28,7 +33,7 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
 
 def _estimate_rows(job_id: str, table: pa.Table) -> Iterator[bytes]:
     factors = table.column_names[1 : table.column_names.index("parameter")]
-    for batch in table.combine_chunks().to_batches(ROW_GROUP):
+    for batch in table.combine_chunks().to_batches(_ROWS_AT_ONCE):
         groups = list(zip(*(batch[name].to_pylist() for name in factors), strict=True)) or [()] * len(batch)
         as_json = {group: json.dumps(dict(zip(factors, group, strict=True))) for group in set(groups)}
         added = {"job_id": [job_id] * len(batch), "factors": [as_json[group] for group in groups]}
@@ -55,9 +60,5 @@ def read_table(engine: sa.Engine, job: Row, name: str) -> pa.Table:
     return from_parquet(open_table(engine, job, name).read())
 
 
-def read_rows(file: pq.ParquetFile, offset: int, limit: int) -> pa.Table:
-    end = min(offset + limit, file.metadata.num_rows)
-    if offset >= end:
-        return file.schema_arrow.empty_table()
-    groups = range(offset // ROW_GROUP, (end - 1) // ROW_GROUP + 1)
-    return file.read_row_groups(groups, use_threads=False).slice(offset % ROW_GROUP, limit)
+def read_shared(engine: sa.Engine, job_id: str) -> Tables:
+    return unpack(blobs.Blob(engine, job_chunks, job_id, queue.SHARED).read())

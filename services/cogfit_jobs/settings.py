@@ -16,7 +16,7 @@ class Settings(DatabaseSettings):
     broker_url: str = Field(pattern=r"^redis(s|\+socket)?://", repr=False)
     lease_seconds: float = Field(default=15, ge=1, le=3600)
     max_attempts: PositiveInt = 3
-    max_upload_bytes: PositiveInt = 1 << 30
+    max_upload_bytes: PositiveInt = 16 << 30
 
     @property
     def lease(self) -> timedelta:

@@ -1,52 +1,94 @@
-"""Accepts a job: checks its spec against the data, commits the plan, and only then wakes workers.
+"""Accepts jobs: checks their specs against the data, commits the plans, and only then wakes workers.
 
 A job that needs another's result before there is one waits, and is planned later by a worker.
 """
 
 import secrets
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from cogfit_db import queue, resources, tables
 from cogfit_db.resources import Caller, Row
 from cogfit_jobs import inputs, results
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
+from cogfit_science.errors import InputError
 from cogfit_science.spec import TaskSpec
-from cogfit_science.tasks import TASKS
+from cogfit_science.tasks import TASKS, JobSpec
 from cogfit_science.tasks.protocol import Step
 
+parse = TypeAdapter[TaskSpec](JobSpec).validate_python
 
-def submit(service: Service, caller: Caller, spec: TaskSpec, as_written: dict[str, Any]) -> Row:
-    spec = spec if spec.seed is not None else spec.model_copy(update={"seed": secrets.randbelow(2**53)})
-    spec, step, rows = prepare(service.engine, caller, spec)
-    record = tables.jobs.insert().values(
-        id=resources.new_id("job"), **caller._asdict(), task=spec.task, submitted_spec=as_written, **recorded(spec)
-    )
+
+class Submission(NamedTuple):
+    spec: TaskSpec
+    as_written: dict[str, Any]
+    id: str
+    at: tuple[str, ...] = ()
+    """Where the spec is in the request."""
+
+
+class Plan(NamedTuple):
+    spec: TaskSpec
+    step: Step | None
+    """None while a job that it needs goes on."""
+    read: dict[str, Row]
+
+
+def submit(service: Service, caller: Caller, submissions: Sequence[Submission]) -> list[Row]:
+    """All of them or none. Each may read those before it."""
+    plans: dict[str, Plan] = {}
+    for spec, _, id, at in submissions:
+        seeded = spec if spec.seed is not None else spec.model_copy(update={"seed": secrets.randbelow(2**53)})
+        try:
+            plans[id] = prepare(service.engine, caller, seeded, coming=plans)
+        except InputError as error:
+            raise error.under(*at) if at else error from None
+
     with service.engine.begin() as connection:
         # Looked up again, under locks, since one may have been deleted or have ended during the planning.
-        sources = dict(sorted(spec.sources().items(), key=lambda item: rows[item[0]].number))
-        inputs.find(connection, caller, sources, lock=True)
-        job = connection.execute(record.returning(tables.jobs)).one()
-        for field, source in sources.items():
-            link = {"dataset_id": source.dataset, "parent_id": source.job, "parent_table": source.table}
-            connection.execute(tables.job_inputs.insert().values(job_id=job.id, field=field, **link))
-        wanted = results.store(connection, job, step) if step else queue.await_parents(connection, job.id)
-        job = resources.get(connection, tables.jobs, caller, job.id)
+        read = [
+            (row.number, field, plan.spec.sources()[field])
+            for plan in plans.values()
+            for field, row in plan.read.items()
+        ]
+        for _, field, source in sorted(read, key=lambda item: (item[2].dataset is None, item[0])):
+            inputs.find(connection, caller, {field: source}, lock=True)
+        wanted = sum(_store(connection, caller, submission, plans[submission.id]) for submission in submissions)
+        jobs = [resources.get(connection, tables.jobs, caller, id) for id in plans]
     service.broker.wake(wanted)
-    return job
+    return jobs
 
 
-def prepare(engine: sa.Engine, caller: Caller, spec: TaskSpec) -> tuple[TaskSpec, Step | None, dict[str, Row]]:
-    """The resolved spec, its first step, and what it reads. There is no step while a job that it needs goes on."""
-    task, sources = TASKS[spec.task], spec.sources()
+def _store(connection: sa.Connection, caller: Caller, submission: Submission, plan: Plan) -> int:
+    fields = {
+        "id": submission.id,
+        "task": plan.spec.task,
+        "submitted_spec": submission.as_written,
+        **recorded(plan.spec),
+    }
+    job = connection.execute(tables.jobs.insert().values(**caller._asdict(), **fields).returning(tables.jobs)).one()
+    for field, source in plan.spec.sources().items():
+        link = {"dataset_id": source.dataset, "parent_id": source.job, "parent_table": source.table}
+        connection.execute(tables.job_inputs.insert().values(job_id=job.id, field=field, **link))
+    return results.store(connection, job, plan.step) if plan.step else queue.await_parents(connection, job.id)
+
+
+def prepare(engine: sa.Engine, caller: Caller, spec: TaskSpec, coming: Collection[str] = ()) -> Plan:
+    """`coming` are the ids of jobs that will be stored with this one."""
+    task, sources = (
+        TASKS[spec.task],
+        {field: source for field, source in spec.sources().items() if source.job not in coming},
+    )
     with engine.connect() as connection:
         rows = inputs.find(connection, caller, sources)
-    if not inputs.are_ready(sources, rows):
-        task.check(spec)
-        return spec, None, rows
-    return *task.plan(spec, inputs.load(engine, sources, rows)), rows
+    if inputs.are_ready(sources, rows) and sources == spec.sources():
+        return Plan(*task.plan(spec, inputs.load(engine, sources, rows)), rows)
+    task.check(spec)
+    return Plan(spec, None, rows)
 
 
 def recorded(spec: TaskSpec) -> dict[str, Any]:

@@ -17,6 +17,11 @@ class InputError(Exception):
         self.row = row
         self.column = column
 
+    def under(self, *path: str) -> "InputError":
+        """The same fault, in a spec that is part of a larger body."""
+        self.pointer = json_pointer(path) + (self.pointer or "")
+        return self
+
     def within(self, file: str) -> "InputError":
         """The same fault, placed in one of an archive's files."""
         self.args = (f"In {file[-150:]!r}: {self}",)

@@ -25,11 +25,29 @@ _ZERO_BACK = {
     },
 }
 _POWELL = {"model": _ZERO_BACK, "method": {"name": "rmse_powell"}}
+_CONNECTOME = {
+    "kind": "partial",
+    "shrinkage": "none",
+    "atlas": "power2011",
+    "drop_networks": ["Auditory", "Cerebellar", "Uncertain"],
+}
+_LASSO = {
+    "folds": "loo",
+    "rule": "min",
+    "network_test": ["Salience", "Default mode", "Somatomotor hand"],
+    "network_share": 0.4,
+}
 
 PRESETS: dict[str, Preset] = {
     "rice_stocco_2021": Preset(
-        "Rice & Stocco (2021): all five parameters free within the paper's bounds, by Powell's method on an RMSE.",
-        {"fit": _POWELL, "recover": _POWELL, "simulate": {"model": _ZERO_BACK}},
+        "Rice & Stocco (2021): five free parameters by Powell's method, unshrunk partial correlations, and the Lasso.",
+        {
+            "fit": _POWELL,
+            "recover": _POWELL,
+            "simulate": {"model": _ZERO_BACK},
+            "connectome": _CONNECTOME,
+            "lasso": _LASSO,
+        },
     )
 }
 

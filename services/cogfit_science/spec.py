@@ -21,6 +21,7 @@ def _storable(text: str) -> str:
 Text = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(_storable)]
 Number = Annotated[float, Strict()]  # strict, so that `true` is not taken for 1
 Count = Annotated[int, Strict(), Field(ge=0)]
+Seed = Annotated[Count, Field(lt=2**53)]
 Switch = Annotated[bool, Strict()]
 Value = Switch | Annotated[int, Strict(), Field(ge=-(2**53), le=2**53)] | Number | Text | None
 """What a cell may be compared with; null stands for a missing value."""
@@ -60,31 +61,57 @@ class JobTable(Spec):
     table: Text
 
 
-def _kind_of_data(given: Any) -> str:
-    return "a job's table" if isinstance(given, dict | JobTable) else "a dataset"
+class StepJob(Spec):
+    """The job of another step of the same pipeline."""
+
+    step: Text
+
+
+class StepTable(Spec):
+    """A table of another step of the same pipeline."""
+
+    step: Text
+    table: Text
+
+
+def _kind_of_source(given: Any) -> str:
+    if isinstance(given, StepJob | StepTable) or (isinstance(given, dict) and "step" in given):
+        return "of a step"
+    return "of a job" if isinstance(given, dict | JobTable) else "an id"
 
 
 Data = Annotated[
-    Annotated[Text, Tag("a dataset")] | Annotated[JobTable, Tag("a job's table")], Discriminator(_kind_of_data)
+    Annotated[Text, Tag("an id")] | Annotated[JobTable, Tag("of a job")] | Annotated[StepTable, Tag("of a step")],
+    Discriminator(_kind_of_source),
 ]
 """A dataset's id, or a job's table."""
 
+JobId = Annotated[
+    Annotated[Text, Tag("an id")] | Annotated[StepJob, Tag("of a step")],
+    Discriminator(lambda given: "of a step" if isinstance(given, dict | StepJob) else "an id"),
+]
+
 
 class Source(NamedTuple):
-    """What a job reads: a dataset, one table of a job, or a whole job."""
+    """What a job reads: a dataset, one table of a job, or a whole job. In a pipeline, a step stands for its job."""
 
     dataset: str | None = None
     job: str | None = None
     table: str | None = None
+    step: str | None = None
 
     @classmethod
-    def of(cls, data: str | JobTable) -> "Source":
-        return cls(dataset=data) if isinstance(data, str) else cls(job=data.job, table=data.table)
+    def of(cls, data: str | JobTable | StepTable) -> "Source":
+        return cls(dataset=data) if isinstance(data, str) else cls(**dict(data))
+
+    @classmethod
+    def whole(cls, job: str | StepJob) -> "Source":
+        return cls(job=job) if isinstance(job, str) else cls(step=job.step)
 
 
 class TaskSpec(Spec):
     task: str
-    seed: Annotated[Count, Field(lt=2**53)] | None = None
+    seed: Seed | None = None
     """Sets every random stream. If left out, one is drawn and recorded."""
     labels: Annotated[dict[Text, Text], Field(max_length=50)] = {}
     """Your own notes on the job."""
@@ -97,5 +124,5 @@ class TaskSpec(Spec):
         return with_preset(given) if isinstance(given, dict) else given
 
     def sources(self) -> dict[str, Source]:
-        """What the job reads, by the field that names it."""
+        """What the job reads, by the path to the field that names it, such as `features/data`."""
         return {}

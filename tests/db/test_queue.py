@@ -39,7 +39,8 @@ def test_a_job_goes_through_rounds_of_units_to_its_end(do, new_job, job):
 
     for outputs, more in (([b"zero", b"one"], [b"2"]), ([b"two"], [])):
         combine = do(queue.claim, "w1", {}, LONG)
-        assert (combine.kind, do(queue.outputs, combine)) == ("combine", outputs)
+        found = [do(queue.output, combine, position) for position in range(do(queue.count_outputs, combine))]
+        assert (combine.kind, found) == ("combine", outputs)
         do(lambda c, lease, more: queue.advance(c, queue.finish(c, lease), more, [], []), combine, more)
         if more:
             do(queue.finish_run, do(queue.claim, "w1", {}, LONG), b"two")

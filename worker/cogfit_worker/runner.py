@@ -3,7 +3,7 @@
 from cogfit_db import queue, workers
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
-from cogfit_jobs.units import run_unit, warm_up
+from cogfit_jobs.units import forget, run_unit, warm_up
 from cogfit_worker.periodic import every
 
 _BEATS_PER_LEASE = 5
@@ -31,7 +31,7 @@ class Runner:
             with self.service.engine.begin() as connection:
                 lease = queue.claim(connection, self.name, self.versions, self.service.settings.lease)
             if lease is None:
-                return
+                return forget()
             self.lease = lease
             try:
                 run_unit(self.service, lease)

@@ -1,7 +1,7 @@
 """Uploading and keeping datasets."""
 
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
@@ -40,9 +40,11 @@ class Shape(BaseModel):
     columns: int
 
 
-class Dataset(BaseModel):
+class Dataset(BaseModel, use_attribute_docstrings=True):
     id: str
     name: str
+    kind: Literal["table", "archive"]
+    """An archive of scans has a row for each of its files."""
     sha256: str
     size: int
     shape: Shape
@@ -59,9 +61,9 @@ class Dataset(BaseModel):
 def upload_dataset(
     context: Context, upload: Annotated[Upload, Form(media_type="multipart/form-data")], response: Response
 ) -> Dataset:
-    """Store a table of delimited text, or an archive of HCP's working-memory files. The reply says how it was read."""
-    name, content = upload.file.filename or "upload", upload.file.file.read()
-    row = datasets.ingest(context.service.engine, context.caller, name, content, upload.options())
+    """Store a table of delimited text, or an archive of scans or HCP's task files. The reply says how it was read."""
+    name = upload.file.filename or "upload"
+    row = datasets.ingest(context.service.engine, context.caller, name, upload.file.file, upload.options())
     response.headers["Location"] = f"{router.prefix}/{row.id}"
     return Dataset.of(row)
 

@@ -16,7 +16,7 @@ from cogfit_api.waiting import LONGEST_WAIT, seconds_preferred
 from cogfit_db import queue, resources, tables
 from cogfit_db.engine import UNAVAILABLE
 from cogfit_db.resources import ConflictError, Row
-from cogfit_jobs.submit import submit
+from cogfit_jobs.submit import Submission, submit
 from cogfit_science.tasks import JobSpec
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -66,7 +66,7 @@ class JobQuery(Paging):
     state: State | None = None
 
 
-async def _awaited(context: Context, job_id: str, seconds: float, response: Response) -> Row:
+async def awaited(context: Context, job_id: str, seconds: float, response: Response) -> Row:
     if seconds:
         response.headers["Preference-Applied"] = f"wait={seconds:g}"
     fetch = partial(context.get, tables.jobs, job_id)
@@ -78,11 +78,12 @@ async def submit_job(
     context: Context, spec: JobSpec, request: Request, response: Response, prefer: Prefer = None
 ) -> Job:
     """Check a spec against its data, and queue it."""
-    job = await run_in_threadpool(submit, context.service, context.caller, spec, await request.json())
+    submission = Submission(spec, await request.json(), resources.new_id("job"))
+    (job,) = await run_in_threadpool(submit, context.service, context.caller, [submission])
     response.headers["Location"] = f"{router.prefix}/{job.id}"
     if seconds := seconds_preferred(prefer):
         with suppress(*UNAVAILABLE):  # the job is accepted, and the reply must say so
-            job = await _awaited(context, job.id, seconds, response)
+            job = await awaited(context, job.id, seconds, response)
     return Job.of(job)
 
 
@@ -97,7 +98,7 @@ def list_jobs(context: Context, query: Annotated[JobQuery, Query()]) -> Page[Job
 
 @router.get("/{job_id}")
 async def get_job(context: Context, job_id: str, response: Response, prefer: Prefer = None) -> Job:
-    return Job.of(await _awaited(context, job_id, seconds_preferred(prefer), response))
+    return Job.of(await awaited(context, job_id, seconds_preferred(prefer), response))
 
 
 @router.post("/{job_id}/cancel")

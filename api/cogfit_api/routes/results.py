@@ -5,7 +5,6 @@ from functools import partial
 from operator import not_
 from typing import Annotated, Any, Literal, Self
 
-import pyarrow.parquet as pq
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
@@ -16,7 +15,8 @@ from cogfit_api.paging import Page, Paging, cursor_at
 from cogfit_api.problems import problem
 from cogfit_db import estimates, tables
 from cogfit_db.resources import Row
-from cogfit_jobs import figures, formats, provenance, results
+from cogfit_jobs import figures, provenance, results
+from cogfit_jobs.views import View
 from cogfit_science.figures import Format
 from cogfit_science.methods.protocol import Status
 from cogfit_science.readers.table import ReadOptions
@@ -53,22 +53,15 @@ class TablePage(Page[dict[str, Any]]):
     responses={200: {"content": {_CSV: {}, _PARQUET: {}}}},
 )
 def get_table(context: Context, job_id: str, name: str, query: Annotated[TableQuery, Query()]) -> Response | TablePage:
-    content = results.open_table(context.service.engine, context.get(tables.jobs, job_id), name)
-    file_name = f"{name}.{query.format}"
+    view = View(results.open_table(context.service.engine, context.get(tables.jobs, job_id), name))
     if query.format == "parquet":
-        return download(content.chunks(), file_name, _PARQUET, content.size)
-    file = pq.ParquetFile(content, pre_buffer=False)
+        chunks, size = view.parquet()
+        return download(chunks, f"{name}.parquet", _PARQUET, size)
     if query.format == "csv":
-        return download(
-            formats.for_spreadsheets(file.schema_arrow, file.iter_batches(use_threads=False)), file_name, _CSV
-        )
-    offset, total = query.position or 0, file.metadata.num_rows
-    return TablePage(
-        items=results.read_rows(file, offset, query.limit).to_pylist(),
-        next_cursor=cursor_at(offset + query.limit) if offset + query.limit < total else None,
-        columns=file.schema_arrow.names,
-        total=total,
-    )
+        return download(view.csv(), f"{name}.csv", _CSV)
+    rows = view.rows(offset := query.position or 0, query.limit)
+    following = cursor_at(offset + len(rows)) if offset + len(rows) < view.total else None
+    return TablePage(items=rows.to_pylist(), next_cursor=following, columns=view.columns, total=view.total)
 
 
 class FigureQuery(Spec):

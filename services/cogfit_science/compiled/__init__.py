@@ -52,7 +52,10 @@ def internal(function: F) -> F:
 
 
 def leaf(function: F) -> F:
-    """An internal function that allocates nothing, and so is spared atomic reference counting."""
+    """An internal function that allocates nothing, and so is spared atomic reference counting.
+
+    It must not return part of a counted array to a caller that counts.
+    """
     return cast(F, numba.njit(_nrt=False, **_OPTIONS, **_INTERNAL)(function))
 
 

@@ -16,6 +16,7 @@ MISSING = frozenset(
 YES = frozenset(["1", "true", "t", "yes", "y", "correct", "right", "hit", "wahr", "waar", "vrai"])
 NO = frozenset(["0", "-1", "false", "f", "no", "n", "incorrect", "wrong", "error", "falsch", "onwaar", "faux"])
 
+_NO_NUMBER = pa.array([*MISSING, "inf", "-inf"])
 _MARKS: tuple[Decimal, Decimal] = (".", ",")
 _WHOLE = re.compile(r"\+?(-?\d+)[.,]0{1,2}|\+(\d+)|(-?[01])[.,]0+")
 
@@ -61,3 +62,28 @@ def parse_numbers(cells: pa.Array, decimal: Decimal) -> Floats:
     numbers = np.full(len(cells), np.nan)
     numbers[valid] = pc.replace_substring(plain, ",", ".").cast(pa.float64()).to_numpy()
     return numbers
+
+
+def parse_many(cells: pa.Array, decimal: Decimal) -> tuple[Floats, Flags]:
+    """The numbers, with NaN for a missing or infinite one, and the cells that are neither.
+
+    Arrow's own conversion is thirty times as fast, where it takes every cell.
+    """
+    wrong = np.zeros(len(cells), dtype=bool)
+    try:
+        numbers = (cells if decimal == "." else _with_points(cells)).cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        cells = pc.utf8_trim_whitespace(cells)
+        given = ~pc.is_in(pc.utf8_lower(cells), _NO_NUMBER).to_numpy(zero_copy_only=False)
+        numbers = np.full(len(cells), np.nan)
+        if given.all():
+            numbers = parse_numbers(cells, decimal)
+            wrong = np.isnan(numbers)
+        else:
+            numbers[given], wrong[given] = parse_many(cells.filter(given), decimal)
+    return np.where(np.isinf(numbers), np.nan, numbers), wrong
+
+
+def _with_points(cells: pa.Array) -> pa.Array:
+    """A point among decimal commas groups digits, and is left to the slower reading."""
+    return pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")

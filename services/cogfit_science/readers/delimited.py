@@ -30,7 +30,7 @@ _NOT_A_TABLE = "This is not a table of delimited text. Save it as CSV, and uploa
 
 def read_delimited(content: bytes, options: ReadOptions, only: Collection[str] | None = None) -> Dataset:
     """With `only`, columns of other names are passed over, which saves much in a wide file."""
-    encoding, text = _decode(content, options.encoding)
+    encoding, text = decode(content, options.encoding)
     dialect = sniff(text, options)
     body = "".join(tidy(text, dialect.delimiter).split("\n", dialect.header_lines)[dialect.header_lines :])
     del text
@@ -61,7 +61,7 @@ def read_delimited(content: bytes, options: ReadOptions, only: Collection[str] |
     return Dataset(cells, read)
 
 
-def _decode(content: bytes, given: str | None) -> tuple[str, str]:
+def decode(content: bytes, given: str | None) -> tuple[str, str]:
     encoding = given or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)["encoding"]
     if encoding is None:
         raise InputError(_NOT_A_TABLE, at=_FILE)

@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 
 from cogfit_science.errors import InputError, listed, quoted
-from cogfit_science.readers import archive, cells
+from cogfit_science.readers import cells
+from cogfit_science.readers.archive import Archive
 from cogfit_science.readers.delimited import read_delimited
 from cogfit_science.readers.selection import ONE_PERSON
 from cogfit_science.readers.table import FILE, ROW, Dataset, ReadOptions
@@ -27,11 +28,15 @@ _COLUMNS = ("participant", "session", "kind", "onset", "category", "item", "tria
 _AT = ("file",)
 
 
-def read_archive(content: bytes, options: ReadOptions) -> Dataset:
+def is_task_file(path: str) -> bool:
+    return bool(_NAME.fullmatch(path.rpartition("/")[2]))
+
+
+def read_archive(archive: Archive, options: ReadOptions) -> Dataset:
     runs: dict[tuple[str, int], tuple[PurePosixPath, pa.Table]] = {}
     read = options = options.model_copy(update={"delimiter": options.delimiter or "\t"})
-    for path, text in archive.files(content, lambda path: _NAME.fullmatch(path.name), _LARGEST_FILE):
-        participant, run = _identify(path)
+    for path in map(PurePosixPath, filter(is_task_file, archive.sizes)):
+        (participant, run), text = _identify(path), archive.read(str(path), _LARGEST_FILE)
         try:
             dataset = read_delimited(text, options, only=_NEEDED)
             events, read = _events(dataset, participant, run), dataset.read
@@ -43,9 +48,6 @@ def read_archive(content: bytes, options: ReadOptions) -> Dataset:
             both = f"{str(other)[-150:]!r} and {str(path)[-150:]!r}"
             advice = "Put each participant's files in a folder of their own."
             raise InputError(f"{both} differ, but both are run {run} of {quoted(participant)}. {advice}", at=_AT)
-    if not runs:
-        message = "This is not a table of delimited text, nor an archive with HCP's WM_run*_TAB.txt files."
-        raise InputError(f"{message} Save a table as CSV, and upload that.", at=_AT)
     ordered = (runs[key] for key in sorted(runs))
     tables = [events.append_column(FILE, pa.repeat(str(path), len(events))) for path, events in ordered]
     return Dataset(pa.concat_tables(tables).combine_chunks(), read.model_copy(update={"decimal": None}))
@@ -55,7 +57,7 @@ def _identify(path: PurePosixPath) -> tuple[str, int]:
     """The participant is the file name's prefix, or else a folder named as HCP's ids are, or else the innermost."""
     named = _NAME.fullmatch(path.name)
     assert named
-    folders = [name for name in path.parent.parts if name != "/" and not _HCP_FOLDER.fullmatch(name)]
+    folders = [name for name in path.parent.parts if not _HCP_FOLDER.fullmatch(name)]
     own = named[1] or [ONE_PERSON, *folders, *filter(_HCP_ID.fullmatch, folders)][-1]
     return (_HCP_ID.findall(own) or [own])[-1], int(named[2])
 

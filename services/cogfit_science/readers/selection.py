@@ -35,10 +35,11 @@ ONE_PERSON = "1"
 _SUMMARIES = ("average", "grand total", "mean", "median", "sd", "sum", "total")
 
 
+Where = Annotated[dict[Text, Annotated[list[Value], Field(min_length=1, max_length=10_000)]], Field(max_length=50)]
+
+
 class Select(Spec):
-    where: Annotated[
-        dict[Text, Annotated[list[Value], Field(min_length=1, max_length=10_000)]], Field(max_length=50)
-    ] = {}
+    where: Where = {}
     """Keep the rows in which each of these columns holds one of its values."""
     rt: Range | None = None
     """Keep RTs within this window, in seconds, ends included."""
@@ -80,8 +81,8 @@ def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserve
     select = _complete(spec.select, form)
     by = _check_by(sheet, spec.by)
 
-    _exclude_furniture(sheet, columns)
-    _filter(sheet, select)
+    exclude_furniture(sheet, columns)
+    apply_where(sheet, select.where, "select", "where")
     if study := columns["study"]:
         rows = yes_or_no(sheet, STUDY, study)[0]
         sheet.exclude(rows, "study trial", asked="study" in spec.columns, remembered=form.history)
@@ -160,7 +161,7 @@ def _check_reserved(by: list[str], reserved: set[str]) -> None:
             raise InputError(f"The results have a column {quoted(name)} of their own. {advice}", at=("by", index))
 
 
-def _exclude_furniture(sheet: Sheet, columns: Columns) -> None:
+def exclude_furniture(sheet: Sheet, columns: Columns) -> None:
     """The rows that joining files, or summing in a spreadsheet, leaves among the trials."""
     headings = [sheet.equals(name, name) for name in map(column_of, columns.values()) if name]
     if headings:
@@ -171,17 +172,17 @@ def _exclude_furniture(sheet: Sheet, columns: Columns) -> None:
             sheet.exclude(rows, "a summary row")
 
 
-def _filter(sheet: Sheet, select: Select) -> None:
-    for name, values in select.where.items():
-        column = existing(sheet, name, "select", "where", name)
+def apply_where(sheet: Sheet, where: Where, *at: str) -> None:
+    for name, values in where.items():
+        column = existing(sheet, name, *at, name)
         wanted = sheet.holds(column, values)
         if not wanted.any():
             levels = listed(sheet.labels(column).levels)
             message = f"No row holds {listed(values)}. The column {quoted(column)} has {levels}."
-            raise InputError(message, at=("select", "where", name))
+            raise InputError(message, at=(*at, name))
         present = sheet.words(column)
         if absent := [v for v in values if isinstance(v, str) and cells.folded(v) not in present]:
-            sheet.warnings.append(f"select.where asks for {listed(absent)} in {quoted(column)}, which no row has.")
+            sheet.warnings.append(f"{'.'.join(at)} asks for {listed(absent)} in {quoted(column)}, which no row has.")
         sheet.exclude(~wanted, f"{column} not selected", asked=True)
 
 

@@ -1,7 +1,7 @@
 """A dataset while a job reads it: typed columns, and the rows left out so far with the reason for each."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ from cogfit_science.errors import InputError, quoted
 from cogfit_science.readers import cells
 from cogfit_science.readers.table import FILE, ROW, Dataset, Decimal
 from cogfit_science.spec import Value
+
+_CELLS_AT_ONCE = 500_000
 
 
 class Labels(NamedTuple):
@@ -36,6 +38,8 @@ class Sheet:
     """Only rows that are still kept have to make sense, so a filter can take out what is not a trial."""
 
     def __init__(self, dataset: Dataset) -> None:
+        if dataset.is_archive:
+            raise InputError("This dataset is an archive of files, which only the task connectome reads. Give a table.")
         self.dataset = dataset
         self.rows: Ints = dataset.cells[ROW].to_numpy()
         self.kept: Flags = np.ones(len(self.rows), dtype=bool)
@@ -113,6 +117,23 @@ class Sheet:
         expected = f"is not a number such as 0{self._decimal(column)}52. Leave a missing value blank, or write NA."
         self.refuse(np.isin(codes, wrong), column, expected)
         return numbers
+
+    def matrix(self, columns: Sequence[str]) -> Floats:
+        """The kept rows of any number of columns, with NaN where a cell is missing."""
+        table, kept = self.dataset.cells.select(columns), np.flatnonzero(self.kept)
+        numbers, step = np.empty((len(columns), len(kept))), max(_CELLS_AT_ONCE // len(self.rows), 1)
+        decimal = self._decimal(columns[0]) if columns else "."
+        for first in range(0, len(columns), step):
+            part = table.select(range(first, min(first + step, len(columns))))
+            texts = pa.concat_arrays([chunk for column in part.columns for chunk in column.chunks])
+            texts = texts if self.kept.all() else texts.filter(np.tile(self.kept, part.num_columns))
+            values, wrong = cells.parse_many(texts, decimal)
+            if wrong.any():
+                column, row = divmod(int(wrong.argmax()), len(kept))
+                expected = "is not a number. Leave the column out, or write NA for a missing value."
+                self.refuse(np.arange(len(self.rows)) == kept[row], columns[first + column], expected)
+            numbers[first : first + step] = values.reshape(part.num_columns, -1)
+        return numbers.T
 
     def _encode(self, column: str) -> pa.DictionaryArray:
         if column not in self._encoded:

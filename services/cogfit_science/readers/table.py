@@ -1,7 +1,9 @@
 """A user's table as it is stored: every cell as text, with the file's own row numbers."""
 
 import codecs
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,6 +11,7 @@ import pyarrow as pa
 from pydantic import Field, field_validator
 
 from cogfit_science.errors import quoted
+from cogfit_science.readers.archive import Archive
 from cogfit_science.spec import Count, Spec, Text
 
 ROW = ""
@@ -44,13 +47,21 @@ class ReadOptions(Spec):
 class Dataset:
     cells: pa.Table
     read: ReadOptions
+    files: Callable[[], Archive] | None = None
+    """What was uploaded, as files."""
+    is_archive: bool = False
+    """Whether `cells` only lists those files."""
+    packed: pa.Table | None = None
+    """The job's table that it is, if that has lists, which `cells` leaves out."""
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return [name for name in self.cells.column_names if name not in (ROW, FILE)]
 
     @classmethod
     def of(cls, table: pa.Table) -> "Dataset":
         """A job's table, as it would be read from its CSV."""
-        cells = {name: table[name].cast(pa.string()).fill_null("") for name in table.column_names}
-        return cls(pa.table({ROW: np.arange(len(table)) + 2, **cells}), ReadOptions(decimal=".", header_row=1))
+        plain = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
+        cells = {ROW: np.arange(len(table)) + 2} | {name: table[name].cast(pa.string()).fill_null("") for name in plain}
+        packed = table if len(plain) < table.num_columns else None
+        return cls(pa.table(cells), ReadOptions(decimal=".", header_row=1), packed=packed)

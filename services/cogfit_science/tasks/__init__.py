@@ -4,12 +4,27 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from cogfit_science.tasks import fit, importance, recover, simulate
+from cogfit_science.tasks import connectome, fit, importance, lasso, predict, recover, simulate
 from cogfit_science.tasks.protocol import Task
 
-_TASKS: list[Task[Any]] = [fit.TASK, simulate.TASK, recover.TASK, importance.TASK]
+_TASKS: list[Task[Any]] = [
+    fit.TASK,
+    simulate.TASK,
+    recover.TASK,
+    importance.TASK,
+    connectome.TASK,
+    lasso.TASK,
+    predict.TASK,
+]
 
 TASKS = {task.name: task for task in _TASKS}
 JobSpec = Annotated[
-    fit.FitSpec | simulate.SimulateSpec | recover.RecoverSpec | importance.ImportanceSpec, Field(discriminator="task")
+    fit.FitSpec
+    | simulate.SimulateSpec
+    | recover.RecoverSpec
+    | importance.ImportanceSpec
+    | connectome.ConnectomeSpec
+    | lasso.LassoSpec
+    | predict.PredictSpec,
+    Field(discriminator="task"),
 ]

@@ -15,7 +15,7 @@ from cogfit_science.models.priors import Distribution
 from cogfit_science.models.protocol import Model
 from cogfit_science.readers.roles import Column, Units
 from cogfit_science.readers.selection import Selection, TrialsSpec, select_trials
-from cogfit_science.spec import Count, Data, JobTable, Number, Source, TaskSpec, Text, omitted
+from cogfit_science.spec import Count, Data, Number, Source, TaskSpec, Text, omitted
 from cogfit_science.streams import stream
 from cogfit_science.tasks import groups, values
 from cogfit_science.tasks.protocol import Inputs, Tables
@@ -31,7 +31,7 @@ def _kind_of_value(given: Any) -> str:
 
 
 def _kind_of_values(given: Any) -> str:
-    return "by parameter" if isinstance(given, dict) and not {"job", "table"} & set(given) else "a table"
+    return "by parameter" if isinstance(given, dict) and not {"job", "step", "table"} & set(given) else "a table"
 
 
 _Value = Annotated[
@@ -56,7 +56,7 @@ class CohortSpec(TaskSpec):
 
     def sources(self) -> dict[str, Source]:
         given = {"values": self.values, "schedule": self.schedule}
-        return {field: Source.of(data) for field, data in given.items() if isinstance(data, str | JobTable)}
+        return {field: Source.of(data) for field, data in given.items() if not isinstance(data, dict | None)}
 
 
 S = TypeVar("S", bound=CohortSpec)

@@ -19,7 +19,7 @@ from cogfit_science.readers.times import PLAUSIBLE_MEDIAN
 from cogfit_science.spec import Count, Data, Source, TaskSpec
 from cogfit_science.streams import stream
 from cogfit_science.tasks import fit_tables, groups, predictions
-from cogfit_science.tasks.protocol import Inputs, Step, Tables, Task, concatenated
+from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 
 MOST_RUNS = 10_000
 
@@ -57,7 +57,7 @@ def cautions(model: AnyModel, method: AnyMethod) -> list[str]:
     return [*parameters.cautions(model.build(), model.parameters), *filter(None, [METHODS[method.name].caution])]
 
 
-def run(spec: FitSpec, unit: Tables) -> Tables:
+def run(spec: FitSpec, unit: Tables, reach: Reach) -> Tables:
     assert spec.seed is not None
     model, settings, method = spec.model.build(), spec.model.parameters, METHODS[spec.method.name]
     fitter = method.fitter(spec.method, model, settings)

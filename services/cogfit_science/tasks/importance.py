@@ -16,11 +16,11 @@ from cogfit_science.errors import InputError, listed
 from cogfit_science.figures import importance as figures
 from cogfit_science.models import AnyModel, parameters
 from cogfit_science.models.protocol import Model
-from cogfit_science.spec import Count, Source, TaskSpec, Text, omitted
+from cogfit_science.spec import Count, JobId, Source, TaskSpec, omitted
 from cogfit_science.streams import stream
 from cogfit_science.tasks import groups, predictions
 from cogfit_science.tasks.fit import MOST_RUNS, FitSpec
-from cogfit_science.tasks.protocol import Inputs, Result, Step, Tables, Task, concatenated
+from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task, concatenated
 
 _LEAST_PEOPLE = 3
 _SCORES = [(f"r2_{measure}", pa.float64()) for measure in (*predictions.MEASURES, "mean")]
@@ -30,7 +30,7 @@ _AT = ("job",)
 
 class ImportanceSpec(TaskSpec):
     task: Literal["importance"]
-    job: Text
+    job: JobId
     """A fit, which need not have finished."""
     runs: Annotated[Count, Field(ge=1, le=MOST_RUNS)] = 100
     """How many simulated runs each prediction averages."""
@@ -38,7 +38,7 @@ class ImportanceSpec(TaskSpec):
     """Filled in from the fit."""
 
     def sources(self) -> dict[str, Source]:
-        return {"job": Source(job=self.job)}
+        return {"job": Source.whole(self.job)}
 
 
 def plan(spec: ImportanceSpec, inputs: Inputs) -> tuple[ImportanceSpec, Step]:
@@ -115,7 +115,7 @@ def _units(spec: ImportanceSpec, carried: Tables) -> list[Tables]:
     ]
 
 
-def run(spec: ImportanceSpec, unit: Tables) -> Tables:
+def run(spec: ImportanceSpec, unit: Tables, reach: Reach) -> Tables:
     """Every candidate of every round meets the same noise, so that chance has little say in the ranking."""
     assert spec.seed is not None
     assert spec.model

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import pyarrow as pa
 
 from cogfit_science.figures import Drawing
+from cogfit_science.readers.archive import Archive
 from cogfit_science.readers.table import Dataset
 from cogfit_science.spec import TaskSpec
 
@@ -24,10 +25,19 @@ class Result:
 
 @dataclass(frozen=True)
 class Inputs:
-    """A spec's sources, by field. A job's table comes as a dataset."""
+    """A spec's sources, by field. A job's table comes as a dataset, and its job is there too."""
 
     datasets: Mapping[str, Dataset] = field(default_factory=dict)
     jobs: Mapping[str, Result] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What is too large to copy into every unit, and is fetched by those that need it."""
+
+    shared: Callable[[], Tables]
+    files: Callable[[str], Archive]
+    """Those of the dataset in a field."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +45,18 @@ class Step:
     """What planning or combining adds to a job. The job ends at the first step without units."""
 
     tables: Tables = field(default_factory=dict)
-    """The first table of the last step is the job's main result."""
+    """The first table of the last step is the job's main result. A large one may be a RecordBatchReader."""
     warnings: list[str] = field(default_factory=list)
     units: list[Tables] = field(default_factory=list)
     carried: Tables = field(default_factory=dict)
     """What combining these units will need besides their results."""
+    shared: Tables = field(default_factory=dict)
+    """What any unit of the job may fetch. Only the plan gives it."""
     figures: list[str] = field(default_factory=list)
+
+
+def _no_units(*_: Any) -> Any:
+    raise AssertionError("This task plans no units.")
 
 
 @dataclass(frozen=True)
@@ -49,10 +65,13 @@ class Task(Generic[S]):
     summary: str
     plan: Callable[[S, Inputs], tuple[S, Step]]
     """Checks a seeded spec against its inputs and fills in all that it leaves out. Raises InputError."""
-    run: Callable[[S, Tables], Tables]
+    run: Callable[[S, Tables, Reach], Tables] = _no_units
     """Its result depends on its arguments alone."""
-    combine: Callable[[S, Sequence[Tables], Tables], Step]
-    """From the results of one round of units, in their order, and what their step carried."""
+    combine: Callable[[S, Sequence[Tables], Tables], Step] = _no_units
+    """From the results of one round of units, in their order, and what their step carried.
+
+    Each result is fetched whenever it is looked at, so that all need not be held at once.
+    """
     warm_up: Callable[[], Any] = lambda: None
     """Compiles or loads what `run` needs, so that no job waits for it."""
     check: Callable[[S], Any] = lambda spec: None
@@ -61,4 +80,5 @@ class Task(Generic[S]):
 
 
 def concatenated(results: Sequence[Tables]) -> Tables:
-    return {name: pa.concat_tables(result[name] for result in results) for name in results[0]}
+    fetched = list(results)
+    return {name: pa.concat_tables(result[name] for result in fetched) for name in fetched[0]}

@@ -19,7 +19,7 @@ from cogfit_science.spec import omitted
 from cogfit_science.tasks import cohort, fit, fit_tables, groups
 from cogfit_science.tasks.cohort import CohortSpec, TrialCount
 from cogfit_science.tasks.predictions import pearson
-from cogfit_science.tasks.protocol import Inputs, Step, Tables, Task, concatenated
+from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 
 
 class RecoverSpec(CohortSpec):
@@ -48,7 +48,7 @@ def plan(spec: RecoverSpec, inputs: Inputs) -> tuple[RecoverSpec, Step]:
     return resolved, Step(warnings=people.warnings + fit.cautions(model_spec, method_spec), units=units)
 
 
-def run(spec: RecoverSpec, unit: Tables) -> Tables:
+def run(spec: RecoverSpec, unit: Tables, reach: Reach) -> Tables:
     model, settings, method = spec.model.build(), spec.model.parameters, METHODS[spec.method.name]
     fitter, fits, sizes = method.fitter(spec.method, model, settings), [], []
     for trials, rng in cohort.people(spec, model, unit):

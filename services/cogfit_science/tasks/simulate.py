@@ -11,7 +11,7 @@ from cogfit_science.readers.trials import to_table
 from cogfit_science.spec import omitted
 from cogfit_science.tasks import cohort, groups
 from cogfit_science.tasks.cohort import CohortSpec, TrialCount
-from cogfit_science.tasks.protocol import Inputs, Step, Tables, Task, concatenated
+from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 
 _EFFORT_A_ROW = 200  # of making up a schedule and a table, beside which the simulation is little
 
@@ -31,7 +31,7 @@ def plan(spec: SimulateSpec, inputs: Inputs) -> tuple[SimulateSpec, Step]:
     return spec.model_copy(update={"trials": trials}), Step(warnings=people.warnings, units=units)
 
 
-def run(spec: SimulateSpec, unit: Tables) -> Tables:
+def run(spec: SimulateSpec, unit: Tables, reach: Reach) -> Tables:
     model, keys = spec.model.build(), unit["keys"]
     people = [trials for trials, _ in cohort.people(spec, model, unit)]
     trials = {name: np.concatenate([person[name] for person in people]) for name in people[0]}

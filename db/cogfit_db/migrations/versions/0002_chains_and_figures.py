@@ -1,4 +1,4 @@
-"""Jobs that read other jobs, and figures."""
+"""Jobs that read other jobs, figures, and archives."""
 
 from alembic import op
 
@@ -7,6 +7,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.execute("ALTER TABLE datasets ADD kind text NOT NULL DEFAULT 'table'")
     op.execute("ALTER TABLE jobs ADD figures json NOT NULL DEFAULT '[]'")
     op.execute("""
         ALTER TABLE job_inputs

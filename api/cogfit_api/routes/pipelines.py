@@ -1,0 +1,37 @@
+"""Submitting several jobs that read each other."""
+
+import time
+from contextlib import suppress
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+
+from cogfit_api.context import Context
+from cogfit_api.routes.jobs import Job, Prefer, awaited
+from cogfit_api.waiting import seconds_preferred
+from cogfit_db.engine import UNAVAILABLE
+from cogfit_jobs import pipelines
+from cogfit_jobs.pipelines import PipelineSpec
+
+router = APIRouter(prefix="/v1/pipelines", tags=["jobs"])
+
+
+class Pipeline(BaseModel):
+    steps: dict[str, Job]
+
+
+@router.post("", status_code=202)
+async def submit_pipeline(
+    context: Context, pipeline: PipelineSpec, request: Request, response: Response, prefer: Prefer = None
+) -> Pipeline:
+    """Queue a job for each step, or else none."""
+    as_written = await request.json()
+    jobs = await run_in_threadpool(pipelines.submit_pipeline, context.service, context.caller, pipeline, as_written)
+    if seconds := seconds_preferred(prefer):
+        deadline = time.monotonic() + seconds
+        with suppress(*UNAVAILABLE):  # the jobs are accepted, and the reply must say so
+            for name, job in jobs.items():
+                jobs[name] = await awaited(context, job.id, max(deadline - time.monotonic(), 0), response)
+        response.headers["Preference-Applied"] = f"wait={seconds:g}"
+    return Pipeline(steps={name: Job.of(job) for name, job in jobs.items()})

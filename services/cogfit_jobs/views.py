@@ -1,0 +1,54 @@
+"""A stored table as users get it: by the page, or whole as CSV or Parquet. Packed edges get a column each."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cogfit_db.blobs import CHUNK, Blob
+from cogfit_jobs import formats
+from cogfit_science.brain import edges
+
+_PAGE_CELLS = 500_000
+_CSV_CELLS, _PARQUET_CELLS = 3_000_000, 12_000_000  # at once; each Parquet row group adds metadata for every column
+
+
+class View:
+    def __init__(self, content: Blob) -> None:
+        self._content, self._file = content, pq.ParquetFile(content, pre_buffer=False)
+        self._layout, self.total = edges.layout_of(self._file.schema_arrow), self._file.metadata.num_rows
+        self.columns = (
+            ["participant", *edges.names(self._layout.regions)] if self._layout else self._file.schema_arrow.names
+        )
+
+    def rows(self, offset: int, limit: int, cells: int = _PAGE_CELLS) -> pa.Table:
+        """A wide table gives fewer than the limit."""
+        limit, metadata = min(limit, max(cells // len(self.columns), 1)), self._file.metadata
+        ends = np.cumsum([0] + [metadata.row_group(k).num_rows for k in range(metadata.num_row_groups)])
+        groups = np.flatnonzero((ends[1:] > offset) & (ends[:-1] < offset + limit))
+        found = self._file.read_row_groups(groups, use_threads=False)
+        found = found.slice(offset - ends[groups[0]], limit) if len(groups) else found
+        return edges.unpacked(found, self._layout) if self._layout else found
+
+    def _parts(self, cells: int) -> Iterator[pa.Table]:
+        """At least one, for the columns' sake."""
+        yield (part := self.rows(offset := 0, self.total, cells))
+        while (offset := offset + len(part)) < self.total:
+            yield (part := self.rows(offset, self.total, cells))
+
+    def csv(self) -> Iterator[bytes]:
+        return formats.for_spreadsheets(self._parts(_CSV_CELLS))
+
+    def parquet(self) -> tuple[Iterator[bytes], int | None]:
+        """And its size, if that is known."""
+        self._content.seek(0)
+        return (self._unpacked_parquet(), None) if self._layout else (self._content.chunks(), self._content.size)
+
+    def _unpacked_parquet(self) -> Iterator[bytes]:
+        with tempfile.TemporaryFile() as file:
+            formats.write_parquet(self._parts(_PARQUET_CELLS), file)
+            file.seek(0)
+            yield from iter(partial(file.read, CHUNK), b"")

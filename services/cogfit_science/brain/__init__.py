@@ -1,0 +1,1 @@
+"""Connectomes: atlases, correlations between regions, and the networks that edges fall in."""

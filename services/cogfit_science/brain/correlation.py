@@ -1,0 +1,86 @@
+"""One person's correlations between regions, pooled over their runs."""
+
+import numpy as np
+
+from cogfit_science.arrays import Flags, Floats
+
+VOLUMES_PER_REGION = 3
+"""With fewer, unshrunk partial correlations are mostly noise."""
+
+_ILL_CONDITIONED, _SINGULAR = 1e-6, 1e-14  # the least share of a region's variance that the others leave
+_FLAT = 1e-12
+
+
+def unusable_series(series: Floats) -> Flags:
+    """The regions, in columns, that have a gap or never change."""
+    varies: Flags = np.ptp(series, axis=0) > _FLAT * np.abs(series[0])
+    return ~(varies & np.isfinite(series).all(axis=0))
+
+
+def unusable_in_matrix(matrix: Floats) -> Flags:
+    """The regions whose edges are all missing or zero, and then any with an edge that is missing."""
+    others = ~np.eye(len(matrix), dtype=bool)
+    empty = ~(others & np.isfinite(matrix) & (matrix != 0)).any(axis=0)
+    unusable: Flags = empty | (others & ~np.isfinite(matrix))[~empty].any(axis=0)
+    return unusable
+
+
+def symmetric(matrix: Floats) -> tuple[Floats, float]:
+    """The mean of the two triangles, or the only one that is filled in; and the most by which they differ."""
+    matrix = np.where(np.isfinite(matrix), matrix, np.nan)
+    upper, lower = np.triu(matrix, 1), np.tril(matrix, -1).T
+    if filled := [half for half in (upper, lower) if np.nan_to_num(half).any()]:
+        upper, lower = filled[0], filled[-1]
+    mean = (upper + lower) / 2
+    return mean + mean.T, float(np.nan_to_num(np.abs(upper - lower)).max())
+
+
+def looks_like_matrix(values: Floats) -> bool:
+    """Square, with a diagonal that is all alike or with its two triangles in close agreement."""
+    if values.shape[0] != values.shape[1]:
+        return False
+    values = np.nan_to_num(values, posinf=0, neginf=0)
+    upper, lower = values[np.triu_indices(len(values), 1)], values.T[np.triu_indices(len(values), 1)]
+    return bool(np.ptp(np.diag(values)) < 1e-6 or np.linalg.norm(upper - lower) < 0.1 * np.linalg.norm(upper))
+
+
+class Pool:
+    """Each run is standardised before it is added, so that no difference between runs looks like a correlation."""
+
+    def __init__(self, regions: int) -> None:
+        self.volumes, self._products, self._fourth_powers = 0, np.zeros((regions, regions)), 0.0
+
+    def add(self, series: Floats) -> None:
+        scores = series - series.mean(axis=0)
+        scores *= np.sqrt(len(scores) / np.einsum("ij,ij->j", scores, scores))
+        self.volumes += len(scores)
+        self._products += scores.T @ scores
+        self._fourth_powers += float(np.square(np.einsum("ij,ij->i", scores, scores)).sum())
+
+    def pearson(self) -> Floats:
+        return np.clip(self._products / self.volumes, -1, 1)
+
+    def ledoit_wolf(self) -> float:
+        """The shrinkage towards no correlation that Ledoit and Wolf (2004) estimate to be best."""
+        squares = float(np.square(self.pearson()).sum())
+        noise, signal = (self._fourth_powers / self.volumes - squares) / self.volumes, squares - len(self._products)
+        return min(max(noise / signal, 0), 1) if signal > 0 else 1.0
+
+    def partial(self, shrinkage: float) -> tuple[Floats | None, bool]:
+        """The upper triangle, or None if there is no inverse; and whether it is sound without shrinkage."""
+        from scipy.linalg.lapack import dpotrf, dpotri
+
+        regions = len(self._products)
+        factor, failed = dpotrf(shrunk(self.pearson(), shrinkage))
+        if failed or (not shrinkage and self.volumes <= regions):
+            return None, False
+        precision: Floats = dpotri(factor)[0]
+        unexplained = 1 / np.diag(precision)
+        if unexplained.min() < _SINGULAR:
+            return None, False
+        sound = unexplained.min() > _ILL_CONDITIONED and self.volumes >= VOLUMES_PER_REGION * regions
+        return -precision * np.sqrt(np.outer(unexplained, unexplained)), bool(sound)
+
+
+def shrunk(correlations: Floats, shrinkage: float) -> Floats:
+    return (1 - shrinkage) * correlations + shrinkage * np.eye(len(correlations)) if shrinkage else correlations

@@ -1,0 +1,78 @@
+"""The table of edges: a row for each participant, and a column for each pair of regions.
+
+Tens of thousands of columns are slow to store and to read, so it is kept packed: each row's edges are
+one list, in the order of the upper triangle's rows, and the regions are in the table's metadata.
+"""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cogfit_science.arrays import Floats, Ints
+from cogfit_science.brain.atlas import SCHEMA, bare
+
+_KEY = b"cogfit.edges"
+
+
+class Layout(NamedTuple):
+    regions: pa.Table
+    recipe: dict[str, Any]
+    """How the edges were computed, which must be alike for weights to carry over to other people."""
+
+
+def packed_schema(layout: Layout) -> pa.Schema:
+    count = len(layout.regions) * (len(layout.regions) - 1) // 2
+    metadata = {_KEY: json.dumps({"regions": layout.regions.to_pydict(), "recipe": layout.recipe})}
+    return pa.schema([("participant", pa.string()), ("edges", pa.list_(pa.float64(), count))], metadata)
+
+
+def layout_of(schema: pa.Schema) -> Layout | None:
+    if _KEY not in (schema.metadata or {}):
+        return None
+    stored = json.loads(schema.metadata[_KEY])
+    return Layout(pa.table(stored["regions"], SCHEMA), stored["recipe"])
+
+
+def as_lists(rows: Floats) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
+
+
+def as_matrix(lists: pa.Array | pa.ChunkedArray) -> Floats:
+    chunks = lists.chunks if isinstance(lists, pa.ChunkedArray) else [lists]
+    return np.concatenate([np.empty(0), *(chunk.flatten().to_numpy() for chunk in chunks)]).reshape(
+        -1, lists.type.list_size
+    )
+
+
+def ends(count: int) -> Ints:
+    """The two regions of each edge, as two rows."""
+    return np.array(np.triu_indices(count, 1))
+
+
+def names(regions: pa.Table) -> list[str]:
+    labels = regions["region"].to_pylist()
+    return [f"{first}-{second}" for k, first in enumerate(labels) for second in labels[k + 1 :]]
+
+
+def unpacked(rows: pa.Table, layout: Layout) -> pa.Table:
+    columns = np.ascontiguousarray(as_matrix(rows["edges"]).T)
+    return pa.table([rows["participant"], *columns], ["participant", *names(layout.regions)])
+
+
+def parse(features: list[str], regions: pa.Table | None) -> tuple[pa.Table, Ints] | None:
+    """The regions and the ends of features that are all named as edges are, REGION-REGION."""
+    if regions is None:
+        if not all(name.count("-") == 1 for name in features):
+            return None
+        regions = bare(list(dict.fromkeys(end for name in features for end in name.split("-"))))
+        if len(regions) > len(features):  # then the hyphens are only part of the names
+            return None
+    index, found = {name: k for k, name in enumerate(regions["region"].to_pylist())}, []
+    for name in features:
+        splits = ((name[:k], name[k + 1 :]) for k, letter in enumerate(name) if letter == "-")
+        if not (pairs := [(index[a], index[b]) for a, b in splits if a in index and b in index]):
+            return None
+        found.append(pairs[0])
+    return regions, np.array(found).T

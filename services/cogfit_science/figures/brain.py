@@ -1,0 +1,78 @@
+"""The mean connectome and the selected edges: Figures 4 and 5 of Rice & Stocco (2021)."""
+
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cogfit_science.figures import GREY, Lookup
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_TITLES = {"pearson": "Pearson correlation", "partial": "Partial correlation", "matrix": "Mean matrix"}
+_MOST_NETWORKS = 20
+
+
+def connectome(figure: "Figure", table: Lookup) -> None:
+    regions, means = table("regions").to_pylist(), table("mean_edges")
+    networks = [region["network"] or "" for region in regions if region["status"] == "kept"]
+    order, kinds = np.argsort(networks, kind="stable"), means.column_names[2:]
+    sizes = {name: len(list(members)) for name, members in groupby(sorted(networks))}
+    figure.set_size_inches(1.5 + 5 * len(kinds), 5.4)
+    for axes, kind in zip(figure.subplots(1, len(kinds), squeeze=False, sharey=True)[0], kinds, strict=True):
+        matrix, upper = np.full((len(order),) * 2, np.nan), np.triu_indices(len(order), 1)
+        matrix[upper] = matrix.T[upper] = values = means[kind].to_numpy()
+        limit = np.quantile(np.abs(values), 0.995) or 1
+        picture = axes.imshow(matrix[np.ix_(order, order)], "RdBu_r", vmin=-limit, vmax=limit, interpolation="none")
+        figure.colorbar(picture, ax=axes, shrink=0.6, extend="both")
+        axes.set_title(_TITLES[kind], fontsize="medium")
+        if 1 < len(sizes) <= _MOST_NETWORKS:
+            ends = np.cumsum(list(sizes.values())) - 0.5
+            for edge in ends[:-1]:
+                axes.axhline(edge, color=GREY, linewidth=0.3)
+                axes.axvline(edge, color=GREY, linewidth=0.3)
+            middles, names = ends - np.array(list(sizes.values())) / 2, [name[:30] for name in sizes]
+            axes.set_xticks(middles, names, rotation=90, fontsize="x-small")
+            axes.set_yticks(middles, names, fontsize="x-small")
+        else:
+            axes.set(xlabel="Region", ylabel="Region")
+
+
+def glass_brain(figure: "Figure", table: Lookup) -> None:
+    from matplotlib import colormaps
+    from matplotlib.lines import Line2D
+    from nilearn.plotting import plot_connectome, plot_glass_brain
+
+    weights = [
+        row for row in table("weights").to_pylist() if None not in (row[f"{a}_{n}"] for a in "xyz" for n in (1, 2))
+    ]
+    nodes = {
+        row[f"region_{n}"]: (row.get(f"network_{n}") or "No network", [row[f"{axis}_{n}"] for axis in "xyz"])
+        for row in weights
+        for n in (1, 2)
+    }
+    figure.set_layout_engine("none")
+    figure.set_size_inches(10, 4.4)
+    frame: Any = {"figure": figure, "axes": (0, 0.2, 1, 0.8), "display_mode": "ortho"}
+    if not weights:
+        plot_glass_brain(None, colorbar=False, **frame)
+        figure.text(0.5, 0.1, "No edge was selected.", horizontalalignment="center")
+        return
+    place, matrix = {name: k for k, name in enumerate(nodes)}, np.zeros((len(nodes),) * 2)
+    for row in weights:
+        first, second = place[row["region_1"]], place[row["region_2"]]
+        matrix[first, second] = matrix[second, first] = row["weight_per_sd"]
+    networks = sorted({network for network, _ in nodes.values()})
+    palette = colormaps["tab10" if len(networks) <= 10 else "tab20"]
+    colours = {name: palette(k % palette.N) for k, name in enumerate(networks)}
+    node_colours, places = [colours[network] for network, _ in nodes.values()], [xyz for _, xyz in nodes.values()]
+    plot_connectome(matrix, places, node_colours, 30, edge_cmap="coolwarm", colorbar=True, **frame)
+    marks = [Line2D([], [], color=colour, marker="o", linestyle="") for colour in colours.values()]
+    figure.legend(
+        marks[:_MOST_NETWORKS],
+        [name[:30] for name in networks[:_MOST_NETWORKS]],
+        loc="lower center",
+        ncols=5,
+        fontsize="small",
+    )

@@ -1,0 +1,194 @@
+"""One scan's file, in any of its formats, as a table of numbers with whatever names it has."""
+
+import csv
+import io
+import math
+import re
+import zipfile
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogfit_science.arrays import Floats
+from cogfit_science.errors import InputError, listed, quoted
+from cogfit_science.readers import cells, scans
+from cogfit_science.readers.archive import Archive
+from cogfit_science.readers.delimited import decode
+from cogfit_science.readers.table import ReadOptions
+
+LARGEST_SCAN = 128 << 20
+_INDEX_NAMES = ("", "node", "index", "unnamed: 0", "time", "tr", "volume", "frame")
+
+
+class Scan(NamedTuple):
+    values: Floats
+    columns: list[str] | None = None
+    rows: list[str] | None = None
+
+
+def read_scan(archive: Archive, path: str, options: ReadOptions) -> Scan:
+    content, ending = archive.read(path, LARGEST_SCAN), scans.suffix(path) or ""
+    try:
+        if ending.endswith(".nii"):
+            scan = _guarded(_cifti, content)
+        elif ending in (".npy", ".npz", ".mat"):
+            scan = _guarded(_matlab if ending == ".mat" else _numpy, content)
+        else:
+            scan = _text(decode(content, options.encoding)[1], options)
+        if scan.values.ndim != 2 or min(scan.values.shape) < 2:
+            raise InputError(f"A scan must be a table of numbers, but this has the shape {scan.values.shape}.")
+    except InputError as error:
+        raise error.within(path) from None
+    return scan
+
+
+def read_ids(archive: Archive, path: str) -> list[str]:
+    return decode(archive.read(path, LARGEST_SCAN), None)[1].split()
+
+
+def read_flattened(archive: Archive, path: str, first: int, end: int | None) -> Iterator[Scan]:
+    """The matrices on some of a file's lines. It is read a line at a time, since it holds everyone's."""
+    with archive.open(path) as file:
+        lines = filter(bytes.strip, iter(lambda: file.readline(LARGEST_SCAN), b""))
+        for row, line in enumerate(islice(lines, first, end), start=first + 1):
+            values, wrong = cells.parse_many(pa.array(line.replace(b",", b" ").split()).cast(pa.string()), ".")
+            side = math.isqrt(len(values))
+            if wrong.any() or side**2 != len(values):
+                raise InputError(f"its {len(values):,} cells are not the numbers of a square matrix.", row=row)
+            yield Scan(values.reshape(side, side))
+
+
+def _guarded(reader: Any, content: bytes) -> Scan:
+    try:
+        scan: Scan = reader(content)
+    except InputError:
+        raise
+    except Exception as error:  # these libraries raise all kinds of error for a damaged file
+        raise InputError(f"It cannot be read ({str(error)[:200] or type(error).__name__}).") from None
+    return scan
+
+
+def _only_table(arrays: dict[str, Any]) -> Scan:
+    tables = {
+        name: np.squeeze(array)
+        for name, array in arrays.items()
+        if isinstance(array, np.ndarray)
+        and array.dtype.kind in "fiu"
+        and (np.squeeze(array).ndim > 1 or len(arrays) == 1)
+    }
+    if len(tables) != 1:
+        raise InputError(f"It must hold one table of real numbers, but has {listed(tables) or 'none'}.")
+    return Scan(tables.popitem()[1].astype(np.float64))
+
+
+def _numpy(content: bytes) -> Scan:
+    loaded = np.load(io.BytesIO(content), allow_pickle=False)
+    if isinstance(loaded, np.ndarray):
+        return _only_table({"array": loaded})
+    if sum(info.file_size for info in zipfile.ZipFile(io.BytesIO(content)).infolist()) > LARGEST_SCAN:
+        raise InputError(f"It unpacks to over the limit of {LARGEST_SCAN >> 20} MiB.")
+    return _only_table(dict(loaded))
+
+
+def _matlab(content: bytes) -> Scan:
+    from scipy.io import loadmat, whosmat
+
+    if content.startswith(b"MATLAB 7.3"):
+        raise InputError("It is in MATLAB's 7.3 format. Save it with -v7.")
+    shapes = {name: shape for name, shape, kind in whosmat(io.BytesIO(content)) if kind in ("double", "single")}
+    if 8 * sum(map(math.prod, shapes.values())) > LARGEST_SCAN:
+        raise InputError(f"It unpacks to over the limit of {LARGEST_SCAN >> 20} MiB.")
+    return _only_table(loadmat(io.BytesIO(content), variable_names=list(shapes)))
+
+
+def _cifti(content: bytes) -> Scan:
+    from nibabel import cifti2
+
+    image: Any = cifti2.Cifti2Image.from_bytes(content)
+    axes = image.header.get_axis(0), image.header.get_axis(1)
+    rows, columns = (axis.name.tolist() if isinstance(axis, cifti2.ParcelsAxis) else None for axis in axes)
+    return Scan(np.asarray(image.dataobj, dtype=np.float64), columns, rows)
+
+
+def _text(text: str, options: ReadOptions) -> Scan:
+    numbered = [(row, line) for row, line in enumerate(text.split("\n"), start=1) if line.strip(' \t,;"\x1a')]
+    comments = [line for _, line in numbered if line.lstrip().startswith(("#", "sep="))]
+    numbered = [(row, line) for row, line in numbered if not line.lstrip().startswith(("#", "sep="))]
+    if len(numbered) < 2:
+        raise InputError("A scan must be a table of numbers, but this has under two rows.")
+    found = next((mark for mark in "\t;,|" if mark in numbered[-1][1]), " ")
+    delimiter = options.delimiter or found
+    if all(line.rstrip(" ").endswith(delimiter) for _, line in numbered):
+        numbered = [(row, line.rstrip(" ")[:-1]) for row, line in numbered]
+    last = _split(numbered[-1][1], delimiter)
+    decimal = options.decimal or ("," if delimiter != "," and any("," in cell for cell in last[1:]) else ".")
+
+    while len(numbered) > 2 and sum(map(bool, top := _split(numbered[0][1], delimiter))) == 1 < len(last) - 1:
+        if _is_number(max(top)):
+            break
+        del numbered[0]  # a title
+    header = _split(numbered[0][1], delimiter)
+    if _is_header(header, _split(numbered[1][1], delimiter)):
+        del numbered[0]
+    else:  # AFNI's header is its last comment
+        header = [name.lstrip("#") for name in _split(comments[-1].lstrip("# "), delimiter)] if comments else []
+        header = header if len(header) == len(last) else []
+
+    grid = _grid(numbered, delimiter, len(last))
+    labels = 0
+    while labels < len(last) - 1 and not _is_number(last[labels]):
+        labels += 1
+    if header and not labels and (len(header) == len(last) - 1 or header[0].casefold() in _INDEX_NAMES):
+        labels = 1
+    if header and len(header) not in (len(last), len(last) - 1):
+        raise InputError(f"Its header has {len(header)} names, but its rows have {len(last)} cells.")
+    is_value = np.arange(len(grid)) % len(last) >= labels
+    numbers, width = grid.filter(is_value) if labels else grid, len(last) - labels
+    values, wrong = cells.parse_many(numbers, decimal)
+    if wrong.any():
+        place = int(wrong.argmax())
+        raise InputError(f"{quoted(numbers[place].as_py())} is not a number.", row=numbered[place // width][0])
+    rows = [label.strip() for label in grid[:: len(last)].to_pylist()] if labels else None
+    return Scan(values.reshape(-1, width), header[-width:] or None, rows)
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    line = line.replace("\t", " ").strip() if delimiter == " " else line
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def _is_number(cell: str) -> bool:
+    """Or the mark of a missing one."""
+    return (
+        bool(re.fullmatch(r"[-+\u2212]?(inf|[\d.,]+(e[-+]?\d+)?)", cell, re.IGNORECASE))
+        or cell.casefold() in cells.MISSING
+    )
+
+
+def _is_header(first: list[str], second: list[str]) -> bool:
+    """Names are words, or whole numbers in order over rows that are not."""
+    if len(first) == len(second) - 1 or not all(map(_is_number, first[1:])):
+        return True
+    counted = all(map(str.isdecimal, first[1:])) and all(int(a) < int(b) for a, b in pairwise(first[1:]))
+    return counted and len(first) > 2 and not all(map(str.isdecimal, second[1:]))
+
+
+def _grid(numbered: list[tuple[int, str]], delimiter: str, width: int) -> pa.Array:
+    """Every cell, row after row."""
+    lines = [line for _, line in numbered]
+    if any('"' in line for line in lines):
+        rows = pa.array([_split(line, delimiter) for line in lines])
+    elif delimiter == " ":
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pa.array(lines)))
+    else:
+        rows = pc.split_pattern(pa.array(lines), delimiter)
+    widths = pc.list_value_length(rows).to_numpy()
+    if (widths != width).any():
+        usual = int(np.bincount(widths).argmax())
+        odd = int((widths != usual).argmax())
+        raise InputError(f"it has {widths[odd]} cells, but the others have {usual}.", row=numbered[odd][0])
+    return rows.flatten()

@@ -1,0 +1,122 @@
+"""A `lasso` job's units: runs of cross-validation folds, and runs of outer folds for real or permuted outcomes."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from cogfit_science.arrays import Flags, Floats, Ints
+from cogfit_science.brain.edges import as_lists, as_matrix
+from cogfit_science.lasso import folds
+from cogfit_science.lasso.confounds import adjusted
+from cogfit_science.streams import stream
+from cogfit_science.tasks.lasso.spec import Grid, LassoSpec
+from cogfit_science.tasks.protocol import Reach, Tables
+
+if TYPE_CHECKING:
+    from cogfit_science.lasso.paths import Design
+
+OBSERVED = 0
+"""The number of the permutation that changes nothing."""
+
+_UNIT_SECONDS = 0.8
+
+
+def _runs(count: int, paths_each: int, people: int, features: int, least: int) -> Iterator[range]:
+    """Of `count` things, in runs of about a unit's time. The cost of a path is a rough fit to measurements."""
+    seconds = 1e-9 * features * people * (1 + people / 150) + 3e-10 * min(people, features) ** 2 * people + 1e-3
+    units = int(np.clip(np.ceil(count * paths_each * seconds / _UNIT_SECONDS), 1, max(count // least, 1)))
+    return (range(first, end) for first, end in pairwise(count * k // units for k in range(units + 1)))
+
+
+def cross_validation(carried: Tables) -> list[Tables]:
+    """Each also solves for everyone, which gives it the grid and the features to count."""
+    count = int(carried["people"]["fold"].to_numpy().max()) + 1
+    runs = _runs(count, 1, len(carried["people"]), len(carried["features"]), least=5)
+    return [{"folds": pa.table({"fold": run})} for run in runs]
+
+
+def nesting(spec: LassoSpec, carried: Tables, permutations: range) -> list[Tables]:
+    assert spec.outer_folds
+    count, shape = len(permutations) * spec.outer_folds, (len(carried["people"]) * 4 // 5, len(carried["features"]))
+    splits = (np.divmod(np.array(run), spec.outer_folds) for run in _runs(count, spec.inner_folds + 1, *shape, least=1))
+    return [{"splits": pa.table({"permutation": permutations.start + k, "fold": fold})} for k, fold in splits]
+
+
+def run(spec: LassoSpec, unit: Tables, reach: Reach) -> Tables:
+    from cogfit_science.lasso.paths import Design
+
+    shared = reach.shared()
+    people, features = shared["people"], as_matrix(shared["features"]["values"])
+    confounds = np.array([column.to_numpy() for column in shared["confounds"].columns]).reshape(-1, len(people)).T
+    design = Design(features, confounds, standardize=spec.standardize)
+    if "folds" in unit:
+        return _cross_validate(spec, design, features, people, unit["folds"]["fold"].to_numpy())
+    return _nest(spec, design, people, unit["splits"])
+
+
+def _grid(spec: LassoSpec, design: "Design", trains: Flags, outcomes: Floats) -> Floats:
+    if not isinstance(spec.lambdas, Grid):
+        return np.tile(spec.lambdas, (len(trains), 1))
+    largest = design.largest_lambdas(trains, outcomes)
+    # Where no feature varies, any lambda gives the empty model.
+    return np.where(largest > 0, largest, 1)[:, None] * np.geomspace(1, spec.lambdas.ratio, spec.lambdas.count)
+
+
+def _cross_validate(spec: LassoSpec, design: "Design", features: Floats, people: pa.Table, held: Ints) -> Tables:
+    from cogfit_science.lasso.validation import cross_validate
+
+    outcome, tests = people["outcome"].to_numpy(), people["fold"].to_numpy() == held[:, None]
+    lambdas, path, errors, tally = cross_validate(design, outcome, tests, partial(_grid, spec, design))
+    steps, places = np.nonzero((path.chosen >= 0) & (path.weights != 0))
+    result = {
+        "held_out": pa.table(
+            {"person": np.flatnonzero(tests.any(axis=0)), "errors": as_lists(errors.T[tests.any(axis=0)])}
+        ),
+        "path": pa.table(
+            {
+                "step": steps,
+                "feature": path.chosen[steps, places],
+                "weight": path.weights[steps, places],
+                "folds": tally[steps, places],
+            }
+        ),
+    }
+    if held[0] == 0:
+        rest = outcome - np.array(
+            [weights @ features[chosen] for chosen, weights in zip(path.chosen, path.weights, strict=True)]
+        )
+        means, sds = design.confounds.mean(axis=0), np.maximum(design.confounds.std(axis=0), 1e-300)
+        slopes = np.linalg.lstsq((design.confounds - means) / sds, (rest.T - rest.mean(axis=1)), rcond=1e-9)[0].T / sds
+        free = np.column_stack([rest.mean(axis=1) - slopes @ means, slopes])
+        used, repeats = np.unique(path.chosen[steps, places], return_inverse=True)
+        result["path"] = result["path"].append_column("sd", pa.array(features[used].std(axis=1)[repeats]))
+        result["steps"] = pa.table({"lambda": lambdas, "free": as_lists(free), "errors": as_lists(path.errors)})
+    return result
+
+
+def _nest(spec: LassoSpec, design: "Design", people: pa.Table, wanted: pa.Table) -> Tables:
+    """Every outcome meets the same folds. What is permuted is what the confounds leave (Freedman & Lane, 1983)."""
+    from cogfit_science.lasso.validation import Split, nest
+
+    assert spec.seed is not None
+    families, outer = people["family"].to_numpy(), people["outer_fold"].to_numpy()
+    outcome, splits = adjusted(people["outcome"].to_numpy(), design.confounds), []
+    for row in wanted.to_pylist():
+        order = folds.permutation(families, stream(spec.seed, "permutation", str(row["permutation"])))
+        inner, train = np.full(len(outer), -1), outer != row["fold"]
+        inner[train] = folds.assign(families[train], spec.inner_folds, stream(spec.seed, "inner", str(row["fold"])))
+        splits.append(Split(outcome if row["permutation"] == OBSERVED else outcome[order], inner))
+    found = list(nest(design, splits, partial(_grid, spec, design), spec.rule))
+    numbers, sizes = wanted["permutation"].to_numpy(), [len(held.errors) for held in found]
+    predictions = {
+        "permutation": numbers.repeat(sizes),
+        "person": np.concatenate([np.flatnonzero(split.inner < 0) for split in splits]),
+        "target": np.concatenate([held.targets for held in found]),
+        "error": np.concatenate([held.errors for held in found]),
+    }
+    chosen = [j for held, number in zip(found, numbers, strict=True) if number == OBSERVED for j in held.chosen]
+    return {"nested": pa.table(predictions), "chosen": pa.table({"feature": pa.array(chosen, pa.int64())})}

@@ -47,8 +47,10 @@ def benchmark() -> Iterator[Path]:
 
 
 @contextmanager
-def service(home: Path) -> Iterator[Client]:
-    with subprocess.Popen([COGFIT, "serve", "--port=0", "--workers=2"], stderr=subprocess.PIPE, text=True) as server:
+def service(home: Path, workers: int = 2) -> Iterator[Client]:
+    with subprocess.Popen(
+        [COGFIT, "serve", "--port=0", f"--workers={workers}"], stderr=subprocess.PIPE, text=True
+    ) as server:
         try:
             url = next(found[0] for line in server.stderr or () if (found := re.search(r"http://\S+", line)))
             yield Client(url, (home / "api-key").read_text().strip())

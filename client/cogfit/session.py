@@ -37,19 +37,31 @@ def run_job(spec: Json, folder: Path, out: Path | None) -> None:
     with connect() as client:
         with uploads.uploaded(client, files):
             jobs = client.submit_pipeline(spec) if is_pipeline else {"": client.submit(spec)}
+        failures = []
         try:
             for name, job in jobs.items():
                 display.say(f"Job {job['id']}" + f" ({name})" * is_pipeline)
-                with display.progress() as update:
-                    jobs[name] = client.wait(job, update)
-                if out:
-                    _save(client, jobs[name], out / name)
-                _report(client, jobs[name], is_last=name == list(jobs)[-1])
+                try:
+                    _follow(client, job, out and out / name, is_last=name == list(jobs)[-1])
+                except CogfitError as error:  # the other steps' results are still worth having
+                    failures.append(type(error)(f"In the step {name}: {error}") if is_pipeline else error)
         except KeyboardInterrupt:
             for job in jobs.values():
                 with suppress(CogfitError):
                     client.cancel(job)
             raise
+        if failures:
+            raise failures[0]
+
+
+def _follow(client: Client, job: Json, out: Path | None, *, is_last: bool) -> None:
+    with display.progress() as update:
+        job = client.wait(job, update)
+    if out:
+        _save(client, job, out)
+    if is_last:
+        _show(client, job)
+    _report(client, job)
 
 
 def _save(client: Client, job: Json, out: Path) -> None:
@@ -76,9 +88,7 @@ def _show(client: Client, job: Json) -> None:
     sys.stdout.flush()
 
 
-def _report(client: Client, job: Json, *, is_last: bool) -> None:
-    if is_last:
-        _show(client, job)
+def _report(client: Client, job: Json) -> None:
     for row in client.rows(job, "correlations") if "correlations" in job["tables"] else ():
         if row["r"] is not None:
             display.say(f"Predicted against observed {row['measure']}: r = {row['r']:.2f} over {row['n']:,} fits")

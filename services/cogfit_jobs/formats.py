@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from contextlib import ExitStack
 from typing import Any
 
 import pyarrow as pa
@@ -15,17 +15,19 @@ from cogfit_science.tasks.protocol import Tables
 
 _ROW_GROUP = 65_536
 _WIDE = 1000
+_PLAIN = {"use_dictionary": False, "compression": "none", "write_statistics": False}
 
 
 def write_parquet(parts: Iterable[pa.Table | pa.RecordBatch], sink: Any) -> None:
     """There must be a part, if only an empty one."""
-    first = next(parts := iter(parts))
-    # Measurements do not compress, and statistics for thousands of columns cost more than the values.
-    is_bulk = first.num_columns > _WIDE or any(map(pa.types.is_nested, first.schema.types))
-    plain = {"use_dictionary": False, "compression": "none", "write_statistics": False} if is_bulk else {}
-    with pq.ParquetWriter(sink, first.schema, **plain) as writer:
-        for part in chain([first], parts):
+    with ExitStack() as stack:
+        writer = None
+        for part in parts:
+            # Measurements do not compress, and statistics for thousands of columns cost more than the values.
+            is_bulk = part.num_columns > _WIDE or any(map(pa.types.is_nested, part.schema.types))
+            writer = writer or stack.enter_context(pq.ParquetWriter(sink, part.schema, **_PLAIN if is_bulk else {}))
             writer.write(part, _ROW_GROUP)
+            del part  # before the next is made
 
 
 def to_parquet(table: pa.Table) -> bytes:

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -26,18 +25,26 @@ class View:
 
     def rows(self, offset: int, limit: int, cells: int = _PAGE_CELLS) -> pa.Table:
         """A wide table gives fewer than the limit."""
-        limit, metadata = min(limit, max(cells // len(self.columns), 1)), self._file.metadata
-        ends = np.cumsum([0] + [metadata.row_group(k).num_rows for k in range(metadata.num_row_groups)])
-        groups = np.flatnonzero((ends[1:] > offset) & (ends[:-1] < offset + limit))
-        found = self._file.read_row_groups(groups, use_threads=False)
-        found = found.slice(offset - ends[groups[0]], limit) if len(groups) else found
-        return edges.unpacked(found, self._layout) if self._layout else found
+        count = max(min(limit, self._fitting(cells), self.total - offset), 0)
+        pieces = self._pieces(offset, offset + count)
+        if self._layout:
+            return edges.unpacked(pieces, count, self.columns)
+        return pa.concat_tables([self._file.schema_arrow.empty_table(), *pieces])
+
+    def _fitting(self, cells: int) -> int:
+        return max(cells // len(self.columns), 1)
+
+    def _pieces(self, first: int, end: int) -> Iterator[pa.Table]:
+        start = 0
+        for group in range(self._file.num_row_groups):
+            stop = start + self._file.metadata.row_group(group).num_rows
+            if max(first, start) < min(end, stop):
+                yield self._file.read_row_group(group, use_threads=False)[max(first - start, 0) : end - start]
+            start = stop
 
     def _parts(self, cells: int) -> Iterator[pa.Table]:
         """At least one, for the columns' sake."""
-        yield (part := self.rows(offset := 0, self.total, cells))
-        while (offset := offset + len(part)) < self.total:
-            yield (part := self.rows(offset, self.total, cells))
+        return (self.rows(offset, self.total, cells) for offset in range(0, self.total or 1, self._fitting(cells)))
 
     def csv(self) -> Iterator[bytes]:
         return formats.for_spreadsheets(self._parts(_CSV_CELLS))

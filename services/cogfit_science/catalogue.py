@@ -71,7 +71,7 @@ def _entry(model: Model) -> ModelEntry:
             RoleEntry(name=r.name, meaning=r.meaning, usual_names=f"{r.usual} {r.last_resort}".split())
             for r in (PARTICIPANT, *model.trials.roles, STUDY)
         ],
-        tasks=list(TASKS),
+        tasks=[name for name, task in TASKS.items() if task.takes_model],
         methods=[name for name, method in METHODS.items() if method.suits(model)],
     )
 

@@ -76,7 +76,7 @@ def test_a_worker_that_lost_its_lease_cannot_store_or_renew(do, new_job, job):
     assert not do(queue.finish_run, stale, b"stale")
     assert do(queue.finish_run, fresh, b"fresh")
     assert not do(queue.finish_run, fresh, b"again")
-    assert do(queue.outputs, fresh) == [b"fresh"]
+    assert do(queue.output, fresh, 0) == b"fresh"
     assert (job("a").state, job("a").units_done) == ("running", 1)
 
 

@@ -41,7 +41,9 @@ def looks_like_matrix(values: Floats) -> bool:
         return False
     values = np.nan_to_num(values, posinf=0, neginf=0)
     upper, lower = values[np.triu_indices(len(values), 1)], values.T[np.triu_indices(len(values), 1)]
-    return bool(np.ptp(np.diag(values)) < 1e-6 or np.linalg.norm(upper - lower) < 0.1 * np.linalg.norm(upper))
+    return bool(
+        np.ptp(np.diag(values)) < 1e-6 or np.linalg.norm(upper - lower) < 0.1 * np.linalg.norm(upper - upper.mean())
+    )
 
 
 class Pool:

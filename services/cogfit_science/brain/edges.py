@@ -5,6 +5,7 @@ one list, in the order of the upper triangle's rows, and the regions are in the 
 """
 
 import json
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,9 +42,9 @@ def as_lists(rows: Floats) -> pa.Array:
 
 def as_matrix(lists: pa.Array | pa.ChunkedArray) -> Floats:
     chunks = lists.chunks if isinstance(lists, pa.ChunkedArray) else [lists]
-    return np.concatenate([np.empty(0), *(chunk.flatten().to_numpy() for chunk in chunks)]).reshape(
-        -1, lists.type.list_size
-    )
+    flat = [chunk.flatten().to_numpy() for chunk in chunks]
+    matrix: Floats = flat[0] if len(flat) == 1 else np.concatenate([np.empty(0), *flat])
+    return matrix.reshape(-1, lists.type.list_size)
 
 
 def ends(count: int) -> Ints:
@@ -56,9 +57,14 @@ def names(regions: pa.Table) -> list[str]:
     return [f"{first}-{second}" for k, first in enumerate(labels) for second in labels[k + 1 :]]
 
 
-def unpacked(rows: pa.Table, layout: Layout) -> pa.Table:
-    columns = np.ascontiguousarray(as_matrix(rows["edges"]).T)
-    return pa.table([rows["participant"], *columns], ["participant", *names(layout.regions)])
+def unpacked(pieces: Iterable[pa.Table], rows: int, columns: list[str]) -> pa.Table:
+    """From packed pieces with that many rows in all, of which only one need be held at a time."""
+    values, people = np.empty((len(columns) - 1, rows)), list[str]()
+    for piece in pieces:
+        values[:, len(people) : len(people) + len(piece)] = as_matrix(piece["edges"]).T
+        people += piece["participant"].to_pylist()
+    flat = pa.array(values.ravel())
+    return pa.table([pa.array(people, pa.string()), *(flat.slice(k * rows, rows) for k in range(len(values)))], columns)
 
 
 def parse(features: list[str], regions: pa.Table | None) -> tuple[pa.Table, Ints] | None:

@@ -62,7 +62,8 @@ def tabulate(regions: pa.Table, ends: Ints, selected: Ints, together: list[str],
     rows = [row(name, networks == name) for name in sorted(set(networks[eligible]) - {None})]
     if together:
         inside = np.array([name in together for name in networks])
-        tested = row(" + ".join(together), inside) | {"region_share": share or inside[eligible].mean()}
+        tested = row(" + ".join(together), inside)
+        tested["region_share"] = share or inside[eligible].mean()
         for what, total in (("edges", len(selected)), ("regions", len(involved))):
             test = chi_squared(tested[f"n_{what}"], total, tested["region_share"])
             tested[f"chi2_{what}"], tested[f"p_chi2_{what}"] = test

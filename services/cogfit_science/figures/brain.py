@@ -19,7 +19,8 @@ def connectome(figure: "Figure", table: Lookup) -> None:
     networks = [region["network"] or "" for region in regions if region["status"] == "kept"]
     order, kinds = np.argsort(networks, kind="stable"), means.column_names[2:]
     sizes = {name: len(list(members)) for name, members in groupby(sorted(networks))}
-    figure.set_size_inches(1.5 + 5 * len(kinds), 5.4)
+    figure.set_size_inches(1.5 + 5 * len(kinds), 5.8)
+    figure.set_layout_engine("compressed")
     for axes, kind in zip(figure.subplots(1, len(kinds), squeeze=False, sharey=True)[0], kinds, strict=True):
         matrix, upper = np.full((len(order),) * 2, np.nan), np.triu_indices(len(order), 1)
         matrix[upper] = matrix.T[upper] = values = means[kind].to_numpy()

@@ -21,7 +21,6 @@ _RUN = re.compile(
     r"(?<![a-z0-9])((run|ses|session|rest)[-_]?\d+|ses-[a-z0-9]+|dir-[a-z]+|(?-i:LR|RL|AP|PA))(?![a-z0-9])", re.I
 )
 _SEPARATORS = re.compile(r"[/_.\s-]+")
-_MOST_WILDCARDS = 3
 _PLACEHOLDER = "{participant}"
 _AT = ("files",)
 
@@ -72,11 +71,18 @@ def find_scans(paths: Collection[str], pattern: str | None, matrices: bool) -> S
 
 
 def _matcher(pattern: str) -> re.Pattern[str]:
-    if pattern.count(_PLACEHOLDER) > 1 or pattern.count("*") > _MOST_WILDCARDS:
-        message = f"A pattern may have one {_PLACEHOLDER} and {_MOST_WILDCARDS} stars; got {quoted(pattern)}."
-        raise InputError(message, at=_AT)
-    expression = re.escape(pattern).replace(r"\*", "[^/]*?").replace(re.escape(_PLACEHOLDER), "(?P<participant>[^/]+?)")
-    return re.compile(f"(?:^|/){expression}$", re.IGNORECASE)
+    """Each wildcard but the last stops at the first place that it can, so that no pattern takes long."""
+    if pattern.count(_PLACEHOLDER) > 1:
+        raise InputError(f"A pattern may have one {_PLACEHOLDER}; got {quoted(pattern)}.", at=_AT)
+    if f"{_PLACEHOLDER}*" in pattern or f"*{_PLACEHOLDER}" in pattern:
+        raise InputError(f"Put text between a star and {_PLACEHOLDER}, to show where the id ends.", at=_AT)
+    start, *rest = re.split(rf"(\*+|{re.escape(_PLACEHOLDER)})", pattern)
+    parts = [
+        ("(?P<participant>[^/]+?)" if wildcard == _PLACEHOLDER else "[^/]*?") + re.escape(text)
+        for wildcard, text in zip(rest[::2], rest[1::2], strict=True)
+    ]
+    middle = "".join(f"(?>{part})" for part in parts[:-1])
+    return re.compile(f"(?:^|/){re.escape(start)}{middle}{''.join(parts[-1:])}$", re.IGNORECASE)
 
 
 def _likely(paths: Collection[str], matrices: bool) -> list[str]:

@@ -123,4 +123,4 @@ def _confounded(spec: PredictSpec, inputs: Inputs, lasso: Result, table: Feature
     return total
 
 
-TASK = Task("predict", "Applies a lasso's weights to other people.", plan)
+TASK = Task("predict", "Applies a lasso's weights to other people.", plan, takes_model=False)

@@ -76,6 +76,7 @@ class Task(Generic[S]):
     """Compiles or loads what `run` needs, so that no job waits for it."""
     check: Callable[[S], Any] = lambda spec: None
     """Raises for the faults that need no inputs to see, so that a job which has to wait is refused at once."""
+    takes_model: bool = True
     figures: Mapping[str, Drawing] = field(default_factory=dict)
 
 

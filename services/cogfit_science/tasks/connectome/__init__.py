@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.arrays import Floats
-from cogfit_science.brain import atlas, correlation, edges
+from cogfit_science.brain import atlas, edges
 from cogfit_science.errors import InputError, listed
 from cogfit_science.figures import brain as figures
 from cogfit_science.readers.archive import Archive
@@ -95,7 +95,7 @@ def _people(archive: Archive, found: Scans) -> pa.Table:
 
 def _complete(spec: ConnectomeSpec, scan: Scan, regions: pa.Table | None) -> ConnectomeSpec:
     """The kind and the orientation, from the first scan."""
-    kind = spec.kind or ("matrix" if correlation.looks_like_matrix(scan.values) else "partial")
+    kind = spec.kind or ("matrix" if person.is_matrix(scan) else "partial")
     if kind == "matrix":
         if spec.shrinkage not in ("auto", "none", 0):
             raise InputError("Matrices are taken as they are, and cannot be shrunk.", at=("shrinkage",))
@@ -187,5 +187,6 @@ TASK = Task(
     plan,
     run,
     combine,
+    takes_model=False,
     figures={"connectome": figures.connectome},
 )

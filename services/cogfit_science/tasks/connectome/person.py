@@ -33,6 +33,11 @@ class Quality:
     included: bool = False
 
 
+def is_matrix(scan: Scan) -> bool:
+    named = scan.rows and scan.columns and sorted(scan.rows) == sorted(scan.columns)
+    return bool(named) or correlation.looks_like_matrix(scan.values)
+
+
 def upright(spec: ConnectomeSpec, scan: Scan) -> tuple[Floats, list[str] | None]:
     """The values with the regions in columns, and their names."""
     values, columns, rows = scan
@@ -42,7 +47,7 @@ def upright(spec: ConnectomeSpec, scan: Scan) -> tuple[Floats, list[str] | None]
         if rows and columns and rows != columns and sorted(rows) == sorted(columns):
             values = values[[rows.index(name) for name in columns]]
         return values, columns or rows
-    if correlation.looks_like_matrix(values):
+    if is_matrix(scan):
         raise InputError("It holds a matrix, not a time series. Take matrices as they are, with the kind 'matrix'.")
     return (values.T, rows) if spec.regions_in == "rows" else (values, columns)
 

@@ -141,5 +141,6 @@ TASK = Task(
     units.run,
     combine,
     check=check,
+    takes_model=False,
     figures={"predictions": regression.predictions, "cv": regression.cv, "brain": brain.glass_brain},
 )

@@ -91,8 +91,9 @@ def final_model(spec: LassoSpec, results: list[Tables], carried: Tables) -> tupl
         tested = tables["networks"][:1].to_pylist()[0]
         if (tested["p_chi2_edges"] or 1) <= ALPHA < tested["p_permutation"]:
             warnings.append(
-                f"The paper's chi-squared finds these networks favoured, but {tested['expected_edges']:.1f} edges would "
-                f"touch them by chance, against {tested['n_edges']} (p_permutation = {tested['p_permutation']:.2f})."
+                f"The paper's chi-squared finds these networks favoured, but {tested['expected_edges']:.1f} edges "
+                f"would touch them by chance, against {tested['n_edges']} "
+                f"(p_permutation = {tested['p_permutation']:.2f})."
             )
     if not len(own):
         warnings.append("Cross-validation chose the empty model: no feature helps to predict the outcome.")

@@ -1,0 +1,116 @@
+"""Connectomes beside nilearn's, the whole of the second paper, and memory for a large archive. Needs an idle machine.
+
+python -m benchmarks.connectomes
+"""
+
+import csv
+import io
+import re
+import time
+import zipfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+from nilearn.connectome import ConnectivityMeasure
+from sklearn.covariance import EmpiricalCovariance
+from threadpoolctl import threadpool_limits
+
+from benchmarks.harness import benchmark, command, download, finished, report, seconds, service
+from cogfit.client import Client
+from cogfit_science.arrays import Floats
+from cogfit_science.brain.correlation import Pool
+from examples import simulate_cohort
+
+_LARGE = 2 << 30
+
+
+def load(path: Path) -> list[Floats]:
+    with zipfile.ZipFile(path) as archive:
+        return [np.loadtxt(io.BytesIO(archive.read(name)), delimiter="\t", skiprows=1) for name in archive.namelist()]
+
+
+def nilearns(scans: list[Floats]) -> Floats:
+    measure = ConnectivityMeasure(EmpiricalCovariance(store_precision=False), "partial correlation")
+    matrices: Floats = measure.fit_transform(scans)
+    return matrices
+
+
+def ours(scans: list[Floats]) -> Floats:
+    found = []
+    for series in scans:
+        (pool := Pool(series.shape[1])).add(series)
+        found.append(pool.partial(0)[0])
+    return np.array(found)
+
+
+def beside_nilearn(client: Client, path: Path) -> None:
+    """Both compute unshrunk partial correlations, which is nilearn's quickest setting."""
+    start, scans = time.perf_counter(), load(path)
+    reading = time.perf_counter() - start
+    assert np.abs(np.triu(ours(scans[:2]) - nilearns(scans[:2]), 1)).max() < 1e-10, (
+        "the two must compute the same thing"
+    )
+    report("142 scans of 1,200 x 264, in memory: nilearn", theirs := seconds(partial(nilearns, scans), 3), "s")
+    report("  cogfit", own := seconds(partial(ours, scans), 3), "s")
+    report("    ratio", theirs / own, "x", least=1)
+    report("From a zip of text: NumPy's loadtxt and nilearn", reading + theirs, "s")
+    job = partial(finished, client, task="connectome", data=client.upload(path)["id"])
+    report("  cogfit through HTTP, on one worker", own := seconds(job, 3), "s")
+    report("    ratio", (reading + theirs) / own, "x", least=1)
+
+
+def whole_paper(folder: Path) -> None:
+    spec = (folder / "pipeline.yaml").read_text()
+    for label, extra, most in (("no permutations", "    permutations: 0\n", 60), ("199 permutations", "", 300)):
+        (folder / "pipeline.yaml").write_text(spec + extra)
+        run = partial(command, "run", folder / "pipeline.yaml", "--out", folder / "out")
+        report(f"`cogfit run` of the whole paper, {label}", seconds(run, 1), "s", most=most)
+    planted, weights, (summary,) = (
+        list(csv.DictReader(io.StringIO((folder / name).read_text())))
+        for name in ("planted.csv", "out/lasso/weights.csv", "out/lasso/summary.csv")
+    )
+    found = {row["edge"] for row in planted} & {row["feature"] for row in weights}
+    report(f"  planted edges among the {len(weights)} selected, of 10", len(found), "", least=5)
+    print(f"  {summary}")
+
+
+def large_archive(client: Client, folder: Path) -> None:
+    """Scans as small text files make the most people, and so the most edges, of an archive's size."""
+    with zipfile.ZipFile(folder / "scans.zip") as source, zipfile.ZipFile(folder / "large.zip", "w") as large:
+        contents = [source.read(name) for name in source.namelist()]
+        people = _LARGE // min(map(len, contents)) + 1
+        for k in range(people):
+            large.writestr(f"sub-{k}_timeseries.tsv", contents[k % len(contents)])
+    start, dataset = time.perf_counter(), client.upload(folder / "large.zip")
+    report(
+        f"An archive of {dataset['size'] / 2**30:.1f} GiB, {people:,} people: upload", time.perf_counter() - start, "s"
+    )
+    start, job = time.perf_counter(), finished(client, task="connectome", data=dataset["id"])
+    report("  connectomes", time.perf_counter() - start, "s")
+    assert len(download(client, job, "quality")) == people
+    with (folder / "edges.csv").open("wb") as file:
+        report("  the edges downloaded as CSV", seconds(partial(client.write_csv, job, "edges", file), 1), "s")
+    report(
+        "  and as Parquet",
+        seconds(partial(client.request, "GET", job["links"]["edges"], params={"format": "parquet"}), 1),
+        "s",
+    )
+    statuses = (Path(f"/proc/{child.pid}/status").read_text() for child in psutil.Process().children(recursive=True))
+    peak = max(int(kilobytes) for status in statuses for kilobytes in re.findall(r"VmHWM:\s*(\d+)", status))
+    report("  the highest peak of memory in any of the service's processes", peak * 1024 / 1e6, "MB", most=1000)
+
+
+def main() -> None:
+    with benchmark() as folder, threadpool_limits(1):
+        simulate_cohort.write(folder)
+        with service(folder / "home", workers=1) as client:
+            beside_nilearn(client, folder / "scans.zip")
+        whole_paper(folder)
+        with service(folder / "home") as client:
+            large_archive(client, folder)
+
+
+if __name__ == "__main__":
+    main()

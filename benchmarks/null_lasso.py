@@ -1,0 +1,34 @@
+"""What the Lasso's figures say of pure noise.
+
+python -m benchmarks.null_lasso
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from benchmarks.jobs import run_job
+from cogfit_science.arrays import Floats
+
+
+def on_noise(draws: int, people: int, features: int, **fields: Any) -> tuple[Floats, Floats, Floats]:
+    """Each draw's p, out-of-sample R squared and number of permutations."""
+    found = []
+    for seed in range(draws):
+        noise = np.random.default_rng(seed).standard_normal((features + 1, people))
+        table = pa.table(list(noise), ["y", *(f"x{j}" for j in range(features))])
+        job = run_job("lasso", seed, features={"data": table}, outcome={"data": table, "column": "y"}, **fields)
+        found.append([job.rows("summary")[0][name] for name in ("p_permutation", "r2_out_of_sample", "n_permutations")])
+    p, r2, used = np.transpose(found)
+    return p, r2, used
+
+
+def main() -> None:
+    p, r2, used = on_noise(500, people=50, features=300)
+    print("500 draws of 50 people and 300 features, with the default settings")
+    print(f"p < 0.05 in {(p < 0.05).mean():.1%}; R squared {r2.mean():.3f} on average; {used.mean():.0f} permutations")
+
+
+if __name__ == "__main__":
+    main()

@@ -45,7 +45,7 @@ def run_job(task: str, seed: int = 1, **fields: Any) -> Job:
             datasets[field] = Dataset.of(given)
         else:
             return given
-        return "given" if "/" not in field else str(id(given))
+        return "ds_given" if "/" not in field else f"ds_{id(given)}"
 
     spec = parse({"task": task, "seed": seed, **{field: named(field, given) for field, given in fields.items()}})
     spec, step = TASKS[task].plan(spec, Inputs(datasets, jobs))

@@ -97,6 +97,8 @@ def test_another_projects_job_is_no_input(api, server):
         ({"task": "simulate", "preset": "rice"}, "/preset", "rice_stocco_2021"),
         ({"task": "recover", "model": {"name": "actr_lba"}, "method": {"name": "rmse_powell"}}, "/method/name", "suit"),
         ({"task": "recover", "preset": "rice_stocco_2021", "method": {"starts": 3}}, "/method/starts", "Unknown key"),
+        ({"task": "connectome", "data": "ds_0", "atlas": "power"}, "/atlas", "Give 'power2011'"),
+        ({"task": "connectome", "data": "ds_0", "shrinkage": "lw"}, "/shrinkage", "'ledoit_wolf'"),
         ({"task": "importance", "job": "job_0"}, "/job", "There is no job"),
     ],
 )

@@ -4,15 +4,18 @@ import csv
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
+from pydantic import AfterValidator
 
 from cogfit_science.errors import InputError, choices, listed, quoted
 from cogfit_science.readers import cells
 from cogfit_science.readers.roles import Role, named_like
 from cogfit_science.readers.sheet import Sheet
 from cogfit_science.readers.table import Dataset
+from cogfit_science.spec import Data
 
 POWER = "power2011"
 SCHEMA = pa.schema([("region", pa.string()), ("network", pa.string()), *((axis, pa.float64()) for axis in "xyz")])
@@ -39,6 +42,15 @@ _NETWORK = Role("network", "", "networklabel networkname system community")
 _AXES = [Role(axis, "", f"mni{axis} {axis}mni", last_resort=ras) for axis, ras in zip("xyz", "ras", strict=True)]
 
 
+def _is_known(atlas: Any) -> Any:
+    if isinstance(atlas, str) and atlas != POWER and not atlas.startswith("ds_"):
+        raise ValueError(f"There is no atlas {quoted(atlas)}. Give {POWER!r}, or the id of an uploaded table.")
+    return atlas
+
+
+AtlasSpec = Annotated[Data, AfterValidator(_is_known)]
+
+
 @cache
 def power2011() -> pa.Table:
     """The coordinates are nilearn's table, read without importing nilearn, which takes seconds."""
@@ -62,7 +74,8 @@ def read_atlas(dataset: Dataset) -> pa.Table:
     sheet.refuse(sheet.equals(region, ""), region, "does not name a region of the atlas.")
     sheet.refuse(names.codes != rows, region, "names a second region of the atlas.")
     networks = sheet.labels(network).texts(rows).to_pylist() if network else [""] * len(rows)
-    networks = [None if cells.folded(name) in cells.MISSING else name for name in networks]
+    spellings: dict[str, str | None] = dict.fromkeys(cells.MISSING)
+    networks = [spellings.setdefault(cells.folded(name), name) for name in networks]
     places = (pa.array(sheet.numbers(axis) if axis else [None] * len(rows), from_pandas=True) for axis in axes)
     return pa.table([names.levels, networks, *places], SCHEMA)
 

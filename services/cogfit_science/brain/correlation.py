@@ -13,8 +13,10 @@ _FLAT = 1e-12
 
 def unusable_series(series: Floats) -> Flags:
     """The regions, in columns, that have a gap or never change."""
-    varies: Flags = np.ptp(series, axis=0) > _FLAT * np.abs(series[0])
-    return ~(varies & np.isfinite(series).all(axis=0))
+    with np.errstate(invalid="ignore"):
+        ranges = np.ptp(series, axis=0)
+    usable: Flags = np.isfinite(ranges) & (ranges > _FLAT * np.abs(series[0]))
+    return ~usable
 
 
 def unusable_in_matrix(matrix: Floats) -> Flags:

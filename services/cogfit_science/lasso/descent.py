@@ -33,6 +33,15 @@ def _one(batch: Problems, i: int) -> Problems:
 
 
 @leaf
+def _next_lambda(problem: Problems) -> None:
+    """One that is lost in the outcome's rounding gives the same solution as any less, and theta cannot overflow."""
+    target, numbers = problem.vectors[at.TARGET], problem.numbers
+    level = numbers[at.ROWS] * problem.lambdas[problem.counts[at.STEP]]
+    numbers[at.LEVEL] = max(level, 1e-16 * math.sqrt(dot(target, target)))
+    numbers[at.TOLERANCE], problem.counts[at.ROUNDS] = _TOLERANCE, 0
+
+
+@leaf
 def _follow(problem: Problems) -> tuple[float, float]:
     """Bring theta up to date with the residual. Returns how far it moved, and its length."""
     theta, moved, scale = problem.vectors[at.THETA], problem.vectors[at.COLUMN], 1 / problem.numbers[at.LEVEL]
@@ -152,8 +161,7 @@ def _descend(features: Features, problem: Problems, found: Ints, slacks: Floats)
             _record(features, problem)
             if counts[at.STEP] == counts[at.STEPS]:
                 return
-            counts[at.ROUNDS], numbers[at.TOLERANCE] = 0, _TOLERANCE
-            numbers[at.LEVEL] = numbers[at.ROWS] * problem.lambdas[counts[at.STEP]]
+            _next_lambda(problem)
             measure_gradient(problem)
         settle(problem)
         moved, length = _follow(problem)
@@ -170,8 +178,7 @@ def begin(batch: Problems) -> None:
         regress_out(problem, target)
         for row in range(len(target)):
             target[row] *= problem.vectors[at.TRAIN, row]
-        problem.numbers[at.LEVEL] = problem.numbers[at.ROWS] * problem.lambdas[0]
-        problem.numbers[at.TOLERANCE] = _TOLERANCE
+        _next_lambda(problem)
         settle(problem)
         _follow(problem)
 

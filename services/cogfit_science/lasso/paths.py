@@ -48,7 +48,9 @@ class Design:
                 lengths > _ROUNDING * self.people**0.5 * (np.abs(features[run, 0]) + np.linalg.norm(centred, axis=1))
             )
             np.divide(rest, lengths[:, None], out=exact[run, : self.people], where=norms[run, None] > 0)
-        self.features = Features(exact, exact.astype(np.float32), norms, standardize)
+        self._unit = norms.max() or 1.0  # of the features, so that single precision can hold any scale
+        self._lambda_unit = 1.0 if standardize else self._unit
+        self.features = Features(exact, exact.astype(np.float32), norms / self._unit, standardize)
 
     @staticmethod
     def _runs(count: int) -> Iterator[slice]:
@@ -59,17 +61,18 @@ class Design:
         largest, ones = np.empty(len(trains)), np.ones((len(trains), 1))
         for rows, batch in self._batches(trains, outcomes, ones * np.ptp(outcomes, axis=1)[:, None] + 1e-300, room=0):
             descent.largest_lambdas(self.features, batch, batch.theta @ self.features.rough.T, largest[rows])
-        return largest
+        return largest * self._lambda_unit
 
     def paths(self, trains: Flags, outcomes: Floats, lambdas: Floats, steps: Ints | None = None) -> Iterator[Path]:
         """One for each row of the arguments. `lambdas` descend, and `steps` may say how many are wanted."""
         room = min(int(trains.sum(axis=1).max()), len(self.features.norms))
-        for rows, batch in self._batches(trains, outcomes, lambdas, room):
+        for rows, batch in self._batches(trains, outcomes, lambdas / self._lambda_unit, room):
             batch.counts[:, at.STEPS] = lambdas.shape[1] if steps is None else steps[rows]
             products = np.empty((len(batch.counts), len(self.features.norms)), dtype=np.float32)
             while len(unfinished := np.flatnonzero(batch.counts[:, at.STEP] < batch.counts[:, at.STEPS])):
                 np.matmul(batch.theta[unfinished], self.features.rough.T, out=products[: len(unfinished)])
                 descent.advance(self.features, batch, unfinished, products)
+            batch.weights[:] /= self._unit
             for i, done in enumerate(batch.counts[:, at.STEPS]):
                 yield Path(batch.errors[i, :done, : self.people], batch.chosen[i, :done], batch.weights[i, :done])
 

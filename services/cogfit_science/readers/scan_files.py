@@ -6,7 +6,7 @@ import math
 import re
 import zipfile
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,13 @@ from cogfit_science.readers.delimited import decode
 from cogfit_science.readers.table import ReadOptions
 
 LARGEST_SCAN = 128 << 20
+_COMMENT = re.compile(r"\s*(sep=|#(?!N/A|[A-Z/0]+[!?]))")  # but not a spreadsheet's error
 _INDEX_NAMES = ("", "node", "index", "unnamed: 0", "time", "tr", "volume", "frame")
+
+
+class _Line(NamedTuple):
+    row: int
+    text: str
 
 
 class Scan(NamedTuple):
@@ -115,45 +121,45 @@ def _cifti(content: bytes) -> Scan:
 
 
 def _text(text: str, options: ReadOptions) -> Scan:
-    numbered = [(row, line) for row, line in enumerate(text.split("\n"), start=1) if line.strip(' \t,;"\x1a')]
-    comments = [line for _, line in numbered if line.lstrip().startswith(("#", "sep="))]
-    numbered = [(row, line) for row, line in numbered if not line.lstrip().startswith(("#", "sep="))]
-    if len(numbered) < 2:
+    lines = [_Line(row, line) for row, line in enumerate(text.split("\n"), start=1) if line.strip(' \t,;"\x1a')]
+    comments = list(takewhile(lambda line: _COMMENT.match(line.text), lines))
+    if len(lines := lines[len(comments) :]) < 2:
         raise InputError("A scan must be a table of numbers, but this has under two rows.")
-    found = next((mark for mark in "\t;,|" if mark in numbered[-1][1]), " ")
+    found = next((mark for mark in "\t;,|" if mark in lines[-1].text), " ")
     delimiter = options.delimiter or found
-    if all(line.rstrip(" ").endswith(delimiter) for _, line in numbered):
-        numbered = [(row, line.rstrip(" ")[:-1]) for row, line in numbered]
-    last = _split(numbered[-1][1], delimiter)
-    decimal = options.decimal or ("," if delimiter != "," and any("," in cell for cell in last[1:]) else ".")
+    if all(line.text.rstrip(" ").endswith(delimiter) for line in lines):
+        lines = [_Line(row, line.rstrip(" ")[:-1]) for row, line in lines]
+    last = _split(lines[-1].text, delimiter)
+    header, lines = _header(lines, comments, delimiter, len(last))
+    grid, first = _grid(lines, delimiter, len(last)), _split(lines[0].text, delimiter)
 
-    while len(numbered) > 2 and sum(map(bool, top := _split(numbered[0][1], delimiter))) == 1 < len(last) - 1:
-        if _is_number(max(top)):
-            break
-        del numbered[0]  # a title
-    header = _split(numbered[0][1], delimiter)
-    if _is_header(header, _split(numbered[1][1], delimiter)):
-        del numbered[0]
-    else:  # AFNI's header is its last comment
-        header = [name.lstrip("#") for name in _split(comments[-1].lstrip("# "), delimiter)] if comments else []
-        header = header if len(header) == len(last) else []
-
-    grid = _grid(numbered, delimiter, len(last))
-    labels = 0
-    while labels < len(last) - 1 and not _is_number(last[labels]):
-        labels += 1
+    labels = len(list(takewhile(lambda both: not any(map(_is_number, both)), zip(first[:-1], last, strict=False))))
     if header and not labels and (len(header) == len(last) - 1 or header[0].casefold() in _INDEX_NAMES):
         labels = 1
-    if header and len(header) not in (len(last), len(last) - 1):
-        raise InputError(f"Its header has {len(header)} names, but its rows have {len(last)} cells.")
-    is_value = np.arange(len(grid)) % len(last) >= labels
-    numbers, width = grid.filter(is_value) if labels else grid, len(last) - labels
-    values, wrong = cells.parse_many(numbers, decimal)
+    numbers, width = grid.filter(np.arange(len(grid)) % len(last) >= labels) if labels else grid, len(last) - labels
+    has_commas = delimiter != "," and "." not in "".join(last[labels:]) and any("," in line.text for line in lines)
+    values, wrong = cells.parse_many(numbers, options.decimal or ("," if has_commas else "."))
     if wrong.any():
         place = int(wrong.argmax())
-        raise InputError(f"{quoted(numbers[place].as_py())} is not a number.", row=numbered[place // width][0])
+        raise InputError(f"{quoted(numbers[place].as_py())} is not a number.", row=lines[place // width].row)
     rows = [label.strip() for label in grid[:: len(last)].to_pylist()] if labels else None
     return Scan(values.reshape(-1, width), header[-width:] or None, rows)
+
+
+def _header(lines: list[_Line], comments: list[_Line], delimiter: str, width: int) -> tuple[list[str], list[_Line]]:
+    """The columns' names, if there are any, and the lines under them."""
+    while len(lines) > 2 and sum(map(bool, top := _split(lines[0].text, delimiter))) == 1 < width - 1:
+        if _is_number(max(top)):
+            break
+        lines = lines[1:]  # a title
+    header = _split(lines[0].text, delimiter)
+    if _is_header(header, _split(lines[1].text, delimiter)):
+        if len(header) not in (width, width - 1) and len(_split(lines[1].text, delimiter)) == width:
+            raise InputError(f"the header has {len(header)} names, but the rows have {width} cells.", row=lines[0].row)
+        return header, lines[1:]
+    # AFNI's header is its last comment.
+    header = [name.lstrip("#") for name in _split(comments[-1].text.lstrip("# "), delimiter)] if comments else []
+    return header if len(header) == width else [], lines
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -177,7 +183,7 @@ def _is_header(first: list[str], second: list[str]) -> bool:
     return counted and len(first) > 2 and not all(map(str.isdecimal, second[1:]))
 
 
-def _grid(numbered: list[tuple[int, str]], delimiter: str, width: int) -> pa.Array:
+def _grid(numbered: list[_Line], delimiter: str, width: int) -> pa.Array:
     """Every cell, row after row."""
     lines = [line for _, line in numbered]
     if any('"' in line for line in lines):
@@ -190,5 +196,5 @@ def _grid(numbered: list[tuple[int, str]], delimiter: str, width: int) -> pa.Arr
     if (widths != width).any():
         usual = int(np.bincount(widths).argmax())
         odd = int((widths != usual).argmax())
-        raise InputError(f"it has {widths[odd]} cells, but the others have {usual}.", row=numbered[odd][0])
+        raise InputError(f"it has {widths[odd]} cells, but the others have {usual}.", row=numbered[odd].row)
     return rows.flatten()

@@ -259,7 +259,7 @@ def test_columns_align_by_name_and_censored_volumes_are_passed_over():
 
 def test_an_uploaded_atlas_names_the_networks_by_name_or_in_order():
     table = "index\tlabel\tnetwork_label\n" + "".join(
-        f"{k}\t{name}\t{'ab'[k > 1]}\n" for k, name in enumerate(NAMES[::-1])
+        f"{k}\t{name}\t{'aabBbB'[k]}\n" for k, name in enumerate(NAMES[::-1])
     )
     job = connectome(cohort(2), atlas=table.encode(), drop_networks=["B"])
     assert (names(job), found(job)[0, 0]) == (["M1-V1"], pytest.approx(partial(np.corrcoef(series(0).T))[4, 5]))
@@ -290,6 +290,8 @@ def test_an_asymmetric_matrix_is_averaged_and_reported():
             "In 'sub-4.tsv': Row 2: .*x' is not a number",
         ),
         (cohort(s4=text(series(1), NAMES)[:-25]), {}, "Row 41: it has . cells, but the others have 6"),
+        (cohort(s4=b"#DIV/0!\t1\n1.5\t2\n3\t1"), {}, "Row 1: '#DIV/0!' is not a number"),
+        (cohort(s4=text(series(1), NAMES) + b"Mean\t1\t1\t1\t1\t1"), {}, "Row 42: 'Mean' is not a number"),
         (cohort(s4=b"\n"), {}, "In 'sub-4.tsv': The file is empty"),
         (cohort(s4=MATRICES["sub-{}_relmat.tsv"](np.eye(6))), {}, "holds a matrix, not a time series"),
         (cohort(), {"kind": "matrix"}, "is no matrix"),

@@ -126,3 +126,14 @@ def test_the_sequential_p_is_valid_at_every_level():
     for level in (0.01, 0.05, 0.1, 0.25, 0.5):
         assert (p <= level).mean() == pytest.approx(level, abs=0.01)
     assert permutation_p(0.99, draws[0, :20] / 2, 199) == (None, 20)
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.parametrize("scale", [1e-40, 1, 1e40])
+def test_a_vanishing_lambda_gives_least_squares_on_any_scale(scale, standardize):
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((30, 5)), rng.standard_normal(30)
+    job = lasso(x * scale, y, lambdas=[1e-100], standardize=standardize, outer_folds=0)
+    weights = job.tables["weights"].sort_by("feature")["weight"].to_numpy()
+    assert weights * scale == pytest.approx(LinearRegression().fit(x, y).coef_, abs=1e-9)
+    assert job.rows("summary")[0]["lambda"] == 1e-100

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 import pyarrow as pa
 from pydantic import BaseModel, Field
 
-from cogfit_science.brain.atlas import POWER
+from cogfit_science.brain.atlas import POWER, AtlasSpec
 from cogfit_science.readers.table import ReadOptions
-from cogfit_science.spec import Data, Number, Source, Switch, TaskSpec, Text, omitted
+from cogfit_science.spec import Number, Source, Switch, TaskSpec, Text, omitted
 
 
 class ConnectomeSpec(TaskSpec):
@@ -19,7 +19,7 @@ class ConnectomeSpec(TaskSpec):
     shrinkage: Literal["auto", "none", "ledoit_wolf"] | Annotated[Number, Field(ge=0, lt=1)] = "auto"
     """`auto` shrinks everyone's partial correlations if anyone's would be unsound without."""
     fisher_z: Switch = False
-    atlas: Data | None = omitted()
+    atlas: AtlasSpec | None = omitted()
     """`power2011`, or a table of regions with their networks and coordinates."""
     drop_networks: Annotated[list[Text], Field(max_length=100)] = []
     """Their edges are left out, after partial correlations have been taken over all the regions."""

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from cogfit_science.brain.atlas import POWER
+from cogfit_science.brain.atlas import POWER, AtlasSpec
 from cogfit_science.lasso.curve import Rule
 from cogfit_science.readers.people import PeopleSpec
 from cogfit_science.spec import Count, Data, Number, Source, Spec, Switch, TaskSpec, Text, omitted
@@ -76,7 +76,7 @@ class LassoSpec(TaskSpec):
     inner_folds: Annotated[Count, Field(ge=2, le=100)] = 5
     permutations: Annotated[Count, Field(le=10_000)] | None = None
     """By default 199, unless `outer_folds` is 0."""
-    atlas: Data | None = omitted()
+    atlas: AtlasSpec | None = omitted()
     """For features named REGION-REGION. A connectome's edges bring their own."""
     network_test: Annotated[list[Text], Field(max_length=100)] = []
     """Networks to test together."""

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.cohorts import study
-from benchmarks.harness import ROOT, benchmark, command, download, finished, report, seconds, service
+from benchmarks.harness import ROOT, benchmark, command, download, finished, report, result, seconds, service
 from cogfit.client import Client
 from cogfit_science.models import MODELS
 from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION
@@ -82,6 +82,16 @@ def papers_study(client: Client, path: Path, peer_starts: int) -> None:
     print(f"  in {(lower & spike).sum()} of those, rtdists put t_er within 0.2 ms of the fastest RT.")
 
 
+def recovery_study(client: Client) -> None:
+    spec, start = {"task": "recover", "preset": "van_der_velde_2021", "seed": 1}, time.perf_counter()
+    rows = result(client, **spec).to_pylist()
+    report("The paper's recovery study: 25 people, 25 to 50,000 trials", time.perf_counter() - start, "s", most=30)
+    rows += result(client, **spec, participants=200, trials=[100]).to_pylist()
+    for row in rows:
+        if row["trials"] in (25, 100, 1000, 10_000, 50_000) and row["parameter"] not in ("A", "b"):
+            print(f"  {row['n']} x {row['trials']}: {row['parameter']} {row['mae']:.3f}, prior {row['prior_mae']:.3f}")
+
+
 def other_sizes(client: Client, folder: Path) -> None:
     dataset = client.upload(written(folder, 1, 100))["id"]
     report(
@@ -104,6 +114,7 @@ def main() -> None:
             likelihood(written(folder, 1, 1000), A)
         with service(folder / "home") as client:
             papers_study(client, written(folder, 150, 83), peer_starts)
+            recovery_study(client)
             other_sizes(client, folder)
         readme = ["uv", "run", "cogfit", "fit", "examples/retrieval.csv", "--by", "session"]
         again = partial(subprocess.run, readme, cwd=ROOT, check=True, capture_output=True)

@@ -34,6 +34,8 @@ def run_job(task: str, seed: int = 1, **fields: Any) -> Job:
     def named(field: str, given: Any) -> Any:
         if isinstance(given, dict) and "/" not in field:
             return {key: named(f"{field}/{key}", value) for key, value in given.items()}
+        if isinstance(given, list) and field == "jobs":
+            return [named(f"{field}/{index}", job) for index, job in enumerate(given)]
         if isinstance(given, tuple):
             named(field, given[0])
             return named(field, given[0].tables[given[1]])

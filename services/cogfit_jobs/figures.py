@@ -44,7 +44,7 @@ def render(service: Service, lease: queue.Lease) -> None:
     name, format = lease.input.decode().split(".")
     with service.engine.connect() as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
-    table = partial(results.read_table, service.engine, job)
+    table = figures.Lookup(job.spec, partial(results.read_table, service.engine, job))
     picture = figures.render(TASKS[job.task].figures[name], table, cast(Format, format))
     with service.engine.begin() as connection:
         if queue.finish(connection, lease):

@@ -28,12 +28,12 @@ def submit_pipeline(
 ) -> dict[str, Row]:
     ids, submissions = {name: resources.new_id("job") for name in pipeline.steps}, []
     for name in _in_order(pipeline):
-        spec = pipeline.steps[name].model_dump(mode="json")
+        spec: Any = pipeline.steps[name].model_dump(mode="json")
         for field, source in pipeline.steps[name].sources().items():
             if source.step is not None:
                 *outer, key = field.split("/")
                 job = ids[source.step]
-                (spec[outer[0]] if outer else spec)[key] = (
+                (spec[outer[0]] if outer else spec)[int(key) if key.isdecimal() else key] = (
                     job if source.table is None else {"job": job, "table": source.table}
                 )
         spec["seed"] = pipeline.seed if spec["seed"] is None else spec["seed"]

@@ -81,5 +81,7 @@ def catalogue() -> Catalogue:
         models=[_entry(model) for model in MODELS.values()],
         methods=[Described(name=method.name, meaning=method.summary) for method in METHODS.values()],
         tasks=[Described(name=task.name, meaning=task.summary) for task in TASKS.values()],
-        presets=[PresetEntry(name=name, **preset._asdict()) for name, preset in PRESETS.items()],
+        presets=[
+            PresetEntry(name=name, meaning=preset.meaning, tasks=preset.tasks) for name, preset in PRESETS.items()
+        ],
     )

@@ -113,7 +113,7 @@ def test_an_hcp_archive_goes_from_upload_to_every_figure(api):
     fit = submit(api, wait=60, task="fit", preset="rice_stocco_2021", data=api.dataset(archive))
     ranked = submit(api, wait=60, task="importance", job=fit["id"], runs=5)
     recovery = submit(api, wait=60, task="recover", model={"name": "actr_lba"}, participants=3)
-    assert (fit["figures"], ranked["figures"]) == (["performance", "predictions"], ["importance"])
+    assert (fit["figures"], ranked["figures"]) == (["performance", "predictions", "estimates"], ["importance"])
     assert len(api.rows(ranked, "importance")) == 5 + 4 + 3 + 2
 
     before = api.get(fit["links"]["provenance"]).json()

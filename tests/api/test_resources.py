@@ -80,10 +80,10 @@ def test_the_catalogue_gives_the_defaults_that_a_job_gets(api):
     catalogue = api.get("/v1/models").json()
     model, zero_back = catalogue["models"]
     assert zero_back["methods"] == ["map", "ml", "rmse_powell"]
-    assert [preset["name"] for preset in catalogue["presets"]] == ["rice_stocco_2021"]
+    assert [preset["name"] for preset in catalogue["presets"]] == ["van_der_velde_2021", "rice_stocco_2021"]
     resolved = api.fit(api.dataset())["spec"]["model"]["parameters"]
     assert (model["name"], model["methods"]) == ("actr_lba", ["map", "ml"])
-    assert model["tasks"] == ["fit", "simulate", "recover", "importance"]
+    assert model["tasks"] == ["fit", "simulate", "recover", "importance", "compare"]
     assert "rt" in [role["name"] for role in model["roles"]]
     for parameter in model["parameters"]:
         free = {"free": True, "bounds": parameter["bounds"], "prior": parameter["prior"]}

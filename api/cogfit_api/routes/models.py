@@ -1,9 +1,10 @@
-"""The catalogue of models."""
+"""The catalogue of models, and the mapping between ACT-R and the LBA."""
 
 from fastapi import APIRouter
 
 from cogfit_api.context import Context
 from cogfit_science.catalogue import Catalogue, catalogue
+from cogfit_science.models.actr_lba.mapping import Mapped, MappingSpec, mapped
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -12,3 +13,9 @@ router = APIRouter(prefix="/v1/models", tags=["models"])
 async def list_models(context: Context) -> Catalogue:
     """Each model's parameters, bounds, priors, column roles, tasks and methods, and the presets."""
     return catalogue()
+
+
+@router.post("/actr_lba/mapping")
+def map_parameters(context: Context, spec: MappingSpec) -> Mapped:
+    """From ACT-R's parameters to the LBA's, or back, with the RT densities that both predict."""
+    return mapped(spec)

@@ -1,6 +1,6 @@
 """How cogfit compiles with Numba, and how compiled code calls a model's kernel.
 
-Importing this package loads Numba, so only code that runs in a worker imports it.
+Importing this package loads Numba, so it is imported only where and when it is needed.
 """
 
 import fcntl

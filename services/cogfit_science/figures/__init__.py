@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
@@ -10,7 +11,19 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Format = Literal["svg", "png"]
-Lookup = Callable[[str], pa.Table]
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A job's tables, by name, and its resolved spec."""
+
+    spec: dict[str, Any]
+    read: Callable[[str], pa.Table]
+
+    def __call__(self, name: str) -> pa.Table:
+        return self.read(name)
+
+
 Drawing = Callable[["Figure", Lookup], None]
 
 BLUE, ORANGE, GREY = "#0072b2", "#e69f00", "#666666"

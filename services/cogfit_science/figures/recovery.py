@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow.compute as pc
 
-from cogfit_science.figures import Lookup
+from cogfit_science.figures import BLUE, GREY, Lookup
 from cogfit_science.figures.scatter import against, correlation
 
 if TYPE_CHECKING:
@@ -29,3 +29,21 @@ def recovery(figure: "Figure", table: Lookup) -> None:
             against(axes, people["truth"].to_numpy(), people["estimate"].to_numpy(), note)
             axes.set_xlabel(f"True {name}")
         row[0].set_ylabel(f"Estimate, from {size:,} trials")
+
+
+def errors(figure: "Figure", table: Lookup) -> None:
+    """Figure 2B of van der Velde et al. (2021), with the error of guessing from the prior dashed."""
+    scores = table("recovery")
+    names = pc.unique(scores["parameter"]).to_pylist()
+    across = min(len(names), 5)
+    figure.set_size_inches(0.5 + 2.2 * across, 0.5 + 2.1 * (down := -(-len(names) // across)))
+    for place, name in enumerate(names, start=1):
+        axes, own = figure.add_subplot(down, across, place), scores.filter(pc.field("parameter") == name)
+        axes.plot(own["trials"].to_numpy(), own["mae"].to_numpy(), "o-", color=BLUE, markersize=3)
+        axes.plot(own["trials"].to_numpy(), own["prior_mae"].to_numpy(), "--", color=GREY)
+        axes.set(xscale="log", ylim=(0, None))
+        axes.set_title(name, fontsize="medium")
+        axes.xaxis.set_major_formatter("{x:,g}")
+        axes.xaxis.set_minor_formatter("")
+    figure.supxlabel("Trials for each participant (dashed: guessing from the prior)", fontsize="medium")
+    figure.supylabel("Mean absolute error", fontsize="medium")

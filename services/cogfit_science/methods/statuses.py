@@ -41,4 +41,5 @@ def judge(model: Model, settings: Settings, evidence: Evidence) -> tuple[list[St
         found[name] = "unidentified" if found[name] == "unidentified" else "prior"
 
     flat = [name for name in settings if name in evidence.flat]
-    return list(found.values()), f"These trials do not determine {', '.join(flat)}." if flat else None
+    statuses = [found[name] for name in model.names]
+    return statuses, f"These trials do not determine {', '.join(flat)}." if flat else None

@@ -125,6 +125,8 @@ class Model:
     """The mean RT and the accuracy over so many runs of a group's trials, for each row of values, on the same draws."""
     runs: int = 0
     """How many runs a fit's predictions average by default."""
+    distribution: Callable[[Floats, Trials], tuple[Floats, Floats]] | None = None
+    """Times, and the chance of an error and of a correct response by each, if a group's trials are all alike."""
     rmse: Callable[[Trials], Callable[[Floats, np.random.Generator], float]] | None = None
     """Makes the distance between a group's trials and one simulated run, if the model defines one."""
 

@@ -7,8 +7,18 @@ import numpy as np
 
 from cogfit_science.arrays import Flags, Ints, Trials
 from cogfit_science.errors import InputError, listed, quoted
-from cogfit_science.readers import cells
-from cogfit_science.readers.roles import Columns, Role, TrialFormat, Units, look_for, named_like, not_found, yes_or_no
+from cogfit_science.readers import cells, deadlines
+from cogfit_science.readers.roles import (
+    Columns,
+    Role,
+    TrialFormat,
+    Units,
+    column_of,
+    look_for,
+    named_like,
+    not_found,
+    yes_or_no,
+)
 from cogfit_science.readers.sheet import Labels, Sheet
 from cogfit_science.readers.times import in_seconds, infer_unit
 
@@ -57,9 +67,15 @@ def _rule_out_answer(sheet: Sheet, column: str) -> None:
 
 
 def read(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
-    rt = sheet.numbers(str(columns["rt"]))
-    sheet.exclude(~(rt > 0), "no response")
+    rt, deadline = sheet.numbers(str(columns["rt"])), column_of(columns.get("deadline")) or sheet.deadline
     sheet.refuse(rt > _LONGEST, str(columns["rt"]), "is too long for an RT. Is this a column of clock times?")
+    unit = infer_unit(rt[sheet.kept & (rt > 0)], units.rt, "rt")
+    rt, missed, limits = in_seconds(rt, unit), np.zeros(len(rt), dtype=bool), {}
+    if deadline:
+        limits["deadline"] = deadlines.read_deadlines(sheet, deadline, unit)
+        missed = deadlines.missed(sheet, rt, limits["deadline"])
+        sheet.kept &= ~missed  # for now, since they need no response and no score
+    sheet.exclude(~(rt > 0), "no response")
     if scores := columns.get("correct"):
         if response := columns.get("response"):
             sheet.exclude(sheet.holds(str(response), [None]), "no response")
@@ -67,8 +83,8 @@ def read(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Tr
         sheet.exclude(missing, "not scored")
     else:
         correct = _compare(sheet, str(columns["response"]), str(columns["answer"]))
-    unit = infer_unit(rt[sheet.kept], units.rt, "rt")
-    return {"rt": in_seconds(rt, unit), "correct": correct}, Units(rt=unit)
+    sheet.kept |= missed
+    return {"rt": np.where(missed, np.nan, rt), "correct": correct & ~missed, **limits}, Units(rt=unit)
 
 
 def _compare(sheet: Sheet, response: str, answer: str) -> Flags:
@@ -118,6 +134,11 @@ def _number_trials(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -
     return {"trial": trial}, units
 
 
-CHOICES = TrialFormat(
-    (RT, CORRECT, RESPONSE, ANSWER), find, read, schedule=TrialFormat((), lambda sheet, given: {}, _number_trials)
-)
+def _find_with_deadline(sheet: Sheet, given: Columns) -> Columns:
+    deadline = None if sheet.deadline else look_for(sheet, deadlines.DEADLINE, given)
+    return find(sheet, given) | ({"deadline": deadline} if deadline or "deadline" in given else {})
+
+
+ROLES = (RT, CORRECT, RESPONSE, ANSWER)
+_SCHEDULE = TrialFormat((), lambda sheet, given: {}, _number_trials)
+CHOICES = TrialFormat((*ROLES, deadlines.DEADLINE), _find_with_deadline, read, _SCHEDULE, censors=True)

@@ -60,6 +60,8 @@ class TrialFormat:
     """A value for every row, in seconds, having excluded the rows of no use. It is given each row's group."""
     schedule: "TrialFormat | None" = None
     """The same trials before anyone has responded to them."""
+    censors: bool = False
+    """Whether its models allow for deadlines, and for a window on the RTs."""
     history: bool = False
     """Whether a trial bears on later ones even if it is not scored. `read` then gives `scored`."""
     chance_by: str | None = None

@@ -29,7 +29,7 @@ from cogfit_science.readers.roles import (
 from cogfit_science.readers.sheet import Labels, Sheet
 from cogfit_science.readers.table import Dataset
 from cogfit_science.readers.trials import to_table
-from cogfit_science.spec import LONGEST_TEXT, Count, Range, Spec, Switch, Text, Value, omitted
+from cogfit_science.spec import LONGEST_TEXT, Count, Number, Range, Spec, Switch, Text, Value, omitted
 
 ONE_PERSON = "1"
 _SUMMARIES = ("average", "grand total", "mean", "median", "sd", "sum", "total")
@@ -38,11 +38,16 @@ _SUMMARIES = ("average", "grand total", "mean", "median", "sd", "sum", "total")
 Where = Annotated[dict[Text, Annotated[list[Value], Field(min_length=1, max_length=10_000)]], Field(max_length=50)]
 
 
+Deadline = Annotated[Number, Field(ge=0.01, le=3600)]
+
+
 class Select(Spec):
     where: Where = {}
     """Keep the rows in which each of these columns holds one of its values."""
     rt: Range | None = None
     """Keep RTs within this window, in seconds, ends included."""
+    renormalize: Switch | None = omitted()
+    """Whether the likelihood allows for that window. On by default, for models that can."""
     min_trials: Count = 0
     min_errors: Count = 0
     above_chance: Switch | None = omitted()
@@ -58,6 +63,8 @@ class TrialsSpec(Spec):
     by: Annotated[list[Text], Field(max_length=10)] = []
     """A group is a participant with one combination of these columns."""
     select: Select = Select()
+    deadline: Deadline | Text | None = omitted()
+    """In seconds, or a column. A trial with no response by then counts as slower than that."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +83,11 @@ class Selection:
 
 def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserved: set[str]) -> Selection:
     """`reserved` are the names that the task's tables need, which no `by` column may have."""
-    sheet = Sheet(dataset)
-    columns = _find_columns(sheet, form, spec.columns)
+    if spec.deadline is not None and not form.censors:
+        raise InputError("This model takes no deadline. It may have an option of its own.", at=("deadline",))
+    sheet = Sheet(dataset, None if isinstance(spec.deadline, str) else spec.deadline)
+    named = {"deadline": existing(sheet, spec.deadline, "deadline")} if isinstance(spec.deadline, str) else {}
+    columns = _find_columns(sheet, form, spec.columns | named)
     select = _complete(spec.select, form)
     by = _check_by(sheet, spec.by)
 
@@ -91,10 +101,12 @@ def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserve
     groups, firsts = number_groups(list(factors.values()), sheet.kept)
 
     values, units = form.read(sheet, columns, spec.units, groups)
-    _check_reserved(spec.by, reserved | {"participant", "reason", *sheet.places(firsts), *values})
+    _check_reserved(spec.by, reserved | {"participant", "reason", "rt_min", "rt_max", *sheet.places(firsts), *values})
     if window := select.rt:
         outside = (values["rt"] < window[0]) | (values["rt"] > window[1])
         sheet.exclude(outside, f"rt outside {window[0]:g} to {window[1]:g} s", asked=True, remembered=form.history)
+        if select.renormalize:
+            values |= {"rt_min": np.full(len(groups), window[0]), "rt_max": np.full(len(groups), window[1])}
     if form.history:
         values["scored"] = scored(values) & (sheet.reasons.codes == 0)
     people = Labels(factors["participant"].levels, factors["participant"].codes[firsts])
@@ -111,7 +123,7 @@ def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserve
     kept = kept[np.argsort(groups[kept], kind="stable")]
     sizes = np.bincount(groups[kept], minlength=len(firsts))[enough]
     return Selection(
-        resolved=TrialsSpec(columns=columns, units=units, by=spec.by, select=select),
+        resolved=TrialsSpec(columns=columns, units=units, by=spec.by, select=select, deadline=spec.deadline),
         keys=pa.table(labelled(firsts[enough])),
         sizes=sizes,
         trials=to_table({k: v[kept] for k, v in values.items()}, sheet.places(kept) | labelled(kept)),
@@ -124,7 +136,10 @@ def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserve
 def _complete(select: Select, form: TrialFormat) -> Select:
     if select.above_chance and not form.chance_by:
         raise InputError("This model has no test against chance.", at=("select", "above_chance"))
-    return select.model_copy(update={"above_chance": select.above_chance is not False}) if form.chance_by else select
+    if select.renormalize and not form.censors:
+        raise InputError("This model cannot allow for a window.", at=("select", "renormalize"))
+    applies = {"above_chance": form.chance_by, "renormalize": form.censors and select.rt}
+    return select.model_copy(update={name: getattr(select, name) is not False for name in applies if applies[name]})
 
 
 def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:

@@ -37,10 +37,11 @@ class Labels(NamedTuple):
 class Sheet:
     """Only rows that are still kept have to make sense, so a filter can take out what is not a trial."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, deadline: float | None = None) -> None:
+        """`deadline` is that of every row, in seconds, where a spec gives one."""
         if dataset.is_archive:
             raise InputError("This dataset is an archive of files, which only the task connectome reads. Give a table.")
-        self.dataset = dataset
+        self.dataset, self.deadline = dataset, deadline
         self.rows: Ints = dataset.cells[ROW].to_numpy()
         self.kept: Flags = np.ones(len(self.rows), dtype=bool)
         self.reasons = Labels(["kept"], np.zeros(len(self.rows), dtype=np.int64))

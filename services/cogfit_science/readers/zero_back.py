@@ -29,7 +29,9 @@ _MOST_LATE = 0.2
 def trial_format(clock: schedules.Clock, most_events: int) -> TrialFormat:
     schedule = TrialFormat(schedules.ROLES, schedules.find, partial(schedules.read, clock, most_events), history=True)
     roles, most_trials = (*schedules.ROLES, RT, RESPONSE, CORRECT), most_events * 10 // 11  # a cue for every ten
-    return TrialFormat(roles, _find, partial(_read, schedule), schedule, True, "trial_type", most_trials)
+    return TrialFormat(
+        roles, _find, partial(_read, schedule), schedule, history=True, chance_by="trial_type", most_trials=most_trials
+    )
 
 
 def with_responses(schedule: Trials, rt: Floats, target: Flags) -> Trials:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from cogfit_science.tasks import connectome, fit, importance, lasso, predict, recover, simulate
+from cogfit_science.tasks import compare, connectome, effects, fit, importance, lasso, predict, recover, simulate
 from cogfit_science.tasks.protocol import Task
 
 _TASKS: list[Task[Any]] = [
@@ -12,6 +12,8 @@ _TASKS: list[Task[Any]] = [
     simulate.TASK,
     recover.TASK,
     importance.TASK,
+    compare.TASK,
+    effects.TASK,
     connectome.TASK,
     lasso.TASK,
     predict.TASK,
@@ -23,6 +25,8 @@ JobSpec = Annotated[
     | simulate.SimulateSpec
     | recover.RecoverSpec
     | importance.ImportanceSpec
+    | compare.CompareSpec
+    | effects.EffectsSpec
     | connectome.ConnectomeSpec
     | lasso.LassoSpec
     | predict.PredictSpec,

@@ -8,20 +8,20 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Discriminator, Field, Tag
 
-from cogfit_science.arrays import Floats, Ints, Trials
+from cogfit_science.arrays import Floats, Ints, Trials, scored
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.models import AnyModel, parameters
 from cogfit_science.models.priors import Distribution
 from cogfit_science.models.protocol import Model
 from cogfit_science.readers.roles import Column, Units
-from cogfit_science.readers.selection import Selection, TrialsSpec, select_trials
+from cogfit_science.readers.selection import Deadline, Selection, TrialsSpec, select_trials
 from cogfit_science.spec import Count, Data, Number, Source, TaskSpec, Text, omitted
 from cogfit_science.streams import stream
 from cogfit_science.tasks import groups, values
 from cogfit_science.tasks.protocol import Inputs, Tables
 
 MOST_TRIALS = 20_000_000
-DEFAULT_PARTICIPANTS, DEFAULT_TRIALS = 20, 80
+DEFAULT_PARTICIPANTS, DEFAULT_TRIALS = 25, 80
 
 TrialCount = Annotated[Count, Field(ge=1)]
 
@@ -50,6 +50,8 @@ class CohortSpec(TaskSpec):
     """A number or a distribution for any parameter; or a table of people, such as a fit's estimates."""
     schedule: Data | None = omitted()
     """The trials to run, for everyone or by participant. Without it, each person gets one made up."""
+    deadline: Deadline | None = omitted()
+    """In seconds. A trial that would take longer has no response."""
     columns: dict[Text, Column] = {}
     """Of the schedule."""
     units: Units = Units()
@@ -95,6 +97,8 @@ class Cohort:
 def gather(spec: S, inputs: Inputs, model: Model, counts: list[int] | None) -> tuple[S, Cohort]:
     """`counts` are the numbers of trials that the spec asks for."""
     assert spec.seed is not None
+    if spec.deadline and not model.trials.censors:
+        raise InputError("This model takes no deadline. It may have an option of its own.", at=("deadline",))
     settings = parameters.resolve(model, spec.model.parameters, priors=True, ridges=True)
     schedules, resolved = _schedules(spec, inputs, model, counts)
     several = schedules.keys if schedules and len(schedules.keys) > 1 else None
@@ -164,4 +168,6 @@ def people(spec: CohortSpec, model: Model, unit: Tables) -> Iterator[tuple[Trial
     each = zip(groups.labels(unit["keys"]), unit["values"].to_pylist(), unit["own"][0].to_pylist(), strict=True)
     for key, own_values, own in each:
         rng = stream(spec.seed, *key, "simulation", "" if schedules else str(own))
-        yield model.respond(schedules[own] if schedules else model.schedule(own, rng), own_values, rng), rng
+        schedule = schedules[own] if schedules else model.schedule(own, rng)
+        limits = {"deadline": np.full(len(scored(schedule)), spec.deadline)} if spec.deadline else {}
+        yield model.respond(schedule | limits, own_values, rng), rng

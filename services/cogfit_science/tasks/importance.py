@@ -16,6 +16,7 @@ from cogfit_science.errors import InputError, listed
 from cogfit_science.figures import importance as figures
 from cogfit_science.models import AnyModel, parameters
 from cogfit_science.models.protocol import Model
+from cogfit_science.readers.trials import grouped_trials
 from cogfit_science.spec import Count, JobId, Source, TaskSpec, omitted
 from cogfit_science.streams import stream
 from cogfit_science.tasks import groups, predictions
@@ -72,17 +73,12 @@ def _people(result: Result, model: Model, factors: list[str]) -> tuple[Tables, l
         names = listed(estimates["participant"].take(lacking).to_pylist(), 5)
         warnings.append(f"{len(lacking):,} of {len(values):,} fits lack an estimate, and are left out ({names}).")
 
-    # Both tables have the groups in one order.
-    rows = trials.select(factors).append_column("parameter", pa.array(np.arange(len(trials))))
-    spans = rows.group_by(factors, use_threads=False).aggregate([("parameter", "min"), ("parameter", "count")])
-    span = dict(zip(groups.labels(spans.select(factors)), groups.labels(spans.drop_columns(factors)), strict=True))
-    starts, sizes = np.array([span[key] for key in groups.labels(keys)], dtype=np.int64).T
-    kept = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+    rows, sizes = grouped_trials(trials, keys)
     return {
         "keys": keys,
         "values": pa.table(dict(zip(model.names, values[complete].T, strict=False))),
         "sizes": pa.table({"rows": sizes}),
-        "trials": trials.drop_columns(trials.column_names[: trials.column_names.index(factors[-1]) + 1]).take(kept),
+        "trials": rows,
     }, warnings
 
 

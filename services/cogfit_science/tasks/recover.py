@@ -16,7 +16,7 @@ from cogfit_science.methods import DEFAULT_METHOD, METHODS, AnyMethod
 from cogfit_science.methods.protocol import Fit
 from cogfit_science.models.parameters import anchored
 from cogfit_science.spec import omitted
-from cogfit_science.tasks import cohort, fit, fit_tables, groups
+from cogfit_science.tasks import cohort, fit, fit_tables, groups, values
 from cogfit_science.tasks.cohort import CohortSpec, TrialCount
 from cogfit_science.tasks.predictions import pearson
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
@@ -72,20 +72,27 @@ def combine(spec: RecoverSpec, results: Sequence[Tables], carried: Tables) -> St
     intervals = recovered["lower"].null_count + recovered["upper"].null_count < 2 * len(recovered)
     free = {name for name, setting in spec.model.parameters.items() if setting.free}
     free |= {quantity.name for quantity in model.derived if free.intersection(quantity.of)}
+    guesses = model.with_derived(values.prior_medians(model, spec.model.parameters))
     rows = [
-        {"trials": size, "parameter": name, **_score(intervals, *(x[sizes[:, k] == size, k] for x in numbers))}
+        {
+            "trials": size,
+            "parameter": name,
+            **_score(intervals, guesses[k], *(x[sizes[:, k] == size, k] for x in numbers)),
+        }
         for size in sorted(pc.unique(tables["fits"]["trials"]).to_pylist())
         for k, name in enumerate(model.names)
         if name in free
     ]
     columns = [("trials", pa.int64()), ("parameter", pa.string())]
-    columns += [*((name, pa.float64()) for name in ("mae", "bias", "r", "coverage")), ("n", pa.int64())]
+    columns += [*((name, pa.float64()) for name in ("mae", "prior_mae", "bias", "r", "coverage")), ("n", pa.int64())]
     recovery = pa.Table.from_pylist(rows, pa.schema(columns))
     warnings = fit_tables.warnings({"fits": tables["fits"], "estimates": recovered})
     return Step({"recovery": recovery, **tables}, warnings, figures=list(TASK.figures) if rows else [])
 
 
-def _score(intervals: bool, truth: Floats, estimate: Floats, lower: Floats, upper: Floats) -> dict[str, float | None]:
+def _score(
+    intervals: bool, guess: float, truth: Floats, estimate: Floats, lower: Floats, upper: Floats
+) -> dict[str, float | None]:
     """Over the people who have an estimate. An open end covers everything beyond it."""
     known = ~np.isnan(estimate)
     if not known.any():
@@ -94,6 +101,7 @@ def _score(intervals: bool, truth: Floats, estimate: Floats, lower: Floats, uppe
     covered = ~(lower > truth + 1e-12) & ~(upper < truth - 1e-12)
     return {
         "mae": np.abs(errors).mean(),
+        "prior_mae": np.abs(guess - truth)[known].mean(),
         "bias": errors.mean(),
         "r": None if np.isnan(r) else r,
         "coverage": covered[known].mean() if intervals else None,
@@ -113,5 +121,5 @@ TASK = Task(
     run,
     combine,
     check=check,
-    figures={"recovery": figures.recovery},
+    figures={"recovery": figures.recovery, "errors": figures.errors},
 )

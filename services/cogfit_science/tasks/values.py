@@ -80,3 +80,17 @@ def read(model: Model, settings: Settings, dataset: Dataset) -> tuple[pa.Table, 
         warnings.append(f"Parameters that the table lacks take their typical values: {', '.join(typical)}.")
     columns = found | {name: np.full(len(keys), value, dtype=float) for name, value in defaults.items()}
     return keys.filter(complete), pa.table({p.name: columns[p.name][complete] for p in model.parameters}), warnings
+
+
+def prior_medians(model: Model, settings: Settings) -> Floats:
+    """The best guess at each parameter without any data. A method that uses no priors is set beside the model's own."""
+    guesses: list[float | None] = []
+    for parameter in model.parameters:
+        setting = settings[parameter.name]
+        if setting.bounds:
+            drawn = Distribution(**dict(setting.prior or parameter.prior)).draw(200_000, np.random.default_rng(0))
+            inside = drawn[(drawn >= setting.bounds[0]) & (drawn <= setting.bounds[1])]
+            guesses.append(np.median(inside) if len(inside) else np.clip(np.median(drawn), *setting.bounds))
+        else:
+            guesses.append(setting.fixed)
+    return np.array(guesses, dtype=float)

@@ -10,8 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-from cogfit_science.arrays import Flags, Floats, Trials
-from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION, pack
+from cogfit_science.arrays import Flags, Floats, Trials, scored
+from cogfit_science.models.actr_lba import distribution
+from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION, limits_of, pack, typical_rt
 from cogfit_science.models.actr_lba.starts import draw_starts
 from cogfit_science.models.parameters import ModelSpec
 from cogfit_science.models.priors import Distribution, Prior
@@ -59,6 +60,7 @@ PARAMETERS = (
         fixed=True,
         link=Link.LOG,
         open_ends=(True, True),
+        population=_people(1),
     ),
     Parameter(
         "start_range", "A / b; 0 is a lognormal race", 0.5, (0, 1), Prior(beta=(2, 2)), link=Link.SQUARE, forks=True
@@ -103,12 +105,16 @@ def kernels() -> Kernels:
 
 
 def likelihood(trials: Trials, fixed: Mapping[str, float]) -> Likelihood:
-    rts = np.sort(trials["rt"])
-    median = float(rts[len(rts) // 2])
-    if rts[len(rts) // 4] == rts[3 * len(rts) // 4] and len(rts) > 1:
-        raise UnfittableError(f"Half or more of the RTs are exactly {median:g} s, which no race gives.")
+    median, counted = typical_rt(trials), scored(trials)
+    seen = np.sort(trials["rt"][~np.isnan(trials["rt"])])
+    if not len(seen):
+        raise UnfittableError("No trial has a response.")
+    if seen[len(seen) // 4] == seen[3 * len(seen) // 4] and len(seen) > 1:
+        raise UnfittableError(f"Half or more of the RTs are exactly {seen[len(seen) // 2]:g} s, which no race gives.")
+    trials = {name: values[counted] for name, values in trials.items()} if "scored" in trials else trials
+    rts, responded = np.sort(np.fmin(trials["rt"], trials.get("deadline", np.inf))), ~np.isnan(trials["rt"])
     # Sorted, so that the order of the rows cannot change a bit of the result.
-    wins = [np.sort(trials["rt"][trials["correct"] == answer]) for answer in (True, False)]
+    wins = [np.sort(trials["rt"][responded & (trials["correct"] == answer)]) for answer in (True, False)]
     uninformed: list[str] = []
     for chunk, won in zip("cf", wins, strict=True):
         free = [name for name in (f"mu_{chunk}", f"sigma_{chunk}") if name not in fixed]
@@ -116,7 +122,7 @@ def likelihood(trials: Trials, fixed: Mapping[str, float]) -> Likelihood:
     # Without stray trials, nothing can be faster than t_er.
     latest = max(rts[0] - SHORTEST_DECISION, rts[0] / 2) if fixed.get("lapse") == 0 else median
     return Likelihood(
-        data=pack(wins, median),
+        data=pack(wins, median, limits_of(trials, median)),
         scales=np.array([1, 1, 0.5, 0.5, 1, 0.5, median / 4, 0.05]),
         ceilings={"t_er": latest},
         uninformed=tuple(uninformed),
@@ -136,11 +142,9 @@ def respond(schedule: Trials, values: Mapping[str, float], rng: np.random.Genera
     count = len(schedule["trial"])
     rt, correct = _race(values, count, rng)
     stray = rng.random(count) < values["lapse"]
-    return {
-        **schedule,
-        "rt": np.where(stray, np.median(rt) * np.abs(rng.standard_cauchy(count)), rt),
-        "correct": np.where(stray, rng.random(count) < 0.5, correct),
-    }
+    rt = np.where(stray, np.median(rt) * np.abs(rng.standard_cauchy(count)), rt)
+    correct, in_time = np.where(stray, rng.random(count) < 0.5, correct), rt < schedule.get("deadline", np.inf)
+    return {**schedule, "rt": np.where(in_time, rt, np.nan), "correct": correct & in_time}
 
 
 def predict(trials: Trials, values: Floats, runs: int, rng: np.random.Generator) -> Floats:
@@ -149,7 +153,10 @@ def predict(trials: Trials, values: Floats, runs: int, rng: np.random.Generator)
     for row in values:
         named = dict(zip(MODEL.names, row, strict=False))
         rt, correct = _race(named, count, np.random.default_rng(seed))
-        found.append((rt.mean(), (1 - named["lapse"]) * correct.mean() + named["lapse"] / 2))
+        in_time = rt < np.resize(trials.get("deadline", np.inf), count)
+        kept = (rt >= trials["rt_min"][0]) & ((rt <= trials["rt_max"][0]) | ~in_time) if "rt_min" in trials else rt > 0
+        rts, accuracy = rt[kept & in_time], (correct & in_time & kept).sum() / max(kept.sum(), 1)
+        found.append((rts.mean() if len(rts) else np.nan, (1 - named["lapse"]) * accuracy + named["lapse"] / 2))
     return np.array(found)
 
 
@@ -167,6 +174,7 @@ MODEL = Model(
     schedule=lambda count, rng: {"trial": np.arange(1, count + 1)},
     respond=respond,
     predict=predict,
+    distribution=distribution.cumulative,
 )
 
 

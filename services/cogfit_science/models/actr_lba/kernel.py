@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, kernel, reduction, stack
+from cogfit_science.compiled import call, entry, inline, kernel, leaf, reduction, stack
 from cogfit_science.compiled.special import LN2, SMALLEST_EXPONENT, exp, log, split
 from cogfit_science.models.actr_lba import lognormal
 from cogfit_science.models.actr_lba.layout import LANES, SHORTEST_DECISION
@@ -17,6 +17,7 @@ from cogfit_science.models.actr_lba.lognormal import Accumulator, Terms
 
 _BLOCK = 128
 _MOST_ACCUMULATORS = 8
+_MOST_PARAMETERS = 2 * _MOST_ACCUMULATORS + 4
 _TIME, _LOG_TIME, _PER_TIME, _EXPONENT, _VALUE, _WEIGHT, _BY_A, _BY_T_ER = range(0, 8 * _BLOCK, _BLOCK)
 _SLOPES = 8 * _BLOCK  # two rows for each accumulator: by y and by sigma
 _BUFFER = _SLOPES + 2 * _MOST_ACCUMULATORS * _BLOCK
@@ -108,6 +109,60 @@ def _weighted(rows: Floats, slopes: int, size: int) -> tuple[float, float, float
     return by_y, by_sigma, by_time
 
 
+@leaf
+def _survival(parameters: Floats, racers: int, rt: float, typical: float, rows: Floats, gradient: Floats) -> float:
+    """The chance of no response by a time, stray or not, and its gradient."""
+    shared = 2 * racers
+    F, start_range, t, lapse = (
+        parameters[shared],
+        parameters[shared + 1],
+        rt - parameters[shared + 2],
+        parameters[shared + 3],
+    )
+    a, race, stray = (
+        start_range / (1 - start_range / 2),
+        1.0 if rt < math.inf else 0.0,
+        1 - math.atan(rt / typical) * 2 / math.pi,
+    )
+    for j in range(shared + 4):
+        gradient[j] = 0.0
+    if 0 < t < math.inf:
+        rows[_TIME], rows[_LOG_TIME], rows[_EXPONENT], rows[_VALUE], rows[_BY_A] = t, log(t), 0.0, 1.0, 0.0
+        for k in range(racers):
+            speed = parameters[k] - log(F)
+            racer = lognormal.accumulator(speed, parameters[racers + k], a, log(1 + a / 2), log(lognormal.nearest(a)))
+            _run(rows, _SLOPES, 1, racer, speed, False)
+            gradient[k], gradient[racers + k] = -rows[_SLOPES], rows[_SLOPES + _BLOCK]
+            gradient[shared] += rows[_SLOPES] / F
+            gradient[shared + 2] += rows[_SLOPES] / t
+        gradient[shared + 1], race = rows[_BY_A] / (1 - start_range / 2) ** 2, rows[_VALUE] * exp(rows[_EXPONENT])
+        for j in range(shared + 3):
+            gradient[j] *= (1 - lapse) * race
+    gradient[shared + 3] = stray - race
+    return float((1 - lapse) * race + lapse * stray)
+
+
+@leaf
+def _limits(parameters: Floats, data: Floats, first: int, rows: Floats, gradient: Floats) -> float:
+    """Omissions count by their chance, and every trial is divided by its chance of being kept by the window."""
+    racers, typical, earliest, latest, total = int(data[0]), data[first + 1], data[first + 2], data[first + 3], 0.0
+    by_start, by_end, by_deadline = stack(_MOST_PARAMETERS), stack(_MOST_PARAMETERS), stack(_MOST_PARAMETERS)
+    start = _survival(parameters, racers, earliest, typical, rows, by_start)
+    end = _survival(parameters, racers, latest, typical, rows, by_end)
+    for place in range(first + 4, first + 4 + 3 * int(data[first]), 3):
+        deadline, trials, omissions = data[place], data[place + 1], data[place + 2]
+        late = _survival(parameters, racers, deadline, typical, rows, by_deadline)
+        has_gap = latest < deadline  # responses between the two are dropped, but omissions are kept
+        kept = start - end + late if has_gap else start
+        if not kept > 1e-100:
+            return -math.inf
+        total += (omissions * math.log(late) if omissions else 0.0) - trials * math.log(kept)
+        for j in range(2 * racers + 4):
+            gradient[j] += omissions * by_deadline[j] / late if omissions else 0.0
+            gradient[j] -= trials * (by_start[j] - by_end[j] + by_deadline[j] if has_gap else by_start[j]) / kept
+    return total
+
+
 @kernel
 def loglik(parameters: Floats, data: Floats, gradient: Floats) -> float:
     """The parameters are each accumulator's mu, each one's sigma, F, start_range, t_er and lapse."""
@@ -144,7 +199,16 @@ def loglik(parameters: Floats, data: Floats, gradient: Floats) -> float:
                 gradient[shared] += by_y / F
                 gradient[shared + 2] += by_time
         rts += 2 * padded
-    return total
+    return total + _limits(parameters, data, rts, rows, gradient) if data[rts] else total
+
+
+@entry
+def each_density(address: int, parameters: Floats, one_trial: Floats, rts: Floats, found: Floats) -> None:
+    """The likelihood of two accumulators' `one_trial`, with each of the RTs in turn."""
+    gradient = np.empty(len(parameters))
+    for i in range(len(rts)):
+        one_trial[3] = rts[i]
+        found[i] = math.exp(call(address, parameters, one_trial, gradient))
 
 
 @kernel

@@ -11,10 +11,9 @@ from cogfit_science.arrays import Floats, Ints
 from cogfit_science.brain import atlas, edges
 from cogfit_science.errors import InputError, choices, listed, quoted
 from cogfit_science.lasso.confounds import adjusted
-from cogfit_science.models import parameters
 from cogfit_science.readers import gaps
 from cogfit_science.readers.people import People
-from cogfit_science.tasks.fit import FitSpec
+from cogfit_science.tasks import caveats
 from cogfit_science.tasks.lasso.features import FeatureTable, Roster, labels
 from cogfit_science.tasks.lasso.spec import Covariates, LassoSpec
 from cogfit_science.tasks.protocol import Inputs
@@ -95,6 +94,8 @@ def gather(spec: LassoSpec, inputs: Inputs) -> Sample:
     names = table.names if present.all() else [table.names[k] for k in np.flatnonzero(present)]
     regions, ends = _place(spec, inputs, table, names)
     roster.warnings[:0] = [text for side in (table.people, outcomes, beside) for text in side.sheet.warnings] + cautions
+    if spec.outcome.parameter:
+        roster.warnings += caveats.on_prior(outcomes.sheet, spec.outcome.parameter)
     resolved = {
         "features": spec.features.model_copy(update={"id": table.people.id}),
         "outcome": spec.outcome.model_copy(update={"id": outcomes.id}),
@@ -111,32 +112,24 @@ def gather(spec: LassoSpec, inputs: Inputs) -> Sample:
         families=np.array([numbers.setdefault(key, len(numbers)) for key in keys]),
         regions=regions,
         ends=ends,
-        notes=notes | {"cautions": [text for text in cautions if "prior than" not in text]},
+        notes=notes | {"cautions": cautions},
         roster=roster,
     )
 
 
 def _outcome_column(spec: LassoSpec, inputs: Inputs, table: People) -> tuple[str, list[str]]:
-    """For a parameter, this also keeps only its rows, and finds what the fit said of it."""
+    """For a parameter, this also keeps only its rows, and finds what the fit said of its anchor."""
     if spec.outcome.column:
         return table.column(spec.outcome.column, "column"), []
     sheet, name, at = table.sheet, str(spec.outcome.parameter), ("outcome", "parameter")
-    if not {"parameter", "estimate"} <= set(sheet.dataset.columns):
+    if not caveats.holds_estimates(sheet):
         raise InputError(
             "A parameter is read from a fit's estimates. For this table, give the outcome's column.", at=at
         )
     if name not in (known := sheet.labels("parameter").levels):
         raise InputError(f"The estimates have no parameter {quoted(name)}. {choices(name, known)}", at=at)
     sheet.exclude(~sheet.equals("parameter", name), "another parameter", asked=True)
-    cautions = []
-    if (parent := inputs.jobs.get("outcome/data")) and parent.spec["task"] == "fit":
-        fit = FitSpec.model_validate(parent.spec).model
-        model = fit.build()
-        if any(name in ridge.parameters + ridge.carries for ridge in model.ridges):
-            cautions = parameters.cautions(model, fit.parameters)
-    if "status" in sheet.dataset.columns and (count := (sheet.equals("status", "prior") & sheet.kept).sum()):
-        cautions.append(f"{name} was set more by the prior than by the data in {count:,} of {sheet.kept.sum():,} fits.")
-    return "estimate", cautions
+    return "estimate", caveats.on_anchor(inputs.jobs.get("outcome/data"), name)
 
 
 def _confound(table: People, column: str) -> Any:

@@ -1,0 +1,111 @@
+"""Choices and RTs beside a fit: Figures 1 and 4 of van der Velde et al. (2021), and a quantile-probability plot."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow.compute as pc
+
+from cogfit_science.arrays import Floats, Trials
+from cogfit_science.figures import BLUE, GREY, ORANGE, Lookup
+from cogfit_science.models import MODELS
+from cogfit_science.models.actr_lba import distribution
+from cogfit_science.models.observable import Observable
+from cogfit_science.readers.trials import from_table, grouped_trials
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_PANELS, _MOST_GROUPS, _MOST_CONDITIONS = 12, 2000, 8
+_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+_LEAST_RESPONSES = 5
+
+
+def _groups(table: Lookup) -> Iterator[tuple[list[str], Trials, Observable]]:
+    """Those that have an estimate of every parameter: their labels, responses, and what the fit predicts of them."""
+    model, estimates = MODELS[table.spec["model"]["name"]], table("estimates")
+    values = estimates["estimate"].to_numpy().reshape(-1, len(model.names))[:, : len(model.parameters)]
+    whole = np.flatnonzero(~np.isnan(values).any(axis=1))[:_MOST_GROUPS]
+    keys = estimates.select(["participant", *table.spec["by"]]).take(whole * len(model.names))
+    rows, sizes = grouped_trials(table("trials"), keys)
+    for key, own, end, size in zip(keys.to_pylist(), values[whole], np.cumsum(sizes), sizes, strict=True):
+        trials = from_table(rows[end - size : end])
+        responded = ~np.isnan(trials["rt"])
+        yield list(key.values()), {k: v[responded] for k, v in trials.items()}, Observable(model, own, trials)
+
+
+def distributions(figure: "Figure", table: Lookup) -> None:
+    groups = list(islice(_groups(table), _MOST_PANELS))
+    across = min(len(groups), 3) or 1
+    down = -(-len(groups) // across) or 1
+    figure.set_size_inches(0.6 + 3 * across, 0.6 + 1.9 * down)
+    for place, (labels, trials, predicted) in enumerate(groups, start=1):
+        axes, edges = figure.add_subplot(down, across, place), np.linspace(0, 1.2 * np.quantile(trials["rt"], 0.97), 21)
+        fine = np.linspace(0, edges[-1], 150)
+        for sign, correct in ((-1, False), (1, True)):
+            counts = np.histogram(trials["rt"][trials["correct"] == correct], edges)[0]
+            axes.stairs(counts / len(trials["rt"]) / edges[1], sign * edges, fill=True, color=GREY, alpha=0.4)
+            density = np.diff(np.interp(fine, predicted.times, predicted.cumulative[int(correct)])) / fine[1]
+            axes.plot(sign * (fine[1:] - fine[1] / 2), density, color=ORANGE)
+        axes.text(
+            0.02,
+            0.97,
+            f"{len(trials['rt']):,} trials\n{trials['correct'].mean():.0%} correct",
+            transform=axes.transAxes,
+            va="top",
+            fontsize="small",
+        )
+        axes.set_title(", ".join(labels)[:40], fontsize="medium")
+    figure.supxlabel("RT (s), with errors as negative", fontsize="medium")
+    figure.supylabel("Density", fontsize="medium")
+
+
+def quantiles(figure: "Figure", table: Lookup) -> None:
+    """Each condition's quantiles, averaged over the people who gave enough of that response."""
+    points: dict[str, dict[bool, list[Floats]]] = {}
+    for (_, *labels), trials, predicted in _groups(table):
+        for correct, share in ((False, 1 - predicted.accuracy), (True, predicted.accuracy)):
+            if len(rts := trials["rt"][trials["correct"] == correct]) >= _LEAST_RESPONSES:
+                both = [
+                    [len(rts) / len(trials["rt"]), *np.quantile(rts, _QUANTILES)],
+                    [share, *predicted.quantiles(correct, _QUANTILES)],
+                ]
+                points.setdefault(", ".join(labels), {}).setdefault(correct, []).append(np.array(both))
+    axes = figure.subplots()
+    for number, (condition, responses) in enumerate(islice(points.items(), _MOST_CONDITIONS)):
+        for first, people in enumerate(responses.values()):
+            (seen, *observed), (expected, *fitted) = np.mean(people, axis=0)
+            label = condition[:30] if condition and not first else None
+            axes.plot([seen] * len(observed), observed, "o", color=f"C{number}", fillstyle="none", label=label)
+            axes.plot([expected] * len(fitted), fitted, "x-", color=f"C{number}", linewidth=0.6)
+    axes.set(xlim=(0, 1), xlabel="Share of responses: errors, and correct ones", ylabel="RT quantiles, 0.1 to 0.9 (s)")
+    axes.set_title("Observed (circles) and fitted (crosses)", fontsize="medium")
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(title=", ".join(table.spec["by"])[:40], loc="upper center")
+
+
+def race(figure: "Figure", table: Lookup) -> None:
+    """At the median of each parameter's estimates."""
+    estimates, parameters = table("estimates"), MODELS["actr_lba"].parameters
+    known = (estimates["estimate"].filter(pc.equal(estimates["parameter"], p.name)).drop_null() for p in parameters)
+    values = np.array([np.median(own) if len(own) else p.typical for own, p in zip(known, parameters, strict=True)])
+    (times, cumulative), rng = distribution.cumulative(values, {"rt": np.ones(1)}), np.random.default_rng(0)
+    b, t_er = values[4] / (1 - values[5] / 2), values[6]
+    rts = np.linspace(0, np.interp(0.95, cumulative.sum(axis=0), times), 300)
+    above, below = figure.subplots(2, 1, sharex=True, height_ratios=(1, 2))
+    for k, (density, label, colour) in enumerate(
+        zip(distribution.densities(values, rts)[::-1], ("Correct", "Error"), (BLUE, ORANGE), strict=True)
+    ):
+        above.fill_between(rts, density, color=colour, alpha=0.5, linewidth=0, label=label)
+        for start, rate in zip(
+            b * values[5] * rng.random(12), rng.lognormal(values[k], values[2 + k], 12), strict=True
+        ):
+            below.plot([t_er, t_er + (b - start) / rate], [start, b], color=colour, linewidth=0.8, alpha=0.7)
+    above.set(ylabel="Density", ylim=(0, None))
+    above.legend()
+    below.axhline(b, color="black")
+    below.axvspan(0, t_er, color=GREY, alpha=0.15, linewidth=0)
+    below.text(t_er / 2, b / 2, "t_er", horizontalalignment="center")
+    below.set(xlim=(0, rts[-1]), ylim=(0, 1.03 * b), xlabel="Time (s)", ylabel="Evidence")
+    below.set_yticks([0, b * values[5], b], ["0", "A", "b"])

@@ -1,0 +1,114 @@
+"""Formulas such as `~ session * load + age`. They are parsed as data, and never evaluated as code."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import combinations, product
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import AfterValidator
+
+from cogfit_science.arrays import Floats, Ints
+from cogfit_science.errors import quoted
+from cogfit_science.spec import Text
+
+MOST_COEFFICIENTS = 200
+INTERCEPT = "intercept"
+
+_MOST_CROSSED = 4
+_NAME = r"`[^`]+`|[^\W\d][\w.]*"
+_VARIABLE = re.compile(rf"\s*(?:(factor|numeric)\(\s*({_NAME})\s*\)|({_NAME}))\s*")
+_GRAMMAR = "A formula has names joined by +, : and *, with 0 for no intercept, and factor(NAME) or numeric(NAME)."
+
+
+class Formula(NamedTuple):
+    intercept: bool
+    terms: tuple[tuple[str, ...], ...]
+    kinds: dict[str, str | None]
+    """Each variable, and whether the formula says that it is a factor or numeric."""
+
+
+class Factor(NamedTuple):
+    """The first level is the reference."""
+
+    levels: list[str]
+    codes: Ints
+
+
+Variables = Mapping[str, Factor | Floats]
+
+
+def _split(text: str, mark: str) -> list[str]:
+    """But not within backticks."""
+    return re.split(rf"\{mark}(?=[^`]*(?:`[^`]*`[^`]*)*$)", text)
+
+
+def parse(text: str) -> Formula:
+    if not text.lstrip().startswith("~"):
+        raise ValueError(f"A formula starts with ~, as in '~ session'; got {quoted(text)}.")
+    intercept, terms, kinds = True, dict[frozenset[str], tuple[str, ...]](), dict[str, str | None]()
+
+    def variable(part: str) -> str:
+        if not (found := _VARIABLE.fullmatch(part)):
+            random = " Each participant's own intercept goes without saying." * ("|" in part)
+            raise ValueError(f"Cannot read {quoted(part.strip())}. {_GRAMMAR}{random}")
+        name = (found[2] or found[3]).strip("`")
+        kinds[name] = found[1] or kinds.get(name)
+        return name
+
+    for part in _split(re.sub(r"-\s*1\s*$", "+ 0", text.lstrip()[1:]), "+"):
+        if part.strip() in ("0", "1"):
+            intercept = intercept and part.strip() == "1"
+            continue
+        crossed = [list(map(variable, _split(piece, ":"))) for piece in _split(part, "*")]
+        if len(crossed) > _MOST_CROSSED:
+            raise ValueError(f"At most {_MOST_CROSSED} terms can be crossed.")
+        for size in range(1, len(crossed) + 1):
+            for pieces in combinations(crossed, size):
+                term = tuple(dict.fromkeys(name for piece in pieces for name in piece))
+                terms.setdefault(frozenset(term), term)
+    if not (intercept or terms):
+        raise ValueError("The formula has no terms.")
+    return Formula(intercept, tuple(sorted(terms.values(), key=len)), kinds)
+
+
+def _readable(text: str) -> str:
+    parse(text)
+    return text
+
+
+FormulaText = Annotated[Text, AfterValidator(_readable)]
+
+
+def coefficients(formula: Formula, variables: Variables) -> Iterator[list[tuple[str, int | None]]]:
+    """What each multiplies: variables, each with the level of a factor.
+
+    As in R, a factor leaves out its reference level wherever the rest of its term is in the model.
+    """
+    present = {frozenset(term) for term in formula.terms} | ({frozenset[str]()} if formula.intercept else set())
+    if formula.intercept:
+        yield []
+    for term in formula.terms:
+        choices: list[list[tuple[str, int | None]]] = []
+        for name in term:
+            if isinstance(values := variables[name], Factor):
+                rest = frozenset(term) - {name}
+                choices.append([(name, level) for level in range(rest in present, len(values.levels))])
+                present |= {rest} if not rest else set()  # its levels now span the intercept
+            else:
+                choices.append([(name, None)])
+        yield from (list(parts[::-1]) for parts in product(*choices[::-1]))
+
+
+def design(formula: Formula, variables: Variables, rows: int) -> tuple[list[str], Floats]:
+    """The coefficients' names, such as `session[3]:age`, and a column for each."""
+    names, columns = [], []
+    for parts in coefficients(formula, variables):
+        labels, column = [], np.ones(rows)
+        for name, level in parts:
+            values = variables[name]
+            labels.append(f"{name}[{values.levels[level or 0]}]" if isinstance(values, Factor) else name)
+            column = column * (values.codes == level if isinstance(values, Factor) else values)
+        names.append(":".join(labels) or INTERCEPT)
+        columns.append(column)
+    return names, np.column_stack(columns)

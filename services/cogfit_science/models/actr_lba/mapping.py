@@ -1,0 +1,82 @@
+"""The mapping between ACT-R's parameters and the LBA's (van der Velde et al., 2021), with the RTs that both predict."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, Field, model_validator
+
+from cogfit_science.models.actr_lba import distribution
+from cogfit_science.spec import Count, Number, Spec, omitted
+
+_Mean = Annotated[Number, Field(ge=-20, le=20)]
+_Spread = Annotated[Number, Field(ge=0.05, le=10)]
+_Time = Annotated[Number, Field(ge=0, le=60)]
+
+
+class ActR(Spec):
+    mu_c: _Mean
+    mu_f: _Mean
+    sigma_c: _Spread = 1.0
+    sigma_f: _Spread = 1.0
+    F: Annotated[Number, Field(gt=0, le=2000)] = 1.0
+    start_range: Annotated[Number, Field(ge=0, le=1)] = 0.0
+    t_er: _Time = 0.0
+
+
+class Lba(Spec):
+    """With lognormal rates, under rtdists' names. The correct response comes first."""
+
+    A: Annotated[Number, Field(ge=0)]
+    b: Annotated[Number, Field(ge=1e-6, le=2000)]
+    t0: _Time = 0.0
+    meanlog_v: tuple[_Mean, _Mean]
+    sdlog_v: tuple[_Spread, _Spread] = (1.0, 1.0)
+
+    @model_validator(mode="after")
+    def _starts_below_threshold(self) -> Self:
+        if self.b < self.A:
+            raise ValueError("A cannot be above the threshold b.")
+        return self
+
+
+class MappingSpec(Spec):
+    actr: ActR | None = omitted()
+    lba: Lba | None = omitted()
+    points: Annotated[Count, Field(ge=2, le=5000)] = 200
+    max_rt: Annotated[Number, Field(gt=0, le=3600)] | None = omitted()
+    """By default, the time by which 99% of the responses have come."""
+
+    @model_validator(mode="after")
+    def _one_side(self) -> Self:
+        if (self.actr is None) == (self.lba is None):
+            raise ValueError("Give either actr or lba.")
+        return self
+
+
+class Mapped(BaseModel, use_attribute_docstrings=True):
+    actr: dict[str, float]
+    lba: dict[str, float | tuple[float, float]]
+    accuracy: float
+    rt: list[float]
+    correct: list[float]
+    """The density of a correct response at each RT. Its area is the accuracy."""
+    error: list[float]
+
+
+def mapped(spec: MappingSpec) -> Mapped:
+    if lba := spec.lba:
+        values = np.array([*lba.meanlog_v, *lba.sdlog_v, lba.b - lba.A / 2, lba.A / lba.b, lba.t0, 0])
+    else:
+        values = np.array([*dict(spec.actr or {}).values(), 0])
+    mu_c, mu_f, sigma_c, sigma_f, F, start_range, t_er, _ = values.tolist()
+    b, (times, cumulative) = F / (1 - start_range / 2), distribution.cumulative(values, {"rt": np.ones(1)})
+    rts = np.linspace(0, spec.max_rt or np.interp(0.99, cumulative.sum(axis=0), times), spec.points)
+    error, correct = distribution.densities(values, rts).tolist()
+    return Mapped(
+        actr=dict(zip(ActR.model_fields, values.tolist(), strict=False)),
+        lba={"A": start_range * b, "b": b, "t0": t_er, "meanlog_v": (mu_c, mu_f), "sdlog_v": (sigma_c, sigma_f)},
+        accuracy=cumulative[1, -1],
+        rt=rts.tolist(),
+        correct=correct,
+        error=error,
+    )

@@ -1,0 +1,36 @@
+"""Deadlines. A trial that has no response by its deadline still says that it would have been slower."""
+
+import numpy as np
+
+from cogfit_science.arrays import Flags, Floats
+from cogfit_science.errors import InputError
+from cogfit_science.readers.roles import Role, Unit
+from cogfit_science.readers.sheet import Sheet
+from cogfit_science.readers.times import in_seconds
+
+DEADLINE = Role(
+    "deadline", "Optional: the time allowed for a response, in the RTs' unit", "deadlinems responsedeadline"
+)
+
+_MOST_LATE = 0.5
+
+
+def read_deadlines(sheet: Sheet, given: str | float, unit: Unit | None) -> Floats:
+    """A number is in seconds. A row without one has an infinite deadline."""
+    if not isinstance(given, str):
+        return np.full(len(sheet.rows), given)
+    deadlines = in_seconds(sheet.numbers(given), unit)
+    sheet.refuse(deadlines <= 0, given, "is no deadline. Leave the cell blank if the trial had none.")
+    return np.nan_to_num(deadlines, nan=np.inf)
+
+
+def missed(sheet: Sheet, rt: Floats, deadlines: Floats) -> Flags:
+    """Programs log a timeout as no RT, or as one at the deadline or just after it."""
+    timed = sheet.kept & (rt > 0)
+    late: Flags = timed & (rt >= deadlines)
+    if late.sum() > _MOST_LATE * timed.sum():
+        message = f"{late.sum():,} of {timed.sum():,} RTs are at or past the deadline."
+        raise InputError(f"{message} Give it in seconds, or as a column in the RTs' unit.", at=("deadline",))
+    if late.any():
+        sheet.warnings.append(f"{late.sum():,} RTs are at or past the deadline, and count as having no response.")
+    return late | (sheet.kept & ~(rt > 0) & np.isfinite(deadlines))

@@ -1,0 +1,58 @@
+"""The columns that a formula names, as factors or as numbers."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from cogfit_science.arrays import Floats
+from cogfit_science.errors import InputError, choices, quoted
+from cogfit_science.formulas import Factor, Formula
+from cogfit_science.readers import cells
+from cogfit_science.readers.roles import existing
+from cogfit_science.readers.sheet import Sheet
+
+_MOST_CODES = 10
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?")
+
+
+def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str]) -> dict[str, Factor | Floats]:
+    """Rows that lack one are excluded. A column is a factor if it has text, or only a few whole numbers."""
+    for name in reference:
+        if name not in formula.kinds:
+            message = f"The formula has no {quoted(name)}. {choices(name, formula.kinds)}"
+            raise InputError(message, at=("reference", name))
+    columns = {name: existing(sheet, name, "formula") for name in formula.kinds}
+    for column in columns.values():
+        sheet.exclude(sheet.labels(column).where(lambda text: text in ("", "na", "nan", "n/a")), f"{column} is missing")
+    found: dict[str, Factor | Floats] = {}
+    for name, column in columns.items():
+        words = set(map(cells.folded, sheet.labels(column).among(sheet.kept)))
+        is_codes = len(words) <= _MOST_CODES and all(word.lstrip("-").isdecimal() for word in words)
+        is_numbers = 2 * sum(bool(_NUMBER.fullmatch(word)) for word in words) > len(words)
+        kind = formula.kinds[name] or ("numeric" if is_numbers and not is_codes and name not in reference else "factor")
+        if kind == "factor":
+            found[name] = _factor(sheet, column, name, reference.get(name))
+        else:
+            found[name] = numbers = sheet.numbers(column)
+            sheet.exclude(np.isnan(numbers), f"{column} is missing")
+    return found
+
+
+def natural_order(label: str) -> list[tuple[int, str]]:
+    """So that session 10 comes after session 2."""
+    return [(len(part), part) if k % 2 else (0, part) for k, part in enumerate(re.split(r"(\d+)", cells.folded(label)))]
+
+
+def _factor(sheet: Sheet, column: str, name: str, reference: str | None) -> Factor:
+    labels = sheet.labels(column)
+    spellings = {cells.folded(level): level for level in labels.among(sheet.kept)[::-1]}
+    keys = sorted(spellings, key=natural_order)
+    if reference is not None:
+        if cells.folded(reference) not in spellings:
+            message = f"{quoted(name)} has no level {quoted(reference)}. {choices(reference, spellings.values())}"
+            raise InputError(message, at=("reference", name))
+        keys.insert(0, keys.pop(keys.index(cells.folded(reference))))
+    place = {key: code for code, key in enumerate(keys)}
+    codes = np.array([place.get(cells.folded(level), -1) for level in labels.levels])
+    return Factor([spellings[key] for key in keys], codes[labels.codes])

@@ -1,0 +1,95 @@
+"""Reads an `effects` job's outcomes and variables."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cogfit_science import formulas
+from cogfit_science.arrays import Floats, Ints, Trials
+from cogfit_science.errors import InputError, choices, listed, quoted
+from cogfit_science.readers import choices as choice_trials
+from cogfit_science.readers.gaps import coded_as_missing
+from cogfit_science.readers.roles import Columns, Role, Units, existing, yes_or_no
+from cogfit_science.readers.sheet import Sheet
+from cogfit_science.readers.variables import read_variables
+from cogfit_science.tasks import caveats
+from cogfit_science.tasks.effects.spec import EffectsSpec, Family
+from cogfit_science.tasks.protocol import Result
+
+_ROLES: dict[str, Family] = {"correct": "binomial", "rt": "gamma"}
+
+
+@dataclass
+class Reader:
+    """As a kind of trials, with each outcome under a space and its name, and each row's place under a space."""
+
+    spec: EffectsSpec
+    parent: Result | None
+    families: dict[str, Family] = field(default_factory=dict)
+    variables: dict[str, Any] = field(default_factory=dict)
+
+    def find(self, sheet: Sheet, given: Columns) -> Columns:
+        """Choice trials are read as a fit reads them, where they can be, so that both leave out the same rows."""
+        select, needed = self.spec.select, _ROLES.keys() & set(self.spec.outcomes)
+        try:
+            return choice_trials.find(sheet, given) if needed or select.rt or select.min_errors else {}
+        except InputError:
+            if (
+                select.rt
+                or select.min_errors
+                or given.keys() - {"participant"}
+                or not needed <= set(sheet.dataset.columns)
+            ):
+                raise
+            return {}
+
+    def read(self, sheet: Sheet, columns: Columns, units: Units, people: Ints) -> tuple[Trials, Units]:
+        trials, units = choice_trials.read(sheet, columns, units, people) if "rt" in columns else ({}, units)
+        reference = {name: str(level) for name, level in self.spec.reference.items()}
+        self.variables = read_variables(sheet, formulas.parse(self.spec.formula), reference)
+        outcomes, family = self._outcomes(sheet), self.spec.family
+        if isinstance(family, dict) and (strange := family.keys() - set(outcomes)):
+            raise InputError(f"{listed(strange)} is not among the outcomes.", at=("family", min(strange)))
+        for index, name in enumerate(outcomes):
+            self.families[name] = family if isinstance(family, str) else family.get(name, _ROLES.get(name, "gaussian"))
+            trials[f" {name}"] = self._values(sheet, trials, name, index)
+        return trials | {" ": np.arange(len(people))}, units
+
+    def _outcomes(self, sheet: Sheet) -> list[str]:
+        if self.spec.outcomes:
+            return list(dict.fromkeys(self.spec.outcomes))
+        if not caveats.holds_estimates(sheet):
+            raise InputError(f"Name the outcomes, among {listed(sheet.dataset.columns)}.", at=("outcomes",))
+        estimates, names = sheet.numbers("estimate"), sheet.labels("parameter").among(sheet.kept)
+        known = sheet.kept & ~np.isnan(estimates)
+        return [name for name in names if len(set(estimates[known & sheet.equals("parameter", name)])) > 1]
+
+    def _values(self, sheet: Sheet, trials: Trials, name: str, index: int) -> Floats:
+        own = sheet.kept
+        if caveats.holds_estimates(sheet):
+            if name not in (known := sheet.labels("parameter").levels):
+                message = f"The estimates have no parameter {quoted(name)}. {choices(name, known)}"
+                raise InputError(message, at=("outcomes", index))
+            own, column = own & sheet.equals("parameter", name), "estimate"
+            values = np.where(own, sheet.numbers(column), np.nan)
+            sheet.warnings += caveats.on_prior(sheet, name) + caveats.on_anchor(self.parent, name)
+        elif name in _ROLES and name in trials:
+            values, column = trials[name].astype(float), ""
+        elif self.families[name] == "binomial":
+            column = existing(sheet, name, "outcomes", index)
+            yes, missing = yes_or_no(sheet, Role(name, ""), column)
+            values = np.where(missing, np.nan, yes)
+        else:
+            values = np.where(own, sheet.numbers(column := existing(sheet, name, "outcomes", index)), np.nan)
+            values[coded_as_missing(values[:, None])[:, 0]] = np.nan
+        wrong = {"binomial": (values != 0) & (values != 1), "gamma": values <= 0, "gaussian": False}[
+            self.families[name]
+        ]
+        if (wrong := own & ~np.isnan(values) & wrong).any():
+            row = sheet.rows[wrong.argmax()]
+            message = f"{name} is {values[wrong][0]:g}, which the {self.families[name]} family cannot give."
+            raise InputError(message, row=int(row), column=column or None, at=("family",))
+        if lacking := sheet.rows[own & np.isnan(values)].tolist():
+            sheet.warnings.append(f"{name} is missing, or has a code such as -9999, in rows {listed(lacking, 5)}.")
+        return values

@@ -1,0 +1,40 @@
+"""How well each fit's distribution of choices and RTs matches its group's."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogfit_science.arrays import Trials
+from cogfit_science.errors import listed
+from cogfit_science.models.observable import Observable
+from cogfit_science.tasks.groups import columns, nullable
+
+COLUMNS = ("ks", "p", "observed_accuracy", "predicted_accuracy", "observed_median", "predicted_median")
+_POOR = 0.01
+
+
+def score(predicted: Observable, trials: Trials) -> tuple[float, ...]:
+    """Kolmogorov and Smirnov's test of the responses, with the errors placed before the correct ones."""
+    from scipy.special import kolmogorov
+
+    responded = ~np.isnan(trials["rt"])
+    rts, correct = trials["rt"][responded], trials["correct"][responded]
+    places, count = np.sort(predicted.places(rts, correct)), len(rts)
+    distance = float(np.abs(places - (np.arange(count) + 0.5) / count).max()) + 0.5 / count
+    p = kolmogorov(distance * (math.sqrt(count) + 0.12 + 0.11 / math.sqrt(count)))  # Stephens's correction
+    return distance, p, correct.mean(), predicted.accuracy, np.median(rts), float(predicted.quantiles(None, 0.5))
+
+
+def tabulate(keys: pa.Table, scores: Sequence[tuple[float, ...] | None]) -> pa.Table:
+    numbers = np.array([found or [np.nan] * len(COLUMNS) for found in scores])
+    return pa.table(columns(keys) | {name: nullable(numbers[:, k]) for k, name in enumerate(COLUMNS)})
+
+
+def warnings(goodness: pa.Table) -> list[str]:
+    if not len(poor := goodness.filter(pc.field("p") < _POOR).sort_by("p")):
+        return []
+    who = listed(pc.unique(poor["participant"]).to_pylist(), 5)
+    return [f"The model describes {len(poor):,} of {len(goodness):,} groups poorly ({who}); see the table 'goodness'."]

@@ -143,9 +143,10 @@ def _survival(parameters: Floats, racers: int, rt: float, typical: float, rows: 
 
 
 @leaf
-def _limits(parameters: Floats, data: Floats, first: int, rows: Floats, gradient: Floats) -> float:
+def _limits(parameters: Floats, data: Floats, first: int, gradient: Floats) -> float:
     """Omissions count by their chance, and every trial is divided by its chance of being kept by the window."""
     racers, typical, earliest, latest, total = int(data[0]), data[first + 1], data[first + 2], data[first + 3], 0.0
+    rows = stack(_BUFFER)  # not the caller's, whose loops are faster while the compiler knows that nothing else has it
     by_start, by_end, by_deadline = stack(_MOST_PARAMETERS), stack(_MOST_PARAMETERS), stack(_MOST_PARAMETERS)
     start = _survival(parameters, racers, earliest, typical, rows, by_start)
     end = _survival(parameters, racers, latest, typical, rows, by_end)
@@ -199,7 +200,7 @@ def loglik(parameters: Floats, data: Floats, gradient: Floats) -> float:
                 gradient[shared] += by_y / F
                 gradient[shared + 2] += by_time
         rts += 2 * padded
-    return total + _limits(parameters, data, rts, rows, gradient) if data[rts] else total
+    return total + _limits(parameters, data, rts, gradient) if data[rts] else total
 
 
 @entry

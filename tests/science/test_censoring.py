@@ -98,3 +98,10 @@ def test_a_deadline_that_cannot_be_meant_is_refused():
         run_job("fit", data=trials.set_column(2, "rt", pc.multiply(trials["rt"], 1000)), model=MODEL, deadline=0.5)
     with pytest.raises(InputError, match="takes no deadline"):
         run_job("simulate", model={"name": "actr_zero_back"}, deadline=1)
+
+
+@pytest.mark.parametrize("levels", [[0, 1], ["short", "long"]])
+def test_a_condition_named_deadline_is_not_taken_for_one(levels):
+    trials = pa.table({"participant": ["1"] * 100, "deadline": levels * 50, **simulate(100)})
+    job = run_job("fit", data=trials, model=MODEL, by=["deadline"], **QUICK)
+    assert (job.tables["trials"]["rt"].null_count, len(job.tables["fits"])) == (0, 2)

@@ -48,6 +48,11 @@ def test_the_true_model_beats_one_too_narrow_and_one_too_rich(trials):
     assert (rows[2]["label"], job.warnings) == ("actr_lba by half", [])
 
 
+def test_a_factor_may_have_the_name_of_another_models_role(trials):
+    renamed = trials.rename_columns({"half": "item"})
+    assert len(run_job("compare", jobs=[fit(renamed), fit(renamed, by=["item"])], folds=0).rows("comparison")) == 14
+
+
 def test_leave_one_out_is_what_refitting_by_hand_gives():
     trials, total = simulate(25), 0
     job = fit(pa.table({"participant": ["1"] * 25, **trials}), start_range=0.5)

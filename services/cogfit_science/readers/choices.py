@@ -135,7 +135,7 @@ def _number_trials(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -
 
 
 def _find_with_deadline(sheet: Sheet, given: Columns) -> Columns:
-    deadline = None if sheet.deadline else look_for(sheet, deadlines.DEADLINE, given)
+    deadline = deadlines.find(sheet, given)
     return find(sheet, given) | ({"deadline": deadline} if deadline or "deadline" in given else {})
 
 

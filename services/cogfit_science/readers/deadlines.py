@@ -1,10 +1,13 @@
 """Deadlines. A trial that has no response by its deadline still says that it would have been slower."""
 
+import re
+
 import numpy as np
 
 from cogfit_science.arrays import Flags, Floats
 from cogfit_science.errors import InputError
-from cogfit_science.readers.roles import Role, Unit
+from cogfit_science.readers import cells
+from cogfit_science.readers.roles import Column, Columns, Role, Unit, look_for
 from cogfit_science.readers.sheet import Sheet
 from cogfit_science.readers.times import in_seconds
 
@@ -13,6 +16,18 @@ DEADLINE = Role(
 )
 
 _MOST_LATE = 0.5
+
+
+def find(sheet: Sheet, given: Columns) -> Column:
+    """A column of that name may instead say which trials had a deadline, or what kind."""
+    if sheet.deadline and given.get("deadline"):
+        raise InputError("Give the deadline as a number or as a column, not both.", at=("deadline",))
+    column = None if sheet.deadline else look_for(sheet, DEADLINE, given)
+    if isinstance(column, str) and "deadline" not in given:
+        words = sheet.words(column) - cells.MISSING
+        is_times = all(re.fullmatch(r"[\d.,]+", word) for word in words) and not ("0" in words and words <= {"0", "1"})
+        return column if is_times else None
+    return column
 
 
 def read_deadlines(sheet: Sheet, given: str | float, unit: Unit | None) -> Floats:

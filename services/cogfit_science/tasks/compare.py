@@ -59,7 +59,7 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
     for index, job in enumerate(spec.jobs):
         result = inputs.jobs[f"jobs/{index}"]
         fit, trials = _fit_of(result, index), result.table("trials")
-        compared = trials.select([name for name in _SCORED_BY if name in trials.column_names])
+        compared = trials.select([name for name in _SCORED_BY if name in trials.column_names and name not in fit.by])
         order = pc.sort_indices(compared, [(name, "ascending") for name in compared.column_names]).to_numpy()
         first = first or compared.take(order)
         _require_same(first, compared.take(order), index)

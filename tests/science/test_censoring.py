@@ -105,3 +105,13 @@ def test_a_condition_named_deadline_is_not_taken_for_one(levels):
     trials = pa.table({"participant": ["1"] * 100, "deadline": levels * 50, **simulate(100)})
     job = run_job("fit", data=trials, model=MODEL, by=["deadline"], **QUICK)
     assert (job.tables["trials"]["rt"].null_count, len(job.tables["fits"])) == (0, 2)
+
+
+def test_a_column_of_deadlines_is_used_or_refused_however_it_is_written():
+    def fit(deadline):
+        rows = "".join(f"1;{rt:.0f};1;{deadline if k else 9000}\n" for k, rt in enumerate(1000 * simulate(40)["rt"]))
+        return run_job("fit", data=f"id;rt;correct;deadline\n{rows}".encode(), model=MODEL, **QUICK)
+
+    assert [fit(deadline).rows("trials")[1]["deadline"] for deadline in ("2500", "2 500", "2.5e+03")] == [2.5] * 3
+    with pytest.raises(InputError, match="Row 3, column 'deadline'"):
+        fit("#DIV/0!")

@@ -1,7 +1,5 @@
 """Deadlines. A trial that has no response by its deadline still says that it would have been slower."""
 
-import re
-
 import numpy as np
 
 from cogfit_science.arrays import Flags, Floats
@@ -25,7 +23,7 @@ def find(sheet: Sheet, given: Columns) -> Column:
     column = None if sheet.deadline else look_for(sheet, DEADLINE, given)
     if isinstance(column, str) and "deadline" not in given:
         words = sheet.words(column) - cells.MISSING
-        is_times = all(re.fullmatch(r"[\d.,]+", word) for word in words) and not ("0" in words and words <= {"0", "1"})
+        is_times = any(word[0].isdecimal() for word in words) and not ("0" in words and words <= {"0", "1"})
         return column if is_times else None
     return column
 

@@ -13,7 +13,7 @@ from cogfit_science.readers.roles import existing
 from cogfit_science.readers.sheet import Sheet
 
 _MOST_CODES = 10
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,' \u2019]*(e[-+]?\d+)?")
 
 
 def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str]) -> dict[str, Factor | Floats]:

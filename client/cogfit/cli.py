@@ -44,7 +44,9 @@ def fit(
         if not equals:
             raise UsageError(f"--column takes ROLE=NAME, such as rt=latency; got {pair!r}.")
         columns[role] = name or None
-    spec: dict[str, Any] = {"task": "fit", "data": {"file": file}, "columns": columns, "by": by or [], "seed": seed}
+    spec: dict[str, Any] = {"task": "fit", "data": {"file": file}, "columns": columns, "seed": seed}
+    if by:  # an empty list would overrule a preset's
+        spec["by"] = by
     if preset:
         spec["preset"] = preset
     if model or not preset:

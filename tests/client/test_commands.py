@@ -99,3 +99,8 @@ def test_the_zero_back_example_is_what_its_spec_simulates_and_can_be_fitted(serv
     (tmp_path / "again.json").write_text(json.dumps({"task": "simulate", "preset": "rice_stocco_2021", **files}))
     again = list(csv.DictReader(io.StringIO(cogfit(server.home, "run", tmp_path / "again.json").stdout)))
     assert len(again) == 88 * len({row["participant"] for row in csv.DictReader(io.StringIO(result.stdout))})
+
+
+def test_fit_leaves_the_groups_to_a_preset(server):
+    result = cogfit(server.home, "fit", EXAMPLE, "--preset", "van_der_velde_2021")
+    assert {row["session"] for row in csv.DictReader(io.StringIO(result.stdout))} == {"1", "2"}, result.stderr

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.arrays import Floats
+from cogfit_science.arrays import Floats, repeated
 from cogfit_science.errors import InputError, listed
 from cogfit_science.readers import cells
 from cogfit_science.readers.roles import PARTICIPANT, named_like
@@ -43,9 +43,7 @@ def read_parameters(
         numbers, (lowest, highest), own = sheet.numbers(column), bounds[name], np.flatnonzero(rows[name])
         outside = rows[name] & ((numbers < lowest) | (numbers > highest))
         sheet.refuse(outside, column, f"is no value for {name}, which must lie from {lowest:g} to {highest:g}.")
-        again = rows[name].copy()
-        again[own[np.unique(people[own], return_index=True)[1]]] = False
-        sheet.refuse(again, column, f"is a second value of {name} for the same participant.")
+        sheet.refuse(repeated(people, rows[name]), column, f"is a second value of {name} for the same participant.")
         found[name] = np.full(len(firsts), np.nan)
         found[name][people[own]] = numbers[own]
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from cogfit_science.arrays import Floats
+from cogfit_science.arrays import Floats, repeated
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.readers.gaps import coded_as_missing
 from cogfit_science.readers.roles import PARTICIPANT, existing, named_like
@@ -51,10 +51,9 @@ class People:
         sheet.refuse(
             labels.where(lambda text: len(text) > LONGEST_TEXT), self.id, f"is over {LONGEST_TEXT} characters."
         )
-        rows, again = np.flatnonzero(sheet.kept), sheet.kept.copy()
-        again[rows[np.unique(labels.codes[rows], return_index=True)[1]]] = False
+        again = repeated(labels.codes, sheet.kept)
         sheet.refuse(again, self.id, f"has a second row. Pick one for each person with {self.field}.where.")
-        return [labels.levels[code] for code in labels.codes[rows]]
+        return [labels.levels[code] for code in labels.codes[sheet.kept]]
 
     def numbers(self, columns: Sequence[str]) -> Floats:
         """A row for each kept row, with NaN for what is missing."""

@@ -69,6 +69,10 @@ class TrialFormat:
     most_trials: int = 10_000_000
     """For one simulated person."""
 
+    def check_deadline(self, deadline: float | str | None) -> None:
+        if deadline is not None and not self.censors:
+            raise InputError("This model takes no deadline. It may have an option of its own.", at=("deadline",))
+
 
 PARTICIPANT = Role(
     "participant",

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cogfit_science.arrays import Flags, Floats, Ints, Trials
+from cogfit_science.arrays import Flags, Floats, Ints, Trials, repeated
 from cogfit_science.errors import listed
 from cogfit_science.readers import cells
 from cogfit_science.readers.roles import Columns, Role, Units, look_for, not_found
@@ -97,8 +97,7 @@ def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, 
 def trial_types(cue: Flags, items: Ints) -> NDArray[np.object_]:
     """A target is its block's cue, a lure is another item already shown in the block, and the rest are nonlures."""
     blocks = np.cumsum(cue) - 1
-    kinds = np.full(len(cue), 2)
-    kinds[np.unique(blocks * (items.max(initial=0) + 1) + items, return_index=True)[1]] = 3
+    kinds = np.where(repeated(blocks * (items.max(initial=0) + 1) + items), 2, 3)
     kinds[items == items[cue][blocks]] = 1
     types: NDArray[np.object_] = np.array([None, "target", "lure", "nonlure"], dtype=object)[kinds * ~cue]
     return types
@@ -141,9 +140,8 @@ class _Events:
 
     def returns(self, role: str) -> Flags:
         """The events whose label has been seen before in their group."""
-        seen, codes = np.ones(len(self.rows), dtype=bool), self.codes(role)
-        seen[np.unique(self.groups * (codes.max(initial=0) + 1) + codes, return_index=True)[1]] = False
-        return seen
+        codes = self.codes(role)
+        return repeated(self.groups * (codes.max(initial=0) + 1) + codes)
 
     def names(self, role: str) -> Labels:
         """Labels in any letter case, each spelled as it first was."""

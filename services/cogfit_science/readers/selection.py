@@ -83,8 +83,7 @@ class Selection:
 
 def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserved: set[str]) -> Selection:
     """`reserved` are the names that the task's tables need, which no `by` column may have."""
-    if spec.deadline is not None and not form.censors:
-        raise InputError("This model takes no deadline. It may have an option of its own.", at=("deadline",))
+    form.check_deadline(spec.deadline)
     sheet = Sheet(dataset, None if isinstance(spec.deadline, str) else spec.deadline)
     named = {"deadline": existing(sheet, spec.deadline, "deadline")} if isinstance(spec.deadline, str) else {}
     columns = _find_columns(sheet, form, spec.columns | named)

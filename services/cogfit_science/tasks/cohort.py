@@ -97,8 +97,7 @@ class Cohort:
 def gather(spec: S, inputs: Inputs, model: Model, counts: list[int] | None) -> tuple[S, Cohort]:
     """`counts` are the numbers of trials that the spec asks for."""
     assert spec.seed is not None
-    if spec.deadline and not model.trials.censors:
-        raise InputError("This model takes no deadline. It may have an option of its own.", at=("deadline",))
+    model.trials.check_deadline(spec.deadline)
     settings = parameters.resolve(model, spec.model.parameters, priors=True, ridges=True)
     schedules, resolved = _schedules(spec, inputs, model, counts)
     several = schedules.keys if schedules and len(schedules.keys) > 1 else None

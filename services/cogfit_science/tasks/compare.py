@@ -57,7 +57,7 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
     assert spec.seed is not None
     units, fits, first = [], [], None
     for index, job in enumerate(spec.jobs):
-        result = inputs.jobs[f"jobs/{index}"]
+        result = inputs.job(f"jobs/{index}", "fit")
         fit, trials = _fit_of(result, index), result.table("trials")
         compared = trials.select([name for name in _SCORED_BY if name in trials.column_names and name not in fit.by])
         order = pc.sort_indices(compared, [(name, "ascending") for name in compared.column_names]).to_numpy()
@@ -77,8 +77,6 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
 
 
 def _fit_of(result: Result, index: int) -> FitSpec:
-    if result.spec["task"] != "fit":
-        raise InputError(f"This must be a fit, but its task is {result.spec['task']}.", at=("jobs", index))
     fit = FitSpec.model_validate(result.spec)
     if not isinstance(fit.method, OptimiseSpec):
         raise InputError(f"A fit by {fit.method.name} has no likelihood to compare.", at=("jobs", index))

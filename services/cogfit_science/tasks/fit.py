@@ -52,12 +52,12 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     runs = model.runs if spec.runs is None else spec.runs
     work = model.effort(chosen.sizes) * (method.evaluations(method_spec) + runs)
     units = groups.split(chosen.trials.select(chosen.roles), chosen.sizes, work, keys=chosen.keys)
-    resolved = {**dict(chosen.resolved), "model": model_spec, "method": method_spec, "runs": runs}
+    spec = spec.model_copy(update={**dict(chosen.resolved), "model": model_spec, "method": method_spec, "runs": runs})
     warnings = chosen.warnings + cautions(model_spec, method_spec)
     if spec.preset:
-        warnings += PRESETS[spec.preset].cautions(spec.model_copy(update=resolved).model_dump(mode="json"))
+        warnings += PRESETS[spec.preset].cautions(spec.model_dump(mode="json"))
     tables = {"trials": chosen.trials, "excluded": chosen.excluded}
-    return spec.model_copy(update=resolved), Step(tables, warnings, units)
+    return spec, Step(tables, warnings, units)
 
 
 def cautions(model: AnyModel, method: AnyMethod) -> list[str]:

@@ -43,9 +43,7 @@ class ImportanceSpec(TaskSpec):
 
 
 def plan(spec: ImportanceSpec, inputs: Inputs) -> tuple[ImportanceSpec, Step]:
-    result = inputs.jobs["job"]
-    if result.spec["task"] != "fit":
-        raise InputError(f"This must be a fit, but its task is {result.spec['task']}.", at=_AT)
+    result = inputs.job("job", "fit")
     fit = FitSpec.model_validate(result.spec)
     if spec.model not in (None, fit.model):
         raise InputError("The model is that of the fit. Leave it out.", at=("model",))

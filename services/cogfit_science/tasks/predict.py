@@ -34,9 +34,7 @@ class PredictSpec(TaskSpec):
 
 def plan(spec: PredictSpec, inputs: Inputs) -> tuple[PredictSpec, Step]:
     """One weighted sum a person is too little to be worth a unit."""
-    lasso = inputs.jobs["job"]
-    if lasso.spec["task"] != "lasso":
-        raise InputError(f"This must be a lasso, but its task is {lasso.spec['task']}.", at=("job",))
+    lasso = inputs.job("job", "lasso")
     weights, (summary,) = lasso.table("weights"), lasso.table("summary").to_pylist()
     notes, table = notes_of(weights), FeatureTable(inputs.datasets["features/data"], spec.features)
     roster = Roster(table.ids, [], _compare(notes["recipe"], table.layout and table.layout.recipe))

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
+from cogfit_science.errors import InputError
 from cogfit_science.figures import Drawing
 from cogfit_science.readers.archive import Archive
 from cogfit_science.readers.table import Dataset
@@ -29,6 +30,12 @@ class Inputs:
 
     datasets: Mapping[str, Dataset] = field(default_factory=dict)
     jobs: Mapping[str, Result] = field(default_factory=dict)
+
+    def job(self, path: str, task: str) -> Result:
+        """The job in a field, which must be of that task."""
+        if (found := self.jobs[path].spec["task"]) != task:
+            raise InputError(f"This must be a {task}, but its task is {found}.", at=path.split("/"))
+        return self.jobs[path]
 
 
 @dataclass(frozen=True)

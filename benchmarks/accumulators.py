@@ -4,10 +4,8 @@ python -m benchmarks.accumulators [--peer-starts N]
 """
 
 import argparse
-import ctypes
 import subprocess
 import time
-import timeit
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,8 +17,7 @@ import pyarrow.csv
 from benchmarks.cohorts import study
 from benchmarks.harness import ROOT, benchmark, command, download, finished, report, result, seconds, service
 from cogfit.client import Client
-from cogfit_science.models import MODELS
-from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION
+from cogfit_science.models.race.layout import SHORTEST_DECISION
 
 PAPER_STARTS = 250
 PAPER_MODEL = {"name": "actr_lba", "parameters": {"sigma_c": {"fixed": 1}, "lapse": {"fixed": 0}}}
@@ -35,20 +32,6 @@ def written(folder: Path, people: int, trials: int) -> Path:
     path = folder / f"{people}x{trials}.csv"
     path.write_bytes(study(people, trials, seed=people + trials))
     return path
-
-
-def likelihood(path: Path, A: float) -> None:
-    table, model = pyarrow.csv.read_csv(path), MODELS["actr_lba"]
-    data = model.likelihood({"rt": table["rt"].to_numpy(), "correct": table["correct"].to_numpy() == 1}, {}).data
-    kernel = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(model.kernels().loglik)
-    parameters, gradient = np.array([-0.5, -1.5, 1, 1.5, 1, A / (1 + A / 2), 0.05, 0]), np.empty(8)
-    pointers = parameters.ctypes.data, data.ctypes.data, gradient.ctypes.data
-    ours = 5000 * len(table) / min(timeit.repeat(lambda: kernel(*pointers), number=5000, repeat=7))
-    theirs, their_loglik = rtdists("density", path, A)
-    assert abs(kernel(*pointers) - their_loglik) < 1e-5, "the two must compute the same thing"
-    report(f"Likelihood of 1,000 trials, A = {A:g}: rtdists, value", theirs / 1e6, "M/s")
-    report("  cogfit, value and gradient", ours / 1e6, "M/s")
-    report("  ratio", ours / theirs, "x", least=40)
 
 
 def fit(client: Client, dataset: str, table: str = "estimates", **fields: Any) -> pa.Table:
@@ -110,8 +93,6 @@ def main() -> None:
     parser.add_argument("--peer-starts", type=int, default=12, help="250 takes rtdists well over an hour")
     peer_starts = parser.parse_args().peer_starts
     with benchmark() as folder:
-        for A in (0.5, 1e-4):
-            likelihood(written(folder, 1, 1000), A)
         with service(folder / "home") as client:
             papers_study(client, written(folder, 150, 83), peer_starts)
             recovery_study(client)

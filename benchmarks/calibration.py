@@ -12,6 +12,7 @@ from cogfit_science.arrays import Floats, Trials
 from cogfit_science.methods import METHODS
 from cogfit_science.methods.optimise import OptimiseSpec
 from cogfit_science.models import MODELS
+from cogfit_science.models.design import Designer
 from cogfit_science.models.parameters import Setting, resolve
 
 MODEL = MODELS["actr_lba"]
@@ -29,7 +30,8 @@ def deviations(
     """By person and quantity: the estimate's error, its standard error, and each end's distance from the truth."""
     rng = np.random.default_rng([trials, int(100 * start_range)])
     resolved = resolve(MODEL, settings, priors=METHODS[method.name].uses_priors)
-    fit = METHODS[method.name].fitter(method, MODEL, resolved)
+    fit = METHODS[method.name].fitter(method)
+    designer = Designer(MODEL, resolved)
     found = np.empty((people, len(QUANTITIES), 4))
     for row in found:
         truth = person(rng, start_range)
@@ -37,7 +39,7 @@ def deviations(
         if spoil:
             spoil(drawn, rng)
         truth["mu_difference"] = truth["mu_c"] - truth["mu_f"]
-        row[:] = fit(drawn, rng).numbers[[MODEL.names.index(name) for name in QUANTITIES]]
+        row[:] = fit(*designer(drawn), rng).numbers[[MODEL.names.index(name) for name in QUANTITIES]]
         row[:, [0, 2, 3]] -= np.array([[truth[name]] for name in QUANTITIES])
     return found[..., 0], found[..., 1], found[..., 2], found[..., 3]
 

@@ -1,22 +1,22 @@
-# The peer's side of benchmarks/accumulators.py.
+# The peer's side of accumulators.py and likelihoods.py.
 suppressMessages(library(rtdists))
 arguments <- commandArgs(trailingOnly = TRUE)
 trials <- read.csv(arguments[2])
 trials$response <- 2 - trials$correct
 
-# Trials a second of n1PDF, in its best of several rounds.
-density_rate <- function(A) {
+# Trials a second of n1PDF, in its best of several rounds. The two rates' parameters are the right answer's and the other's.
+density_rate <- function(distribution, A, b, t0, first, second) {
   by_winner <- split(trials$rt, trials$response)
-  mu <- c(-0.5, -1.5)
-  sigma <- c(1, 1.5)
-  loglik <- function() {
-    sum(sapply(1:2, function(k) sum(log(n1PDF(
-      by_winner[[k]], A = A, b = 1 + A / 2, t0 = 0.05, meanlog_v = mu[c(k, 3 - k)], sdlog_v = sigma[c(k, 3 - k)],
-      distribution = "lnorm", silent = TRUE
-    )))))
-  }
-  seconds <- min(replicate(7, system.time(for (i in 1:200) loglik())[["elapsed"]]))
-  cat(200 * nrow(trials) / seconds, format(loglik(), digits = 15), "\n")
+  names <- list(norm = c("mean_v", "sd_v"), lnorm = c("meanlog_v", "sdlog_v"), gamma = c("shape_v", "scale_v"),
+                frechet = c("shape_v", "scale_v"))[[distribution]]
+  calls <- lapply(1:2, function(k) c(
+    list(by_winner[[k]], A = A, b = b, t0 = t0, distribution = distribution, silent = TRUE),
+    setNames(list(first[c(k, 3 - k)], second[c(k, 3 - k)]), names)
+  ))
+  loglik <- function() sum(sapply(calls, function(call) sum(log(do.call(n1PDF, call)))))
+  repeats <- if (distribution == "frechet") 10 else 100
+  seconds <- min(replicate(7, system.time(for (i in 1:repeats) loglik())[["elapsed"]]))
+  cat(repeats * nrow(trials) / seconds, format(loglik(), digits = 15), "\n")
 }
 
 # The paper's procedure: nlminb on dLBA from random starts, with sigma_c = 1.
@@ -40,7 +40,8 @@ fit <- function(person, starts) {
 }
 
 if (arguments[1] == "density") {
-  density_rate(as.numeric(arguments[3]))
+  given <- as.numeric(arguments[-(1:3)])
+  density_rate(arguments[3], given[1], given[2], given[3], given[4:5], given[6:7])
 } else {
   people <- split(trials, factor(trials$participant, unique(trials$participant)))
   starts <- as.integer(arguments[3])

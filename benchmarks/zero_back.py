@@ -24,7 +24,7 @@ def one_run() -> None:
     """Each side draws its own noise. The two take turns, so that both meet the same state of the machine."""
     model, rng = MODELS["actr_zero_back"], np.random.default_rng(0)
     schedule, values = model.schedule(80, rng), {p.name: p.typical for p in model.parameters}
-    ours = partial(simulate_runs, pack(schedule, exact=False), np.array([list(values.values())]))
+    ours = partial(simulate_runs, pack(schedule, model.alike(88), exact=False), np.array([list(values.values())]))
     sides = partial(pyactup_zero_back.run, schedule, values), partial(ours, 100, rng), partial(ours, 1, rng)
     theirs, hundred, single = np.min([[timeit.timeit(side, number=20) / 20 for side in sides] for _ in range(15)], 0)
     report("A run of 80 trials: PyACTUp, the memory loop alone", 1e6 * theirs, "us")

@@ -30,7 +30,7 @@ def fit(
     column: Annotated[
         list[str] | None, typer.Option(metavar="ROLE=NAME", help="The column for a role; ROLE= for none.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="actr_lba, the default, or actr_zero_back.")] = None,
+    model: Annotated[str | None, typer.Option(help="actr_lba, the default; lba, lnr or actr_zero_back.")] = None,
     preset: Annotated[str | None, typer.Option(help="A paper's own settings, such as rice_stocco_2021.")] = None,
     seed: Annotated[int | None, typer.Option(help="By default one is drawn and recorded.")] = None,
     out: Out = None,

@@ -35,7 +35,10 @@ def _estimate_rows(job_id: str, table: pa.Table) -> Iterator[bytes]:
     factors = table.column_names[1 : table.column_names.index("parameter")]
     for batch in table.combine_chunks().to_batches(_ROWS_AT_ONCE):
         groups = list(zip(*(batch[name].to_pylist() for name in factors), strict=True)) or [()] * len(batch)
-        as_json = {group: json.dumps(dict(zip(factors, group, strict=True))) for group in set(groups)}
+        as_json = {
+            group: json.dumps({k: v for k, v in zip(factors, group, strict=True) if v is not None})
+            for group in set(groups)
+        }
         added = {"job_id": [job_id] * len(batch), "factors": [as_json[group] for group in groups]}
         columns = {name: added[name] if name in added else batch[name] for name in estimates.COLUMNS}
         yield to_csv(pa.table(columns), header=False)

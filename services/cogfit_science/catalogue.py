@@ -23,6 +23,8 @@ class ParameterEntry(Described, use_attribute_docstrings=True):
     """Its value, if it is fixed by default."""
     bounds: tuple[float, float]
     prior: Prior
+    formula: str | None
+    """Its default formula, if it has one."""
     population: Distribution | None
     """How it varies between simulated people, where it is free."""
 
@@ -62,6 +64,7 @@ def _entry(model: Model) -> ModelEntry:
                 fixed=p.typical if p.fixed else None,
                 bounds=p.bounds,
                 prior=p.prior,
+                formula=p.formula,
                 population=p.population,
             )
             for p in model.parameters

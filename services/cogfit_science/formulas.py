@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import combinations, product
 from typing import Annotated, NamedTuple
 
@@ -43,6 +44,7 @@ def _split(text: str, mark: str) -> list[str]:
     return re.split(rf"\{mark}(?=[^`]*(?:`[^`]*`[^`]*)*$)", text)
 
 
+@lru_cache(256)
 def parse(text: str) -> Formula:
     if not text.lstrip().startswith("~"):
         raise ValueError(f"A formula starts with ~, as in '~ session'; got {quoted(text)}.")

@@ -144,3 +144,13 @@ def test_labels_stay_text(api, label):
     assert (len(found), found[0]["group"]) == (12, {"=x": label})
     header, row = csv.reader(io.StringIO(api.get(job["links"]["fits"], params={"format": "csv"}).text))
     assert (header[1], row[0]) == ("'=x", f"'{label}" if label[0] in "=@" else label)
+
+
+def test_cells_of_a_formula_can_be_queried_across_jobs(api):
+    job = api.fit(api.dataset(), model={"name": "lba", "parameters": {"B": {"formula": "~ session"}}})
+    assert job["tables"][:2] == ["estimates", "coefficients"]
+    (rows,) = api.pages("/v1/estimates", participant="p01", model="lba")
+    groups = {name: [row["group"] for row in rows if row["parameter"] == name] for name in ("v", "A", "B")}
+    assert groups["v"] == [{"match": "false"}, {"match": "true"}]
+    assert groups["A"] == [{}]
+    assert groups["B"] == [{"session": "1"}, {"session": "2"}]

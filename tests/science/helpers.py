@@ -5,6 +5,7 @@ import numpy as np
 from cogfit_science.methods import METHODS
 from cogfit_science.methods.optimise import OptimiseSpec
 from cogfit_science.models import MODELS, protocol
+from cogfit_science.models.design import Designer
 from cogfit_science.models.parameters import Setting, resolve
 
 LBA = MODELS["actr_lba"]
@@ -22,6 +23,15 @@ def evaluate(address, parameters, data):
     return protocol.evaluate(address, parameters, np.array(data, dtype=float))
 
 
+def packed(trials):
+    return LBA.likelihood(trials, {}, LBA.alike(len(trials["rt"]))).data
+
+
+def plain(model, trials):
+    """The design of a model without formulas, and the trials with their cells."""
+    return Designer(model, resolve(model, {}, priors=True))(trials)
+
+
 def simulate(count=400, seed=0, **values):
     return LBA.simulate(TYPICAL | values, count, np.random.default_rng(seed))
 
@@ -29,8 +39,8 @@ def simulate(count=400, seed=0, **values):
 def fitter(method="map", starts=12, intervals=True, **parameters):
     given = {name: Setting(**setting) for name, setting in parameters.items()}
     settings = resolve(LBA, given, priors=METHODS[method].uses_priors)
-    fit = METHODS[method].fitter(OptimiseSpec(name=method, starts=starts, intervals=intervals), LBA, settings)
-    return lambda trials: Named(fit(trials, np.random.default_rng(0)))
+    fit = METHODS[method].fitter(OptimiseSpec(name=method, starts=starts, intervals=intervals))
+    return lambda trials: Named(fit(*Designer(LBA, settings)(trials), np.random.default_rng(0)))
 
 
 class Named:

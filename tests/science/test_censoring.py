@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 from benchmarks.jobs import run_job
 from cogfit_science.errors import InputError
-from tests.science.helpers import LBA, TYPICAL, evaluate, simulate
+from tests.science.helpers import LBA, TYPICAL, evaluate, packed, simulate
 
 MODEL, QUICK = {"name": "actr_lba"}, {"method": {"intervals": False}}
 
@@ -32,14 +32,14 @@ def test_omissions_and_the_window_enter_through_the_survivor_function(window, ch
     low, high = window or (0, np.inf)
     trials = {name: column[~((trials["rt"] < low) | (trials["rt"] > high))] for name, column in trials.items()}
     limits = {"rt_min": np.full(len(trials["rt"]), low), "rt_max": np.full(len(trials["rt"]), high)} if window else {}
-    data, missed = LBA.likelihood(trials | limits, {}).data, np.isnan(trials["rt"])
+    data, missed = packed(trials | limits), np.isnan(trials["rt"])
     typical = np.sort(np.fmin(trials["rt"], trials["deadline"]))[len(missed) // 2]
 
     def loglik(point, data=data):
         return evaluate(LBA.kernels().loglik, point, data)
 
     point = np.array(list(values.values()), dtype=float)
-    expected = loglik(point, LBA.likelihood(trials | {"scored": ~missed}, {}).data)[0]
+    expected = loglik(point, packed(trials | {"scored": ~missed}))[0]
     for deadline, omitted in zip(trials["deadline"], missed, strict=True):
         start, end, late = (survival(rt, typical, **values) for rt in (low, min(high, deadline), deadline))
         expected += (np.log(late) if omitted else 0) - np.log(start - end + late)

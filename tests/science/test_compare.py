@@ -8,7 +8,7 @@ from scipy import stats
 from benchmarks.jobs import run_job
 from cogfit_science.errors import InputError
 from cogfit_science.models.observable import Observable
-from tests.science.helpers import LBA, TYPICAL, evaluate, fitter, simulate
+from tests.science.helpers import LBA, TYPICAL, evaluate, fitter, packed, plain, simulate
 
 
 def fit(trials, by=(), select=None, method="map", name="actr_lba", **fixed):
@@ -58,9 +58,7 @@ def test_leave_one_out_is_what_refitting_by_hand_gives():
     job = fit(pa.table({"participant": ["1"] * 25, **trials}), start_range=0.5)
     for held in np.eye(25, dtype=bool):
         found = fitter(intervals=False, start_range={"fixed": 0.5})(trials | {"scored": ~held})
-        total += evaluate(
-            LBA.kernels().loglik, list(found.estimate.values())[:8], LBA.likelihood(trials | {"scored": held}, {}).data
-        )[0]
+        total += evaluate(LBA.kernels().loglik, list(found.estimate.values())[:8], packed(trials | {"scored": held}))[0]
     assert run_job("compare", jobs=[job, job], folds=25).rows("comparison")[0]["cv_loglik"] == pytest.approx(total)
 
 
@@ -102,11 +100,8 @@ def test_models_with_a_history_are_compared_on_it():
 @pytest.mark.parametrize("limits", [{}, {"rt_min": 0.8, "rt_max": 4.0, "deadline": 2.5}])
 def test_the_predicted_distribution_is_the_simulators(changes, limits):
     trials = simulate(40_000, **changes)
-    predicted = Observable(
-        LBA,
-        np.array(list((TYPICAL | changes).values()), dtype=float),
-        trials | {k: np.full(40_000, v) for k, v in limits.items()},
-    )
+    design, limited = plain(LBA, trials | {k: np.full(40_000, v) for k, v in limits.items()})
+    predicted = Observable(design, np.array(list((TYPICAL | changes).values()), dtype=float), limited)
     seen = (trials["rt"] > limits.get("rt_min", 0)) & (trials["rt"] < limits.get("deadline", np.inf))
     assert stats.kstest(predicted.places(trials["rt"][seen], trials["correct"][seen]), "uniform").statistic < 0.012
 

@@ -27,7 +27,11 @@ def test_every_round_is_the_papers_procedure():
         own = np.where([name in held for name in model.names[:8]], values.mean(axis=0), values)
         predicted = [
             model.predict(
-                from_table(fit.tables["trials"][88 * k :][:88]), own[[k]], 20, stream(1, str(k + 1), "predictions")
+                from_table(fit.tables["trials"][88 * k :][:88]),
+                own[[k]],
+                model.alike(88),
+                20,
+                stream(1, str(k + 1), "predictions"),
             )[0]
             for k in range(12)
         ]

@@ -7,33 +7,17 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import integrate
 
-from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION, pack
-from tests.science.helpers import LBA, TYPICAL, evaluate, read_rows, simulate
+from cogfit_science.models.actr_lba import FORM
+from cogfit_science.models.race.layout import SHORTEST_DECISION
+from tests.science.helpers import LBA, TYPICAL, evaluate, simulate
 
 
 def loglik(parameters, *wins, typical=1.0):
-    return evaluate(LBA.kernels().loglik, parameters, pack([np.array(w, dtype=float) for w in wins], typical))
-
-
-def reference_pairs(path):
-    for row in read_rows(path):
-        if row["distribution"] == "lnorm":
-            racers, A, b = range(1, int(row["n_acc"]) + 1), float(row["A"]), float(row["b"])
-            rates = [row[f"{p}_{k}"] for p in ("p1", "p2") for k in racers]
-            wins = [[row["rt"]] * (k == int(row["response"])) for k in racers]
-            yield loglik([*rates, b - A / 2, A / b, row["t0"], 0], *wins)[0], float(row["mp_log_race"])
-
-
-def test_ordinary_densities_match_the_reference(shared):
-    found, expected = zip(*reference_pairs(shared / "reference/accumulators/lba_density_ordinary.csv"), strict=True)
-    assert len(found) == 80
-    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
-
-
-def test_edge_densities_match_the_reference(shared):
-    found, expected = zip(*reference_pairs(shared / "reference/accumulators/lba_density_edge.csv"), strict=True)
-    assert len(found) == 29
-    np.testing.assert_allclose(found, expected, rtol=1e-9)
+    winners = np.repeat([0, 1], list(map(len, wins)))
+    trials = {"rt": np.concatenate(wins).astype(float)}
+    return evaluate(
+        LBA.kernels().loglik, parameters, FORM.pack(np.array([FORM.fields]), 0 * winners, winners, trials, typical)
+    )
 
 
 def textbook(mu_c, mu_f, sigma_c, sigma_f, F, start_range, t_er, rt):

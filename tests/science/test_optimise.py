@@ -8,7 +8,7 @@ from scipy import optimize, stats
 
 from benchmarks.cohorts import person
 from cogfit_science.models.protocol import UnfittableError
-from tests.science.helpers import LBA, NAMES, TYPICAL, evaluate, fitter, simulate
+from tests.science.helpers import LBA, NAMES, TYPICAL, evaluate, fitter, packed, simulate
 
 FREE = ["mu_c", "mu_f", "sigma_c", "sigma_f", "start_range", "t_er"]
 RISE = stats.chi2.ppf(0.95, 1) / 2
@@ -24,7 +24,7 @@ DEFAULT_PRIORS = {
 
 def log_posterior(trials, priors, values):
     values = TYPICAL | {"lapse": 0.01} | values
-    loglik, _ = evaluate(LBA.kernels().loglik, list(values.values()), LBA.likelihood(trials, {}).data)
+    loglik, _ = evaluate(LBA.kernels().loglik, list(values.values()), packed(trials))
     return loglik + sum(prior.logpdf(values[name]) for name, prior in priors.items())
 
 

@@ -23,7 +23,7 @@ def test_every_model_recovers_its_own_typical_values(model):
     count = min(20_000, MODELS[model["name"]].trials.most_trials // 4)
     trials = simulate(model, participants=1, trials=count, values=truth).tables["trials"]
     for row in run_job("fit", data=trials, model=model, runs=0, method={"intervals": False}).rows("estimates"):
-        if row["parameter"] in truth:
+        if row["parameter"] in truth and row.get("match") != "true":
             assert row["estimate"] == pytest.approx(truth[row["parameter"]], abs=3 * (row["se"] or 0))
 
 
@@ -39,7 +39,7 @@ def test_a_person_depends_on_the_seed_and_not_on_the_others(model):
 @every_model
 def test_recovery_improves_with_trials_and_is_scored_from_its_own_table(model):
     job = run_job("recover", model=model, participants=25, trials=[300, 30])
-    rows = [row for row in job.rows("recovery") if row["parameter"] in ("mu_c", "d")]
+    rows = [row for row in job.rows("recovery") if row["parameter"] in ("mu_c", "d", "t0")]
     assert [row["trials"] for row in rows] == [30, 300]
     assert rows[1]["mae"] < 0.7 * rows[0]["mae"]
     own = [row for row in job.rows("recovered") if (row["trials"], row["parameter"]) == (300, rows[1]["parameter"])]

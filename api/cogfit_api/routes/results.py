@@ -149,7 +149,7 @@ class Estimate(BaseModel, use_attribute_docstrings=True):
     model: str
     participant: str
     group: dict[str, str]
-    """The values of the `by` columns."""
+    """The values of the `by` columns, and of the formulas' factors."""
     parameter: str
     estimate: float | None
     se: float | None

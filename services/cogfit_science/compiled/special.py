@@ -8,6 +8,8 @@ import numpy as np
 from cogfit_science.compiled import inline
 
 LN2 = 0.6931471805599453
+PHI_0 = 0.3989422804014327
+"""The standard normal density at 0."""
 SMALLEST_EXPONENT = -500.0
 """`exp` goes no lower, which leaves products of its results clear of the slow subnormal numbers."""
 

@@ -4,14 +4,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cogfit_science.figures import BLUE, GREY, Lookup
 from cogfit_science.figures.scatter import against, correlation
+from cogfit_science.models.design.spread import labelled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_ROWS = 6
+_MOST_ROWS, _MOST_COLUMNS, _MOST_PANELS = 6, 12, 30
+
+
+def _names(table: Lookup) -> NDArray[np.str_]:
+    """Of the rows of `recovered`, as `recovery` has them."""
+    recovered, settings = table("recovered"), table.spec["model"]["parameters"].values()
+    factors = sorted({name for setting in settings for name in setting.get("reference", ())})
+    rows = recovered.select(["parameter", *factors]).to_pylist()
+    return np.array(
+        [labelled(row["parameter"], {name: row[name] for name in factors if row[name] is not None}) for row in rows]
+    )
 
 
 def recovery(figure: "Figure", table: Lookup) -> None:
@@ -20,11 +32,13 @@ def recovery(figure: "Figure", table: Lookup) -> None:
         table("recovered"),
     )
     sizes, names = (list(dict.fromkeys(labels)) for labels in zip(*scores, strict=True))
+    labels = _names(table)
+    names = [name for name in names if name in labels][:_MOST_COLUMNS]
     sizes = [sizes[k] for k in np.unique(np.linspace(0, len(sizes) - 1, _MOST_ROWS).round().astype(int))]
     figure.set_size_inches(0.5 + 2.1 * len(names), 0.5 + 2.1 * len(sizes))
     for row, size in zip(figure.subplots(len(sizes), len(names), squeeze=False), sizes, strict=True):
         for axes, name in zip(row, names, strict=True):
-            people = recovered.filter((pc.field("trials") == size) & (pc.field("parameter") == name))
+            people = recovered.filter((recovered["trials"].to_numpy() == size) & (labels == name))
             note = correlation(scores[size, name]["r"])
             against(axes, people["truth"].to_numpy(), people["estimate"].to_numpy(), note)
             axes.set_xlabel(f"True {name}")
@@ -34,7 +48,7 @@ def recovery(figure: "Figure", table: Lookup) -> None:
 def errors(figure: "Figure", table: Lookup) -> None:
     """Figure 2B of van der Velde et al. (2021), with the error of guessing from the prior dashed."""
     scores = table("recovery")
-    names = pc.unique(scores["parameter"]).to_pylist()
+    names = pc.unique(scores["parameter"]).to_pylist()[:_MOST_PANELS]
     across = min(len(names), 5)
     figure.set_size_inches(0.5 + 2.2 * across, 0.5 + 2.1 * (down := -(-len(names) // across)))
     for place, name in enumerate(names, start=1):

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.compute as pc
+from pydantic import TypeAdapter
 
 from cogfit_science.arrays import Floats, Trials
 from cogfit_science.figures import BLUE, GREY, ORANGE, Lookup
-from cogfit_science.models import MODELS
-from cogfit_science.models.actr_lba import distribution
+from cogfit_science.models import AnyModel, actr_lba
+from cogfit_science.models.design import Designer
+from cogfit_science.models.design.fitted import fitted_values
 from cogfit_science.models.observable import Observable
 from cogfit_science.readers.trials import from_table, grouped_trials
+from cogfit_science.readers.variables import stored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,16 +26,28 @@ _LEAST_RESPONSES = 5
 
 
 def _groups(table: Lookup) -> Iterator[tuple[list[str], Trials, Observable]]:
-    """Those that have an estimate of every parameter: their labels, responses, and what the fit predicts of them."""
-    model, estimates = MODELS[table.spec["model"]["name"]], table("estimates")
-    values = estimates["estimate"].to_numpy().reshape(-1, len(model.names))[:, : len(model.parameters)]
-    whole = np.flatnonzero(~np.isnan(values).any(axis=1))[:_MOST_GROUPS]
-    keys = estimates.select(["participant", *table.spec["by"]]).take(whole * len(model.names))
+    """The conditions of the fits that have every estimate: their labels, responses, and what is predicted of them."""
+    spec: AnyModel = TypeAdapter(AnyModel).validate_python(table.spec["model"])
+    keys, values = fitted_values(spec, table.spec["by"], table)
+    whole = np.flatnonzero(~np.isnan([column.to_numpy() for column in values.columns]).any(axis=0))[:_MOST_GROUPS]
+    keys, designer, factors = keys.take(whole), Designer(spec.build(), spec.parameters), _factors(table)
     rows, sizes = grouped_trials(table("trials"), keys)
-    for key, own, end, size in zip(keys.to_pylist(), values[whole], np.cumsum(sizes), sizes, strict=True):
-        trials = from_table(rows[end - size : end])
-        responded = ~np.isnan(trials["rt"])
-        yield list(key.values()), {k: v[responded] for k, v in trials.items()}, Observable(model, own, trials)
+    for key, own, end, size in zip(
+        keys.to_pylist(), values.take(whole).to_pylist(), np.cumsum(sizes), sizes, strict=True
+    ):
+        design, trials = designer(from_table(rows[end - size : end]))
+        conditions = np.array([stored(trials, name) for name in factors], dtype=str).reshape(len(factors), size)
+        for levels in sorted(set(map(tuple, conditions.T.tolist()))):
+            among = np.equal(conditions.T, np.array(levels, dtype=str)).all(axis=1)
+            if (among := among & ~np.isnan(trials["rt"])).any():
+                predicted = Observable(design, design.values_at(own), trials, among)
+                yield [*key.values(), *levels], {k: v[among] for k, v in trials.items()}, predicted
+
+
+def _factors(table: Lookup) -> list[str]:
+    """Those of the formulas that are in the data."""
+    named = (name for setting in table.spec["model"]["parameters"].values() for name in setting.get("reference", ()))
+    return [name for name in dict.fromkeys(named) if {name, f"~{name}"} & set(table("trials").column_names)]
 
 
 def distributions(figure: "Figure", table: Lookup) -> None:
@@ -82,20 +97,20 @@ def quantiles(figure: "Figure", table: Lookup) -> None:
     axes.set(xlim=(0, 1), xlabel="Share of responses: errors, and correct ones", ylabel="RT quantiles, 0.1 to 0.9 (s)")
     axes.set_title("Observed (circles) and fitted (crosses)", fontsize="medium")
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(title=", ".join(table.spec["by"])[:40], loc="upper center")
+        axes.legend(title=", ".join([*table.spec["by"], *_factors(table)])[:40], loc="upper center")
 
 
 def race(figure: "Figure", table: Lookup) -> None:
     """At the median of each parameter's estimates."""
-    estimates, parameters = table("estimates"), MODELS["actr_lba"].parameters
+    estimates, parameters = table("estimates"), actr_lba.PARAMETERS
     known = (estimates["estimate"].filter(pc.equal(estimates["parameter"], p.name)).drop_null() for p in parameters)
     values = np.array([np.median(own) if len(own) else p.typical for own, p in zip(known, parameters, strict=True)])
-    (times, cumulative), rng = distribution.cumulative(values, {"rt": np.ones(1)}), np.random.default_rng(0)
+    (times, cumulative), rng = actr_lba.cumulative(values), np.random.default_rng(0)
     b, t_er = values[4] / (1 - values[5] / 2), values[6]
     rts = np.linspace(0, np.interp(0.95, cumulative.sum(axis=0), times), 300)
     above, below = figure.subplots(2, 1, sharex=True, height_ratios=(1, 2))
     for k, (density, label, colour) in enumerate(
-        zip(distribution.densities(values, rts)[::-1], ("Correct", "Error"), (BLUE, ORANGE), strict=True)
+        zip(actr_lba.densities(values, rts)[::-1], ("Correct", "Error"), (BLUE, ORANGE), strict=True)
     ):
         above.fill_between(rts, density, color=colour, alpha=0.5, linewidth=0, label=label)
         for start, rate in zip(

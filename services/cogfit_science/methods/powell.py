@@ -1,15 +1,13 @@
 """`rmse_powell`: the procedure of Rice & Stocco (2021), Powell's method on the RMSE of one noisy run."""
 
-from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from cogfit_science.arrays import Floats, Trials
-from cogfit_science.methods.protocol import Fit, Fitter, Method
+from cogfit_science.methods.protocol import Fit, Method
 from cogfit_science.methods.statuses import Evidence, judge
-from cogfit_science.models.parameters import Settings
-from cogfit_science.models.protocol import Model
+from cogfit_science.models.design import Design
 from cogfit_science.spec import Spec
 
 _ON_BOUND = 1e-3  # of the range; the line searches only approach a bound
@@ -19,18 +17,18 @@ class PowellSpec(Spec):
     name: Literal["rmse_powell"]
 
 
-def _fit(model: Model, settings: Settings, trials: Trials, rng: np.random.Generator) -> Fit:
+def _fit(design: Design, trials: Trials, rng: np.random.Generator) -> Fit:
     from scipy.optimize import minimize
 
-    assert model.rmse
-    distance = model.rmse(trials)
-    free = {k: p for k, p in enumerate(model.parameters) if settings[p.name].free}
+    assert design.model.rmse
+    distance, settings = design.model.rmse(trials, design.cells(trials)), design.settings
+    free = {k: p for k, p in enumerate(design.parameters) if settings[p.name].free}
     bounds = np.array([settings[p.name].bounds for p in free.values()], dtype=float).reshape(-1, 2)
-    values, columns = np.array([settings[p.name].fixed for p in model.parameters], dtype=float), list(free)
+    values, columns = np.array([settings[p.name].fixed for p in design.parameters], dtype=float), list(free)
 
     def objective(x: Floats) -> float:
         values[columns] = x
-        return distance(values, rng)
+        return distance(design.slots_at(values), rng)
 
     # The paper starts in the middle of its bounds. A model's own are too wide for that to be plausible.
     x = np.array([p.typical if p.bounds == tuple(b) else b.mean() for p, b in zip(free.values(), bounds, strict=True)])
@@ -43,21 +41,17 @@ def _fit(model: Model, settings: Settings, trials: Trials, rng: np.random.Genera
 
     near = np.abs(x[:, None] - bounds).min(axis=1, initial=np.inf) < _ON_BOUND * np.diff(bounds)[:, 0]
     on_bound = {p.name for p, flag in zip(free.values(), near, strict=True) if flag}
-    numbers = np.full((len(model.names), 4), np.nan)
-    numbers[:, 0] = model.with_derived(values)
-    statuses, _ = judge(model, settings, Evidence(on_bound, flat=set(), prior_led=set()))
+    numbers = np.full((len(design.names), 4), np.nan)
+    numbers[:, 0] = design.with_derived(values)
+    statuses, _ = judge(design, Evidence(on_bound, flat=set(), prior_led=set()))
     return Fit(numbers, values, statuses, np.nan, converged, message, {"rmse": rmse})
-
-
-def _fitter(spec: PowellSpec, model: Model, settings: Settings) -> Fitter:
-    return partial(_fit, model, settings)
 
 
 RMSE_POWELL = Method(
     name="rmse_powell",
     summary="Rice & Stocco's procedure: Powell's method on the RMSE of one noisy run. Its estimates are mostly noise.",
     uses_priors=False,
-    fitter=_fitter,
+    fitter=lambda spec: _fit,
     evaluations=lambda spec: 1500,
     suits=lambda model: model.rmse is not None,
     allows_ridges=True,

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cogfit_science.arrays import Floats, Trials
-from cogfit_science.models.parameters import Settings
+from cogfit_science.models.design import Design
 from cogfit_science.models.protocol import Model
 
 Status = Literal["estimated", "fixed", "derived", "at_bound", "prior", "unidentified"]
@@ -26,7 +26,7 @@ class Fit:
     scores: dict[str, float] = field(default_factory=dict)
 
 
-Fitter = Callable[[Trials, np.random.Generator], Fit]
+Fitter = Callable[[Design, Trials, np.random.Generator], Fit]
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Method:
     name: str
     summary: str
     uses_priors: bool
-    fitter: Callable[[Any, Model, Settings], Fitter]
-    """From the method's own spec, the model and its resolved settings."""
+    fitter: Callable[[Any], Fitter]
+    """From the method's own spec."""
     evaluations: Callable[[Any], int]
     """Roughly how often one fit evaluates the likelihood, which sets how many fits share a unit."""
     complete: Callable[[Any, Model], Any] = lambda spec, model: spec

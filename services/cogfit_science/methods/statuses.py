@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from cogfit_science.methods.protocol import Status
-from cogfit_science.models.parameters import Settings, open_ridges
-from cogfit_science.models.protocol import Model
+from cogfit_science.models.design import Design
 
 
 class Evidence(NamedTuple):
@@ -17,9 +16,9 @@ class Evidence(NamedTuple):
     """The prior gives most of their precision."""
 
 
-def judge(model: Model, settings: Settings, evidence: Evidence) -> tuple[list[Status], str | None]:
+def judge(design: Design, evidence: Evidence) -> tuple[list[Status], str | None]:
     """The statuses of the parameters and then the derived quantities, and a note for the fit."""
-    found: dict[str, Status] = {}
+    found, settings = dict[str, Status](), design.settings
     for name, setting in settings.items():
         if not setting.free:
             found[name] = "fixed"
@@ -30,16 +29,16 @@ def judge(model: Model, settings: Settings, evidence: Evidence) -> tuple[list[St
         else:
             found[name] = "prior" if name in evidence.prior_led else "estimated"
 
-    ridges = open_ridges(model, settings)
-    on_ridge = {name for ridge in ridges for name in ridge.parameters + ridge.carries}
-    for quantity in model.derived:
+    on_ridge = {name for ridge in design.ridges for name in ridge.parameters + ridge.carries}
+    for quantity in design.derived:
         # What a ridge leaves unchanged is set by the data, though its parts are not.
         parts = {found[name] for name in quantity.of if name not in on_ridge or name in evidence.flat}
         inherited: list[Status] = ["unidentified", "prior"]
+        inherited += ["at_bound", "estimated", "fixed"] if quantity.is_estimate else []
         found[quantity.name] = next((status for status in inherited if status in parts), "derived")
     for name in on_ridge:
         found[name] = "unidentified" if found[name] == "unidentified" else "prior"
 
     flat = [name for name in settings if name in evidence.flat]
-    statuses = [found[name] for name in model.names]
+    statuses = [found[name] for name in design.names]
     return statuses, f"These trials do not determine {', '.join(flat)}." if flat else None

@@ -4,14 +4,15 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
-from cogfit_science.models.actr_lba import LbaSpec
+from cogfit_science.models.actr_lba import ActrLbaSpec
 from cogfit_science.models.actr_zero_back import ZeroBackSpec
+from cogfit_science.models.lba import LbaSpec
+from cogfit_science.models.lnr import LnrSpec
 from cogfit_science.models.protocol import Model
 
-_Specs = LbaSpec | ZeroBackSpec
+_Specs = ActrLbaSpec | LbaSpec | LnrSpec | ZeroBackSpec
 
 AnyModel = Annotated[_Specs, Field(discriminator="name")]
-MODELS: dict[str, Model] = {
-    name: spec(name=name).build() for spec in get_args(_Specs) for name in get_args(spec.__annotations__["name"])
-}
+DEFAULTS: list[AnyModel] = [spec(name=get_args(spec.__annotations__["name"])[0]) for spec in get_args(_Specs)]
+MODELS: dict[str, Model] = {spec.name: spec.build() for spec in DEFAULTS}
 """With their default options."""

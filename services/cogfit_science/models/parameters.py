@@ -1,25 +1,42 @@
 """How a spec sets a model's parameters: fixed or free, within what bounds, under what prior."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Annotated, Self
 
-import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from cogfit_science.arrays import Floats
+from cogfit_science import formulas
+from cogfit_science.arrays import Trials
 from cogfit_science.errors import InputError, choices, quoted
 from cogfit_science.models.priors import Prior
-from cogfit_science.models.protocol import Link, Model, Parameter, Ridge
-from cogfit_science.spec import Number, Range, Spec, Switch, Text, omitted
+from cogfit_science.models.protocol import Model, Parameter, Ridge
+from cogfit_science.spec import Number, Range, Spec, Switch, Text, Value, omitted
 
 
 class Setting(Spec):
-    """Either `fixed`, or any of the other three, each of which frees the parameter."""
+    """Either `fixed`, or any of `free`, `bounds` and `prior`, each of which frees the parameter; or a formula."""
 
     fixed: Number | None = omitted()
+    """With a formula, this holds in the reference cell alone."""
     free: Switch | None = omitted()
     bounds: Range | None = omitted()
     prior: Prior | None = omitted()
+    formula: formulas.FormulaText | None = omitted()
+    """How it varies between a person's trials, such as `~ condition + frequency`."""
+    reference: Annotated[dict[Text, Value], Field(max_length=50)] | None = omitted()
+    """The baseline of any of the formula's factors; by default, its first level in alphabetical order."""
+
+    @property
+    def terms(self) -> formulas.Formula:
+        return formulas.parse(self.formula or "~ 1")
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.terms.terms)
+
+    @property
+    def levels(self) -> dict[str, str]:
+        return {name: str(v).lower() if isinstance(v, bool) else str(v) for name, v in (self.reference or {}).items()}
 
     @property
     def frees(self) -> bool:
@@ -27,7 +44,13 @@ class Setting(Spec):
 
     @model_validator(mode="after")
     def _fixed_or_free(self) -> Self:
-        if self.frees and (self.fixed is not None or self.free is False):
+        if self.varies and self.free is False:
+            raise ValueError("A formula needs its parameter to be free.")
+        if (
+            self.fixed is not None and self.free
+            if self.varies
+            else self.frees and (self.fixed is not None or self.free is False)
+        ):
             raise ValueError("A fixed parameter cannot also be free, or have bounds or a prior.")
         return self
 
@@ -45,6 +68,10 @@ class ModelSpec(Spec):
     def build(self) -> Model:
         raise NotImplementedError
 
+    def completed(self, trials: Trials) -> Self:
+        """With the options that it leaves to a job's trials."""
+        return self
+
 
 def check_names(model: Model, given: Iterable[str], *at: str) -> None:
     names = [parameter.name for parameter in model.parameters]
@@ -58,24 +85,44 @@ def resolve(model: Model, given: Settings, *, priors: bool, ridges: bool = False
     """Every parameter's setting in full, for a method that may use `priors` and may accept open `ridges`."""
     check_names(model, given, *_at())
     settings = {p.name: _resolve(p, given.get(p.name, Setting()), priors) for p in model.parameters}
-    for ridge in open_ridges(model, settings):
-        held = (settings[name].prior for name in ridge.parameters)
-        if not ridges and not any(prior and any(prior.coefficients) for prior in held):
-            ways = " ".join(f"({i}) {anchor}" for i, anchor in enumerate(ridge.anchors, start=1))
-            raise InputError(f"{ridge.cause} Anchor them in one of these ways. {ways}", at=_at())
+    for ridge in model.ridges:
+        for p in model.parameters:  # a formula frees the usual anchor, all but the one cell that is still needed
+            own = given.get(p.name, Setting())
+            if p.fixed and p.name in ridge.parameters and not own.frees and not _anchors(ridge, settings):
+                settings[p.name] = settings[p.name].model_copy(update={"fixed": p.typical, "free": None})
+    for p in model.parameters:
+        if not p.by_accumulator and model.built_in & settings[p.name].terms.kinds.keys():
+            raise InputError(f"{p.name} is the same for all of a trial's accumulators.", at=_at(p.name, "formula"))
+    if not ridges:
+        require_anchors([ridge for ridge in model.ridges if not _anchors(ridge, settings)], settings)
     return settings
 
 
-def open_ridges(model: Model, settings: Settings) -> list[Ridge]:
-    """The ridges on which no parameter is fixed."""
-    return [ridge for ridge in model.ridges if all(settings[name].free for name in ridge.parameters)]
+def require_anchors(ridges: Iterable[Ridge], settings: Settings, where: str = "") -> None:
+    """Priors may stand in for the anchors that these open ridges lack."""
+    for ridge in ridges:
+        held = (settings[name].prior for name in ridge.parameters)
+        if not any(prior and any(prior.coefficients) for prior in held):
+            ways = " ".join(f"({i}) {anchor}" for i, anchor in enumerate(ridge.anchors, start=1))
+            raise InputError(f"{ridge.cause} {where}Anchor them in one of these ways. {ways}", at=_at())
+
+
+def _anchors(ridge: Ridge, settings: Settings) -> list[str]:
+    """No factor moves a 0."""
+    fixed = {name: settings[name].fixed for name in ridge.parameters}
+    return [name for name, value in fixed.items() if value or (value == 0 and name not in ridge.multiplied)]
+
+
+def factors_and_covariates(settings: Settings) -> dict[str, bool]:
+    """Each variable of the formulas, and whether it is a factor, once every factor has its reference."""
+    return {name: name in setting.levels for setting in settings.values() for name in setting.terms.kinds}
 
 
 def cautions(model: Model, settings: Settings) -> list[str]:
     """What a user should know about settings that are allowed."""
     found = []
     for ridge in model.ridges:
-        fixed = [name for name in ridge.parameters if not settings[name].free]
+        fixed = _anchors(ridge, settings)
         if not fixed:
             placers = "priors" if any(settings[name].prior for name in ridge.parameters) else "bounds and chance"
             found.append(f"{ridge.cause} The {placers} have placed them, so they have the status 'prior'.")
@@ -91,25 +138,6 @@ def cautions(model: Model, settings: Settings) -> list[str]:
     return found
 
 
-def anchored(model: Model, settings: Settings, values: Floats) -> Floats:
-    """Rows of values, moved along each ridge to its anchor: what a fit under these settings should find."""
-    values = values.copy()
-    for ridge in model.ridges:
-        columns = [model.names.index(name) for name in ridge.parameters]
-        logs = [k for k in columns if model.parameters[k].link == Link.LOG]
-        fixed = [
-            (k, step) for k, step in zip(columns, ridge.direction, strict=True) if not settings[model.names[k]].free
-        ]
-        if len(fixed) == 1:
-            ((k, step),) = fixed
-            anchor = settings[model.names[k]].fixed
-            assert anchor is not None
-            distance = (np.log(anchor / values[:, k]) if k in logs else anchor - values[:, k]) / step
-            for k, step in zip(columns, ridge.direction, strict=True):
-                values[:, k] = values[:, k] * np.exp(step * distance) if k in logs else values[:, k] + step * distance
-    return values
-
-
 def _at(*path: str) -> tuple[str, ...]:
     return "model", "parameters", *path
 
@@ -117,26 +145,36 @@ def _at(*path: str) -> tuple[str, ...]:
 def _resolve(parameter: Parameter, setting: Setting, priors: bool) -> Setting:
     name, (lowest, highest) = parameter.name, parameter.bounds
     allowed = f"{name} must lie from {lowest:g} to {highest:g}"
-    if not setting.frees:
+    formula = setting.formula or (parameter.formula if setting.fixed is None and setting.free is not False else None)
+    setting = setting.model_copy(update={"formula": formula})
+    for factor in setting.levels.keys() - setting.terms.kinds.keys():
+        message = f"The formula has no {quoted(factor)}. {choices(factor, setting.terms.kinds) if formula else ''}"
+        raise InputError(message.strip(), at=_at(name, "reference", factor))
+    if setting.fixed is not None and not lowest <= setting.fixed <= highest:
+        raise InputError(f"{allowed}; got {setting.fixed:g}.", at=_at(name, "fixed"))
+    if setting.varies and setting.fixed in (lowest, highest) and setting.fixed in (0, 1):
+        raise InputError(f"With a formula, {name} cannot be exactly {setting.fixed:g}.", at=_at(name, "fixed"))
+    if not (setting.frees or setting.varies):
         fixed = parameter.typical if parameter.fixed and setting.fixed is None else setting.fixed
         if fixed is not None:
-            if not lowest <= fixed <= highest:
-                raise InputError(f"{allowed}; got {fixed:g}.", at=_at(name, "fixed"))
             return Setting(fixed=fixed)
         if setting.free is False:
             raise InputError(f'Give the value at which to fix {name}, as {{"fixed": VALUE}}.', at=_at(name))
 
+    setting = setting.model_copy(update={"free": setting.fixed is None or None})
     lower, upper = setting.bounds or parameter.bounds
     if lower < lowest or upper > highest:
         raise InputError(f"{allowed}; got {[lower, upper]}.", at=_at(name, "bounds"))
+    if setting.fixed is not None and not lower <= setting.fixed <= upper:
+        raise InputError(f"The reference cell is fixed outside the bounds {[lower, upper]}.", at=_at(name, "fixed"))
     if not priors:
         if setting.prior:
             message = "This method uses no priors. Remove the prior, or use the method 'map'."
             raise InputError(message, at=_at(name, "prior"))
-        return Setting(free=True, bounds=(lower, upper))
+        return setting.model_copy(update={"bounds": (lower, upper)})
     prior = setting.prior or parameter.prior
     first, last = prior.support
     if max(lower, first) >= min(upper, last):
         message = f"This prior covers {first:g} to {last:g}, but {name} lies from {lower:g} to {upper:g}."
         raise InputError(message, at=_at(name, "prior"))
-    return Setting(free=True, bounds=(max(lower, first), min(upper, last)), prior=prior)
+    return setting.model_copy(update={"bounds": (max(lower, first), min(upper, last)), "prior": prior})

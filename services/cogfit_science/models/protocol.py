@@ -2,15 +2,17 @@
 
 import ctypes
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.arrays import Floats, Ints, Trials
+from cogfit_science.arrays import Flags, Floats, Ints, Trials, scored
 from cogfit_science.models.priors import Distribution, Prior
 from cogfit_science.readers.roles import TrialFormat
+
+ACCUMULATOR, MATCH = "accumulator", "match"
 
 
 class Link(IntEnum):
@@ -38,6 +40,12 @@ class Parameter:
     """Whether the likelihood may have separate valleys at low and high values of it."""
     population: Distribution | None = None
     """How it varies between simulated people, if it does."""
+    formula: str | None = None
+    """Its formula, unless a spec gives another or fixes it."""
+    effects: Mapping[str, Distribution] = field(default_factory=dict)
+    """The terms of that formula in simulated people."""
+    by_accumulator: bool = True
+    """Whether it may differ between the accumulators of one trial."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,8 @@ class Derived:
     name: str
     meaning: str
     of: tuple[str, ...]
+    is_estimate: bool = False
+    """Whether it is a cell or a coefficient of one parameter, and so no less an estimate than those are."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,8 @@ class Ridge:
 
     parameters: tuple[str, ...]
     direction: tuple[float, ...]
-    """How far each moves, on its link's scale."""
+    """How far each moves, or for one that is `multiplied`, how far its log does."""
+    multiplied: tuple[str, ...]
     carries: tuple[str, ...]
     """The derived quantities that move with them."""
     cause: str
@@ -66,11 +77,25 @@ class Ridge:
 
 
 class Kernels(NamedTuple):
-    """Addresses of `compiled.kernel`s, whose gradients are in the order of the model's parameters."""
+    """Addresses of `compiled.kernel`s, with gradients in the order of their parameters."""
 
     loglik: int
-    derived: int
-    """Its `data` is the index of the derived quantity."""
+    """Takes the values that `Cells` has the places of."""
+    derived: int = 0
+    """Takes one value of each of the model's parameters. Its `data` is the index of the derived quantity."""
+
+
+class Cells(NamedTuple):
+    """Trials differ in their parameters by cell. A model's functions take all cells' values in one array."""
+
+    of: Ints
+    """Each trial's cell."""
+    places: Ints
+    """Where in that array to find a value, by cell, accumulator and parameter."""
+
+    @property
+    def size(self) -> int:
+        return int(self.places.max()) + 1
 
 
 def evaluate(address: int, parameters: Floats, data: Floats) -> tuple[float, Floats]:
@@ -87,12 +112,12 @@ class Likelihood:
     data: Floats
     scales: Floats
     """A large step in each parameter, on its link's scale."""
-    ceilings: Mapping[str, float]
-    """Upper bounds that these trials set."""
-    uninformed: tuple[str, ...]
-    """Free parameters that these trials are too few to set."""
+    ceilings: Floats
+    """The upper bound that these trials set on each value."""
     starts: Callable[[int, np.random.Generator], Floats]
-    """Draws that many rows of plausible parameters."""
+    """Draws that many plausible points, by point, accumulator and parameter."""
+    uninformed: Callable[[Flags], Flags] = np.zeros_like
+    """Which of the free values these trials are too few to set."""
 
 
 class UnfittableError(Exception):
@@ -101,8 +126,6 @@ class UnfittableError(Exception):
 
 @dataclass(frozen=True)
 class Model:
-    """Wherever values come as an array, they are in the order of `parameters`."""
-
     name: str
     summary: str
     trials: TrialFormat
@@ -111,7 +134,7 @@ class Model:
     ridges: tuple[Ridge, ...]
     kernels: Callable[[], Kernels]
     """Compiles or loads them, which only a worker needs."""
-    likelihood: Callable[[Trials, Mapping[str, float]], Likelihood]
+    likelihood: Callable[[Trials, Mapping[str, float], Cells], Likelihood]
     """From a group's trials and the values of the fixed parameters."""
     effort: Callable[[Ints], Floats]
     """The cost of one likelihood of so many rows, in units of 20 ns."""
@@ -119,25 +142,39 @@ class Model:
     """How many starting points a search needs."""
     schedule: Callable[[int, np.random.Generator], Trials]
     """Makes up a task with that many trials."""
-    respond: Callable[[Trials, Mapping[str, float], np.random.Generator], Trials]
+    respond: Callable[[Trials, Floats, Cells, np.random.Generator], Trials]
     """A schedule, with one simulated person's responses."""
-    predict: Callable[[Trials, Floats, int, np.random.Generator], Floats]
+    predict: Callable[[Trials, Floats, Cells, int, np.random.Generator], Floats]
     """The mean RT and the accuracy over so many runs of a group's trials, for each row of values, on the same draws."""
     runs: int = 0
     """How many runs a fit's predictions average by default."""
-    distribution: Callable[[Floats, Trials], tuple[Floats, Floats]] | None = None
-    """Times, and the chance of an error and of a correct response by each, if a group's trials are all alike."""
-    rmse: Callable[[Trials], Callable[[Floats, np.random.Generator], float]] | None = None
+    distribution: Callable[[Floats, Trials, Ints], tuple[Floats, Floats]] | None = None
+    """Times, and the chance of an error and of a correct response by each, in the cell that has these places."""
+    rmse: Callable[[Trials, Cells], Callable[[Floats, np.random.Generator], float]] | None = None
     """Makes the distance between a group's trials and one simulated run, if the model defines one."""
+    accumulators: int = 1
+    """How many have parameters of their own. In every cell, the first is that of the right answer."""
+    responses: tuple[str, ...] = ()
+    """Their names, if they have any."""
+    figures: tuple[str, ...] = ()
+    """Those of a fit's that only this model has."""
+
+    @property
+    def built_in(self) -> set[str]:
+        """The factors that formulas have without the data."""
+        return {ACCUMULATOR, MATCH} if self.accumulators > 1 else set()
 
     @property
     def names(self) -> list[str]:
         """Of the parameters, and then the derived quantities."""
         return [p.name for p in self.parameters] + [d.name for d in self.derived]
 
-    def simulate(self, values: Mapping[str, float], count: int, rng: np.random.Generator) -> Trials:
-        return self.respond(self.schedule(count, rng), values, rng)
+    def alike(self, count: int) -> Cells:
+        """Trials that all have one value of each parameter."""
+        return Cells(
+            np.zeros(count, dtype=np.int64), np.tile(np.arange(len(self.parameters)), (1, self.accumulators, 1))
+        )
 
-    def with_derived(self, values: Floats) -> Floats:
-        address = self.kernels().derived
-        return np.append(values, [evaluate(address, values, np.array([d], float))[0] for d in range(len(self.derived))])
+    def simulate(self, values: Mapping[str, float], count: int, rng: np.random.Generator) -> Trials:
+        schedule, row = self.schedule(count, rng), np.array([values[p.name] for p in self.parameters], dtype=float)
+        return self.respond(schedule, row, self.alike(len(scored(schedule))), rng)

@@ -126,7 +126,7 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, decomposed)) if any(map(str.isalpha, text)) else text
 
 
-def _number_trials(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
+def number_trials(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
     rows = np.flatnonzero(sheet.kept)
     rows = rows[np.argsort(groups[rows], kind="stable")]
     trial = np.zeros(len(groups), dtype=np.int64)
@@ -140,5 +140,5 @@ def _find_with_deadline(sheet: Sheet, given: Columns) -> Columns:
 
 
 ROLES = (RT, CORRECT, RESPONSE, ANSWER)
-_SCHEDULE = TrialFormat((), lambda sheet, given: {}, _number_trials)
+_SCHEDULE = TrialFormat((), lambda sheet, given: {}, number_trials)
 CHOICES = TrialFormat((*ROLES, deadlines.DEADLINE), _find_with_deadline, read, _SCHEDULE, censors=True)

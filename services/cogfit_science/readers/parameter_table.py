@@ -37,6 +37,9 @@ def read_parameters(
         raise InputError(f"The table has none of the parameters {listed(bounds)}; it has {listed(others)}.", at=_AT)
 
     factors = _factors(sheet, [spelled["parameter"]] if long else list(sources.values()), known)
+    if long and any(not labels.levels[code] for labels in factors.values() for code in set(labels.codes.tolist())):
+        message = "These estimates have a value for each cell of a formula. Name the fit's job and table instead"
+        raise InputError(f"{message}, or give each term a column, such as v:match[true].", at=_AT)
     people, firsts = number_groups(list(factors.values()), sheet.kept)
     found = {}
     for name, column in sources.items():

@@ -1,6 +1,7 @@
 """From a dataset to groups of trials: the columns, the filters, and an account of every row left out."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -29,9 +30,11 @@ from cogfit_science.readers.roles import (
 from cogfit_science.readers.sheet import Labels, Sheet
 from cogfit_science.readers.table import Dataset
 from cogfit_science.readers.trials import to_table
+from cogfit_science.readers.variables import Wanted, read_for_model
 from cogfit_science.spec import LONGEST_TEXT, Count, Number, Range, Spec, Switch, Text, Value, omitted
 
 ONE_PERSON = "1"
+_OUTCOMES = ("rt", "correct", "response")
 _SUMMARIES = ("average", "grand total", "mean", "median", "sd", "sum", "total")
 
 
@@ -81,8 +84,14 @@ class Selection:
     warnings: list[str]
 
 
-def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserved: set[str]) -> Selection:
-    """`reserved` are the names that the task's tables need, which no `by` column may have."""
+def select_trials(
+    dataset: Dataset,
+    form: TrialFormat,
+    spec: TrialsSpec,
+    reserved: set[str],
+    wanted: Mapping[str, Wanted] | None = None,
+) -> Selection:
+    """`reserved` are the names that the task's tables need, and `wanted` the variables of the model's formulas."""
     form.check_deadline(spec.deadline)
     sheet = Sheet(dataset, None if isinstance(spec.deadline, str) else spec.deadline)
     named = {"deadline": existing(sheet, spec.deadline, "deadline")} if isinstance(spec.deadline, str) else {}
@@ -100,7 +109,14 @@ def select_trials(dataset: Dataset, form: TrialFormat, spec: TrialsSpec, reserve
     groups, firsts = number_groups(list(factors.values()), sheet.kept)
 
     values, units = form.read(sheet, columns, spec.units, groups)
-    _check_reserved(spec.by, reserved | {"participant", "reason", "rt_min", "rt_max", *sheet.places(firsts), *values})
+    own = {"participant", "reason", "rt_min", "rt_max", *sheet.places(firsts), *values}
+    _check_reserved(spec.by, reserved | own)
+    if wanted:
+        _check_variables(wanted, columns, by)
+        counted = sheet.kept & scored(values) & (sheet.reasons.codes == 0)
+        taken = own | {"scored", "fold", "trial", *(role.name for role in form.roles), *_OUTCOMES}
+        values = read_for_model(sheet, wanted, values, taken, counted) | values
+        sheet.kept &= form.history | (sheet.reasons.codes == 0)
     if window := select.rt:
         outside = (values["rt"] < window[0]) | (values["rt"] > window[1])
         sheet.exclude(outside, f"rt outside {window[0]:g} to {window[1]:g} s", asked=True, remembered=form.history)
@@ -173,6 +189,15 @@ def _check_reserved(by: list[str], reserved: set[str]) -> None:
         if name in reserved:
             advice = "Fits are always by participant." if name == "participant" else "Rename it in the file."
             raise InputError(f"The results have a column {quoted(name)} of their own. {advice}", at=("by", index))
+
+
+def _check_variables(wanted: Mapping[str, Wanted], columns: Columns, by: dict[str, str]) -> None:
+    outcomes = {cells.folded(column_of(columns.get(role)) or role) for role in _OUTCOMES}
+    for name, own in wanted.items():
+        if cells.folded(name) in outcomes:
+            raise InputError(f"{quoted(name)} is what the model predicts, so no parameter can depend on it.", at=own.at)
+        if cells.folded(name) in map(cells.folded, by):
+            raise InputError(f"{quoted(name)} is in by, so each fit has only one level of it.", at=own.at)
 
 
 def exclude_furniture(sheet: Sheet, columns: Columns) -> None:

@@ -1,19 +1,30 @@
 """The columns that a formula names, as factors or as numbers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from cogfit_science.arrays import Floats
+from cogfit_science.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.errors import InputError, choices, quoted
 from cogfit_science.formulas import Factor, Formula
 from cogfit_science.readers import cells
 from cogfit_science.readers.roles import existing
 from cogfit_science.readers.sheet import Sheet
+from cogfit_science.spec import LONGEST_TEXT
 
-_MOST_CODES = 10
+MOST_CODES = 10
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,' \u2019]*(e[-+]?\d+)?")
+
+
+class Wanted(NamedTuple):
+    kind: str | None
+    at: tuple[str, ...]
+    """The formula that names it."""
 
 
 def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str]) -> dict[str, Factor | Floats]:
@@ -28,7 +39,7 @@ def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str])
     found: dict[str, Factor | Floats] = {}
     for name, column in columns.items():
         words = set(map(cells.folded, sheet.labels(column).among(sheet.kept)))
-        is_codes = len(words) <= _MOST_CODES and all(word.lstrip("-").isdecimal() for word in words)
+        is_codes = len(words) <= MOST_CODES and all(word.lstrip("-").isdecimal() for word in words)
         is_numbers = 2 * sum(bool(_NUMBER.fullmatch(word)) for word in words) > len(words)
         kind = formula.kinds[name] or ("numeric" if is_numbers and not is_codes and name not in reference else "factor")
         if kind == "factor":
@@ -37,6 +48,41 @@ def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str])
             found[name] = numbers = sheet.numbers(column)
             sheet.exclude(np.isnan(numbers), f"{column} is missing")
     return found
+
+
+def read_for_model(
+    sheet: Sheet, wanted: Mapping[str, Wanted], roles: Trials, taken: Collection[str], counted: Flags
+) -> Trials:
+    """Only the rows that are `counted` need a value. Those without one get their reason, but stay kept.
+
+    A variable may be one of the `roles`, if no column has its name. One whose name is `taken` gets a ~ before it.
+    """
+    found, kept, sheet.kept = {}, sheet.kept, counted.copy()
+    for name, (kind, at) in wanted.items():
+        present = {cells.folded(column): column for column in sheet.dataset.columns}
+        if name in roles and cells.folded(name) not in present:
+            sheet.exclude(roles[name] == np.inf, f"{name} is missing")
+            continue
+        column = present.get(cells.folded(f"~{name}")) or existing(sheet, name, *at)
+        values = read_variables(sheet, Formula(True, (), {column: kind}), {})[column]
+        if isinstance(values, Factor):
+            sheet.refuse(sheet.labels(column).where(lambda text: len(text) > LONGEST_TEXT), column, "is too long.")
+        key = f"~{name}" if name in taken else name
+        found[key] = (
+            np.array([*values.levels, None], dtype=object)[values.codes] if isinstance(values, Factor) else values
+        )
+    sheet.kept = kept
+    return found
+
+
+def stored(trials: Trials, name: str) -> NDArray[Any]:
+    return trials[f"~{name}"] if f"~{name}" in trials else trials[name]
+
+
+def coded(labels: NDArray[Any], levels: Sequence[str]) -> Ints:
+    """A label that is missing gets the code 0."""
+    codes: Ints = pc.index_in(pa.array(labels, pa.string(), from_pandas=True), pa.array(levels)).fill_null(0).to_numpy()
+    return codes.astype(np.int64)
 
 
 def natural_order(label: str) -> list[tuple[int, str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,17 +11,24 @@ from pydantic import Discriminator, Field, Tag
 from cogfit_science.arrays import Floats, Ints, Trials, scored
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.models import AnyModel, parameters
+from cogfit_science.models.design import CELL, Design, Designer, survey
+from cogfit_science.models.design.fitted import fitted_values
 from cogfit_science.models.priors import Distribution
 from cogfit_science.models.protocol import Model
 from cogfit_science.readers.roles import Column, Units
 from cogfit_science.readers.selection import Deadline, Selection, TrialsSpec, select_trials
+from cogfit_science.readers.table import Dataset
+from cogfit_science.readers.trials import from_table
+from cogfit_science.readers.variables import Wanted
 from cogfit_science.spec import Count, Data, Number, Source, TaskSpec, Text, omitted
 from cogfit_science.streams import stream
 from cogfit_science.tasks import groups, values
+from cogfit_science.tasks.fit import FitSpec
 from cogfit_science.tasks.protocol import Inputs, Tables
 
 MOST_TRIALS = 20_000_000
 DEFAULT_PARTICIPANTS, DEFAULT_TRIALS = 25, 80
+_ENOUGH_TRIALS = 20_000  # to meet every condition of a made-up schedule
 
 TrialCount = Annotated[Count, Field(ge=1)]
 
@@ -40,6 +47,7 @@ _Value = Annotated[
 _Values = Annotated[
     Annotated[dict[Text, _Value], Tag("by parameter")] | Annotated[Data, Tag("a table")], Discriminator(_kind_of_values)
 ]
+_Levels = Annotated[list[Text], Field(min_length=1, max_length=100)]
 
 
 class CohortSpec(TaskSpec):
@@ -50,6 +58,8 @@ class CohortSpec(TaskSpec):
     """A number or a distribution for any parameter; or a table of people, such as a fit's estimates."""
     schedule: Data | None = omitted()
     """The trials to run, for everyone or by participant. Without it, each person gets one made up."""
+    factors: Annotated[dict[Text, _Levels], Field(max_length=10)] = {}
+    """Conditions for a made-up schedule, each with its levels. The trials take their combinations in turn."""
     deadline: Deadline | None = omitted()
     """In seconds. A trial that would take longer has no response."""
     columns: dict[Text, Column] = {}
@@ -73,6 +83,8 @@ class Cohort:
     own: Ints
     """Which of the schedules each person runs."""
     warnings: list[str]
+    sample: Trials
+    """Trials that have every condition."""
 
     def sizes(self, trials: int | None) -> Ints:
         return self.schedules.sizes[self.own] if self.schedules else np.full(len(self.keys), trials)
@@ -94,28 +106,38 @@ class Cohort:
         return units
 
 
-def gather(spec: S, inputs: Inputs, model: Model, counts: list[int] | None) -> tuple[S, Cohort]:
+def gather(spec: S, inputs: Inputs, counts: list[int] | None) -> tuple[S, Cohort]:
     """`counts` are the numbers of trials that the spec asks for."""
     assert spec.seed is not None
+    model, model_spec = spec.model.build(), _resolved(spec)
     model.trials.check_deadline(spec.deadline)
-    settings = parameters.resolve(model, spec.model.parameters, priors=True, ridges=True)
-    schedules, resolved = _schedules(spec, inputs, model, counts)
+    variables = survey.wanted(model_spec)
+    schedules, resolved = _schedules(spec, inputs, model, counts, variables)
+    if schedules:
+        sample = from_table(schedules.trials.select(schedules.roles))
+    else:
+        sample = _made_up(spec, model, min(max(counts or [DEFAULT_TRIALS]), _ENOUGH_TRIALS), np.random.default_rng(0))
+    for name in variables.keys() - {name.removeprefix("~") for name in sample}:
+        message = f"The trials have no {quoted(name)}. Give its levels under factors, or a schedule that has it."
+        raise InputError(message, at=variables[name].at)
+    model_spec, design = survey.settle(model_spec, sample)
+    settings, terms, resolved["model"] = model_spec.parameters, values.terms_of(design), model_spec
     several = schedules.keys if schedules and len(schedules.keys) > 1 else None
     if isinstance(spec.values, dict):
         if several and spec.participants not in (None, len(several)):
             raise InputError(f"The schedule is that of {len(several):,} participants.", at=("participants",))
         count = len(several) if several else spec.participants or DEFAULT_PARTICIPANTS
         keys = several or pa.table({"participant": [str(number) for number in range(1, count + 1)]})
-        given, drawn = values.draw(model, settings, spec.values, count, spec.seed)
+        given, drawn = values.draw(model, settings, terms, spec.values, count, spec.seed)
         resolved |= {"values": given, "participants": count}
         warnings: list[str] = []
     else:
-        keys, drawn, warnings = values.read(model, settings, inputs.datasets["values"])
+        keys, drawn, warnings = values.read(model, settings, terms, _table_of_values(spec, inputs, settings))
         if spec.participants not in (None, len(keys)):
             raise InputError(f"The table of values has {len(keys):,} people. Leave this out.", at=("participants",))
 
     own = _match(keys, several) if several else np.zeros(len(keys), dtype=np.int64)
-    cohort = Cohort(keys, drawn, schedules, own, (schedules.warnings if schedules else []) + warnings)
+    cohort = Cohort(keys, drawn, schedules, own, (schedules.warnings if schedules else []) + warnings, sample)
     if (total := cohort.sizes(sum(counts or [DEFAULT_TRIALS])).sum()) > MOST_TRIALS:
         message = f"This makes {total:,} trials, and a job may simulate {MOST_TRIALS:,}."
         raise InputError(message, at=("schedule" if schedules else "trials",))
@@ -123,14 +145,47 @@ def gather(spec: S, inputs: Inputs, model: Model, counts: list[int] | None) -> t
 
 
 def check(spec: CohortSpec) -> None:
-    model = spec.model.build()
-    settings = parameters.resolve(model, spec.model.parameters, priors=True, ridges=True)
+    settings = _resolved(spec).parameters
     if isinstance(spec.values, dict):
-        values.draw(model, settings, spec.values, 1, 0)
+        terms = {name: 0.0 for name in spec.values if ":" in name}  # only the schedule can say which there are
+        values.draw(spec.model.build(), settings, terms, spec.values, 1, 0)
+
+
+def _resolved(spec: CohortSpec) -> AnyModel:
+    settings = parameters.resolve(spec.model.build(), spec.model.parameters, priors=True, ridges=True)
+    return spec.model.model_copy(update={"parameters": settings})
+
+
+def _table_of_values(spec: CohortSpec, inputs: Inputs, settings: parameters.Settings) -> Dataset:
+    """Where a fit has formulas, its estimates stand for its coefficients."""
+    parent, source = inputs.jobs.get("values"), inputs.datasets["values"]
+    if not (parent and parent.spec["task"] == "fit" and "estimate" in source.columns):
+        return source
+    fit = FitSpec.model_validate(parent.spec)
+    varied = {name: setting for name, setting in fit.model.parameters.items() if setting.varies}
+    for name, own in varied.items():
+        if name not in settings or (settings[name].terms.terms, settings[name].levels) != (own.terms.terms, own.levels):
+            message = f"The fit gave {name} the formula {quoted(own.formula or '')}, with the references {own.levels}."
+            raise InputError(f"{message} Give it the same here.", at=("model", "parameters", name))
+    if not varied:
+        return source
+    keys, found = fitted_values(fit.model, fit.by, parent.table)
+    return Dataset.of(pa.table(groups.columns(keys) | groups.columns(found)))
+
+
+def _made_up(spec: CohortSpec, model: Model, count: int, rng: np.random.Generator) -> Trials:
+    schedule = model.schedule(count, rng)
+    turns, conditions = (np.cumsum(scored(schedule)) - 1) // model.accumulators, {}
+    for name, levels in spec.factors.items():
+        if name in {"participant", "rt", "correct", "response", "deadline", "scored", "", *schedule} or name[0] == "~":
+            raise InputError(f"The trials have a column {quoted(name)} of their own. Rename it.", at=("factors", name))
+        turns, level = np.divmod(turns, len(levels))
+        conditions[name] = np.array(levels, dtype=object)[level]
+    return conditions | schedule
 
 
 def _schedules(
-    spec: CohortSpec, inputs: Inputs, model: Model, counts: list[int] | None
+    spec: CohortSpec, inputs: Inputs, model: Model, counts: list[int] | None, variables: dict[str, Wanted]
 ) -> tuple[Selection | None, dict[str, Any]]:
     """Those that were given, and how they were read."""
     if spec.schedule is None:
@@ -141,11 +196,11 @@ def _schedules(
         if max(counts or [0]) > (most := model.trials.most_trials):
             raise InputError(f"With this model, one person may have {most:,} trials at most.", at=("trials",))
         return None, {}
-    if counts:
-        raise InputError("Give trials or a schedule, not both.", at=("trials",))
+    for field in ("trials",) * bool(counts) + ("factors",) * bool(spec.factors):
+        raise InputError(f"Give {field} or a schedule, not both.", at=(field,))
     assert model.trials.schedule
     reading = TrialsSpec(columns=spec.columns, units=spec.units)
-    chosen = select_trials(inputs.datasets["schedule"], model.trials.schedule, reading, set())
+    chosen = select_trials(inputs.datasets["schedule"], model.trials.schedule, reading, set(), variables)
     return chosen, {"columns": chosen.resolved.columns, "units": chosen.resolved.units}
 
 
@@ -160,13 +215,31 @@ def _match(keys: pa.Table, scheduled: pa.Table) -> Ints:
     return np.array([index[name] for name in names])
 
 
-def people(spec: CohortSpec, model: Model, unit: Tables) -> Iterator[tuple[Trials, np.random.Generator]]:
-    """Each of a unit's people's simulated trials, and the stream to go on with."""
+class Person(NamedTuple):
+    design: Design
+    values: Floats
+    trials: Trials
+    rng: np.random.Generator
+    """The stream to go on with."""
+
+
+def people(spec: CohortSpec, designer: Designer, unit: Tables) -> Iterator[Person]:
     assert spec.seed is not None
     schedules = list(groups.unpack(unit)) if "trials" in unit else []
     each = zip(groups.labels(unit["keys"]), unit["values"].to_pylist(), unit["own"][0].to_pylist(), strict=True)
-    for key, own_values, own in each:
+    for key, named, own in each:
         rng = stream(spec.seed, *key, "simulation", "" if schedules else str(own))
-        schedule = schedules[own] if schedules else model.schedule(own, rng)
-        limits = {"deadline": np.full(len(scored(schedule)), spec.deadline)} if spec.deadline else {}
-        yield model.respond(schedule | limits, own_values, rng), rng
+        design, schedule = designer(schedules[own] if schedules else _made_up(spec, designer.model, own, rng))
+        limits = {"deadline": np.full(len(schedule[CELL]), spec.deadline)} if spec.deadline else {}
+        found = design.values_at(named)
+        _require_possible(design, found, key[0])
+        yield Person(design, found, design.respond(schedule | limits, found, rng), rng)
+
+
+def _require_possible(design: Design, found: Floats, participant: str) -> None:
+    cells = design.slots_at(found)[design.places]
+    for k, spread in enumerate(design.spreads):
+        name, (lowest, highest) = spread.parameter.name, spread.parameter.bounds
+        if spread.varies and not (inside := (cells[..., k] >= lowest) & (cells[..., k] <= highest)).all():
+            message = f"The terms make {name} {cells[..., k][~inside][0]:g} in some trials of {quoted(participant)}"
+            raise InputError(f"{message}, and it must lie from {lowest:g} to {highest:g}.", at=("values",))

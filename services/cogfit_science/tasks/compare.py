@@ -12,13 +12,14 @@ from cogfit_science.arrays import Ints, scored
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.methods import METHODS
 from cogfit_science.methods.optimise import OptimiseSpec
-from cogfit_science.methods.protocol import Fit
+from cogfit_science.models.design import survey
 from cogfit_science.models.protocol import evaluate
-from cogfit_science.readers.trials import grouped_trials
+from cogfit_science.readers.trials import from_table, grouped_trials
 from cogfit_science.spec import Count, JobId, Source, TaskSpec
 from cogfit_science.streams import stream
 from cogfit_science.tasks import groups
-from cogfit_science.tasks.fit import FitSpec, attempt
+from cogfit_science.tasks.attempts import Attempts
+from cogfit_science.tasks.fit import FitSpec
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task, concatenated
 
 _SCORED_BY = ("participant", "rt", "correct", "deadline", "rt_min", "rt_max", "scored", "onset", "item")
@@ -55,25 +56,37 @@ def check(spec: CompareSpec) -> None:
 def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
     check(spec)
     assert spec.seed is not None
-    units, fits, first = [], [], None
+    units, fits, first, choices = [], [], None, set[int]()
     for index, job in enumerate(spec.jobs):
         result = inputs.job(f"jobs/{index}", "fit")
         fit, trials = _fit_of(result, index), result.table("trials")
-        compared = trials.select([name for name in _SCORED_BY if name in trials.column_names and name not in fit.by])
+        others = {*fit.by, *survey.wanted(fit.model).keys() - {role.name for role in fit.model.build().trials.roles}}
+        compared = trials.select([name for name in _SCORED_BY if name in trials.column_names and name not in others])
+        if len(choices := choices | {max(fit.model.build().accumulators, 2)}) > 1:
+            message = "One fit predicts which of several errors was made, and another only that one was."
+            raise InputError(f"{message} Their likelihoods cannot be compared.", at=("jobs", index))
         order = pc.sort_indices(compared, [(name, "ascending") for name in compared.column_names]).to_numpy()
         first = first or compared.take(order)
         _require_same(first, compared.take(order), index)
-        free = sum(bool(setting.free) for setting in fit.model.parameters.values())
-        label = ", ".join(fit.labels.values()) or " ".join([fit.model.name, *(f"by {name}" for name in fit.by)])
+        label = ", ".join(fit.labels.values()) or _describe(fit)
         fits += [
-            row | {"index": index, "job": job, "label": label, "free": free}
-            for row in result.table("fits").select(["participant", "n_trials", "loglik", "message"]).to_pylist()
+            row | {"index": index, "job": job, "label": label}
+            for row in result.table("fits")
+            .select(["participant", "n_trials", "n_parameters", "loglik", "message"])
+            .to_pylist()
         ]
         if spec.folds:
             trials = trials.append_column("fold", pa.array(_folds(spec, first)[np.argsort(order)]))
             units += _units(spec, fit, index, trials, result.table("fits"))
     carried = {"fits": pa.Table.from_pylist(fits)}
     return spec, Step(units=units, carried=carried) if units else combine(spec, [], carried)
+
+
+def _describe(fit: FitSpec) -> str:
+    name = " ".join([fit.model.name, *(f"by {name}" for name in fit.by)])
+    return ", ".join(
+        [name, *(f"{p} {setting.formula}" for p, setting in fit.model.parameters.items() if setting.varies)]
+    )
 
 
 def _fit_of(result: Result, index: int) -> FitSpec:
@@ -108,7 +121,11 @@ def _units(spec: CompareSpec, fit: FitSpec, index: int, trials: pa.Table, fits: 
     if not len(keys):
         return []
     rows, sizes = grouped_trials(trials, keys)
-    work = fit.model.build().effort(sizes) * METHODS[fit.method.name].evaluations(fit.method) * spec.folds
+    work = (
+        survey.effort(survey.settle(fit.model, from_table(rows))[1], sizes)
+        * METHODS[fit.method.name].evaluations(fit.method)
+        * spec.folds
+    )
     which = pa.table({"index": [index], "spec": [fit.model_dump_json()]})
     return [unit | {"fit": which} for unit in groups.split(rows, sizes, work, keys=keys)]
 
@@ -117,19 +134,17 @@ def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:
     assert spec.seed is not None
     (which,) = unit["fit"].to_pylist()
     fit, rows = FitSpec.model_validate_json(which["spec"]), []
-    model, settings = fit.model.build(), fit.model.parameters
-    fitter = METHODS[fit.method.name].fitter(fit.method, model, settings)
-    fixed = {name: setting.fixed for name, setting in settings.items() if setting.fixed is not None}
+    fitter = Attempts(fit.model, fit.method)
     for key, trials in zip(groups.labels(unit["keys"]), groups.unpack(unit), strict=True):
-        total, message, counted = 0.0, None, scored(trials)
+        total, message, counted, (design, trials) = 0.0, None, scored(trials), fitter.designer(trials)
         for fold in np.unique(trials["fold"][counted]):
             held = trials["fold"] == fold
-            found = attempt(fitter, trials | {"scored": counted & ~held}, stream(spec.seed, *key, str(fold)))
-            if not isinstance(found, Fit):
+            found = fitter.within(design, trials | {"scored": counted & ~held}, stream(spec.seed, *key, str(fold)))
+            if isinstance(found, str):
                 message = f"Without one fold: {found}"
                 break
-            data = model.likelihood(trials | {"scored": counted & held}, fixed).data
-            total += evaluate(model.kernels().loglik, found.values, data)[0]
+            data = design.likelihood(trials | {"scored": counted & held}).data
+            total += evaluate(design.kernels.loglik, found.fit.values, data)[0]
             if not np.isfinite(total):
                 message = "A held-out trial is impossible under the fit to the rest, as can happen with lapse 0."
                 break
@@ -156,7 +171,7 @@ def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> St
         sums = {"n_trials": 0, "n_parameters": 0, "loglik": 0.0, "cv_loglik": 0.0 if spec.folds else np.nan}
         own = people.setdefault(row["participant"], {}).setdefault(row["index"], blank | sums)
         own["n_trials"] += row["n_trials"]
-        own["n_parameters"] += row["free"] * bool(row["n_trials"])
+        own["n_parameters"] += row["n_parameters"] or 0
         if row["n_trials"] and row["loglik"] is None:
             own |= {"loglik": np.nan, "cv_loglik": np.nan, "message": row["message"]}
         own["loglik"] += row["loglik"] or 0

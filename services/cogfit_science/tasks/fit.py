@@ -1,6 +1,6 @@
 """The `fit` task: one fit of a model for each participant and `by` group."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,20 +8,21 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from cogfit_science import methods
-from cogfit_science.arrays import Trials, scored
-from cogfit_science.errors import InputError
+from cogfit_science.arrays import Ints, Trials, scored
+from cogfit_science.errors import InputError, quoted
 from cogfit_science.figures import behaviour, by_level, responses
 from cogfit_science.methods import DEFAULT_METHOD, METHODS, AnyMethod
-from cogfit_science.methods.protocol import Fit, Fitter
-from cogfit_science.models import MODELS, AnyModel, parameters
+from cogfit_science.models import DEFAULTS, AnyModel, parameters
+from cogfit_science.models.design import Design, survey
 from cogfit_science.models.observable import Observable
-from cogfit_science.models.protocol import UnfittableError
 from cogfit_science.presets import PRESETS
 from cogfit_science.readers.selection import TrialsSpec, select_trials
-from cogfit_science.readers.times import PLAUSIBLE_MEDIAN
+from cogfit_science.readers.trials import from_table
+from cogfit_science.readers.variables import Wanted, stored
 from cogfit_science.spec import Count, Data, Source, TaskSpec
 from cogfit_science.streams import stream
 from cogfit_science.tasks import fit_tables, goodness, groups, predictions
+from cogfit_science.tasks.attempts import Attempts, Fitted
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 
 MOST_RUNS = 10_000
@@ -42,15 +43,17 @@ class FitSpec(TrialsSpec, TaskSpec):
 def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     model_spec, method_spec = methods.resolve(spec.model, spec.method)
     model, method = model_spec.build(), METHODS[method_spec.name]
-    chosen = select_trials(
-        inputs.datasets["data"], model.trials, spec, {*fit_tables.COLUMNS, *predictions.COLUMNS, *goodness.COLUMNS}
-    )
+    reserved, variables = {*fit_tables.COLUMNS, *predictions.COLUMNS, *goodness.COLUMNS}, survey.wanted(model_spec)
+    chosen = select_trials(inputs.datasets["data"], model.trials, spec, reserved, variables)
     if len(chosen.keys) > groups.MOST_GROUPS:
         message = f"This makes {len(chosen.keys):,} groups, and a job may have {groups.MOST_GROUPS:,}."
         raise InputError(message, at=("by",) if spec.by else ("columns", "participant"))
 
+    trials = from_table(chosen.trials.select(chosen.roles))
+    _require_variation(variables, trials, chosen.sizes)
+    model_spec, design = settle(model_spec, method_spec, trials, spec.by)
     runs = model.runs if spec.runs is None else spec.runs
-    work = model.effort(chosen.sizes) * (method.evaluations(method_spec) + runs)
+    work = survey.effort(design, chosen.sizes) * (method.evaluations(method_spec) + runs)
     units = groups.split(chosen.trials.select(chosen.roles), chosen.sizes, work, keys=chosen.keys)
     spec = spec.model_copy(update={**dict(chosen.resolved), "model": model_spec, "method": method_spec, "runs": runs})
     warnings = chosen.warnings + cautions(model_spec, method_spec)
@@ -60,6 +63,28 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     return spec, Step(tables, warnings, units)
 
 
+def _require_variation(variables: Mapping[str, Wanted], trials: Trials, sizes: Ints) -> None:
+    counted = scored(trials)
+    together = np.diff(np.arange(len(sizes)).repeat(sizes)[counted]) == 0
+    for name, own in variables.items():
+        values = stored(trials, name)[counted]
+        if not (together & (values[1:] != values[:-1])).any():
+            advice = "For differences between people, run the task effects on the estimates."
+            raise InputError(f"{quoted(name)} never varies within one fit's trials. {advice}", at=own.at)
+
+
+def settle(model: AnyModel, method: AnyMethod, trials: Trials, by: Sequence[str]) -> tuple[AnyModel, Design]:
+    """As `survey.settle`, once the design is known to have its anchors and to fit into the tables."""
+    model, design = survey.settle(model, trials)
+    for name in {*fit_tables.COLUMNS, "participant", *by}.intersection(fit_tables.factors(model.parameters)):
+        raise InputError(
+            f"The results have a column {quoted(name)} of their own. Rename it.", at=("model", "parameters")
+        )
+    if not METHODS[method.name].allows_ridges:
+        parameters.require_anchors(design.ridges, design.settings, "These formulas leave that open in some cells. ")
+    return model, design
+
+
 def cautions(model: AnyModel, method: AnyMethod) -> list[str]:
     return [*parameters.cautions(model.build(), model.parameters), *filter(None, [METHODS[method.name].caution])]
 
@@ -67,41 +92,29 @@ def cautions(model: AnyModel, method: AnyMethod) -> list[str]:
 def run(spec: FitSpec, unit: Tables, reach: Reach) -> Tables:
     assert spec.seed is not None
     model, settings, method = spec.model.build(), spec.model.parameters, METHODS[spec.method.name]
-    fitter = method.fitter(spec.method, model, settings)
+    fitter = Attempts(spec.model, spec.method)
     fits, sizes, means = [], [], np.full((len(unit["keys"]), len(predictions.COLUMNS)), np.nan)
     scores = []
     for key, trials, row in zip(groups.labels(unit["keys"]), groups.unpack(unit), means, strict=True):
-        fits.append(fit := attempt(fitter, trials, stream(spec.seed, *key)))
+        fits.append(fit := fitter(trials, stream(spec.seed, *key)))
         sizes.append(scored(trials).sum())
         scores.append(
-            goodness.score(Observable(model, fit.values, trials), trials)
-            if model.distribution and isinstance(fit, Fit)
+            goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
+            if model.distribution and isinstance(fit, Fitted)
             else None
         )
         if spec.runs:
             row[:2] = predictions.observe(trials)
-            if isinstance(fit, Fit):
-                row[2:] = model.predict(trials, fit.values[None], spec.runs, stream(spec.seed, *key, "predictions"))
+            if isinstance(fit, Fitted):
+                rng = stream(spec.seed, *key, "predictions")
+                row[2:] = fit.design.predict(fit.trials, fit.fit.values[None], spec.runs, rng)
     tables = {
-        "estimates": fit_tables.estimates(model, unit["keys"], fits),
-        "fits": fit_tables.summary(method, settings, unit["keys"], np.array(sizes), fits),
+        **fit_tables.estimates(settings, unit["keys"], fits),
+        "fits": fit_tables.summary(method, unit["keys"], np.array(sizes), fits),
     }
     if model.distribution:
         tables["goodness"] = goodness.tabulate(unit["keys"], scores)
     return tables | {"predictions": predictions.tabulate(unit["keys"], means)} if spec.runs else tables
-
-
-def attempt(fitter: Fitter, trials: Trials, rng: np.random.Generator) -> Fit | str:
-    """The fit, or the reason that there is none."""
-    if not scored(trials).any():
-        return "No usable trials; the table 'excluded' gives the reasons."
-    rts = trials["rt"][~np.isnan(trials["rt"])]
-    if len(rts) and not PLAUSIBLE_MEDIAN[0] <= (median := np.median(rts)) <= PLAUSIBLE_MEDIAN[1]:
-        return f"The median RT is {median:g} s. Are these RTs in another unit than the rest?"
-    try:
-        return fitter(trials, rng)
-    except UnfittableError as error:
-        return str(error)
 
 
 def combine(spec: FitSpec, results: Sequence[Tables], carried: Tables) -> Step:
@@ -110,19 +123,23 @@ def combine(spec: FitSpec, results: Sequence[Tables], carried: Tables) -> Step:
         tables["correlations"] = predictions.correlations(tables["predictions"])
     warnings, figures = fit_tables.warnings(tables), ["performance", "predictions"] if spec.runs else []
     if len(tables["estimates"].filter((pc.field("status") != "fixed") & pc.field("estimate").is_valid())):
-        figures += ["estimates", *(["distributions", "quantiles", "race"] if "goodness" in tables else [])]
+        figures += ["estimates", *(["distributions", "quantiles"] if "goodness" in tables else [])]
+        figures += spec.model.build().figures
     return Step(
         tables, warnings + (goodness.warnings(tables["goodness"]) if "goodness" in tables else []), figures=figures
     )
 
 
 def warm_up() -> None:
-    for model in MODELS.values():
-        rng = np.random.default_rng(0)
+    """For each model's defaults. The rarer families of rates wait until they are used."""
+    for default in DEFAULTS:
+        (spec, method), rng = methods.resolve(default, DEFAULT_METHOD), np.random.default_rng(0)
+        model = spec.build()
         trials = model.simulate({parameter.name: parameter.typical for parameter in model.parameters}, 50, rng)
-        fit = METHODS["map"].fitter(DEFAULT_METHOD, model, parameters.resolve(model, {}, priors=True))(trials, rng)
+        fit = Attempts(survey.settle(spec, trials)[0], method)(trials, rng)
+        assert isinstance(fit, Fitted)
         if model.distribution:
-            goodness.score(Observable(model, fit.values, trials), trials)
+            goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
 
 
 TASK = Task(

@@ -11,13 +11,13 @@ from cogfit_science.errors import listed
 from cogfit_science.methods import METHODS
 from cogfit_science.methods.protocol import Fit, Method
 from cogfit_science.models.parameters import Settings
-from cogfit_science.models.protocol import Model
+from cogfit_science.tasks.attempts import Fitted
 from cogfit_science.tasks.groups import columns, nullable
 from cogfit_science.tasks.protocol import Tables
 
 _NUMBERS = ("estimate", "se", "lower", "upper")
 COLUMNS = {"parameter", *_NUMBERS, "status", "n_trials", "loglik", "aic", "bic", "fitted", "converged", "message"}
-COLUMNS |= {name for method in METHODS.values() for name in method.scores}
+COLUMNS |= {"term", "n_parameters"} | {name for method in METHODS.values() for name in method.scores}
 
 _DOUBTS = {
     "unidentified": "Not determined by the data, and left without an estimate",
@@ -26,27 +26,46 @@ _DOUBTS = {
 }
 
 
-def estimates(model: Model, keys: pa.Table, fits: Sequence[Fit | str]) -> pa.Table:
-    """A group that could not be fitted has the reason in place of its fit, and no rows."""
-    fitted = {index: fit for index, fit in enumerate(fits) if isinstance(fit, Fit)}
-    numbers = np.concatenate([np.empty((0, len(_NUMBERS))), *(fit.numbers for fit in fitted.values())])
-    return pa.table(
+def factors(settings: Settings) -> list[str]:
+    return list(dict.fromkeys(name for setting in settings.values() for name in setting.levels))
+
+
+def estimates(settings: Settings, keys: pa.Table, fits: Sequence[Fitted | str]) -> Tables:
+    """And the coefficients, if there is a formula. A group that could not be fitted has no rows."""
+    fitted = {index: fit for index, fit in enumerate(fits) if isinstance(fit, Fitted)}
+    quantities = [quantity for found in fitted.values() for quantity in found.design.quantities]
+    counts = np.array([len(found.design.rows) for found in fitted.values()], dtype=np.int64)
+    numbers, statuses = [np.empty((0, len(_NUMBERS)))], []
+    for design, _, fit in fitted.values():
+        numbers.append(np.where(design.rows[:, None] < 0, np.nan, fit.numbers[design.rows]))
+        statuses += [fit.statuses[row] if row >= 0 else "unidentified" for row in design.rows.tolist()]
+    table = pa.table(
         {
-            **columns(keys.take(np.repeat(np.array(list(fitted), dtype=np.int64), len(model.names)))),
-            "parameter": pa.array(model.names * len(fitted), pa.string()),
-            **{name: nullable(column) for name, column in zip(_NUMBERS, numbers.T, strict=True)},
-            "status": pa.array([status for fit in fitted.values() for status in fit.statuses], pa.string()),
+            **columns(keys.take(np.repeat(np.array(list(fitted), dtype=np.int64), counts))),
+            **{name: pa.array([q.levels.get(name) for q in quantities], pa.string()) for name in factors(settings)},
+            "parameter": pa.array([quantity.parameter for quantity in quantities], pa.string()),
+            "term": pa.array([quantity.term for quantity in quantities], pa.string()),
+            **{name: nullable(column) for name, column in zip(_NUMBERS, np.concatenate(numbers).T, strict=True)},
+            "status": pa.array(statuses, pa.string()),
         }
     )
+    if not any(setting.varies for setting in settings.values()):
+        return {"estimates": table.drop_columns("term")}
+    return {
+        "estimates": table.filter(table["term"].is_null()).drop_columns("term"),
+        "coefficients": table.filter(table["term"].is_valid()).drop_columns(factors(settings)),
+    }
 
 
-def summary(method: Method, settings: Settings, keys: pa.Table, sizes: Ints, fits: Sequence[Fit | str]) -> pa.Table:
-    free = sum(bool(setting.free) for setting in settings.values())
+def summary(method: Method, keys: pa.Table, sizes: Ints, attempts: Sequence[Fitted | str]) -> pa.Table:
+    fits = [found.fit if isinstance(found, Fitted) else found for found in attempts]
+    free = np.array([found.design.free.sum() if isinstance(found, Fitted) else 0 for found in attempts])
     loglik = np.array([fit.loglik if isinstance(fit, Fit) else np.nan for fit in fits])
     return pa.table(
         {
             **columns(keys),
             "n_trials": sizes,
+            "n_parameters": pa.array(free, mask=np.array([isinstance(fit, str) for fit in fits])),
             "loglik": nullable(loglik),
             "aic": nullable(2 * free - 2 * loglik),
             "bic": nullable(np.log(np.maximum(sizes, 1)) * free - 2 * loglik),
@@ -75,8 +94,10 @@ def warnings(tables: Tables) -> list[str]:
     fitted = pc.sum(fits["fitted"]).as_py()
     for status, doubt in _DOUBTS.items():
         by_count: dict[int, list[str]] = {}
-        doubted = estimates["parameter"].filter(pc.equal(estimates["status"], status))
-        for tally in pc.value_counts(doubted).to_pylist():
+        # A parameter counts once for a fit, in however many cells.
+        labels = [*fits.column_names[: fits.column_names.index("n_trials")], "parameter"]
+        doubted = estimates.filter(pc.equal(estimates["status"], status)).group_by(labels, use_threads=False)
+        for tally in pc.value_counts(doubted.aggregate([])["parameter"]).to_pylist():
             by_count.setdefault(tally["counts"], []).append(tally["values"])
         if by_count:
             where = "; ".join(f"{', '.join(names)} in {count:,}" for count, names in by_count.items())

@@ -15,7 +15,8 @@ from pydantic import Field
 from cogfit_science.errors import InputError, listed
 from cogfit_science.figures import importance as figures
 from cogfit_science.models import AnyModel, parameters
-from cogfit_science.models.protocol import Model
+from cogfit_science.models.design import Designer
+from cogfit_science.models.design.fitted import fitted_values
 from cogfit_science.readers.trials import grouped_trials
 from cogfit_science.spec import Count, JobId, Source, TaskSpec, omitted
 from cogfit_science.streams import stream
@@ -51,30 +52,29 @@ def plan(spec: ImportanceSpec, inputs: Inputs) -> tuple[ImportanceSpec, Step]:
     if len(_free(spec)) < 2:
         raise InputError("There is nothing to rank: the fit has fewer than two free parameters.", at=_AT)
 
-    carried, warnings = _people(result, model, ["participant", *fit.by])
+    carried, warnings = _people(result, fit)
     carried["rounds"] = _ROUNDS.empty_table()
     warnings += parameters.cautions(model, fit.model.parameters)
     return spec, Step(warnings=warnings, units=_units(spec, carried), carried=carried)
 
 
-def _people(result: Result, model: Model, factors: list[str]) -> tuple[Tables, list[str]]:
+def _people(result: Result, fit: FitSpec) -> tuple[Tables, list[str]]:
     """The keys, trials and estimates of those who have an estimate of every parameter."""
-    estimates, trials, width = result.table("estimates"), result.table("trials"), len(model.names)
-    values = estimates["estimate"].to_numpy().reshape(-1, width)[:, : len(model.parameters)]
-    complete = np.flatnonzero(~np.isnan(values).any(axis=1))
+    everyone, values = fitted_values(fit.model, fit.by, result.table)
+    complete = np.flatnonzero(~np.isnan(groups.matrix(values)).any(axis=1))
     if len(complete) < _LEAST_PEOPLE:
         message = f"This needs {_LEAST_PEOPLE} people with an estimate of every parameter; the fit has {len(complete)}."
         raise InputError(message, at=_AT)
-    keys, warnings = estimates.select(factors).take(complete * width), []
+    keys, warnings = everyone.take(complete), []
     if len(complete) < len(values):
-        lacking = np.setdiff1d(np.arange(len(values)), complete) * width
-        names = listed(estimates["participant"].take(lacking).to_pylist(), 5)
+        lacking = np.setdiff1d(np.arange(len(values)), complete)
+        names = listed(everyone["participant"].take(lacking).to_pylist(), 5)
         warnings.append(f"{len(lacking):,} of {len(values):,} fits lack an estimate, and are left out ({names}).")
 
-    rows, sizes = grouped_trials(trials, keys)
+    rows, sizes = grouped_trials(result.table("trials"), keys)
     return {
         "keys": keys,
-        "values": pa.table(dict(zip(model.names, values[complete].T, strict=False))),
+        "values": values.take(complete),
         "sizes": pa.table({"rows": sizes}),
         "trials": rows,
     }, warnings
@@ -82,7 +82,7 @@ def _people(result: Result, model: Model, factors: list[str]) -> tuple[Tables, l
 
 def _free(spec: ImportanceSpec) -> list[str]:
     assert spec.model
-    return [name for name, setting in spec.model.parameters.items() if setting.free]
+    return [name for name, setting in spec.model.parameters.items() if setting.bounds]
 
 
 def _candidates(spec: ImportanceSpec, rounds: pa.Table) -> tuple[list[str], list[str | None]]:
@@ -97,7 +97,10 @@ def _units(spec: ImportanceSpec, carried: Tables) -> list[Tables]:
     # A row for each candidate, with the mean of each parameter that is held there, and NaN for the rest.
     held = pa.table(
         {
-            name: [column.to_numpy().mean() if name in (*dropped, left_out) else np.nan for left_out in candidates]
+            name: [
+                column.to_numpy().mean() if name.partition(":")[0] in (*dropped, left_out) else np.nan
+                for left_out in candidates
+            ]
             for name, column in groups.columns(values).items()
         }
     )
@@ -113,12 +116,14 @@ def run(spec: ImportanceSpec, unit: Tables, reach: Reach) -> Tables:
     """Every candidate of every round meets the same noise, so that chance has little say in the ranking."""
     assert spec.seed is not None
     assert spec.model
-    model, held, found = spec.model.build(), groups.matrix(unit["held"]), []
+    designer, held, found = Designer(spec.model.build(), spec.model.parameters), groups.matrix(unit["held"]), []
     for key, own, trials in zip(
         groups.labels(unit["keys"]), groups.matrix(unit["values"]), groups.unpack(unit), strict=True
     ):
-        values, rng = np.where(np.isnan(held), own, held), stream(spec.seed, *key, "predictions")
-        found.append(np.vstack([predictions.observe(trials), model.predict(trials, values, spec.runs, rng)]))
+        (design, trials), rng = designer(trials), stream(spec.seed, *key, "predictions")
+        rows = (dict(zip(unit["values"].column_names, row, strict=True)) for row in np.where(np.isnan(held), own, held))
+        values = np.array(list(map(design.values_at, rows)))
+        found.append(np.vstack([predictions.observe(trials), design.predict(trials, values, spec.runs, rng)]))
     return {"means": pa.table(dict(zip(predictions.MEASURES, np.concatenate(found).T, strict=True)))}
 
 

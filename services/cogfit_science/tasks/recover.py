@@ -13,13 +13,16 @@ from cogfit_science.arrays import Floats, scored
 from cogfit_science.errors import InputError, quoted
 from cogfit_science.figures import recovery as figures
 from cogfit_science.methods import DEFAULT_METHOD, METHODS, AnyMethod
-from cogfit_science.methods.protocol import Fit
-from cogfit_science.models.parameters import anchored
+from cogfit_science.models.design import survey
 from cogfit_science.spec import omitted
 from cogfit_science.tasks import cohort, fit, fit_tables, groups, values
+from cogfit_science.tasks.attempts import Attempts, Fitted
 from cogfit_science.tasks.cohort import CohortSpec, TrialCount
 from cogfit_science.tasks.predictions import pearson
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
+
+_NUMBERS = ("truth", "estimate", "lower", "upper", "guess")
+_SCORING = pa.schema({"trials": pa.int64(), "name": pa.string()} | dict.fromkeys(_NUMBERS, pa.float64()))
 
 
 class RecoverSpec(CohortSpec):
@@ -36,62 +39,69 @@ class RecoverSpec(CohortSpec):
 
 def plan(spec: RecoverSpec, inputs: Inputs) -> tuple[RecoverSpec, Step]:
     model_spec, method_spec = methods.resolve(spec.model, spec.method)
-    model, evaluations = model_spec.build(), METHODS[method_spec.name].evaluations(method_spec)
     counts = sorted(set(spec.trials)) if spec.trials else None
-    spec, people = cohort.gather(spec, inputs, model, counts)
+    spec, people = cohort.gather(spec, inputs, counts)
     if clash := set(people.keys.column_names) & {"trials", "truth", *fit_tables.COLUMNS}:
         raise InputError(f"The results have a column {quoted(clash.pop())} of their own. Rename it.", at=("values",))
+    model_spec, design = fit.settle(
+        model_spec, method_spec, people.sample, [*people.keys.column_names, "trials", "truth"]
+    )
+    evaluations = METHODS[method_spec.name].evaluations(method_spec)
     counts = None if spec.schedule else counts or [cohort.DEFAULT_TRIALS]
     each: Sequence[int | None] = counts or [None]
-    units = [unit for n in each for unit in people.units(n, model.effort(people.sizes(n)) * evaluations)]
+    units = [unit for n in each for unit in people.units(n, survey.effort(design, people.sizes(n)) * evaluations)]
     resolved = spec.model_copy(update={"model": model_spec, "method": method_spec, "trials": counts})
     return resolved, Step(warnings=people.warnings + fit.cautions(model_spec, method_spec), units=units)
 
 
 def run(spec: RecoverSpec, unit: Tables, reach: Reach) -> Tables:
-    model, settings, method = spec.model.build(), spec.model.parameters, METHODS[spec.method.name]
-    fitter, fits, sizes = method.fitter(spec.method, model, settings), [], []
-    for trials, rng in cohort.people(spec, model, unit):
-        fits.append(fit.attempt(fitter, trials, rng))
+    fitter, fits, sizes = Attempts(spec.model, spec.method), [], []
+    truths, scoring = {"estimates": list[float](), "coefficients": []}, []
+    for design, values_of_person, trials, rng in cohort.people(spec, fitter.designer, unit):
+        fits.append(found := fitter.within(design, trials, rng))
         sizes.append(int(scored(trials).sum()))
-    keys = unit["keys"].add_column(0, "trials", pa.array(sizes))
-    estimates = fit_tables.estimates(model, keys, fits)
-    truths = anchored(model, settings, groups.matrix(unit["values"]))[[isinstance(found, Fit) for found in fits]]
-    truth = pa.array(np.ravel([model.with_derived(row) for row in truths]), pa.float64())
-    return {
-        "recovered": estimates.add_column(estimates.column_names.index("estimate"), "truth", truth),
-        "fits": fit_tables.summary(method, settings, keys, np.array(sizes), fits),
-    }
+        truth, guess = (
+            design.with_derived(x) for x in (design.anchored(values_of_person), values.prior_medians(design))
+        )
+        for quantity, row in zip(design.quantities, design.rows, strict=True):
+            estimate, _, lower, upper = found.fit.numbers[row] if isinstance(found, Fitted) else [np.nan] * 4
+            if isinstance(found, Fitted):
+                truths["coefficients" if quantity.term else "estimates"].append(truth[row] if row >= 0 else np.nan)
+            if row >= 0 and quantity.weights[design.free].any():
+                own = sizes[-1], quantity.name, truth[row], estimate, lower, upper, guess[row]
+                scoring.append(dict(zip(_SCORING.names, own, strict=True)))
+    keys, tables = unit["keys"].add_column(0, "trials", pa.array(sizes)), {}
+    for name, table in fit_tables.estimates(spec.model.parameters, keys, fits).items():
+        column = groups.nullable(np.array(truths[name]))
+        tables["recovered" if name == "estimates" else name] = table.add_column(
+            table.column_names.index("estimate"), "truth", column
+        )
+    summary = fit_tables.summary(METHODS[spec.method.name], keys, np.array(sizes), fits)
+    return tables | {"fits": summary, "scoring": pa.Table.from_pylist(scoring, _SCORING)}
 
 
 def combine(spec: RecoverSpec, results: Sequence[Tables], carried: Tables) -> Step:
-    tables, model = concatenated(results), spec.model.build()
-    recovered, shape = tables["recovered"], (-1, len(model.names))
-    names = ("trials", "truth", "estimate", "lower", "upper")
-    sizes, *numbers = (recovered[name].to_numpy().reshape(shape) for name in names)
+    tables = concatenated(results)
+    recovered, scoring = tables["recovered"], tables.pop("scoring")
     intervals = recovered["lower"].null_count + recovered["upper"].null_count < 2 * len(recovered)
-    free = {name for name, setting in spec.model.parameters.items() if setting.free}
-    free |= {quantity.name for quantity in model.derived if free.intersection(quantity.of)}
-    guesses = model.with_derived(values.prior_medians(model, spec.model.parameters))
+    sizes, names = scoring["trials"].to_numpy(), scoring["name"].combine_chunks().dictionary_encode()
+    numbers, codes = groups.matrix(scoring.select(_NUMBERS)), names.indices.to_numpy()
     rows = [
-        {
-            "trials": size,
-            "parameter": name,
-            **_score(intervals, guesses[k], *(x[sizes[:, k] == size, k] for x in numbers)),
-        }
+        {"trials": size, "parameter": name, **_score(intervals, *numbers[(sizes == size) & (codes == code)].T)}
         for size in sorted(pc.unique(tables["fits"]["trials"]).to_pylist())
-        for k, name in enumerate(model.names)
-        if name in free
+        for code, name in enumerate(names.dictionary.to_pylist())
     ]
     columns = [("trials", pa.int64()), ("parameter", pa.string())]
     columns += [*((name, pa.float64()) for name in ("mae", "prior_mae", "bias", "r", "coverage")), ("n", pa.int64())]
     recovery = pa.Table.from_pylist(rows, pa.schema(columns))
     warnings = fit_tables.warnings({"fits": tables["fits"], "estimates": recovered})
-    return Step({"recovery": recovery, **tables}, warnings, figures=list(TASK.figures) if rows else [])
+    return Step(
+        {"recovery": recovery, **tables}, warnings, figures=list(TASK.figures) if len(recovered) and rows else []
+    )
 
 
 def _score(
-    intervals: bool, guess: float, truth: Floats, estimate: Floats, lower: Floats, upper: Floats
+    intervals: bool, truth: Floats, estimate: Floats, lower: Floats, upper: Floats, guess: Floats
 ) -> dict[str, float | None]:
     """Over the people who have an estimate. An open end covers everything beyond it."""
     known = ~np.isnan(estimate)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.errors import InputError, quoted
+from cogfit_science.models.design import CELL, Designer
 from cogfit_science.readers.trials import to_table
 from cogfit_science.spec import omitted
 from cogfit_science.tasks import cohort, groups
@@ -24,7 +25,7 @@ class SimulateSpec(CohortSpec):
 
 def plan(spec: SimulateSpec, inputs: Inputs) -> tuple[SimulateSpec, Step]:
     model = spec.model.build()
-    spec, people = cohort.gather(spec, inputs, model, [spec.trials] if spec.trials else None)
+    spec, people = cohort.gather(spec, inputs, [spec.trials] if spec.trials else None)
     trials = None if spec.schedule else spec.trials or cohort.DEFAULT_TRIALS
     sizes = people.sizes(trials)
     units = people.units(trials, model.effort(sizes) + _EFFORT_A_ROW * sizes)
@@ -33,15 +34,20 @@ def plan(spec: SimulateSpec, inputs: Inputs) -> tuple[SimulateSpec, Step]:
 
 def run(spec: SimulateSpec, unit: Tables, reach: Reach) -> Tables:
     model, keys = spec.model.build(), unit["keys"]
-    people = [trials for trials, _ in cohort.people(spec, model, unit)]
-    trials = {name: np.concatenate([person[name] for person in people]) for name in people[0]}
+    people = list(cohort.people(spec, Designer(model, spec.model.parameters), unit))
+    trials = {
+        name: np.concatenate([person.trials[name] for person in people]) for name in people[0].trials if name != CELL
+    }
     if clash := set(keys.column_names) & set(trials):
         raise InputError(f"The trials have a column {quoted(clash.pop())} of their own. Rename it.", at=("values",))
-    labels = keys.take(np.repeat(np.arange(len(keys)), [len(person["rt"]) for person in people]))
-    values = np.array([model.with_derived(row) for row in groups.matrix(unit["values"])])
+    labels = keys.take(np.repeat(np.arange(len(keys)), [len(person.trials["rt"]) for person in people]))
+    # A derived quantity gets a column if it has one value for a person.
+    names = [d.name for d in model.derived if not any(spec.model.parameters[name].varies for name in d.of)]
+    everything = [dict(zip(p.design.names, p.design.with_derived(p.values), strict=True)) for p in people]
+    derived = {name: [own[name] for own in everything] for name in names}
     return {
         "trials": to_table(trials, groups.columns(labels)),
-        "values": pa.table(groups.columns(keys) | dict(zip(model.names, values.T, strict=True))),
+        "values": pa.table(groups.columns(keys) | groups.columns(unit["values"]) | derived),
     }
 
 

@@ -1,14 +1,18 @@
 """The parameters of simulated people: drawn from distributions, or read from a table."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 
 from cogfit_science.arrays import Floats
-from cogfit_science.errors import InputError, listed
+from cogfit_science.errors import InputError, choices, listed, quoted
+from cogfit_science.formulas import INTERCEPT
+from cogfit_science.models.design import Design
+from cogfit_science.models.design.spread import term_name
 from cogfit_science.models.parameters import Setting, Settings, check_names
-from cogfit_science.models.priors import Distribution
+from cogfit_science.models.priors import Distribution, Prior
 from cogfit_science.models.protocol import Model, Parameter
 from cogfit_science.readers.parameter_table import read_parameters
 from cogfit_science.readers.table import Dataset
@@ -16,27 +20,49 @@ from cogfit_science.streams import stream
 
 _BATCH = 10_000
 _LEAST_KEPT = 0.01
+_ANY_TERM = (-1e6, 1e6)
+
+
+def terms_of(design: Design) -> dict[str, Distribution | float]:
+    """The names under which its formulas' terms take values, with their defaults. An intercept has none."""
+    return {
+        term_name(spread.parameter.name, term): spread.parameter.effects.get(term, 0.0)
+        for spread in design.spreads
+        for term in spread.terms
+        if spread.varies and term != INTERCEPT
+    }
+
+
+def _intercepts(settings: Settings) -> list[str]:
+    return [term_name(name, INTERCEPT) for name, setting in settings.items() if setting.varies]
 
 
 def draw(
-    model: Model, settings: Settings, given: Mapping[str, float | Distribution], count: int, seed: int
+    model: Model,
+    settings: Settings,
+    terms: Mapping[str, float | Distribution],
+    given: Mapping[str, float | Distribution],
+    count: int,
+    seed: int,
 ) -> tuple[dict[str, float | Distribution], pa.Table]:
-    """Every parameter's value or distribution in full, and a column of values for each."""
-    check_names(model, given, "values")
-    resolved, columns = {}, {}
-    for parameter in model.parameters:
-        name, (lowest, highest) = parameter.name, parameter.bounds
-        value = given[name] if name in given else _default(parameter, settings[name], varies=True)
-        ends = (value.bounds or parameter.bounds) if isinstance(value, Distribution) else (value, value)
+    """Every parameter's and term's value or distribution in full, and a column of values for each."""
+    check_names(model, (name for name in given if ":" not in name), "values")
+    for name in given.keys() - {*model.names, *terms, *_intercepts(settings)}:
+        known = choices(name, terms) if terms else "No parameter has a formula."
+        raise InputError(f"{quoted(name)} is not a term of a formula. {known}", at=("values", name))
+    resolved = {p.name: _default(p, settings[p.name], varies=True) for p in model.parameters} | {**terms, **given}
+    limits, columns = {p.name: p.bounds for p in model.parameters}, {}
+    for name, value in resolved.items():
+        lowest, highest = bounds = limits.get(name, _ANY_TERM)
+        ends = (value.bounds or bounds) if isinstance(value, Distribution) else (value, value)
         if ends[0] < lowest or ends[1] > highest:
             got = list(ends) if isinstance(value, Distribution) else value
             raise InputError(f"{name} must lie from {lowest:g} to {highest:g}; got {got}.", at=("values", name))
         if isinstance(value, Distribution):
-            value = value.model_copy(update={"bounds": ends})
+            resolved[name] = value = value.model_copy(update={"bounds": ends})
             columns[name] = _truncated(value, ends, count, stream(seed, "values", name), name)
         else:
             columns[name] = np.full(count, float(value))
-        resolved[name] = value
     return resolved, pa.table(columns)
 
 
@@ -65,32 +91,46 @@ def _truncated(
     return np.concatenate(kept)[:count]
 
 
-def read(model: Model, settings: Settings, dataset: Dataset) -> tuple[pa.Table, pa.Table, list[str]]:
-    """The people's keys, a column of values for each parameter, and warnings."""
-    keys, found, warnings = read_parameters(dataset, {p.name: p.bounds for p in model.parameters}, model.names)
+def read(
+    model: Model, settings: Settings, terms: Collection[str], dataset: Dataset
+) -> tuple[pa.Table, pa.Table, list[str]]:
+    """The people's keys, a column of values for each parameter and term, and warnings."""
+    bounds = {p.name: p.bounds for p in model.parameters} | dict.fromkeys([*_intercepts(settings), *terms], _ANY_TERM)
+    keys, found, warnings = read_parameters(dataset, bounds, [*model.names, *bounds])
     complete = np.logical_and.reduce([~np.isnan(column) for column in found.values()])
     if not complete.any():
         raise InputError(f"Nobody in the table has a value for each of {listed(found)}.", at=("values",))
     if not complete.all():
         names = listed(keys["participant"].filter(~complete).to_pylist(), 5)
         warnings.append(f"{(~complete).sum():,} of {len(keys):,} people lack a value, and are left out ({names}).")
-    absent = [p for p in model.parameters if p.name not in found]
+    absent = [p for p in model.parameters if not found.keys() & {p.name, term_name(p.name, INTERCEPT)}]
     defaults = {p.name: _default(p, settings[p.name], varies=False) for p in absent}
     if typical := [f"{name} = {value}" for name, value in defaults.items() if settings[name].free]:
         warnings.append(f"Parameters that the table lacks take their typical values: {', '.join(typical)}.")
+    if lacking := [name for name in terms if name not in found]:
+        warnings.append(f"Terms that the table lacks are 0: {listed(lacking)}.")
     columns = found | {name: np.full(len(keys), value, dtype=float) for name, value in defaults.items()}
-    return keys.filter(complete), pa.table({p.name: columns[p.name][complete] for p in model.parameters}), warnings
+    return (
+        keys.filter(complete),
+        pa.table({name: columns[name][complete] for name in bounds if name in columns}),
+        warnings,
+    )
 
 
-def prior_medians(model: Model, settings: Settings) -> Floats:
+def prior_medians(design: Design) -> Floats:
     """The best guess at each parameter without any data. A method that uses no priors is set beside the model's own."""
     guesses: list[float | None] = []
-    for parameter in model.parameters:
-        setting = settings[parameter.name]
+    for parameter in design.parameters:
+        setting = design.settings[parameter.name]
         if setting.bounds:
-            drawn = Distribution(**dict(setting.prior or parameter.prior)).draw(200_000, np.random.default_rng(0))
-            inside = drawn[(drawn >= setting.bounds[0]) & (drawn <= setting.bounds[1])]
-            guesses.append(np.median(inside) if len(inside) else np.clip(np.median(drawn), *setting.bounds))
+            guesses.append(_median(setting.prior or parameter.prior, setting.bounds))
         else:
             guesses.append(setting.fixed)
     return np.array(guesses, dtype=float)
+
+
+@lru_cache(64)
+def _median(prior: Prior, bounds: tuple[float, float]) -> float:
+    drawn = Distribution(**dict(prior)).draw(200_000, np.random.default_rng(0))
+    inside = drawn[(drawn >= bounds[0]) & (drawn <= bounds[1])]
+    return float(np.median(inside) if len(inside) else np.clip(np.median(drawn), *bounds))

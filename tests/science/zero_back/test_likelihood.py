@@ -10,7 +10,7 @@ from cogfit_science.models import MODELS
 from cogfit_science.models.actr_zero_back import ZeroBackSpec, behaviour
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.readers.zero_back import with_responses
-from tests.science.helpers import evaluate
+from tests.science.helpers import evaluate, plain
 
 MODEL = MODELS["actr_zero_back"]
 TYPICAL = {parameter.name: parameter.typical for parameter in MODEL.parameters}
@@ -28,7 +28,11 @@ VALUES = st.fixed_dictionaries({name: st.floats(*ends) for name, ends in RANGES.
 
 
 def loglik(trials, values, exact=False):
-    return evaluate(MODEL.kernels().loglik, [values[name] for name in TYPICAL], at.pack_observed(trials, exact))
+    return evaluate(
+        MODEL.kernels().loglik,
+        [values[name] for name in TYPICAL],
+        at.pack_observed(trials, MODEL.alike(len(trials["rt"])), exact),
+    )
 
 
 def by_the_book(trials, exact, c, Wg, Wi, F, d, s, t_shift, lapse):
@@ -102,9 +106,9 @@ def test_the_likelihood_of_a_trial_is_the_simulators_distribution(changes):
         "item": np.array(["a", "b", "b"], object),
         "onset": np.arange(3) * 2.5,
     }
-    outcomes = behaviour.simulate_runs(at.pack(schedule, False), np.array([[*values.values()]]), 100_000, rng)[
-        0, :, :, 2
-    ]
+    outcomes = behaviour.simulate_runs(
+        at.pack(schedule, MODEL.alike(len(schedule["kind"])), False), np.array([[*values.values()]]), 100_000, rng
+    )[0, :, :, 2]
 
     def chance(rt, target):
         return math.exp(loglik(with_responses(schedule, np.array([np.nan, np.nan, rt]), np.full(3, target)), values)[0])
@@ -124,7 +128,9 @@ def test_the_likelihood_and_the_derived_quantities_are_flat_along_the_ridge(valu
     moved = values | {"c": values["c"] + k, "Wg": values["Wg"] + 1.5 * k, "F": values["F"] * math.exp(k)}
     trials = someone(values, 0)
     assert loglik(trials, moved)[0] == pytest.approx(loglik(trials, values)[0], abs=1e-8)
-    here, there = (MODEL.with_derived(np.array([x[name] for name in TYPICAL]))[-2:] for x in (values, moved))
+    here, there = (
+        plain(MODEL, trials)[0].with_derived(np.array([x[name] for name in TYPICAL]))[-2:] for x in (values, moved)
+    )
     assert here == pytest.approx(there)
     assert here[0] == pytest.approx(math.log(values["F"]) - 2 * values["Wg"] / 3 - values["Wi"] / 2)
     assert here[1] == pytest.approx(values["c"] + values["Wi"] / 4 - 2 * values["Wg"] / 3)

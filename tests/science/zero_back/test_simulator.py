@@ -31,7 +31,7 @@ def values_of(settings, name, s):
 
 def replay(schedule, values, exact, candidates):
     """One run on Lisp's own noise: the stimuli's outcomes, and the activation of each of its candidates."""
-    data, stimuli = at.pack(schedule, exact), np.flatnonzero(schedule["scored"])
+    data, stimuli = at.pack(schedule, MODEL.alike(len(schedule["kind"])), exact), np.flatnonzero(schedule["scored"])
     chunks = list(dict.fromkeys(schedule["kind"] + ":" + schedule["item"]))
     events, slots = np.array([(stimuli[int(row["trial"]) - 1], chunks.index(row["chunk"])) for row in candidates]).T
     live = at.events_in(data)[at.LIVE].astype(int)
@@ -63,7 +63,10 @@ def test_noisy_runs_have_lisps_statistics_on_every_trial(lisp, lisp_settings, sc
     runs, stimuli, rng = runs_in(lisp / "noisy_trials.csv"), schedule["scored"], np.random.default_rng(0)
     assert len(runs) == 6
     for (name, base_level), rows in runs.items():
-        data, values = at.pack(schedule, base_level == "exact"), values_of(lisp_settings, name, 0.2)
+        data, values = (
+            at.pack(schedule, MODEL.alike(len(schedule["kind"])), base_level == "exact"),
+            values_of(lisp_settings, name, 0.2),
+        )
         rt, key, found_cue = behaviour.simulate_runs(data, values[None], 10_000, rng)[0].swapaxes(0, 1)[:, :, stimuli]
         responses = column(rows, "n_responses")
         error = np.nanstd(rt, axis=0) * np.sqrt(1 / responses + 1 / np.isfinite(rt).sum(axis=0))
@@ -90,7 +93,7 @@ def test_the_papers_objective_has_its_worked_values(lisp, lisp_settings, schedul
     person, stimuli = runs_in(lisp / "replay_trials.csv")["paper_mean", "optimized"], schedule["scored"]
     rt, target = np.full(len(stimuli), np.nan), np.zeros(len(stimuli), dtype=bool)
     rt[stimuli], target[stimuli] = column(person, "rt_ms") / 1000, [row["response"] == "target" for row in person]
-    distance = MODEL.rmse(with_responses(schedule, rt, target))
+    distance = MODEL.rmse(with_responses(schedule, rt, target), MODEL.alike(len(schedule["kind"])))
     found = distance(values_of(lisp_settings, name, 0), np.random.default_rng(0))
     assert found == pytest.approx(lisp_settings["objective_examples"]["rmse"][name], abs=1e-6)
 
@@ -101,7 +104,9 @@ def test_the_benchmarks_peer_retrieves_the_cue_on_the_same_trials(c):
     schedule = MODEL.schedule(80, rng)
     cues = schedule["item"][~schedule["scored"]].repeat(10)
     theirs = [found == ("cue", cue) for found, cue in zip(pyactup_zero_back.run(schedule, values), cues, strict=True)]
-    ours = behaviour.simulate_runs(at.pack(schedule, False), np.array([[*values.values()]]), 1, rng)[0, 0, at.FOUND_CUE]
+    ours = behaviour.simulate_runs(
+        at.pack(schedule, MODEL.alike(len(schedule["kind"])), False), np.array([[*values.values()]]), 1, rng
+    )[0, 0, at.FOUND_CUE]
     assert ours[schedule["scored"]].tolist() == theirs
 
 

@@ -1,11 +1,12 @@
 """`ml` and `map`: the peak of the likelihood, alone or times the priors."""
 
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from cogfit_science.methods.protocol import Fitter, Method
-from cogfit_science.models.parameters import Settings
+from cogfit_science.models.design import Design
 from cogfit_science.models.protocol import Model
 from cogfit_science.spec import Count, Spec, Switch
 
@@ -18,10 +19,14 @@ class OptimiseSpec(Spec):
     """Whether to compute 95% profile-likelihood intervals."""
 
 
-def _fitter(spec: OptimiseSpec, model: Model, settings: Settings) -> Fitter:
+def _fitter(spec: OptimiseSpec) -> Fitter:
     from cogfit_science.methods.optimise.fitter import Optimiser
 
-    return Optimiser(model, settings, starts=spec.starts or model.starts, intervals=spec.intervals)
+    @lru_cache(16)
+    def optimiser(design: Design) -> Optimiser:
+        return Optimiser(design, starts=spec.starts or design.model.starts, intervals=spec.intervals)
+
+    return lambda design, trials, rng: optimiser(design)(trials, rng)
 
 
 def _evaluations(spec: OptimiseSpec) -> int:

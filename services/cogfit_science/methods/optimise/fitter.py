@@ -10,18 +10,16 @@ from cogfit_science.methods.optimise.profile import profile
 from cogfit_science.methods.optimise.search import describe, evaluate, search
 from cogfit_science.methods.protocol import Fit
 from cogfit_science.methods.statuses import Evidence, judge
-from cogfit_science.models.parameters import Settings
-from cogfit_science.models.protocol import Likelihood, Link, Model, UnfittableError
+from cogfit_science.models.design import Design
+from cogfit_science.models.protocol import Likelihood, Link, UnfittableError
 
 
 class Optimiser:
-    def __init__(self, model: Model, settings: Settings, *, starts: int, intervals: bool) -> None:
-        self.model, self.settings, self.starts, self.intervals = model, settings, starts, intervals
-        self.kernels = model.kernels()
-        self.fixed = {name: s.fixed for name, s in settings.items() if s.fixed is not None}
-        self.values = np.array([self.fixed.get(p.name, math.nan) for p in model.parameters], dtype=float)
-        self.free = np.flatnonzero(np.isnan(self.values))
-        free = [model.parameters[k] for k in self.free]
+    def __init__(self, design: Design, *, starts: int, intervals: bool) -> None:
+        self.design, self.starts, self.intervals, settings = design, starts, intervals, design.settings
+        self.values = np.array([setting.fixed for setting in settings.values()], dtype=float)
+        self.free = np.flatnonzero(design.free)
+        free = [design.parameters[k] for k in self.free]
         self.names = [p.name for p in free]
         self.links = np.array([p.link for p in free], dtype=np.int64)
         self.logs, self.squares = self.links == Link.LOG, self.links == Link.SQUARE
@@ -34,18 +32,18 @@ class Optimiser:
         self.priors = np.array([p.coefficients if p else (0,) * 5 for p in priors], dtype=float).reshape(-1, 5)
 
         n = len(free)
-        self.sources = [[j for j, name in enumerate(self.names) if name in d.of] for d in model.derived]
+        self.sources = [[j for j, name in enumerate(self.names) if name in d.of] for d in design.derived]
         # A monotone function of one free parameter takes that parameter's interval, and needs no profile.
         joint = [n + d for d, sources in enumerate(self.sources) if len(sources) > 1]
         self.profiled = np.array([*range(n), *joint], dtype=np.int64)
         self.forks = np.flatnonzero([p.forks for p in free])
-        self.rows = np.concatenate([self.free, len(self.values) + np.arange(len(model.derived))])
+        self.rows = np.concatenate([self.free, len(self.values) + np.arange(len(design.derived))])
 
     def __call__(self, trials: Trials, rng: np.random.Generator) -> Fit:
         n, count = len(self.free), scored(trials).sum()
         if count <= n:
             raise UnfittableError(f"Too few trials: {count}, for {n} free parameters.")
-        likelihood = self.model.likelihood(trials, self.fixed)
+        likelihood = self.design.likelihood(trials)
         objective = self._objective(likelihood)
         points = self._linked(likelihood.starts(self.starts if n else 1, rng)[:, self.free])
         margin = 1e-3 * np.minimum(objective.scales, objective.upper - objective.lower)
@@ -68,10 +66,12 @@ class Optimiser:
 
         evidence = Evidence(
             on_bound=self._named((x <= objective.lower) | (x >= objective.upper)),
-            flat=self._named((self.limits & (losses < 1e-3)).any(axis=1)) | set(likelihood.uninformed),
+            flat=self._named(
+                (self.limits & (losses < 1e-3)).any(axis=1) | likelihood.uninformed(self.design.free)[self.free]
+            ),
             prior_led=self._named(shares > 0.5),
         )
-        statuses, message = judge(self.model, self.settings, evidence)
+        statuses, message = judge(self.design, evidence)
         for row, status in enumerate(statuses):
             if status == "unidentified":
                 numbers[row] = math.nan
@@ -97,20 +97,16 @@ class Optimiser:
         return points
 
     def _objective(self, likelihood: Likelihood) -> Objective:
-        bounds = self.bounds.copy()
-        for name, ceiling in likelihood.ceilings.items():
-            least = self.fixed[name] if name in self.fixed else bounds[self.names.index(name), 0]
-            if least >= ceiling:
-                raise UnfittableError(
-                    f"These trials need {name} below {ceiling:.4g}, but the spec keeps it at {least:g} or more."
-                )
-            if name in self.names:
-                j = self.names.index(name)
-                bounds[j, 1] = min(bounds[j, 1], ceiling)
+        bounds, least = self.bounds.copy(), self.values.copy()
+        least[self.free] = bounds[:, 0]
+        for k in np.flatnonzero(least >= likelihood.ceilings):
+            need = f"These trials need {self.design.names[k]} below {likelihood.ceilings[k]:.4g}"
+            raise UnfittableError(f"{need}, but the spec keeps it at {least[k]:g} or more.")
+        bounds[:, 1] = np.minimum(bounds[:, 1], likelihood.ceilings[self.free])
         lower, upper = np.ascontiguousarray(self._linked(bounds.T))
         return Objective(
-            *self.kernels, likelihood.data, self.free, self.links, lower, upper, likelihood.scales[self.free],
-            self.priors, self.values.copy(), np.empty(len(self.values)), np.empty(1),
+            *self.design.kernels, likelihood.data, self.free, self.links, lower, upper, likelihood.scales[self.free],
+            self.priors, self.values.copy(), np.empty(len(self.values)), self.design.selector.copy(),
         )  # fmt: skip
 
     def _intervals(

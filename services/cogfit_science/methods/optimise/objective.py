@@ -27,7 +27,7 @@ class Objective(NamedTuple):
     slopes: Floats
     """Scratch for a kernel's gradient."""
     selector: Floats
-    """Scratch for the index of a derived quantity."""
+    """The data of the derived quantities, whose first place is for the index of one."""
 
 
 class Pull(NamedTuple):

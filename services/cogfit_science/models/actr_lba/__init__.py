@@ -10,25 +10,18 @@ from typing import Literal
 
 import numpy as np
 
-from cogfit_science.arrays import Flags, Floats, Trials, scored
-from cogfit_science.models.actr_lba import distribution
-from cogfit_science.models.actr_lba.layout import SHORTEST_DECISION, limits_of, pack, typical_rt
-from cogfit_science.models.actr_lba.starts import draw_starts
+from cogfit_science.arrays import Floats
+from cogfit_science.models import race
 from cogfit_science.models.parameters import ModelSpec
 from cogfit_science.models.priors import Distribution, Prior
-from cogfit_science.models.protocol import (
-    Derived,
-    Kernels,
-    Likelihood,
-    Link,
-    Model,
-    Parameter,
-    Ridge,
-    UnfittableError,
-)
+from cogfit_science.models.protocol import Derived, Kernels, Link, Model, Parameter, Ridge
+from cogfit_science.models.race import behaviour, distribution
+from cogfit_science.models.race.form import Form
+from cogfit_science.models.race.layout import Distances, Rates
+from cogfit_science.models.race.starts import Sketch
 from cogfit_science.readers.choices import CHOICES
 
-_ENOUGH_DRAWS = 100_000  # trials are all alike, so more would only refine the third digit
+FORM = Form(Rates.LOGNORMAL, Distances.MEAN, ((0, 2, 4, 5, 6, 7), (1, 3, 4, 5, 6, 7)))
 
 
 def _people(mean: float) -> Distribution:
@@ -74,7 +67,7 @@ PARAMETERS = (
         forks=True,
         population=_people(0.75),
     ),
-    Parameter("lapse", "Share of stray trials", 0.01, (0, 0.5), Prior(beta=(1.5, 30)), fixed=True),
+    race.LAPSE,
 )
 
 DERIVED = (
@@ -87,77 +80,36 @@ DERIVED = (
 RIDGE = Ridge(
     parameters=("F", "mu_c", "mu_f"),
     direction=(1, 1, 1),
+    multiplied=("F",),
     carries=("A", "b"),
     cause="The data cannot tell F, mu_c and mu_f apart: multiplying F by k and adding ln k to both "
     "activations leaves the likelihood as it was.",
     anchors=(
         'Fix F, as the default does: "F": {"fixed": 1}.',
         'Fix one activation and free F: "mu_c": {"fixed": -0.5}, "F": {"free": true}.',
+        'Let F differ between conditions while an activation is shared: "F": {"formula": "~ condition"}.',
         "Use the method 'map', whose priors then place all three.",
     ),
 )
 
 
-def kernels() -> Kernels:
+def _kernels() -> Kernels:
     from cogfit_science.models.actr_lba import kernel
 
-    return Kernels(kernel.loglik.address, kernel.derived.address)
+    return Kernels(race.loglik_address(), kernel.derived.address)
 
 
-def likelihood(trials: Trials, fixed: Mapping[str, float]) -> Likelihood:
-    median, counted = typical_rt(trials), scored(trials)
-    seen = np.sort(trials["rt"][~np.isnan(trials["rt"])])
-    if not len(seen):
-        raise UnfittableError("No trial has a response.")
-    if seen[len(seen) // 4] == seen[3 * len(seen) // 4] and len(seen) > 1:
-        raise UnfittableError(f"Half or more of the RTs are exactly {seen[len(seen) // 2]:g} s, which no race gives.")
-    trials = {name: values[counted] for name, values in trials.items()} if "scored" in trials else trials
-    rts, responded = np.sort(np.fmin(trials["rt"], trials.get("deadline", np.inf))), ~np.isnan(trials["rt"])
-    # Sorted, so that the order of the rows cannot change a bit of the result.
-    wins = [np.sort(trials["rt"][responded & (trials["correct"] == answer)]) for answer in (True, False)]
-    uninformed: list[str] = []
-    for chunk, won in zip("cf", wins, strict=True):
-        free = [name for name in (f"mu_{chunk}", f"sigma_{chunk}") if name not in fixed]
-        uninformed += free if len(won) < len(free) else []
-    # Without stray trials, nothing can be faster than t_er.
-    latest = max(rts[0] - SHORTEST_DECISION, rts[0] / 2) if fixed.get("lapse") == 0 else median
-    return Likelihood(
-        data=pack(wins, median, limits_of(trials, median)),
-        scales=np.array([1, 1, 0.5, 0.5, 1, 0.5, median / 4, 0.05]),
-        ceilings={"t_er": latest},
-        uninformed=tuple(uninformed),
-        starts=partial(draw_starts, rts, len(wins[0]), fixed),
-    )
+def _guess(sketch: Sketch, fixed: Mapping[str, float]) -> Floats:
+    log_F = np.full(len(sketch.t0), np.log(fixed.get("F", 1)))
+    if "F" not in fixed and "mu_c" in fixed:
+        log_F = fixed["mu_c"] - sketch.speeds[0]
+    elif "F" not in fixed and "mu_f" in fixed:
+        log_F = fixed["mu_f"] - sketch.speeds[1]
+    return np.array([*sketch.speeds + log_F, *sketch.sigmas, np.exp(log_F), *sketch[2:]]).T
 
 
-def _race(values: Mapping[str, float], count: int, rng: np.random.Generator) -> tuple[Floats, Flags]:
-    b = values["F"] / (1 - values["start_range"] / 2)
-    distances = b * (1 - values["start_range"] * rng.random((count, 2)))
-    means, sds = [values["mu_c"], values["mu_f"]], [values["sigma_c"], values["sigma_f"]]
-    times = distances / rng.lognormal(means, sds, (count, 2))
-    return values["t_er"] + np.minimum(*times.T), times[:, 0] < times[:, 1]
-
-
-def respond(schedule: Trials, values: Mapping[str, float], rng: np.random.Generator) -> Trials:
-    count = len(schedule["trial"])
-    rt, correct = _race(values, count, rng)
-    stray = rng.random(count) < values["lapse"]
-    rt = np.where(stray, np.median(rt) * np.abs(rng.standard_cauchy(count)), rt)
-    correct, in_time = np.where(stray, rng.random(count) < 0.5, correct), rt < schedule.get("deadline", np.inf)
-    return {**schedule, "rt": np.where(in_time, rt, np.nan), "correct": correct & in_time}
-
-
-def predict(trials: Trials, values: Floats, runs: int, rng: np.random.Generator) -> Floats:
-    """Stray times have no mean, so the mean RT is the race's alone."""
-    count, seed, found = min(runs * len(trials["rt"]), _ENOUGH_DRAWS), rng.integers(2**63), []
-    for row in values:
-        named = dict(zip(MODEL.names, row, strict=False))
-        rt, correct = _race(named, count, np.random.default_rng(seed))
-        in_time = rt < np.resize(trials.get("deadline", np.inf), count)
-        kept = (rt >= trials["rt_min"][0]) & ((rt <= trials["rt_max"][0]) | ~in_time) if "rt_min" in trials else rt > 0
-        rts, accuracy = rt[kept & in_time], (correct & in_time & kept).sum() / max(kept.sum(), 1)
-        found.append((rts.mean() if len(rts) else np.nan, (1 - named["lapse"]) * accuracy + named["lapse"] / 2))
-    return np.array(found)
+def _scales(typical_rt: float) -> Floats:
+    return np.array([1, 1, 0.5, 0.5, 1, 0.5, typical_rt / 4, 0.05])
 
 
 MODEL = Model(
@@ -167,18 +119,28 @@ MODEL = Model(
     parameters=PARAMETERS,
     derived=DERIVED,
     ridges=(RIDGE,),
-    kernels=kernels,
-    likelihood=likelihood,
-    effort=lambda sizes: sizes.astype(np.float64) + 40,
+    kernels=_kernels,
+    likelihood=partial(race.likelihood, FORM, "t_er", _guess, _scales),
+    effort=partial(race.effort, 2),
     starts=12,
     schedule=lambda count, rng: {"trial": np.arange(1, count + 1)},
-    respond=respond,
-    predict=predict,
-    distribution=distribution.cumulative,
+    respond=partial(behaviour.respond, FORM),
+    predict=partial(behaviour.predict, FORM),
+    distribution=partial(distribution.cumulative, FORM),
+    figures=("race",),
 )
 
 
-class LbaSpec(ModelSpec):
+def densities(values: Floats, rts: Floats) -> Floats:
+    """Of an error and of a correct response, without stray trials."""
+    return distribution.densities(FORM, values, np.array(FORM.fields), rts)
+
+
+def cumulative(values: Floats) -> tuple[Floats, Floats]:
+    return distribution.cumulative(FORM, values, {"rt": np.ones(1)}, MODEL.alike(1).places[0])
+
+
+class ActrLbaSpec(ModelSpec):
     name: Literal["actr_lba"]
 
     def build(self) -> Model:

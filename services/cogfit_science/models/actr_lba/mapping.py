@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from cogfit_science.models.actr_lba import distribution
+from cogfit_science.models import actr_lba
 from cogfit_science.spec import Count, Number, Spec, omitted
 
 _Mean = Annotated[Number, Field(ge=-20, le=20)]
@@ -69,9 +69,9 @@ def mapped(spec: MappingSpec) -> Mapped:
     else:
         values = np.array([*dict(spec.actr or {}).values(), 0])
     mu_c, mu_f, sigma_c, sigma_f, F, start_range, t_er, _ = values.tolist()
-    b, (times, cumulative) = F / (1 - start_range / 2), distribution.cumulative(values, {"rt": np.ones(1)})
+    b, (times, cumulative) = F / (1 - start_range / 2), actr_lba.cumulative(values)
     rts = np.linspace(0, spec.max_rt or np.interp(0.99, cumulative.sum(axis=0), times), spec.points)
-    error, correct = distribution.densities(values, rts).tolist()
+    error, correct = actr_lba.densities(values, rts).tolist()
     return Mapped(
         actr=dict(zip(ActR.model_fields, values.tolist(), strict=False)),
         lba={"A": start_range * b, "b": b, "t0": t_er, "meanlog_v": (mu_c, mu_f), "sdlog_v": (sigma_c, sigma_f)},

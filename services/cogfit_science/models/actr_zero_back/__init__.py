@@ -18,7 +18,17 @@ from cogfit_science.models.actr_zero_back.layout import MOST_EVENTS, pack_observ
 from cogfit_science.models.actr_zero_back.starts import draw_starts
 from cogfit_science.models.parameters import ModelSpec
 from cogfit_science.models.priors import Distribution, Prior
-from cogfit_science.models.protocol import Derived, Kernels, Likelihood, Link, Model, Parameter, Ridge, UnfittableError
+from cogfit_science.models.protocol import (
+    Cells,
+    Derived,
+    Kernels,
+    Likelihood,
+    Link,
+    Model,
+    Parameter,
+    Ridge,
+    UnfittableError,
+)
 from cogfit_science.readers.schedules import LONGEST_STIMULUS, SHORTEST_STIMULUS, Clock
 from cogfit_science.readers.zero_back import trial_format
 from cogfit_science.spec import Number
@@ -85,6 +95,7 @@ DERIVED = (
 RIDGE = Ridge(
     parameters=("c", "Wg", "F"),
     direction=(1, 1.5, 1),
+    multiplied=("F",),
     carries=(),
     cause="The data cannot tell c, Wg and F apart: adding k to c and 1.5 k to Wg, and multiplying F by e^k, "
     "changes no latency.",
@@ -104,17 +115,16 @@ def kernels() -> Kernels:
     return Kernels(kernel.loglik.address, kernel.derived.address)
 
 
-def likelihood(exact: bool, trials: Trials, fixed: Mapping[str, float]) -> Likelihood:
+def likelihood(exact: bool, trials: Trials, fixed: Mapping[str, float], cells: Cells) -> Likelihood:
     rts = trials["rt"][trials["scored"] & ~np.isnan(trials["rt"])]
     if not len(rts):
         raise UnfittableError("Every trial is a miss.")
     if fixed.get("s") == 0:
         raise UnfittableError("Without noise the model has no likelihood. Give s a value above 0.")
     return Likelihood(
-        data=pack_observed(trials, exact),
+        data=pack_observed(trials, cells, exact),
         scales=np.array([0.5, 0.5, 0.5, 0.5, 0.15, 0.1, 0.05, 0.05]),
-        ceilings={},
-        uninformed=(),
+        ceilings=np.full(cells.size, np.inf),
         starts=partial(draw_starts, rts, fixed),
     )
 
@@ -141,7 +151,7 @@ class ZeroBackSpec(ModelSpec):
 
     def build(self) -> Model:
         exact, clock = self.base_level == "exact", Clock(self.stimulus_duration, self.session_gap)
-        freed = any(p.fixed and p.name in self.parameters and self.parameters[p.name].frees for p in PARAMETERS)
+        freed = any(p.fixed and (own := self.parameters.get(p.name)) and (own.frees or own.varies) for p in PARAMETERS)
         return Model(
             name=self.name,
             summary="ACT-R working memory in the zero-back task: base levels, spreading and partial matching.",
@@ -154,7 +164,7 @@ class ZeroBackSpec(ModelSpec):
             effort=partial(effort, exact),
             starts=12 if exact or freed else 4,  # which is where the likelihood has several peaks
             schedule=partial(hcp_schedule, clock),
-            respond=partial(behaviour.respond, exact, [p.name for p in PARAMETERS]),
+            respond=partial(behaviour.respond, exact),
             predict=partial(behaviour.predict, exact, self.accuracy == "key"),
             runs=100,
             rmse=partial(behaviour.rmse, exact),

@@ -1,13 +1,13 @@
 """What simulated runs are used for: a person's trials, predictions, and the paper's objective."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from cogfit_science.arrays import Floats, Trials
 from cogfit_science.models.actr_zero_back import layout as at
-from cogfit_science.models.protocol import UnfittableError
+from cogfit_science.models.protocol import Cells, UnfittableError
 from cogfit_science.readers.zero_back import with_responses
 
 _DRAWS_AT_ONCE = 15_000  # few enough to stay in the cache, and to be allocated without a system call
@@ -27,17 +27,17 @@ def simulate_runs(data: Floats, values: Floats, runs: int, rng: np.random.Genera
     return outcomes
 
 
-def respond(
-    exact: bool, names: Sequence[str], schedule: Trials, values: Mapping[str, float], rng: np.random.Generator
-) -> Trials:
-    outcome = simulate_runs(at.pack(schedule, exact), np.array([[values[name] for name in names]]), 1, rng)[0, 0]
+def respond(exact: bool, schedule: Trials, values: Floats, cells: Cells, rng: np.random.Generator) -> Trials:
+    outcome = simulate_runs(at.pack(schedule, cells, exact), values[None], 1, rng)[0, 0]
     return with_responses(schedule, outcome[at.RUN_RT], outcome[at.RUN_KEY] == at.TARGET)
 
 
-def predict(exact: bool, by_key: bool, trials: Trials, values: Floats, runs: int, rng: np.random.Generator) -> Floats:
+def predict(
+    exact: bool, by_key: bool, trials: Trials, values: Floats, cells: Cells, runs: int, rng: np.random.Generator
+) -> Floats:
     """As in the paper, runs are averaged trial by trial first."""
     scored, found = trials["scored"], []
-    for outcomes in simulate_runs(at.pack(trials, exact), values, runs, rng):
+    for outcomes in simulate_runs(at.pack(trials, cells, exact), values, runs, rng):
         rts = outcomes[:, at.RUN_RT]
         responses, total = (rts == rts).sum(axis=0) * scored, np.fmax(rts, 0).sum(axis=0)
         means = total[responses > 0] / responses[responses > 0]
@@ -68,11 +68,11 @@ def scorer(trials: Trials) -> Callable[[Floats, Floats], Floats]:
     return measures
 
 
-def rmse(exact: bool, trials: Trials) -> Callable[[Floats, np.random.Generator], float]:
+def rmse(exact: bool, trials: Trials, cells: Cells) -> Callable[[Floats, np.random.Generator], float]:
     """People are scored on the key that they pressed, and the model on having retrieved the cue."""
     if np.isnan(trials["rt"][trials["scored"]]).all():
         raise UnfittableError("Every trial is a miss.")
-    data, measures = at.pack(trials, exact), scorer(trials)
+    data, measures = at.pack(trials, cells, exact), scorer(trials)
     observed = measures(trials["rt"], trials["correct"])
 
     def distance(values: Floats, rng: np.random.Generator) -> float:

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, kernel, leaf, reduction
+from cogfit_science.compiled import inline, kernel, leaf, reduction, stack
 from cogfit_science.compiled.special import LN2, exp, split
 from cogfit_science.models import base_level
 from cogfit_science.models.actr_zero_back import layout as at
@@ -26,6 +26,7 @@ from cogfit_science.models.actr_zero_back.memory import (
     empty_memory,
     interruption,
     motor_time,
+    parameters_at,
     remember,
     remember_cue,
     retrieve,
@@ -106,13 +107,15 @@ def _observe(memory: Memory, t: int, parameters: Floats, last_key: float) -> flo
 
 
 @leaf
-def _exact_worth(memory: Memory, t: int, d: float) -> None:
+def _exact_worth(memory: Memory, t: int, values: Floats) -> None:
     """With the exact base level, a reference is worth less to each later trial as it decays."""
     events, worth, count = memory.events, memory.chunks[at.WORTH], memory.events.shape[1]
     onsets, left = events[at.ONSET, t + 1 :], events[at.FIRST_TRACE, t + 1 :]
-    since = events[at.DECIDED, t] - timing.REQUEST
+    since, decays = events[at.DECIDED, t] - timing.REQUEST, events[at.PLACES + _D, t + 1 :]
     for e in range(len(onsets)):
-        left[e] = base_level.trace((onsets[e] - since) * 1e-3, d)[0]
+        left[e] = values[int(decays[e])]
+    for e in range(len(onsets)):
+        left[e] = base_level.trace((onsets[e] - since) * 1e-3, left[e])[0]
     for j in range(candidates(memory, t)):
         worth[j] = 0.0
     for later in range(t + 1, count):
@@ -123,7 +126,7 @@ def _exact_worth(memory: Memory, t: int, d: float) -> None:
 
 @reduction
 def _look_back(memory: Memory, t: int, parameters: Floats, gradient: Floats) -> None:
-    """Add what one stimulus gives the gradient, through its own likelihood and through the later trials'."""
+    """Fill in what one stimulus gives the gradient, through its own likelihood and through the later trials'."""
     events, rows, worth = memory.events, memory.tape[t], memory.chunks[at.WORTH]
     per_s, lapse, key = 1 / parameters[_S], parameters[_LAPSE], events[at.KEY, t]
     modelled, stray, scored = events[at.MODELLED, t], events[at.STRAY, t], events[at.SCORED, t]
@@ -131,7 +134,7 @@ def _look_back(memory: Memory, t: int, parameters: Floats, gradient: Floats) -> 
     for j in range(candidates(memory, t)):
         later += worth[j] * rows[at.RETRIEVED, j]
     by_log_density = scored * weight + later * (1 - weight)
-    gradient[_LAPSE] += scored * (stray - modelled) - later * stray / (1 - lapse)
+    gradient[_LAPSE] = scored * (stray - modelled) - later * stray / (1 - lapse)
 
     level, (category, item) = _level(memory, t, parameters[_F]), shown(memory, t)
     shared = scored - later  # by_log_density less `later`, over the weight that RETRIEVED holds already
@@ -148,32 +151,36 @@ def _look_back(memory: Memory, t: int, parameters: Floats, gradient: Floats) -> 
         by_level -= slope
         rows[at.STRENGTH, j] = gain = slope / rows[at.STRENGTH, j]  # the row now holds the gain from more strength
         worth[j] += gain
-    gradient[_C] += by_c
-    gradient[_WG] += by_goal
-    gradient[_WI] += by_imaginal
-    gradient[_D] += by_d
-    gradient[_S] += (by_s - (0.0 if key == at.MISS else by_log_density)) * per_s
-    gradient[_F] += by_level / parameters[_F] if key != at.MISS or level > 0 else 0.0
-    gradient[_T_SHIFT] += 0.0 if key == at.MISS else (by_level + by_log_density) * 1000 / events[at.LATENCY, t]
+    gradient[_C] = by_c
+    gradient[_WG] = by_goal
+    gradient[_WI] = by_imaginal
+    gradient[_D] = by_d
+    gradient[_S] = (by_s - (0.0 if key == at.MISS else by_log_density)) * per_s
+    gradient[_F] = by_level / parameters[_F] if key != at.MISS or level > 0 else 0.0
+    gradient[_T_SHIFT] = 0.0 if key == at.MISS else (by_level + by_log_density) * 1000 / events[at.LATENCY, t]
 
 
 @kernel
-def loglik(parameters: Floats, data: Floats, gradient: Floats) -> float:
-    memory, total, last_key = empty_memory(data), 0.0, at.MISS
+def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
+    memory, total, last_key, parameters, slopes = empty_memory(data), 0.0, at.MISS, stack(8), stack(8)
     events, count = memory.events, memory.events.shape[1]
     for t in range(count):
         if events[at.LIVE, t]:
+            parameters_at(memory, t, values, parameters)
             total += _observe(memory, t, parameters, last_key)
             last_key = last_key if events[at.KEY, t] == at.MISS else events[at.KEY, t]
         else:
             remember_cue(memory, t)
-    for k in range(8):
+    for k in range(int(data[3])):
         gradient[k] = 0.0
     for t in range(count - 1, -1, -1):
         if events[at.LIVE, t]:
             if memory.exact:
-                _exact_worth(memory, t, parameters[_D])
-            _look_back(memory, t, parameters, gradient)
+                _exact_worth(memory, t, values)
+            parameters_at(memory, t, values, parameters)
+            _look_back(memory, t, parameters, slopes)
+            for k in range(at.PARAMETERS):
+                gradient[int(events[at.PLACES + k, t])] += slopes[k]
     return total
 
 

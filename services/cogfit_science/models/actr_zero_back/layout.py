@@ -8,6 +8,7 @@ of creation, so those that exist at any time come first. Times are in millisecon
 import numpy as np
 
 from cogfit_science.arrays import Floats, Trials
+from cogfit_science.models.protocol import Cells
 
 LANES = 8
 HEADER = 8
@@ -17,7 +18,9 @@ MOST_EVENTS = 4096
 # Event fields: the schedule, what was observed, when the event's references were laid down, and scratch.
 ONSET, DURATION, CHUNK, CUE, LIVE, KEY, RT, SCORED, STORED, DECIDED = range(10)
 FIRST_TRACE, FIRST_SLOPE, SECOND_TRACE, SECOND_SLOPE, LATENCY, HAZARD, MODELLED, STRAY = range(10, 18)
-EVENT_FIELDS = 18
+PLACES, PARAMETERS = 18, 8
+"""From this field on, where the kernel finds the value that each parameter has at the event."""
+EVENT_FIELDS = PLACES + PARAMETERS
 
 IS_CUE, CATEGORY, ITEM, COUNT, LOG_COUNT, CREATED, WORTH = range(7)
 CHUNK_FIELDS = 7
@@ -32,7 +35,7 @@ OUTCOMES = 3
 MISS, NONTARGET, TARGET = -1.0, 0.0, 1.0
 
 
-def pack(schedule: Trials, exact: bool) -> Floats:
+def pack(schedule: Trials, cells: Cells, exact: bool) -> Floats:
     cues = schedule["kind"] == "cue"
     shown = zip(cues.tolist(), schedule["category"].tolist(), schedule["item"].tolist(), strict=True)
     chunks: dict[tuple[bool, str, str], int] = {}
@@ -41,11 +44,11 @@ def pack(schedule: Trials, exact: bool) -> Floats:
 
     data = np.zeros(HEADER + EVENT_FIELDS * count + (CHUNK_FIELDS + TAPE_ROWS * count) * width + LANES)
     data = data[-(data.ctypes.data // 8 + EVENT_FIELDS * count) % LANES :]  # no vector of chunks straddles a cache line
-    data[:3] = count, width, exact
+    data[:4] = count, width, exact, cells.size
     events = events_in(data)
     events[ONSET] = np.rint(1000 * (schedule["onset"] - schedule["onset"][0]))
     events[DURATION] = np.rint(1000 * schedule["duration"])
-    events[CHUNK] = own
+    events[CHUNK], events[PLACES:] = own, cells.places[cells.of, 0].T
     events[CUE] = own[np.maximum.accumulate(np.arange(count) * cues)]
     events[LIVE, 1:] = (np.maximum.accumulate(own)[:-1] + 1) * ~cues[1:]  # a cue starts no retrieval
 
@@ -56,8 +59,8 @@ def pack(schedule: Trials, exact: bool) -> Floats:
     return data
 
 
-def pack_observed(trials: Trials, exact: bool) -> Floats:
-    data = pack(trials, exact)
+def pack_observed(trials: Trials, cells: Cells, exact: bool) -> Floats:
+    data = pack(trials, cells, exact)
     events = events_in(data)
     events[KEY] = np.where(np.isnan(trials["rt"]), MISS, trials["response"] == "target")
     events[RT] = 1000 * trials["rt"]

@@ -46,6 +46,12 @@ def candidates(memory: Memory, t: int) -> int:
 
 
 @inline
+def parameters_at(memory: Memory, t: int, values: Floats, own: Floats) -> None:
+    for k in range(at.PARAMETERS):
+        own[k] = values[int(memory.events[at.PLACES + k, t])]
+
+
+@inline
 def shown(memory: Memory, t: int) -> tuple[float, float]:
     """An event's category and item."""
     own = int(memory.events[at.CHUNK, t])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import entry, inline, leaf
+from cogfit_science.compiled import entry, inline, leaf, stack
 from cogfit_science.compiled.special import log
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.actr_zero_back import timing
@@ -19,6 +19,7 @@ from cogfit_science.models.actr_zero_back.memory import (
     empty_memory,
     interruption,
     motor_time,
+    parameters_at,
     remember,
     remember_cue,
     retrieve,
@@ -70,15 +71,16 @@ def _stray(chance: float, duration: float) -> tuple[float, float]:
 
 @leaf
 def _run(data: Floats, values: Floats, noise: Floats, chances: Floats, outcome: Floats) -> None:
-    c, Wg, Wi, F, d, s = values[0], values[1], values[2], values[3], values[4], values[5]
-    factor, shift, lapse = np.rint(1000 * F), np.rint(1000 * values[6]), values[7]
-    memory, last_key, used = empty_memory(data), at.MISS, 0
+    memory, last_key, used, own = empty_memory(data), at.MISS, 0, stack(8)
     events = memory.events
     for t in range(len(chances)):
         key, rt, found_cue = at.MISS, math.nan, False
         if not events[at.LIVE, t]:
             remember_cue(memory, t)
         else:
+            parameters_at(memory, t, values, own)
+            c, Wg, Wi, F, d, s = own[0], own[1], own[2], own[3], own[4], own[5]
+            factor, shift, lapse = np.rint(1000 * F), np.rint(1000 * own[6]), own[7]
             activate(memory, t, c, Wg, Wi, d)
             winner = _winner(memory, t, s, noise[used:])
             activation = memory.tape[t, at.ACTIVATION, winner] + s * noise[used + winner]

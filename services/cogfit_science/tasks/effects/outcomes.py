@@ -74,6 +74,7 @@ class Reader:
             own, column = own & sheet.equals("parameter", name), "estimate"
             values = np.where(own, sheet.numbers(column), np.nan)
             sheet.warnings += caveats.on_prior(sheet, name) + caveats.on_anchor(self.parent, name)
+            sheet.warnings += caveats.on_cells(sheet, name, self.variables)
         elif name in _ROLES and name in trials:
             values, column = trials[name].astype(float), ""
         elif self.families[name] == "binomial":

@@ -1,29 +1,18 @@
-"""One accumulator with a lognormal rate: its density and its survivor function, with their slopes.
+"""Lognormal rates, whose shape is sigma. Their two tails share so much that they have formulas of their own."""
 
-Distances are in units of F, so the accumulator travels U(1 - a/2, 1 + a/2), where a = A / F. At the
-decision time t everything then depends on y = ln(F / t) - mu, on sigma and on a. Each function returns
-
-    exponent, value, d/dy, d/dsigma, d/da
-
-where the last four are to be multiplied by e^exponent, which is how far tails escape underflow.
-The density is that of ln t, so t times the density of t.
-"""
-
-import math
 from typing import NamedTuple
 
-from cogfit_science.compiled import inline
-from cogfit_science.compiled.special import exp, signed_mills
-
-Terms = tuple[float, float, float, float, float]
-
-_PHI_0 = 1 / math.sqrt(2 * math.pi)
+from cogfit_science.arrays import Floats
+from cogfit_science.compiled import inline, kernel
+from cogfit_science.compiled.special import PHI_0, exp, log, signed_mills
+from cogfit_science.models.race import layout as at
+from cogfit_science.models.race.terms import Terms, nearest, store
 
 
 class Accumulator(NamedTuple):
     sigma: float
     precision: float  # 1 / sigma
-    a: float
+    a: float  # the width
     far: float
     near: float
     log_far: float
@@ -32,25 +21,7 @@ class Accumulator(NamedTuple):
 
 
 @inline
-def accumulator(speed: float, sigma: float, a: float, log_far: float, log_near: float) -> Accumulator:
-    mean_rate = exp(speed + sigma * sigma / 2)
-    return Accumulator(sigma, 1 / sigma, a, 1 + a / 2, nearest(a), log_far, log_near, mean_rate)
-
-
-@inline
-def nearest(a: float) -> float:
-    """The shortest distance to the threshold, kept off zero so that A = b needs no case of its own."""
-    return max(1 - a / 2, 1e-60)
-
-
-@inline
-def is_narrow(racer: Accumulator) -> bool:
-    """Whether to use the series in a. Where the two forms meet, both are good to about 1e-11."""
-    return racer.a * (1 + racer.precision) < 2e-3
-
-
-@inline
-def narrow_density(racer: Accumulator, y: float) -> Terms:
+def _narrow_density(racer: Accumulator, y: float) -> Terms:
     """The lognormal race's density, plus the a^2 term of its average over distances."""
     p, c = racer.precision, racer.a * racer.a / 24
     z = y * p
@@ -58,30 +29,30 @@ def narrow_density(racer: Accumulator, y: float) -> Terms:
     series = 1 + c * (second + first)
     by_z = c * (2 * z * p + 1) * p - z * series
     by_sigma = -p * (series + z * by_z + c * (2 * second + first))
-    k = _PHI_0 * p
+    k = PHI_0 * p
     return -z * z / 2, k * series, k * p * by_z, k * by_sigma, k * racer.a / 12 * (second + first)
 
 
 @inline
-def narrow_survivor(racer: Accumulator, y: float, t: float) -> Terms:
+def _narrow_survivor(racer: Accumulator, y: float) -> Terms:
     p, c = racer.precision, racer.a * racer.a / 24
     z = y * p
-    _, density, density_by_y, _, _ = narrow_density(racer, y)
+    _, density, density_by_y, _, _ = _narrow_density(racer, y)
     phi = exp(-z * z / 2) if z > 0 else 1.0
-    curvature = -(z * p + 1) * p * _PHI_0
-    value = (1.0 if z > 0 else 0.0) + phi * (_PHI_0 * signed_mills(z) + c * curvature)
+    curvature = -(z * p + 1) * p * PHI_0
+    value = (1.0 if z > 0 else 0.0) + phi * (PHI_0 * signed_mills(z) + c * curvature)
     exponent = 0.0 if z > 0 else -z * z / 2
     return exponent, value, phi * density, phi * racer.sigma * density_by_y, phi * racer.a / 12 * curvature
 
 
 @inline
-def wide_density(racer: Accumulator, y: float) -> Terms:
+def _wide_density(racer: Accumulator, y: float) -> Terms:
     sigma, p, per_a = racer.sigma, racer.precision, 1 / racer.a
     w_far, w_near = (y + racer.log_far) * p - sigma, (y + racer.log_near) * p - sigma
     closest = w_far if w_far < 0 else (w_near if w_near > 0 else 0.0)
     peak = closest * closest / 2
-    phi_far = _PHI_0 * exp(peak - w_far * w_far / 2)
-    phi_near = _PHI_0 * exp(peak - w_near * w_near / 2)
+    phi_far = PHI_0 * exp(peak - w_far * w_far / 2)
+    phi_near = PHI_0 * exp(peak - w_near * w_near / 2)
     between = 1.0 if (w_far > 0) & (w_near <= 0) else 0.0
     value = (between + phi_far * signed_mills(w_far) - phi_near * signed_mills(w_near)) * per_a
     by_y = (phi_far - phi_near) * (p * per_a) - value
@@ -91,12 +62,12 @@ def wide_density(racer: Accumulator, y: float) -> Terms:
 
 
 @inline
-def wide_survivor(racer: Accumulator, y: float, t: float) -> Terms:
+def _wide_survivor(racer: Accumulator, y: float, t: float) -> Terms:
     sigma, p, per_a = racer.sigma, racer.precision, 1 / racer.a
     z_far, z_near = (y + racer.log_far) * p, (y + racer.log_near) * p
     peak = z_far * z_far / 2 if z_far < 0 else 0.0
-    phi_far = _PHI_0 * exp(peak - z_far * z_far / 2)
-    phi_near = _PHI_0 * exp(peak - z_near * z_near / 2)
+    phi_far = PHI_0 * exp(peak - z_far * z_far / 2)
+    phi_near = PHI_0 * exp(peak - z_near * z_near / 2)
     below_far = (1.0 if z_far > 0 else 0.0) + phi_far * signed_mills(z_far)
     below_near = (1.0 if z_near > 0 else 0.0) + phi_near * signed_mills(z_near)
     # The mean rate times t phi(z - sigma) is the distance times phi(z), which saves two exponentials.
@@ -107,3 +78,24 @@ def wide_survivor(racer: Accumulator, y: float, t: float) -> Terms:
     value = (racer.far * below_far - racer.near * below_near) * per_a - density
     by_sigma = (edge_far - edge_near) * per_a - sigma * density
     return -peak, value, density, by_sigma, ((below_far + below_near) / 2 - value) * per_a
+
+
+@kernel
+def terms(settings: Floats, times: Floats, rows: Floats) -> float:
+    speed, sigma, a, size = settings[at.SPEED], settings[at.SHAPE], settings[at.WIDTH], int(settings[at.SIZE])
+    far, near, mean_rate = 1 + a / 2, nearest(a), exp(speed + sigma * sigma / 2)
+    racer = Accumulator(sigma, 1 / sigma, a, far, near, log(far), log(near), mean_rate)
+    narrow = a * (1 + racer.precision) < 2e-3  # where the two forms meet, both are good to about 1e-11
+    if settings[at.WINS] and narrow:
+        for i in range(size):
+            store(rows, i, _narrow_density(racer, -speed - times[at.LOG_TIME + i]))
+    elif settings[at.WINS]:
+        for i in range(size):
+            store(rows, i, _wide_density(racer, -speed - times[at.LOG_TIME + i]))
+    elif narrow:
+        for i in range(size):
+            store(rows, i, _narrow_survivor(racer, -speed - times[at.LOG_TIME + i]))
+    else:
+        for i in range(size):
+            store(rows, i, _wide_survivor(racer, -speed - times[at.LOG_TIME + i], times[at.TIME + i]))
+    return 0.0

@@ -1,0 +1,113 @@
+"""The race's likelihood beside rtdists' n1PDF, and the cost of formulas. Needs R with rtdists and an idle machine.
+
+python -m benchmarks.likelihoods
+"""
+
+import ctypes
+import timeit
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from pydantic import TypeAdapter
+
+from benchmarks.accumulators import rtdists
+from benchmarks.harness import benchmark, report
+from benchmarks.jobs import run_job
+from cogfit_science.models import AnyModel
+from cogfit_science.models.design import Designer, survey
+from cogfit_science.models.parameters import resolve
+from cogfit_science.readers.trials import from_table
+
+TRIALS = 1000
+SHARED = {"A": 0.5, "B": 0.75, "t0": 0.2}
+ACTR = {"mu_c": -0.5, "mu_f": -1.5, "sigma_c": 1, "sigma_f": 1.5, "F": 1, "t_er": 0.05}
+
+
+def lba(rates: str) -> dict[str, str]:
+    return {"name": "lba", "rates": rates}
+
+
+# The model and its values; rtdists' distribution, A, b, t0 and each accumulator's two parameters; and the target.
+CASES: dict[str, tuple[dict[str, Any], dict[str, float], tuple[object, ...], float | None]] = {
+    "actr_lba": ({"name": "actr_lba"}, ACTR | {"start_range": 0.4}, ("lnorm", 0.5, 1.25, 0.05, -0.5, -1.5, 1, 1.5), 40),
+    "lba, truncated normal": (
+        lba("truncated_normal"),
+        SHARED | {"v": 1, "v:match[true]": 1.5, "sv": 1},
+        ("norm", 0.5, 1.25, 0.2, 2.5, 1, 1, 1),
+        20,
+    ),
+    # rtdists is wrong at A = 0, so it gets the nearest A that it can do.
+    "lnr": (
+        {"name": "lnr"},
+        {"m": 0, "m:match[true]": -0.7, "s": 0.5, "t0": 0.2},
+        ("lnorm", 1e-5, 1 + 5e-6, 0.2, 0.7, 0, 0.5, 0.5),
+        20,
+    ),
+    "lba, gamma": (
+        lba("gamma"),
+        SHARED | {"v": 2, "v:match[true]": np.log(2), "sv": 1},
+        ("gamma", 0.5, 1.25, 0.2, 4, 2, 1, 1),
+        None,
+    ),
+    "lba, Frechet": (
+        lba("frechet"),
+        SHARED | {"v": 1, "v:match[true]": np.log(2), "sv": 0.4},
+        ("frechet", 0.5, 1.25, 0.2, 2.5, 2.5, 2, 1),
+        None,
+    ),
+}
+
+
+def timed(model: dict[str, Any], values: dict[str, float], table: pa.Table) -> tuple[float, float]:
+    """Trials a second, of the value and the gradient as a fit asks for them; and the log-likelihood."""
+    spec: AnyModel = TypeAdapter(AnyModel).validate_python(model)
+    spec = spec.model_copy(update={"parameters": resolve(spec.build(), spec.parameters, priors=True)})
+    spec, _ = survey.settle(spec, trials := from_table(table))
+    design, trials = Designer(spec.build(), spec.parameters)(trials)
+    data, point = design.likelihood(trials).data, design.values_at(values | {"lapse": 0})
+    kernel, gradient = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(design.kernels.loglik), point.copy()
+    pointers = point.ctypes.data, data.ctypes.data, gradient.ctypes.data
+    seconds = min(timeit.repeat(lambda: kernel(*pointers), number=200, repeat=25)) / 200
+    return len(table) / seconds, kernel(*pointers)
+
+
+def simulated(model: dict[str, Any], values: dict[str, float], **fields: Any) -> pa.Table:
+    job = run_job("simulate", model=model, values=values | {"lapse": 0}, participants=1, trials=TRIALS, **fields)
+    return job.tables["trials"]
+
+
+def beside_rtdists(path: Path) -> None:
+    for label, (model, values, arguments, least) in CASES.items():
+        table = simulated(model, values)
+        pyarrow.csv.write_csv(pa.table({"rt": table["rt"], "correct": table["correct"].cast(pa.int8())}), path)
+        (ours, loglik), (theirs, their_loglik) = timed(model, values, table), rtdists("density", path, *arguments)
+        assert abs(loglik - their_loglik) < 1e-4, f"the two must compute the same thing: {loglik}, {their_loglik}"
+        report(f"{label}: rtdists, value", theirs / 1e6, "M/s")
+        report("  cogfit, value and gradient", ours / 1e6, "M/s")
+        report("  ratio", ours / theirs, "x", least=least)
+
+
+def formulas() -> None:
+    model, values, _, _ = CASES["lba, truncated normal"]
+    factors = {"emphasis": ["accuracy", "neutral", "speed"], "difficulty": ["easy", "hard"]}
+    table = simulated(model, values, factors=factors)
+    table = table.append_column("frequency", pa.array(np.random.default_rng(0).normal(size=TRIALS)))
+    without = timed(model | {"parameters": {"v": {"formula": "~ 1"}}}, values, table)[0]
+    report("lba without any formula", 1e9 / without, "ns a trial")
+    for given, most in (
+        ({"B": "~ emphasis"}, 2),
+        ({"B": "~ emphasis + accumulator", "v": "~ match * difficulty", "t0": "~ emphasis"}, 2),
+        ({"v": "~ match * frequency"}, None),
+    ):
+        parameters = {name: {"formula": formula} for name, formula in given.items()}
+        ratio = without / timed(model | {"parameters": parameters}, values, table)[0]
+        report("  " + ", ".join(f"{name} {formula}" for name, formula in given.items()), ratio, "x that", most=most)
+
+
+if __name__ == "__main__":
+    with benchmark() as folder:
+        beside_rtdists(folder / "trials.csv")
+        formulas()

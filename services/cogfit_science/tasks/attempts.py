@@ -1,0 +1,44 @@
+"""Fits groups one at a time. One that cannot be fitted gives its reason, and does not fail the job."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.arrays import Trials, scored
+from cogfit_science.errors import InputError
+from cogfit_science.methods import METHODS, AnyMethod
+from cogfit_science.methods.protocol import Fit
+from cogfit_science.models import AnyModel
+from cogfit_science.models.design import Design, Designer
+from cogfit_science.models.parameters import require_anchors
+from cogfit_science.models.protocol import UnfittableError
+from cogfit_science.readers.times import PLAUSIBLE_MEDIAN
+
+
+class Fitted(NamedTuple):
+    design: Design
+    trials: Trials
+    """With their cells."""
+    fit: Fit
+
+
+class Attempts:
+    def __init__(self, model: AnyModel, method: AnyMethod) -> None:
+        self.designer, self._method = Designer(model.build(), model.parameters), METHODS[method.name]
+        self._fitter = self._method.fitter(method)
+
+    def __call__(self, trials: Trials, rng: np.random.Generator) -> Fitted | str:
+        if not scored(trials).any():
+            return "No usable trials; the table 'excluded' gives the reasons."
+        return self.within(*self.designer(trials), rng)
+
+    def within(self, design: Design, trials: Trials, rng: np.random.Generator) -> Fitted | str:
+        rts = trials["rt"][~np.isnan(trials["rt"])]
+        if len(rts) and not PLAUSIBLE_MEDIAN[0] <= (median := np.median(rts)) <= PLAUSIBLE_MEDIAN[1]:
+            return f"The median RT is {median:g} s. Are these RTs in another unit than the rest?"
+        try:
+            if not self._method.allows_ridges:
+                require_anchors(design.ridges, design.settings, "This group lacks the cells that settle that. ")
+            return Fitted(design, trials, self._fitter(design, trials, rng))
+        except (UnfittableError, InputError) as error:
+            return str(error)

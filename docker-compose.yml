@@ -8,6 +8,15 @@ x-cogfit: &cogfit
     COGFIT_DATABASE_URL: postgresql://cogfit@postgres/cogfit
     COGFIT_BROKER_URL: redis://redis
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD, for example in .env}
+    # These pass through, if they are set.
+    COGFIT_CORS_ORIGINS:
+    COGFIT_LEASE_SECONDS:
+    COGFIT_LOG_LEVEL:
+    COGFIT_MAX_ATTEMPTS:
+    COGFIT_MAX_JOB_SECONDS:
+    COGFIT_MAX_UNIT_BYTES:
+    COGFIT_MAX_UNIT_SECONDS:
+    COGFIT_MAX_UPLOAD_BYTES:
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
@@ -55,6 +64,10 @@ services:
     command: [worker]
     init: true
     volumes: [kernels:/home/cogfit/.cache]
+    healthcheck:
+      test: [CMD, python, -m, cogfit_worker.health]
+      interval: 30s
+      start_period: 3m # the first start compiles the models
 
 volumes:
   postgres:

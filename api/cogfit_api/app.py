@@ -1,6 +1,7 @@
 """The FastAPI application, and its server."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -9,11 +10,14 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
 from cogfit_api import problems
 from cogfit_api.gate import Gate
-from cogfit_api.routes import datasets, health, jobs, models, pipelines, results
+from cogfit_api.observing import REQUEST_ID, Observer
+from cogfit_api.routes import datasets, health, jobs, metrics, models, pipelines, results
 from cogfit_api.waiting import Endings
+from cogfit_jobs import logs
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
 
@@ -36,19 +40,28 @@ def create_app(service: Service) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for routes in (datasets, jobs, pipelines, results, models, health):
+    for routes in (datasets, jobs, pipelines, results, models, health, metrics):
         app.include_router(routes.router)
     app.add_middleware(Gate, service=service)
+    app.add_middleware(Observer)
+    if origins := service.settings.cors_origins:
+        shown = ["Content-Disposition", "Location", "Preference-Applied", "Retry-After", REQUEST_ID]
+        allowed = {"allow_methods": ["GET", "POST", "DELETE"], "allow_headers": ["*"], "expose_headers": shown}
+        app.add_middleware(CORSMiddleware, allow_origins=origins, **allowed)  # type: ignore[arg-type]
     problems.install(app)
     return app
 
 
-def run(settings: Settings, listener: socket, *, access_log: bool) -> None:
+def run(settings: Settings, listener: socket) -> None:
     """Serve on a socket that is already bound, until a signal to stop."""
+    logs.configure(settings.log_level)
     config = uvicorn.Config(
         create_app(Service(settings)),
-        log_level="info" if access_log else "warning",
+        log_config=None,
+        access_log=False,
+        server_header=False,
         timeout_graceful_shutdown=2,  # replies held by `Prefer: wait` would otherwise hold the exit
         ws="none",
     )
+    gc.freeze()  # a full collection over all that is loaded would hold every request for a tenth of a second
     uvicorn.Server(config).run([listener])

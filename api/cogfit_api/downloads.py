@@ -8,10 +8,7 @@ from fastapi.responses import StreamingResponse
 
 def download(content: Iterator[bytes], name: str, media_type: str, size: int | None = None) -> StreamingResponse:
     """Always an attachment, so that no browser renders what a user uploaded."""
-    headers = {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
-        "X-Content-Type-Options": "nosniff",
-    }
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
     if size is not None:
         headers["Content-Length"] = str(size)
     return StreamingResponse(content, media_type=media_type, headers=headers)

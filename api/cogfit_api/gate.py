@@ -3,6 +3,9 @@
 A dependency would be too late, since FastAPI reads the whole of an upload before it runs them.
 """
 
+import re
+from itertools import accumulate
+
 from sqlalchemy.exc import ProgrammingError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
@@ -17,8 +20,15 @@ from cogfit_db.resources import Caller
 from cogfit_db.schema import NOT_MIGRATED
 from cogfit_jobs.service import Service
 
-MOST_SPEC_BYTES = 1 << 20
+MOST_SPEC_BYTES, MOST_DEPTH = 1 << 20, 32
 PUBLIC = ("/healthz", "/readyz", "/docs", "/openapi.json")
+
+_CHANGE_NOTHING = ("/v1/models/actr_lba/mapping",)
+_NOT_NESTING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"{}\[\]]++', re.DOTALL)
+
+
+def _depth(json: bytes) -> int:
+    return max(accumulate(1 if mark in b"{[" else -1 for mark in _NOT_NESTING.sub(b"", json)), default=0)
 
 
 class Gate:
@@ -28,7 +38,8 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in PUBLIC:
             return await self.app(scope, receive, send)
-        limit = self.service.settings.max_upload_bytes if scope["path"] == "/v1/datasets" else MOST_SPEC_BYTES
+        is_upload = scope["path"] == "/v1/datasets"
+        limit = self.service.settings.max_upload_bytes if is_upload else MOST_SPEC_BYTES
         too_large = f"The body is over the limit of {limit:,} bytes."
         refusal = await self._check_key(scope)
         if refusal is None and int(Headers(scope=scope).get("content-length", 0)) > limit:
@@ -38,7 +49,7 @@ class Gate:
         if refusal:
             return await refusal(scope, receive, send)
 
-        received = 0
+        received, spec = 0, bytearray()
 
         async def counting() -> Message:
             nonlocal received
@@ -46,6 +57,10 @@ class Gate:
             received += len(message.get("body", b""))
             if received > limit:
                 raise HTTPException(413, too_large)
+            if not is_upload:
+                spec.extend(message.get("body", b""))
+                if not message.get("more_body") and _depth(bytes(spec)) > MOST_DEPTH:
+                    raise HTTPException(400, f"The body is nested past the limit of {MOST_DEPTH} levels.")
             return message
 
         return await self.app(scope, counting, send)
@@ -62,7 +77,11 @@ class Gate:
         except ProgrammingError:  # even the table of keys is missing
             return problem(503, NOT_MIGRATED)
         scope["state"]["caller"] = caller
-        return None if caller else problem(401, "This API key is unknown or revoked.", challenge)
+        if caller is None:
+            return problem(401, "This API key is unknown or revoked.", challenge)
+        if caller.read_only and scope["method"] not in ("GET", "HEAD") and scope["path"] not in _CHANGE_NOTHING:
+            return problem(403, "This API key is read-only.")
+        return None
 
     def _identify(self, key: str) -> Caller | None:
         with self.service.engine.connect() as connection:

@@ -1,15 +1,22 @@
-"""Lists, a page at a time."""
+"""Lists, a page at a time.
+
+A cursor is sealed with its project's secret: rows are numbered across projects, so a number would show others' work.
+"""
 
 import base64
+import hmac
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field
 
-from cogfit_db.resources import Row
+from cogfit_db.resources import Caller, ParameterError, Row
 from cogfit_science.spec import Spec
 
 T = TypeVar("T")
+
+_HALF = 9  # bytes, so that both halves make whole characters
 
 
 class Page(BaseModel, Generic[T], use_attribute_docstrings=True):
@@ -22,30 +29,26 @@ class Paging(Spec):
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
     cursor: str | None = None
 
-    @field_validator("cursor")
-    @classmethod
-    def _is_ours(cls, cursor: str | None) -> str | None:
-        try:
-            if cursor is None or _decode(cursor) < 2**63:
-                return cursor
-        except ValueError:
-            pass
-        raise ValueError("This is not a cursor. Pass the `next_cursor` of the page before.")
+    def position(self, caller: Caller) -> int | None:
+        if self.cursor is None:
+            return None
+        with suppress(ValueError):
+            sealed = base64.urlsafe_b64decode(self.cursor)
+            position = int.from_bytes(sealed[_HALF:][:_HALF]) ^ _digest(caller, sealed[:_HALF])
+            if hmac.compare_digest(cursor_at(caller, position), self.cursor):
+                return position
+        raise ParameterError("cursor", "This is not a cursor. Pass the `next_cursor` of the page before.")
 
-    @property
-    def position(self) -> int | None:
-        return None if self.cursor is None else _decode(self.cursor)
-
-    def page(self, rows: Sequence[Row], view: Callable[[Row], T]) -> Page[T]:
+    def page(self, caller: Caller, rows: Sequence[Row], view: Callable[[Row], T]) -> Page[T]:
         """`rows` were fetched with one more than the limit, which shows whether another page follows."""
-        more = len(rows) > self.limit
-        cursor = cursor_at(rows[self.limit - 1].number) if more else None
+        cursor = cursor_at(caller, rows[self.limit - 1].number) if len(rows) > self.limit else None
         return Page(items=[view(row) for row in rows[: self.limit]], next_cursor=cursor)
 
 
-def cursor_at(position: int) -> str:
-    return base64.urlsafe_b64encode(position.to_bytes(9)).decode()
+def cursor_at(caller: Caller, position: int) -> str:
+    tag = _digest(caller, b"%d" % position).to_bytes(_HALF)
+    return base64.urlsafe_b64encode(tag + (position ^ _digest(caller, tag)).to_bytes(_HALF)).decode()
 
 
-def _decode(cursor: str) -> int:
-    return int.from_bytes(base64.b64decode(cursor, b"-_", validate=True))
+def _digest(caller: Caller, content: bytes) -> int:
+    return int.from_bytes(hmac.digest(caller.secret.encode(), b"cursor " + content, "sha256")[:_HALF])

@@ -10,8 +10,8 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from cogfit_db.engine import UNAVAILABLE
-from cogfit_db.resources import ConflictError, NotFoundError
+from cogfit_db.engine import UNAVAILABLE, is_disk_full
+from cogfit_db.resources import ConflictError, NotFoundError, ParameterError
 from cogfit_science.errors import InputError, choices, json_pointer, quoted
 from cogfit_science.spec import omitted
 
@@ -53,6 +53,16 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **where: Any) -> JSONResponse:
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **where)
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def unexpected(error: Exception) -> JSONResponse:
+    return _disk_full(error) or problem(500, "cogfit failed. The server's log has the details.")
+
+
+def _disk_full(error: Exception) -> JSONResponse | None:
+    """Whatever the error has been taken for on its way here."""
+    detail = "The service's disk is full, and nothing was stored. Delete datasets or jobs, or tell its operator."
+    return problem(507, detail) if is_disk_full(error) else None
 
 
 def unavailable() -> JSONResponse:
@@ -100,7 +110,7 @@ def _invalid(request: Request, invalid: RequestValidationError) -> JSONResponse:
         if error["type"] == "json_invalid":
             return problem(400, f"The body is not JSON: {error['ctx']['error']}, at character {path[0]}.")
         if source != "body":
-            at, message = fault_in(error, path, request.query_params)
+            at, message = fault_in(error, path, request.headers if source == "header" else request.query_params)
             found[*at] = Fault(detail=message, parameter=str(at[0]) if at else None)
         elif not path and error["type"] == "missing":
             return problem(400, "This request needs a body.")
@@ -116,13 +126,13 @@ def _invalid(request: Request, invalid: RequestValidationError) -> JSONResponse:
 
 def install(app: FastAPI) -> None:
     def on(kind: type[Exception], respond: Any) -> None:
-        app.add_exception_handler(kind, lambda request, error: respond(error))
+        app.add_exception_handler(kind, lambda request, error: _disk_full(error) or respond(error))
 
     app.exception_handler(RequestValidationError)(_invalid)
     on(InputError, lambda e: problem(422, str(e), pointer=e.pointer, row=e.row, column=e.column))
     on(NotFoundError, lambda e: problem(404, str(e)))
     on(ConflictError, lambda e: problem(409, str(e)))
     on(HTTPException, lambda e: problem(e.status_code, e.detail, e.headers))
-    on(Exception, lambda e: problem(500, "cogfit failed. The server's log has the details."))
+    on(ParameterError, lambda e: problem(422, str(e), parameter=e.parameter))
     for kind in UNAVAILABLE:
         on(kind, lambda e: unavailable())

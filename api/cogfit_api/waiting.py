@@ -11,6 +11,7 @@ import psycopg
 import sqlalchemy as sa
 from starlette.concurrency import run_in_threadpool
 
+from cogfit_db.engine import OPTIONS
 from cogfit_db.queue import CHANNEL
 
 LONGEST_WAIT = 600
@@ -28,6 +29,7 @@ class Endings:
 
     def __init__(self, engine: sa.Engine) -> None:
         _, self._address = engine.dialect.create_connect_args(engine.url)
+        self._address.update(OPTIONS)
         self._address.pop("context", None)  # SQLAlchemy's adapters, which LISTEN does not need
         self._waiting: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
 

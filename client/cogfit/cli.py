@@ -91,7 +91,7 @@ def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve only the API, for a deployment."""
     from cogfit.launcher import parts
 
-    parts.api(parts.listen(host, port), access_log=True)
+    parts.api(parts.listen(host, port))
 
 
 @app.command()
@@ -110,20 +110,38 @@ def migrate() -> None:
     admin.migrate()
 
 
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+    """Write all datasets, jobs, results and keys to one file. The service may be running."""
+    from cogfit.launcher import backups
+
+    backups.back_up(file)
+
+
+@app.command()
+def restore(file: Annotated[Path, typer.Argument(help="What `cogfit backup` wrote.")]) -> None:
+    """Fill a new home or database from a backup."""
+    from cogfit.launcher import backups
+
+    backups.restore(file)
+
+
 @keys.command("create")
 def create_key(
     project: Annotated[str, typer.Option(help="Keys of one project share its data.")] = "default",
     name: Annotated[str, typer.Option(help="Whose key it is, for provenance.")] = "unnamed",
+    read_only: Annotated[bool, typer.Option("--read-only", help="It can make and delete nothing.")] = False,
+    operator: Annotated[bool, typer.Option("--operator", help="/metrics shows it the whole service.")] = False,
 ) -> None:
     """Print a new key. It cannot be shown again."""
     from cogfit.launcher import admin
 
-    print(admin.create_key(project, name))
+    print(admin.create_key(project, name, read_only=read_only, operator=operator))
 
 
 @keys.command("list")
 def list_keys() -> None:
-    """Each key's id, project, name and state."""
+    """Each key's id, project, name, rights and state."""
     from cogfit.launcher import admin
 
     print(*admin.list_keys(), sep="\n")

@@ -1,8 +1,10 @@
 """The HTTP calls that the command line makes."""
 
 import json
+import secrets
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,11 +15,16 @@ from cogfit.errors import CogfitError, UsageError, from_problem
 Json = dict[str, Any]
 
 ENDED = ("succeeded", "failed", "cancelled")
+_AWAY = (502, 503, 504)
 
 
 class Client:
-    def __init__(self, url: str, key: str, *, socket: Path | None = None) -> None:
-        """With `socket`, requests go to that unix socket whatever the URL's host."""
+    def __init__(self, url: str, key: str, *, socket: Path | None = None, patience: float = 120) -> None:
+        """With `socket`, requests go to that unix socket whatever the URL's host.
+
+        Once the service has answered, an outage of up to `patience` seconds is ridden out.
+        """
+        self.patience, self._has_answered = patience, False
         self.http = httpx.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {key}"},
@@ -25,10 +32,29 @@ class Client:
             timeout=httpx.Timeout(900, connect=10),
         )
 
+    def _send(self, method: str, path: str, *, stream: bool, **options: Any) -> httpx.Response:
+        """A POST's retries all have one Idempotency-Key, so that it takes effect once."""
+        request = self.http.build_request(method, path, **options)
+        if method == "POST":
+            request.headers.setdefault("Idempotency-Key", secrets.token_hex(16))
+        pause, left = 0.05, self.patience
+        while True:
+            try:
+                response = self.http.send(request, stream=stream)
+                if response.status_code not in _AWAY or not (self._has_answered and left > 0):
+                    self._has_answered = True
+                    return response
+                response.close()
+            except httpx.TransportError:
+                if not (self._has_answered and left > 0):
+                    raise
+            time.sleep(pause)
+            pause, left = min(2 * pause, 2), left - pause
+
     @contextmanager
-    def _response(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+    def _response(self, method: str, path: str, *, stream: bool = True, **options: Any) -> Iterator[httpx.Response]:
         try:
-            with self.http.stream(method, path, **options) as response:
+            with closing(self._send(method, path, stream=stream, **options)) as response:
                 if response.headers.get("content-type") == "application/problem+json":
                     raise from_problem(json.loads(response.read()))
                 if not response.is_success:
@@ -38,9 +64,8 @@ class Client:
             raise CogfitError(f"No answer from the service at {self.http.base_url}: {error}") from None
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        with self._response(method, path, **options) as response:
-            response.read()
-        return response
+        with self._response(method, path, stream=False, **options) as response:
+            return response
 
     def get(self, path: str, **options: Any) -> Json:
         body: Json = self.request("GET", path, **options).json()

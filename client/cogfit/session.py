@@ -46,6 +46,7 @@ def run_job(spec: Json, folder: Path, out: Path | None) -> None:
                 except CogfitError as error:  # the other steps' results are still worth having
                     failures.append(type(error)(f"In the step {name}: {error}") if is_pipeline else error)
         except KeyboardInterrupt:
+            client.patience = 0
             for job in jobs.values():
                 with suppress(CogfitError):
                     client.cancel(job)

@@ -1,5 +1,8 @@
 """Connections to Postgres."""
 
+import errno
+from typing import Any
+
 import psycopg
 import sqlalchemy as sa
 from sqlalchemy import exc
@@ -7,12 +10,39 @@ from sqlalchemy import exc
 UNAVAILABLE = (exc.InterfaceError, exc.OperationalError, exc.TimeoutError, psycopg.OperationalError)
 """The database could not be used just now. Nothing was wrong with what was asked of it."""
 
+# A host that vanishes closes no connection. These notice within about half a minute.
+OPTIONS: dict[str, Any] = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
 
-def connect(url: str) -> sa.Engine:
-    return sa.create_engine(
+
+def connect(url: str, name: str = "cogfit") -> sa.Engine:
+    engine = sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
-        connect_args={"connect_timeout": 5, "client_encoding": "utf8"},
+        connect_args={**OPTIONS, "client_encoding": "utf8", "application_name": name},
         pool_pre_ping=True,
         pool_size=10,
         hide_parameters=True,  # users' data stays out of logs
     )
+
+    @sa.event.listens_for(engine, "connect")
+    def limit_idling(connection: psycopg.Connection, _: Any) -> None:
+        """So that a process which freezes cannot keep its locks for ever."""
+        connection.execute("SET idle_in_transaction_session_timeout = '5min'")
+        connection.commit()
+
+    @sa.event.listens_for(engine, "handle_error")
+    def as_outage(context: sa.engine.ExceptionContext) -> Exception | None:
+        """Postgres reports that timeout as an internal error."""
+        error = context.original_exception
+        is_timeout = isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout)
+        return exc.OperationalError(None, None, error) if is_timeout else None
+
+    return engine
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Whether that is the cause, be the disk the database's or this machine's."""
+    while error:
+        if isinstance(error, psycopg.errors.DiskFull) or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT):
+            return True
+        error = error.__cause__ or error.__context__
+    return False

@@ -28,7 +28,7 @@ def search(
     query = (
         sa.select(estimates, jobs.c.model)
         .join(jobs)
-        .where(jobs.c.project_id == caller.project_id, estimates.c.number > (after or 0))
+        .where(estimates.c.project_id == caller.project_id, estimates.c.number > (after or 0))
         .where(*(filters[name] == value for name, value in equal.items() if value is not None))
     )
     return connection.execute(query.order_by(estimates.c.number).limit(limit)).all()

@@ -19,22 +19,30 @@ def _digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-def register(connection: sa.Connection, key: str, project: str, name: str) -> None:
+def register(
+    connection: sa.Connection, key: str, project: str, name: str, *, read_only: bool = False, operator: bool = False
+) -> None:
     """Does nothing for a key that is known, even if it has been revoked."""
     connection.execute(insert(projects).values(name=project).on_conflict_do_nothing())
     project_id = sa.select(projects.c.id).filter_by(name=project).scalar_subquery()
     row = {"id": new_id("key"), "project_id": project_id, "name": name, "sha256": _digest(key)}
-    connection.execute(insert(api_keys).values(row).on_conflict_do_nothing())
+    connection.execute(insert(api_keys).values(**row, read_only=read_only, operator=operator).on_conflict_do_nothing())
+
+
+_CALLER = (
+    sa.select(api_keys.c.project_id, api_keys.c.id, api_keys.c.read_only, api_keys.c.operator, projects.c.secret)
+    .join(projects)
+    .where(api_keys.c.sha256 == sa.bindparam("sha256"), api_keys.c.revoked_at.is_(None))
+)
 
 
 def identify(connection: sa.Connection, key: str) -> Caller | None:
-    query = sa.select(api_keys.c.project_id, api_keys.c.id).filter_by(sha256=_digest(key), revoked_at=None)
-    row = connection.execute(query).first()
+    row = connection.execute(_CALLER, {"sha256": _digest(key)}).first()
     return Caller(*row) if row else None
 
 
 def listing(connection: sa.Connection) -> Sequence[Row]:
-    columns = api_keys.c.id, projects.c.name.label("project"), api_keys.c.name, api_keys.c.revoked_at
+    columns = api_keys, projects.c.name.label("project")
     return connection.execute(sa.select(*columns).join(projects).order_by(api_keys.c.created_at)).all()
 
 

@@ -1,11 +1,10 @@
-"""The life of a job. Every change of a job's or a unit's state is here.
+"""The life of a job. Every change of a job's or a unit's state is here, or in `leases`.
 
 Whoever changes both locks the job's row first, and whoever locks several jobs takes the oldest first.
 A claim, which cannot know the job beforehand, never waits for a lock. That keeps out deadlocks.
 """
 
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -20,12 +19,11 @@ CHANNEL = "cogfit_job_ended"
 SHARED = ".shared"
 """The name of the blob that a job's units share, until it ends."""
 
-_SWEEP_LOCK = 0x636F6702
 _FIGURES = -1  # the round of a job's figures
 _ALONE = -1  # the position of a unit that prepares or combines
 _PLACE = ["job_id", "round", "position"]
-_QUEUED = units.c.state == sa.literal_column("'queued'")  # literal, so a prepared plan can use the index
-_RUNNING = units.c.state == sa.literal_column("'running'")
+QUEUED = units.c.state == sa.literal_column("'queued'")  # literal, so a prepared plan can use the index
+RUNNING = units.c.state == sa.literal_column("'running'")
 
 
 class Lease(NamedTuple):
@@ -33,16 +31,17 @@ class Lease(NamedTuple):
     worker: str
     attempt: int
     job_id: str
-    kind: Literal["prepare", "run", "combine", "figure"]
+    kind: Literal["prepare", "run", "combine", "verify", "figure"]
     round: int
     turn: int
     input: bytes | None
     spec: dict[str, Any]
 
 
-def _front(connection: sa.Connection) -> int:
-    """Turns count on from the front of the queue, so a new job alternates with those already in it."""
-    return connection.scalar(sa.select(sa.func.min(units.c.turn)).where(_QUEUED)) or 0
+def _at_front(connection: sa.Connection, job: Row) -> dict[str, Any]:
+    """Turns count on from the front of the project's queue, so a new job alternates with those already in it."""
+    turn = connection.scalar(sa.select(sa.func.min(units.c.turn)).where(QUEUED, units.c.project_id == job.project_id))
+    return {"job_id": job.id, "project_id": job.project_id, "turn": turn or 0}
 
 
 def advance(
@@ -53,8 +52,9 @@ def advance(
     warnings: Sequence[str] = (),
     figures: Sequence[str] = (),
     carried: bytes | None = None,
+    long: Collection[int] = (),
 ) -> None:
-    """Add what a step made to a locked job, and queue its units or, with none, end it."""
+    """Add what a step made to a locked job, and queue its units, of which some are `long`. With none, it ends."""
     connection.execute(
         jobs.update()
         .filter_by(id=job.id)
@@ -66,13 +66,16 @@ def advance(
             units_total=job.units_total + len(inputs),
         )
     )
-    if not inputs:
+    if not (inputs or job.rerun):
         return end(connection, job.id, "succeeded")
-    front, shared = _front(connection), {"job_id": job.id, "round": job.round + 1, "kind": "run"}
-    rows = [{**shared, "position": i, "turn": front + i, "input": data} for i, data in enumerate(inputs)]
-    connection.execute(units.insert(), rows)
-    if carried:
-        combine = {"position": _ALONE, "kind": "combine", "turn": front, "state": "blocked", "input": carried}
+    shared: dict[str, Any] = _at_front(connection, job) | {"round": job.round + 1, "kind": "run"}
+    rows = [
+        shared | {"position": i, "turn": shared["turn"] + i, "input": data, "long": i in long}
+        for i, data in enumerate(inputs)
+    ]
+    connection.execute(units.insert(), rows or [shared | {"position": _ALONE, "kind": "verify"}])
+    if inputs and carried:
+        combine = {"position": _ALONE, "kind": "combine", "state": "blocked", "input": carried}
         connection.execute(units.insert().values(shared | combine))
     return None
 
@@ -82,19 +85,20 @@ def await_parents(connection: sa.Connection, job_id: str) -> bool:
     parents = sa.select(jobs.c.state).join(job_inputs, job_inputs.c.parent_id == jobs.c.id)
     states = set(connection.scalars(parents.where(job_inputs.c.job_id == job_id)))
     ready = states == {"succeeded"} or not states.isdisjoint({"failed", "cancelled"})
-    connection.execute(jobs.update().filter_by(id=job_id).values(state="queued" if ready else "waiting"))
+    moved = jobs.update().filter_by(id=job_id).values(state="queued" if ready else "waiting")
+    job = connection.execute(moved.returning(jobs.c.id, jobs.c.project_id)).one()
     if ready:
-        prepare = {"job_id": job_id, "round": 0, "position": _ALONE, "kind": "prepare", "turn": _front(connection)}
+        prepare = _at_front(connection, job) | {"round": 0, "position": _ALONE, "kind": "prepare"}
         connection.execute(units.insert().values(prepare))
     return ready
 
 
 def request_figure(connection: sa.Connection, job_id: str, position: int, name: bytes) -> bool:
     """Queue a drawing, unless it is under way or done. Returns whether it did."""
-    if _lock(connection, job_id) is None:
+    if (job := _lock(connection, job_id)) is None:
         return False
-    fresh = {"state": "queued", "attempts": 0, "turn": _front(connection), "input": name}
-    unit = insert(units).values(job_id=job_id, round=_FIGURES, position=position, kind="figure", **fresh)
+    fresh = _at_front(connection, job) | {"state": "queued", "attempts": 0, "input": name}
+    unit = insert(units).values(round=_FIGURES, position=position, kind="figure", **fresh)
     again = unit.on_conflict_do_update(index_elements=_PLACE, set_=fresh, where=units.c.state == "dropped")
     return connection.execute(again.returning(units.c.id)).first() is not None
 
@@ -104,37 +108,8 @@ def is_figure_pending(connection: sa.Connection, job_id: str, position: int) -> 
     return connection.scalar(state) in ("queued", "running")
 
 
-_CLAIM = sa.text("""
-    WITH claimed AS (
-        UPDATE units
-        SET state = 'running', attempts = attempts + 1, worker = :worker, versions = :versions,
-            lease_until = now() + :lease
-        WHERE id = (
-            SELECT id FROM units WHERE state = 'queued' ORDER BY turn, id LIMIT 1 FOR UPDATE SKIP LOCKED
-        )
-        RETURNING id, worker, attempts, job_id, kind, round, turn, input
-    ), started AS (
-        UPDATE jobs SET state = 'running', started_at = now()
-        WHERE id = (
-            SELECT id FROM jobs WHERE id = (SELECT job_id FROM claimed) AND state = 'queued'
-            FOR NO KEY UPDATE SKIP LOCKED
-        )
-    )
-    SELECT claimed.*, jobs.spec FROM claimed JOIN jobs ON jobs.id = claimed.job_id
-""").bindparams(sa.bindparam("versions", type_=sa.JSON))
-
-
-def claim(connection: sa.Connection, worker: str, versions: dict[str, str], lease: timedelta) -> Lease | None:
-    row = connection.execute(_CLAIM, {"worker": worker, "versions": versions, "lease": lease}).first()
-    return Lease(*row) if row else None
-
-
-def _held(lease: Lease) -> sa.Update:
-    return units.update().where(_RUNNING).filter_by(id=lease.unit_id, worker=lease.worker, attempts=lease.attempt)
-
-
-def renew(connection: sa.Connection, lease: Lease, duration: timedelta) -> None:
-    connection.execute(_held(lease).values(lease_until=sa.func.now() + duration))
+def held(lease: Lease) -> sa.Update:
+    return units.update().where(RUNNING).filter_by(id=lease.unit_id, worker=lease.worker, attempts=lease.attempt)
 
 
 def _lock(connection: sa.Connection, job_id: str) -> Row | None:
@@ -144,7 +119,7 @@ def _lock(connection: sa.Connection, job_id: str) -> Row | None:
 def finish(connection: sa.Connection, lease: Lease, output: bytes | None = None) -> Row | None:
     """Mark a unit done and return its job, locked; or return None, if the lease has been lost."""
     job = _lock(connection, lease.job_id)
-    if job is None or not connection.execute(_held(lease).values(state="done", input=None, output=output)).rowcount:
+    if job is None or not connection.execute(held(lease).values(state="done", input=None, output=output)).rowcount:
         return None
     return job
 
@@ -158,7 +133,7 @@ def finish_run(connection: sa.Connection, lease: Lease, output: bytes) -> bool:
     progress = {"units_done": job.units_done + 1, "state": "running", "started_at": started}
     connection.execute(jobs.update().filter_by(id=job.id).values(progress))
     if job.units_done + 1 == job.units_total:
-        due = {"state": "queued", "turn": lease.turn}
+        due = {"state": "queued", "turn": lease.turn, "project_id": job.project_id}
         combine = insert(units).values(job_id=job.id, round=job.round, position=_ALONE, kind="combine", **due)
         connection.execute(combine.on_conflict_do_update(index_elements=_PLACE, set_=due))
     return True
@@ -185,7 +160,7 @@ def failure(title: str, detail: str) -> dict[str, Any]:
 def fail(connection: sa.Connection, lease: Lease, error: dict[str, Any]) -> None:
     """A figure that fails leaves its job as it was, and is tried again at the next request."""
     if lease.kind == "figure":
-        connection.execute(_held(lease).values(state="dropped"))
+        connection.execute(held(lease).values(state="dropped"))
         announce(connection, lease.job_id)
     elif finish(connection, lease):
         end(connection, lease.job_id, "failed", error)
@@ -207,31 +182,3 @@ def end(connection: sa.Connection, job_id: str, state: str, error: dict[str, Any
         waiting = sa.select(jobs.c.id).where(children, jobs.c.state == "waiting").order_by(jobs.c.number)
         for child in connection.scalars(waiting.with_for_update(key_share=True)).all():
             await_parents(connection, child)
-
-
-def hand_back(connection: sa.Connection, worker_prefix: str) -> None:
-    """Requeue the units of workers that were told to stop. That does not count as an attempt."""
-    theirs = sa.select(units.c.id).where(_RUNNING, units.c.worker.startswith(worker_prefix, autoescape=True))
-    returned = units.update().where(units.c.id.in_(theirs.with_for_update(skip_locked=True)))
-    connection.execute(returned.values(state="queued", attempts=units.c.attempts - 1))
-
-
-def sweep(connection: sa.Connection, most_attempts: int, error: dict[str, Any]) -> bool:
-    """Requeue the units of lost workers, or fail their jobs with `error`. False if another is sweeping."""
-    if not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_SWEEP_LOCK))):
-        return False
-    expired = _RUNNING & (units.c.lease_until < sa.func.now())
-    stalled = sa.select(jobs.c.id).where(jobs.c.id.in_(sa.select(units.c.job_id).where(expired)))
-    for job_id in connection.scalars(stalled.order_by(jobs.c.number)).all():
-        _lock(connection, job_id)
-        state = sa.case((units.c.attempts < most_attempts, "queued"), else_="dropped")
-        freed = units.update().where(expired).filter_by(job_id=job_id).values(state=state)
-        if "dropped" in connection.scalars(freed.returning(units.c.state)).all():
-            end(connection, job_id, "failed", error)
-            announce(connection, job_id)  # for a figure, whose job had ended
-            break  # ending it locked its children, which may be newer than the next; that waits for the next sweep
-    return True
-
-
-def count_queued(connection: sa.Connection, most: int) -> int:
-    return len(connection.execute(sa.select(units.c.id).where(_QUEUED).limit(most)).all())

@@ -14,6 +14,14 @@ Row = sa.Row[*tuple[Any, ...]]
 class Caller(NamedTuple):
     project_id: int
     key_id: str
+    read_only: bool = False
+    operator: bool = False
+    secret: str = ""
+    """The project's, for sealing what is handed out."""
+
+    @property
+    def as_owner(self) -> dict[str, Any]:
+        return {"project_id": self.project_id, "key_id": self.key_id}
 
 
 class NotFoundError(Exception):
@@ -22,6 +30,14 @@ class NotFoundError(Exception):
 
 class ConflictError(Exception):
     pass
+
+
+class ParameterError(Exception):
+    """A query parameter or a header is at fault."""
+
+    def __init__(self, parameter: str, message: str) -> None:
+        super().__init__(message)
+        self.parameter = parameter
 
 
 def new_id(prefix: str) -> str:

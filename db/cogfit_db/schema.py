@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from cogfit_db.tables import REVISION
+from cogfit_db.tables import REVISION, datasets, jobs, metadata
 
 NOT_MIGRATED = "The database's schema is not this version's. Run `cogfit migrate`."
 
@@ -40,3 +40,14 @@ def migrate(connection: sa.Connection) -> None:
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", "cogfit_db:migrations")
     command.upgrade(settings, "head")
+
+
+def drop_if_unused(connection: sa.Connection) -> bool:
+    """Removes cogfit's tables, unless they hold a dataset or a job."""
+    if revision(connection) is None:
+        return True
+    connection.execute(sa.text("LOCK datasets, jobs"))
+    if any(connection.execute(sa.select(table.c.id).limit(1)).first() for table in (datasets, jobs)):
+        return False
+    connection.execute(sa.text(f"DROP TABLE IF EXISTS alembic_version, {', '.join(metadata.tables)}"))
+    return True

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -65,6 +65,7 @@ projects = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
     _required("name", sa.Text, unique=True),
+    _required("secret", sa.Text, server_default=sa.text("gen_random_uuid()::text || gen_random_uuid()::text")),
 )
 
 api_keys = sa.Table(
@@ -76,6 +77,8 @@ api_keys = sa.Table(
     _required("sha256", sa.Text, unique=True),
     _created(),
     _time("revoked_at"),
+    _required("read_only", sa.Boolean, server_default="false"),
+    _required("operator", sa.Boolean, server_default="false"),
 )
 
 datasets = sa.Table(
@@ -111,6 +114,8 @@ jobs = sa.Table(
     _required("units_done", sa.Integer, server_default="0"),
     _time("started_at"),
     _time("finished_at"),
+    sa.Column("rerun", _JSON),
+    sa.Index(None, "project_id", "state", "number"),
     sa.Index(None, "project_id", "number"),
 )
 
@@ -140,8 +145,10 @@ units = sa.Table(
     _time("lease_until"),
     sa.Column("input", sa.LargeBinary),
     sa.Column("output", sa.LargeBinary),
+    _required("project_id", sa.Integer),
+    _required("long", sa.Boolean, server_default="false"),
     sa.UniqueConstraint("job_id", "round", "position"),
-    sa.Index("units_queued_idx", "turn", "id", postgresql_where=sa.text("state = 'queued'")),
+    sa.Index("units_queued_idx", "project_id", "turn", "id", postgresql_where=sa.text("state = 'queued'")),
     sa.Index("units_leased_idx", "lease_until", postgresql_where=sa.text("state = 'running'")),
 )
 
@@ -158,8 +165,21 @@ estimates = sa.Table(
     sa.Column("lower", sa.Double),
     sa.Column("upper", sa.Double),
     _required("status", sa.Text),
+    _required("project_id", sa.Integer),
     sa.Index(None, "job_id", "number"),
-    sa.Index(None, "participant", "number"),
+    sa.Index(None, "project_id", "number"),
+    sa.Index(None, "project_id", "participant", "number"),
+)
+
+requests = sa.Table(
+    "requests",
+    metadata,
+    _required("project_id", sa.Integer, sa.ForeignKey("projects.id"), primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    _required("fingerprint", sa.Text),
+    _required("made", _JSON),
+    _created(),
+    sa.Index(None, "created_at"),
 )
 
 workers = sa.Table(

@@ -15,12 +15,24 @@ def beat(connection: sa.Connection, worker: str, duration: timedelta) -> None:
     )
 
 
-def count_alive(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(sa.func.count()).where(workers.c.alive_until > sa.func.now())) or 0
+def count_alive(connection: sa.Connection, prefix: str = "") -> int:
+    alive = sa.select(sa.func.count()).where(workers.c.alive_until > sa.func.now())
+    return connection.scalar(alive.where(workers.c.id.startswith(prefix, autoescape=True)) if prefix else alive) or 0
+
+
+_CUT_OFF = sa.text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND xact_start IS NOT NULL
+        AND application_name IN (SELECT id FROM workers WHERE alive_until < now())
+""")
 
 
 def forget_lost(connection: sa.Connection) -> None:
-    connection.execute(workers.delete().where(workers.c.alive_until < sa.func.now()))
+    """One that is frozen may hold locks, so its transactions are ended too. Its connections go by its name."""
+    lost = sa.select(workers.c.id).where(workers.c.alive_until < sa.func.now())
+    if connection.execute(lost).first():
+        connection.execute(_CUT_OFF)
+        connection.execute(workers.delete().where(workers.c.id.in_(lost.with_for_update(skip_locked=True))))
 
 
 def forget(connection: sa.Connection, prefix: str) -> None:

@@ -1,38 +1,58 @@
 """Uploads: kept as their original bytes, and parsed once into the copy that jobs read."""
 
+import errno
 import hashlib
 import io
+import shutil
 from functools import partial
 from typing import IO, cast
 
 import sqlalchemy as sa
 
-from cogfit_db import blobs
+from cogfit_db import blobs, resources
+from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, Row, new_id
 from cogfit_db.tables import dataset_chunks, datasets
 from cogfit_jobs.formats import from_parquet, to_parquet
+from cogfit_jobs.service import Service
 from cogfit_science.readers.archive import Archive, is_archive
 from cogfit_science.readers.table import FILE, Dataset, ReadOptions
 from cogfit_science.readers.upload import read_upload
 
+_HEADROOM = 256 << 20
 
-def ingest(engine: sa.Engine, caller: Caller, name: str, file: IO[bytes], options: ReadOptions) -> Row:
-    """An archive is never held in memory."""
-    dataset = read_upload(file, options)
-    parsed, size = to_parquet(dataset.cells), file.seek(0, io.SEEK_END)
+
+def ingest(service: Service, caller: Caller, name: str, file: IO[bytes], options: ReadOptions, key: str | None) -> Row:
+    """An archive is never held in memory. `key` is the request's Idempotency-Key."""
+    id, sha256, size = (
+        new_id("ds"),
+        hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest(),
+        file.tell(),
+    )
+    once = Once(caller, key, ascii([sha256, name, options.model_dump()]))
+    with service.engine.connect() as connection:
+        if earlier := once.recall(connection):
+            return resources.get(connection, datasets, caller, earlier[""])
+    # Postgres stops altogether if its log cannot grow, and everything is written there first.
+    if (folder := service.settings.database_folder) and shutil.disk_usage(folder).free < 3 * size + _HEADROOM:
+        raise OSError(errno.ENOSPC, "The upload would fill the disk.")
     file.seek(0)
+    dataset = read_upload(file, options)
+    parsed = to_parquet(dataset.cells)
     record = datasets.insert().values(
-        id=new_id("ds"),
-        **caller._asdict(),
+        id=id,
+        **caller.as_owner,
         name="".join(filter(str.isprintable, name))[-200:],
         kind="archive" if dataset.is_archive else "table",
-        sha256=hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest(),
+        sha256=sha256,
         size=size,
         n_rows=len(dataset.cells),
         columns=dataset.columns,
         read=dataset.read.model_dump(),
     )
-    with engine.begin() as connection:
+    with service.engine.begin() as connection:
+        if earlier := once.claim(connection, {"": id}):
+            return resources.get(connection, datasets, caller, earlier[""])
         row = connection.execute(record.returning(datasets)).one()
         blobs.copy(connection, dataset_chunks, row.id, "original", file)
         blobs.write(connection, dataset_chunks, row.id, "cells", parsed)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from cogfit_db import resources
+from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, Row
 from cogfit_jobs.service import Service
 from cogfit_jobs.submit import Submission, parse, submit
@@ -24,7 +25,7 @@ class PipelineSpec(Spec):
 
 
 def submit_pipeline(
-    service: Service, caller: Caller, pipeline: PipelineSpec, as_written: dict[str, Any]
+    service: Service, caller: Caller, pipeline: PipelineSpec, as_written: dict[str, Any], once: Once
 ) -> dict[str, Row]:
     ids, submissions = {name: resources.new_id("job") for name in pipeline.steps}, []
     for name in _in_order(pipeline):
@@ -38,8 +39,8 @@ def submit_pipeline(
                 )
         spec["seed"] = pipeline.seed if spec["seed"] is None else spec["seed"]
         submissions.append(Submission(parse(spec), as_written["steps"][name], ids[name], ("steps", name)))
-    jobs = {job.id: job for job in submit(service, caller, submissions)}
-    return {name: jobs[id] for name, id in ids.items()}
+    jobs = submit(service, caller, submissions, once)
+    return {name: jobs[name] for name in ids}
 
 
 def _in_order(pipeline: PipelineSpec) -> list[str]:

@@ -14,6 +14,7 @@ from cogfit_science.errors import choices, quoted
 from cogfit_science.tasks.protocol import Step, Tables
 
 _ROWS_AT_ONCE = 65_536
+_LONG_SECONDS = 2
 
 
 def store(connection: sa.Connection, job: Row, step: Step) -> int:
@@ -25,13 +26,14 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
     if step.shared:
         blobs.write(connection, job_chunks, job.id, queue.SHARED, pack(step.shared))
     if "estimates" in step.tables:
-        estimates.store(connection, _estimate_rows(job.id, step.tables["estimates"]))
+        estimates.store(connection, _estimate_rows(job, step.tables["estimates"]))
     units, carried = list(map(pack, step.units)), pack(step.carried) if step.carried else None
-    queue.advance(connection, job, units, list(step.tables), step.warnings, step.figures, carried)
-    return min(len(step.units), workers.count_alive(connection)) if step.units else 0
+    long = {position for position, seconds in enumerate(step.seconds) if seconds > _LONG_SECONDS}
+    queue.advance(connection, job, units, list(step.tables), step.warnings, step.figures, carried, long)
+    return min(len(units), workers.count_alive(connection)) if len(units) > 1 else int(bool(units or job.rerun))
 
 
-def _estimate_rows(job_id: str, table: pa.Table) -> Iterator[bytes]:
+def _estimate_rows(job: Row, table: pa.Table) -> Iterator[bytes]:
     factors = table.column_names[1 : table.column_names.index("parameter")]
     for batch in table.combine_chunks().to_batches(_ROWS_AT_ONCE):
         groups = list(zip(*(batch[name].to_pylist() for name in factors), strict=True)) or [()] * len(batch)
@@ -39,7 +41,8 @@ def _estimate_rows(job_id: str, table: pa.Table) -> Iterator[bytes]:
             group: json.dumps({k: v for k, v in zip(factors, group, strict=True) if v is not None})
             for group in set(groups)
         }
-        added = {"job_id": [job_id] * len(batch), "factors": [as_json[group] for group in groups]}
+        added = {"job_id": pa.repeat(job.id, len(batch)), "project_id": pa.repeat(job.project_id, len(batch))}
+        added["factors"] = [as_json[group] for group in groups]
         columns = {name: added[name] if name in added else batch[name] for name in estimates.COLUMNS}
         yield to_csv(pa.table(columns), header=False)
 

@@ -9,9 +9,9 @@ from cogfit_jobs.settings import Settings
 class Service:
     """Nothing connects until it is first used."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, name: str = "cogfit") -> None:
         self.settings = settings
-        self.engine = connect(settings.database_url)
+        self.engine = connect(settings.database_url, name)
         self.broker = Broker(settings.broker_url)
 
     def obstacle(self) -> str | None:

@@ -1,9 +1,12 @@
 """The service's settings, each from an environment variable such as COGFIT_DATABASE_URL."""
 
 from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt
-from pydantic_settings import BaseSettings, SettingsConfigDict
+import psutil
+from pydantic import Field, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
 class DatabaseSettings(BaseSettings):
@@ -12,11 +15,31 @@ class DatabaseSettings(BaseSettings):
     database_url: str = Field(pattern=r"^postgres(ql)?(\+\w+)?://", repr=False)
 
 
+_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Origin = Annotated[str, Field(pattern=r"^(\*|https?://[^/\s]+)$")]
+
+
+def _most_of_the_memory() -> int:
+    return int(psutil.virtual_memory().total) * 3 // 4
+
+
 class Settings(DatabaseSettings):
     broker_url: str = Field(pattern=r"^redis(s|\+socket)?://", repr=False)
     lease_seconds: float = Field(default=15, ge=1, le=3600)
-    max_attempts: PositiveInt = 3
+    max_attempts: PositiveInt = 5
     max_upload_bytes: PositiveInt = 16 << 30
+    max_job_seconds: _Positive = 7 * 86_400
+    max_unit_seconds: _Positive = 4 * 3600
+    max_unit_bytes: PositiveInt = Field(default_factory=_most_of_the_memory)
+    cors_origins: Annotated[list[_Origin], NoDecode] = []
+    log_level: Literal["info", "warning", "error"] = "info"
+    database_folder: Path | None = None
+    """Where Postgres keeps its files, if that is on this machine."""
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return [origin.rstrip("/") for origin in given.replace(",", " ").split()] if isinstance(given, str) else given
 
     @property
     def lease(self) -> timedelta:

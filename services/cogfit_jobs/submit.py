@@ -3,6 +3,7 @@
 A job that needs another's result before there is one waits, and is planned later by a worker.
 """
 
+import logging
 import secrets
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -11,8 +12,9 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from cogfit_db import queue, resources, tables
+from cogfit_db.requests import Made, Once
 from cogfit_db.resources import Caller, Row
-from cogfit_jobs import inputs, results
+from cogfit_jobs import inputs, logs, results
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_science.errors import InputError
@@ -22,6 +24,8 @@ from cogfit_science.tasks.protocol import Step
 
 parse = TypeAdapter[TaskSpec](JobSpec).validate_python
 
+_log = logging.getLogger(__name__)
+
 
 class Submission(NamedTuple):
     spec: TaskSpec
@@ -29,6 +33,11 @@ class Submission(NamedTuple):
     id: str
     at: tuple[str, ...] = ()
     """Where the spec is in the request."""
+    rerun_of: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.at[-1] if self.at else ""
 
 
 class Plan(NamedTuple):
@@ -38,17 +47,28 @@ class Plan(NamedTuple):
     read: dict[str, Row]
 
 
-def submit(service: Service, caller: Caller, submissions: Sequence[Submission]) -> list[Row]:
-    """All of them or none. Each may read those before it."""
+def submit(service: Service, caller: Caller, submissions: Sequence[Submission], once: Once) -> dict[str, Row]:
+    """All of them or none, by name. Each may read those before it."""
+
+    def found(made: Made) -> dict[str, Row]:
+        return {name: resources.get(connection, tables.jobs, caller, id) for name, id in made.items()}
+
+    if once.fingerprint:
+        with service.engine.connect() as connection:
+            if earlier := once.recall(connection):
+                return found(earlier)
     plans: dict[str, Plan] = {}
-    for spec, _, id, at in submissions:
+    for spec, _, id, at, _ in submissions:
         seeded = spec if spec.seed is not None else spec.model_copy(update={"seed": secrets.randbelow(2**53)})
         try:
-            plans[id] = prepare(service.engine, caller, seeded, coming=plans)
+            plans[id] = prepare(service, caller, seeded, coming=plans)
         except InputError as error:
             raise error.under(*at) if at else error from None
 
+    made = {submission.name: submission.id for submission in submissions}
     with service.engine.begin() as connection:
+        if earlier := once.claim(connection, made):
+            return found(earlier)
         # Looked up again, under locks, since one may have been deleted or have ended during the planning.
         read = [
             (row.number, field, plan.spec.sources()[field])
@@ -58,7 +78,9 @@ def submit(service: Service, caller: Caller, submissions: Sequence[Submission]) 
         for _, field, source in sorted(read, key=lambda item: (item[2].dataset is None, item[0])):
             inputs.find(connection, caller, {field: source}, lock=True)
         wanted = sum(_store(connection, caller, submission, plans[submission.id]) for submission in submissions)
-        jobs = [resources.get(connection, tables.jobs, caller, id) for id in plans]
+        jobs = found(made)
+    for job in jobs.values():
+        logs.note(_log, "Job accepted", job_id=job.id, task=job.task, units=job.units_total)
     service.broker.wake(wanted)
     return jobs
 
@@ -68,25 +90,32 @@ def _store(connection: sa.Connection, caller: Caller, submission: Submission, pl
         "id": submission.id,
         "task": plan.spec.task,
         "submitted_spec": submission.as_written,
+        "rerun": {"of": submission.rerun_of} if submission.rerun_of else None,
         **recorded(plan.spec),
     }
-    job = connection.execute(tables.jobs.insert().values(**caller._asdict(), **fields).returning(tables.jobs)).one()
+    job = connection.execute(tables.jobs.insert().values(**caller.as_owner, **fields).returning(tables.jobs)).one()
     for field, source in plan.spec.sources().items():
         link = {"dataset_id": source.dataset, "parent_id": source.job, "parent_table": source.table}
         connection.execute(tables.job_inputs.insert().values(job_id=job.id, field=field, **link))
     return results.store(connection, job, plan.step) if plan.step else queue.await_parents(connection, job.id)
 
 
-def prepare(engine: sa.Engine, caller: Caller, spec: TaskSpec, coming: Collection[str] = ()) -> Plan:
+def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Collection[str] = ()) -> Plan:
     """`coming` are the ids of jobs that will be stored with this one."""
     task, sources = (
         TASKS[spec.task],
         {field: source for field, source in spec.sources().items() if source.job not in coming},
     )
-    with engine.connect() as connection:
+    with service.engine.connect() as connection:
         rows = inputs.find(connection, caller, sources)
     if inputs.are_ready(sources, rows) and sources == spec.sources():
-        return Plan(*task.plan(spec, inputs.load(engine, sources, rows)), rows)
+        spec, step = task.plan(spec, inputs.load(service.engine, sources, rows))
+        if (seconds := sum(step.seconds) + step.later) > (most := service.settings.max_job_seconds):
+            raise InputError(
+                f"This job would take about {seconds / 3600:,.3g} hours of one core, and a job may ask for "
+                f"{most / 3600:,.3g} (COGFIT_MAX_JOB_SECONDS). Split it, or ask for less."
+            )
+        return Plan(spec, step, rows)
     task.check(spec)
     return Plan(spec, None, rows)
 

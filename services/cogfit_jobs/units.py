@@ -1,6 +1,7 @@
 """Runs one claimed unit, and stores what comes of it."""
 
 import logging
+import time
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -8,9 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from cogfit_db import queue, tables
-from cogfit_db.engine import UNAVAILABLE
+from cogfit_db.engine import UNAVAILABLE, is_disk_full
 from cogfit_db.resources import Caller, NotFoundError
-from cogfit_jobs import datasets, figures, results, submit
+from cogfit_jobs import datasets, figures, logs, reruns, results, submit
 from cogfit_jobs.formats import pack, unpack
 from cogfit_jobs.service import Service
 from cogfit_science.errors import InputError
@@ -21,15 +22,23 @@ from cogfit_science.tasks.protocol import Reach, Tables
 _log = logging.getLogger(__name__)
 
 
-def run_unit(service: Service, lease: queue.Lease) -> None:
-    """If the database is away this raises, the lease runs out, and the unit is tried again.
+def run_unit(service: Service, lease: queue.Lease) -> str | None:
+    """Returns what kept it from finishing, if another attempt may do better."""
+    with logs.bound(job_id=lease.job_id, unit=lease.unit_id):
+        start = time.perf_counter()
+        try:
+            _attempt(service, lease)
+        except UNAVAILABLE as error:
+            return "the database's disk was full" if is_disk_full(error) else "the database could not be reached"
+        logs.note(_log, "Unit done", kind=lease.kind, seconds=round(time.perf_counter() - start, 4))
+    return None
 
-    Any other error would recur with the same input, so there is no second attempt.
-    """
+
+def _attempt(service: Service, lease: queue.Lease) -> None:
+    """An error of the computation's own would recur with the same input, so it fails the job at once."""
+    kinds = {"prepare": _prepare, "run": _run, "combine": _combine, "verify": reruns.verify, "figure": figures.render}
     try:
-        return {"prepare": _prepare, "run": _run, "combine": _combine, "figure": figures.render}[lease.kind](
-            service, lease
-        )
+        return kinds[lease.kind](service, lease)
     except UNAVAILABLE:
         raise
     except NotFoundError as error:  # of no account if the job was cancelled meanwhile, as is usual
@@ -38,7 +47,7 @@ def run_unit(service: Service, lease: queue.Lease) -> None:
         where = {"pointer": error.pointer, "row": error.row, "column": error.column}
         problem = queue.failure("Unprocessable Entity", str(error)) | {"status": 422, **where}
     except Exception as error:
-        _log.exception("Unit %s of %s failed", lease.unit_id, lease.job_id)
+        _log.exception("A unit failed")
         problem = queue.failure("The computation failed", f"{type(error).__name__}: {str(error)[:500]}")
     with service.engine.begin() as connection:
         return queue.fail(connection, lease, problem)
@@ -47,7 +56,7 @@ def run_unit(service: Service, lease: queue.Lease) -> None:
 def _prepare(service: Service, lease: queue.Lease) -> None:
     with service.engine.connect() as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
-    spec, step, _ = submit.prepare(service.engine, Caller(job.project_id, job.key_id), submit.parse(lease.spec))
+    spec, step, _ = submit.prepare(service, Caller(job.project_id, job.key_id), submit.parse(lease.spec))
     assert step, "it was queued only once its parents had ended"
     with service.engine.begin() as connection:
         if not (locked := queue.finish(connection, lease)):
@@ -67,8 +76,6 @@ def _run(service: Service, lease: queue.Lease) -> None:
 
 
 _shared = lru_cache(1)(results.read_shared)
-forget = _shared.cache_clear
-"""Frees what was kept for the next unit of the same job."""
 
 
 def _files(engine: sa.Engine, job_id: str, field: str) -> Archive:

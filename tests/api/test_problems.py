@@ -138,7 +138,7 @@ def test_every_route_under_v1_needs_a_key(server, header):
         for path, methods in anyone.get("/openapi.json").json()["paths"].items():
             for method in methods:
                 response = anyone.request(method, path)
-                assert response.status_code == (401 if path.startswith("/v1") else 200)
+                assert response.status_code == (401 if path.startswith(("/v1", "/metrics")) else 200)
 
 
 @pytest.mark.parametrize(("keyed", "size", "status"), [(False, 10**6, b"401"), (True, 10**12, b"413")])

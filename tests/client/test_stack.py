@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import httpx
+import psutil
 import pytest
 from platformdirs import user_cache_path
 
@@ -26,6 +27,7 @@ from tests.stack import (
     start,
 )
 
+pytestmark = pytest.mark.slow
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="concerns only root")
 LONG_JOB = {"seed": 7, "method": {"starts": 300, "intervals": False}}
 
@@ -97,15 +99,49 @@ def test_killing_the_top_of_the_stack_stops_the_rest(home, victim):
     assert cogfit(home, "fit", EXAMPLE).returncode == 0
 
 
-def test_a_job_outlives_its_workers_its_broker_and_postgres(home, undisturbed):
+def test_the_supervisor_restarts_what_dies(home, undisturbed):
     content, expected = undisturbed
     with Server(home, lease_seconds=1) as server, server.api() as api:
-        for victim in ("spawn_main", "parts worker", "redis-server", "bin/postgres"):
-            job = under_way(api, content)
-            descendants(server.process, victim)[0].kill()
-            eventually(lambda job=job: api.get(job["links"]["self"]).json().get("state") == "succeeded", 100)
-            assert api.rows(api.job(job), "estimates") == expected, victim
-            assert sum(map(len, api.pages("/v1/estimates", job=job["id"]))) == len(expected)
+        job = under_way(api, content)
+        for victim in [
+            descendants(server.process, name)[0] for name in ("parts worker", "redis-server", "bin/postgres")
+        ]:
+            victim.kill()
+        eventually(lambda: api.get(job["links"]["self"]).json().get("state") == "succeeded", 100)
+        assert api.rows(api.job(job), "estimates") == expected
+
+
+def test_a_job_outlives_kill_9_of_everything_on_its_home(home, undisturbed):
+    content, expected = undisturbed
+    with Server(home, lease_seconds=2) as first, first.api() as api:
+        job, processes = under_way(api, content), [psutil.Process(first.process.pid), *descendants(first.process)]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for process in alive(processes):
+                process.send_signal(number)
+        eventually(lambda: not alive(processes))
+    with Server(home) as second, second.api() as api:
+        assert api.rows(api.job(job, wait=100), "estimates") == expected
+
+
+def test_a_home_is_backed_up_while_it_runs_and_restored_into_another(home, undisturbed):
+    (content, expected), file, other = undisturbed, home.parent / "the backup", home.parent / "other"
+    with Server(home, lease_seconds=2) as first, first.api() as api:
+        done = api.fit(dataset := api.dataset())
+        paths = [*done["links"].values(), f"/v1/datasets/{dataset}/content"]
+        before = [api.get(path).content for path in paths]
+        waiting = api.submit(api.dataset(content), **LONG_JOB).json()
+        assert cogfit(home, "backup", file).returncode == 0
+        assert api.job(waiting)["state"] == "running"
+        assert stat.S_IMODE(file.stat().st_mode) == 0o600
+        assert "exists" in cogfit(home, "backup", file).stderr
+        assert "has datasets or jobs" in cogfit(home, "restore", file).stderr
+    with Server(other) as second:
+        (cut := home.parent / "cut").write_bytes(file.read_bytes()[:-2000])
+        assert [cogfit(other, "restore", source).returncode for source in (EXAMPLE, cut, file)] == [1, 1, 0]
+        with api_at(second.url, first.key) as api, second.api() as own:
+            assert [api.get(path).content for path in paths] == before
+            assert own.rows(own.job(waiting, wait=100), "estimates") == expected
+            own.fit(dataset)
 
 
 def test_the_parts_run_apart_and_a_broker_that_is_down_loses_no_job(server, home):

@@ -18,15 +18,14 @@ def engine(server):
 @pytest.fixture
 def new_job(engine):
     """Makes a job with the given units' inputs, and returns its id."""
-    with engine.begin() as connection:
-        keys.register(connection, "key", "lab", "tests")
-        caller = keys.identify(connection, "key")
 
-    def make(job_id, inputs, spec=None):
+    def make(job_id, inputs, spec=None, project="lab", long=()):
         fields = {"id": job_id, "task": "fit", "spec": spec or {}, "submitted_spec": {}, "versions": {}}
         with engine.begin() as connection:
-            job = connection.execute(tables.jobs.insert().values(**caller._asdict(), **fields).returning(tables.jobs))
-            queue.advance(connection, job.one(), inputs, [], [])
+            keys.register(connection, project, project, "tests")
+            caller = keys.identify(connection, project)
+            job = connection.execute(tables.jobs.insert().values(**caller.as_owner, **fields).returning(tables.jobs))
+            queue.advance(connection, job.one(), inputs, long=long)
         return job_id
 
     return make

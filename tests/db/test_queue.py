@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from cogfit_db import queue, tables
+from cogfit_db import leases, queue, tables
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
 from cogfit_jobs.units import run_unit
@@ -31,19 +31,19 @@ def job(do):
 def test_a_job_goes_through_rounds_of_units_to_its_end(do, new_job, job):
     new_job("a", [b"0", b"1"])
     assert job("a").state == "queued"
-    first, second = do(queue.claim, "w1", {}, LONG), do(queue.claim, "w2", {}, LONG)
+    first, second = do(leases.claim, "w1", {}, LONG), do(leases.claim, "w2", {}, LONG)
     assert job("a").state == "running"
     do(queue.finish_run, second, b"one")
-    assert do(queue.claim, "w2", {}, LONG) is None
+    assert do(leases.claim, "w2", {}, LONG) is None
     do(queue.finish_run, first, b"zero")
 
     for outputs, more in (([b"zero", b"one"], [b"2"]), ([b"two"], [])):
-        combine = do(queue.claim, "w1", {}, LONG)
+        combine = do(leases.claim, "w1", {}, LONG)
         found = [do(queue.output, combine, position) for position in range(do(queue.count_outputs, combine))]
         assert (combine.kind, found) == ("combine", outputs)
         do(lambda c, lease, more: queue.advance(c, queue.finish(c, lease), more, [], []), combine, more)
         if more:
-            do(queue.finish_run, do(queue.claim, "w1", {}, LONG), b"two")
+            do(queue.finish_run, do(leases.claim, "w1", {}, LONG), b"two")
     assert (job("a").state, job("a").units_done, job("a").units_total) == ("succeeded", 3, 3)
 
 
@@ -53,7 +53,7 @@ def test_racing_workers_run_each_unit_once_and_combine_once(do, new_job):
 
     def drain(worker):
         done = []
-        while lease := do(queue.claim, worker, {}, LONG):
+        while lease := do(leases.claim, worker, {}, LONG):
             done.append((lease.job_id, lease.input or b"combine"))
             assert lease.kind == "combine" or do(queue.finish_run, lease, b"")
         return done
@@ -67,11 +67,11 @@ def test_racing_workers_run_each_unit_once_and_combine_once(do, new_job):
 
 def test_a_worker_that_lost_its_lease_cannot_store_or_renew(do, new_job, job):
     new_job("a", [b"0"])
-    stale = do(queue.claim, "w", {}, OVER)
-    do(queue.sweep, 3, LOST)
-    fresh = do(queue.claim, "w", {}, LONG)
-    do(queue.renew, stale, OVER)
-    do(queue.sweep, 3, LOST)
+    stale = do(leases.claim, "w", {}, OVER)
+    do(leases.sweep, 3, LOST)
+    fresh = do(leases.claim, "w", {}, LONG)
+    do(leases.renew, stale, OVER)
+    do(leases.sweep, 3, LOST)
     do(queue.fail, stale, LOST)
     assert not do(queue.finish_run, stale, b"stale")
     assert do(queue.finish_run, fresh, b"fresh")
@@ -82,34 +82,34 @@ def test_a_worker_that_lost_its_lease_cannot_store_or_renew(do, new_job, job):
 
 def test_a_renewed_lease_survives_the_sweeper(do, new_job):
     new_job("a", [b"0"])
-    do(queue.renew, do(queue.claim, "w", {}, OVER), LONG)
-    do(queue.sweep, 3, LOST)
-    assert do(queue.claim, "other", {}, LONG) is None
+    do(leases.renew, do(leases.claim, "w", {}, OVER), LONG)
+    do(leases.sweep, 3, LOST)
+    assert do(leases.claim, "other", {}, LONG) is None
 
 
 def test_attempts_are_capped_but_handing_back_is_free(do, new_job, job):
     new_job("a", [b"0"])
     for attempt in (1, 2, 3):
-        do(queue.claim, "host/1", {}, LONG)
-        do(queue.hand_back, "host/")
-        assert do(queue.claim, "w", {}, OVER).attempt == attempt
-        do(queue.sweep, 3, LOST)
+        do(leases.claim, "host/1", {}, LONG)
+        do(leases.hand_back, "host/")
+        assert do(leases.claim, "w", {}, OVER).attempt == attempt
+        do(leases.sweep, 3, LOST)
     assert (job("a").state, job("a").error) == ("failed", LOST)
-    assert do(queue.claim, "w", {}, LONG) is None
+    assert do(leases.claim, "w", {}, LONG) is None
 
 
 def test_only_one_sweeps_at_a_time(engine, do):
     with engine.begin() as connection:
-        assert queue.sweep(connection, 3, LOST)
-        assert not do(queue.sweep, 3, LOST)
+        assert leases.sweep(connection, 3, LOST)
+        assert not do(leases.sweep, 3, LOST)
 
 
 def test_cancelling_voids_leases_and_is_final(do, new_job, job):
     new_job("a", [b"0", b"1"])
-    lease = do(queue.claim, "w", {}, LONG)
+    lease = do(leases.claim, "w", {}, LONG)
     do(queue.end, "a", "cancelled")
     assert not do(queue.finish_run, lease, b"")
-    assert do(queue.claim, "w", {}, LONG) is None
+    assert do(leases.claim, "w", {}, LONG) is None
     do(queue.end, "a", "succeeded")
     assert job("a").state == "cancelled"
 
@@ -117,19 +117,19 @@ def test_cancelling_voids_leases_and_is_final(do, new_job, job):
 def test_a_new_job_takes_turns_with_a_long_one(do, new_job):
     new_job("long", [b""] * 50)
     for _ in range(20):
-        do(queue.claim, "w", {}, LONG)
+        do(leases.claim, "w", {}, LONG)
     new_job("short", [b""] * 2)
-    assert [do(queue.claim, "w", {}, LONG).job_id for _ in range(5)] == ["long", "short", "long", "short", "long"]
+    assert [do(leases.claim, "w", {}, LONG).job_id for _ in range(5)] == ["long", "short", "long", "short", "long"]
 
 
 def test_an_error_in_a_unit_fails_the_job_without_a_second_attempt(engine, do, new_job, job):
     new_job("a", [b"not a unit", b""], {"task": "fit", "data": "", "model": {"name": "actr_lba"}})
     service = Service(Settings(database_url=engine.url.render_as_string(), broker_url="redis://"))
-    run_unit(service, do(queue.claim, "w", {}, LONG))
+    run_unit(service, do(leases.claim, "w", {}, LONG))
     service.engine.dispose()
     assert job("a").state == "failed"
     assert "BadZipFile" in job("a").error["detail"]
-    assert do(queue.claim, "w", {}, LONG) is None
+    assert do(leases.claim, "w", {}, LONG) is None
 
 
 def wait_on(connection, child, *parents):
@@ -147,7 +147,7 @@ def test_parents_that_end_together_release_each_child_once(do, new_job, job):
     assert job("x").state == "waiting"
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda name: do(queue.end, name, "succeeded"), "bcd"))
-    claimed = iter(lambda: do(queue.claim, "w", {}, LONG), None)
+    claimed = iter(lambda: do(leases.claim, "w", {}, LONG), None)
     assert [(lease.job_id, lease.kind) for lease in claimed] == [(child, "prepare") for child in "xyz"]
     assert do(wait_on, "late", *parents)
 
@@ -155,10 +155,24 @@ def test_parents_that_end_together_release_each_child_once(do, new_job, job):
 def test_a_figure_that_cannot_be_drawn_spares_its_job_and_can_be_asked_for_again(do, new_job, job):
     new_job("a", [])
     assert [do(queue.request_figure, "a", 0, b"x.svg") for _ in range(2)] == [True, False]
-    do(queue.fail, do(queue.claim, "w", {}, LONG), LOST)
+    do(queue.fail, do(leases.claim, "w", {}, LONG), LOST)
     assert not do(queue.is_figure_pending, "a", 0)
     assert do(queue.request_figure, "a", 0, b"x.svg")
     for _ in range(2):
-        assert do(queue.claim, "w", {}, OVER).input == b"x.svg"
-        do(queue.sweep, 2, LOST)
+        assert do(leases.claim, "w", {}, OVER).input == b"x.svg"
+        do(leases.sweep, 2, LOST)
     assert (do(queue.is_figure_pending, "a", 0), job("a").state, job("a").error) == (False, "succeeded", None)
+
+
+def test_a_project_with_many_jobs_does_not_hold_up_another(do, new_job):
+    for number in range(30):
+        new_job(f"busy {number}", [b""])
+    new_job("other", [b""], project="other")
+    assert "other" in [do(leases.claim, "w", {}, LONG).job_id for _ in range(2)]
+
+
+def test_beside_a_long_unit_a_worker_takes_only_other_jobs_brief_ones(do, new_job):
+    new_job("own", [b""])
+    new_job("mixed", [b"long", b"brief"], long={0})
+    assert do(leases.claim, "w", {}, LONG, "own").input == b"brief"
+    assert do(leases.claim, "w", {}, LONG, "own") is None

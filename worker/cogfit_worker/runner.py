@@ -1,39 +1,120 @@
-"""One process of the pool: it claims units, runs them, and keeps its lease alive meanwhile."""
+"""One process of the pool. It claims units, gives them to its lanes, and keeps watch on those.
 
-from cogfit_db import queue, workers
+It has one lane busy at a time, but opens a second beside a unit that goes on and on, so that small jobs get by.
+"""
+
+import gc
+import logging
+import time
+from contextlib import suppress
+from multiprocessing.connection import wait
+
+import psutil
+
+from cogfit_db import leases, queue, workers
+from cogfit_db.engine import UNAVAILABLE
+from cogfit_jobs import logs
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
-from cogfit_jobs.units import forget, run_unit, warm_up
+from cogfit_jobs.settings import Settings
+from cogfit_jobs.units import warm_up
+from cogfit_worker.lane import Lane
 from cogfit_worker.periodic import every
 
 _BEATS_PER_LEASE = 5
+_WATCH_SECONDS = 0.2
+_OVERTAKEN_AFTER = 1.2
+_SPARE_MEMORY = 256 << 20  # that a lane may keep from one job to the next
+
+_log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, service: Service, name: str) -> None:
-        self.service, self.name = service, name
-        self.lease: queue.Lease | None = None
+    def __init__(self, settings: Settings, name: str) -> None:
+        self.settings, self.name, self.service = settings, name, Service(settings, name)
         self.versions = versions()
         warm_up()
-        every(service.settings.lease_seconds / _BEATS_PER_LEASE, self.beat)
+        gc.freeze()  # collections then pass over all that is loaded, and the lanes go on sharing its pages
+        self._idle, self._busy = [Lane(settings, name)], list[Lane]()
+        self._usual_memory = psutil.Process().memory_info().rss + _SPARE_MEMORY
+        every(settings.lease_seconds / _BEATS_PER_LEASE, self.beat)
 
     def beat(self) -> None:
-        # In two transactions, since the sweeper locks these two rows in the other order.
         with self.service.engine.begin() as connection:
-            workers.beat(connection, self.name, self.service.settings.lease)
-        if lease := self.lease:
-            with self.service.engine.begin() as connection:
-                queue.renew(connection, lease, self.service.settings.lease)
+            workers.beat(connection, self.name, self.settings.lease)
+            for lease in filter(None, [lane.lease for lane in self._busy]):
+                leases.renew(connection, lease, self.settings.lease)
 
     def drain(self) -> None:
         """Run units until none is waiting, which spares each a round trip through the broker."""
-        while True:
+        watched = time.monotonic()
+        while self._claim() or self._busy:
+            ready = wait([lane.pipe for lane in self._busy], _WATCH_SECONDS)
+            for lane in [lane for lane in self._busy if lane.pipe in ready]:
+                self._collect(lane)
+            if time.monotonic() > watched + _WATCH_SECONDS:
+                watched = time.monotonic()
+                for lane in list(self._busy):
+                    self._watch(lane)
+        self._retire("")
+
+    def _claim(self) -> bool:
+        if len(self._busy) > 1 or any(lane.seconds < _OVERTAKEN_AFTER for lane in self._busy):
+            return False
+        beside = self._busy[0].last_job if self._busy else ""
+        try:
             with self.service.engine.begin() as connection:
-                lease = queue.claim(connection, self.name, self.versions, self.service.settings.lease)
-            if lease is None:
-                return forget()
-            self.lease = lease
-            try:
-                run_unit(self.service, lease)
-            finally:
-                self.lease = None
+                lease = leases.claim(connection, self.name, self.versions, self.settings.lease, beside)
+        except UNAVAILABLE:
+            return False  # the sweeper wakes the workers once it is back
+        if lease:
+            self._retire(lease.job_id)
+            self._busy.append(self._idle.pop() if self._idle else Lane(self.settings, self.name))
+            self._busy[-1].start(lease)
+        return bool(lease)
+
+    def _retire(self, next_job: str) -> None:
+        """Ending a lane is the sure way to give back the memory that a job took."""
+        for lane in list(self._idle):
+            is_bloated = lane.last_job != next_job and lane.memory > self._usual_memory
+            if is_bloated or lane.has_died or len(self._idle) > 1:
+                self._idle.remove(lane)
+                lane.kill()
+
+    def _collect(self, lane: Lane) -> None:
+        lease, lane.lease = lane.lease, None
+        assert lease
+        self._busy.remove(lane)
+        try:
+            cause = lane.pipe.recv()
+            self._idle.append(lane)
+        except (EOFError, OSError):
+            cause = lane.kill()
+        if cause:
+            with logs.bound(job_id=lease.job_id, unit=lease.unit_id):
+                _log.warning("Attempt %d came to nothing: %s", lease.attempt, cause)
+            detail = f"Part of this job was started {lease.attempt} times. The last time, {cause}."
+            error = queue.failure("The computation could not finish", detail)
+            with suppress(*UNAVAILABLE), self.service.engine.begin() as connection:  # else the lease runs out
+                leases.retry(connection, lease, self.settings.max_attempts, error)
+
+    def _watch(self, lane: Lane) -> None:
+        assert lane.lease
+        lease, excess, is_void = lane.lease, self._excess(lane), False
+        with suppress(*UNAVAILABLE), self.service.engine.connect() as connection:
+            is_void = leases.is_void(connection, lease)
+        if excess or is_void:
+            self._busy.remove(lane)
+            lane.kill()
+        if excess:
+            with logs.bound(job_id=lease.job_id, unit=lease.unit_id):
+                _log.warning("%s", excess)
+            with suppress(*UNAVAILABLE), self.service.engine.begin() as connection:
+                queue.fail(connection, lease, queue.failure("A limit was passed", excess))
+
+    def _excess(self, lane: Lane) -> str | None:
+        if lane.seconds > (most := self.settings.max_unit_seconds):
+            return f"Part of this job ran past the time limit of {most:,g} s (COGFIT_MAX_UNIT_SECONDS)."
+        if lane.memory > (most := self.settings.max_unit_bytes):
+            return f"Part of this job went past the memory limit of {most >> 20:,} MiB (COGFIT_MAX_UNIT_BYTES)."
+        return None

@@ -11,6 +11,7 @@ from cogfit_api.context import Context
 from cogfit_api.downloads import download
 from cogfit_api.paging import Page, Paging
 from cogfit_api.problems import fault_in
+from cogfit_api.retries import Key
 from cogfit_db import resources, tables
 from cogfit_db.resources import Row
 from cogfit_jobs import datasets
@@ -59,11 +60,14 @@ class Dataset(BaseModel, use_attribute_docstrings=True):
 
 @router.post("", status_code=201)
 def upload_dataset(
-    context: Context, upload: Annotated[Upload, Form(media_type="multipart/form-data")], response: Response
+    context: Context,
+    upload: Annotated[Upload, Form(media_type="multipart/form-data")],
+    response: Response,
+    key: Key = None,
 ) -> Dataset:
     """Store a table of delimited text, or an archive of scans or HCP's task files. The reply says how it was read."""
     name = upload.file.filename or "upload"
-    row = datasets.ingest(context.service.engine, context.caller, name, upload.file.file, upload.options())
+    row = datasets.ingest(context.service, context.caller, name, upload.file.file, upload.options(), key)
     response.headers["Location"] = f"{router.prefix}/{row.id}"
     return Dataset.of(row)
 
@@ -72,8 +76,10 @@ def upload_dataset(
 def list_datasets(context: Context, query: Annotated[Paging, Query()]) -> Page[Dataset]:
     """Newest first."""
     with context.service.engine.connect() as connection:
-        rows = resources.newest(connection, tables.datasets, context.caller, query.position, query.limit + 1)
-    return query.page(rows, Dataset.of)
+        rows = resources.newest(
+            connection, tables.datasets, context.caller, query.position(context.caller), query.limit + 1
+        )
+    return query.page(context.caller, rows, Dataset.of)
 
 
 @router.get("/{dataset_id}")

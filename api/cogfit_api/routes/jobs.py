@@ -12,11 +12,13 @@ from starlette.concurrency import run_in_threadpool
 from cogfit_api.context import Context
 from cogfit_api.paging import Page, Paging
 from cogfit_api.problems import Problem
+from cogfit_api.retries import SPENDS_KEY, Retriable
 from cogfit_api.waiting import LONGEST_WAIT, seconds_preferred
 from cogfit_db import queue, resources, tables
 from cogfit_db.engine import UNAVAILABLE
+from cogfit_db.requests import Once
 from cogfit_db.resources import ConflictError, Row
-from cogfit_jobs.submit import Submission, submit
+from cogfit_jobs.submit import Submission, parse, submit
 from cogfit_science.tasks import JobSpec
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -35,6 +37,19 @@ class Progress(BaseModel):
     total: int
 
 
+class Rerun(BaseModel, use_attribute_docstrings=True):
+    """All but `of` are null until the rerun has succeeded, and stay so if the first job has no results."""
+
+    of: str
+    identical: bool | None = None
+    largest_difference: float | None = None
+    """Between any two numbers in the same place of the two jobs' tables."""
+    where: str | None = None
+    """Its table and column."""
+    mismatches: list[str] | None = None
+    """Tables that differ in shape, and columns that differ in text or in what is missing."""
+
+
 class Job(BaseModel, use_attribute_docstrings=True):
     id: str
     task: str
@@ -49,6 +64,7 @@ class Job(BaseModel, use_attribute_docstrings=True):
     figures: list[str]
     links: dict[str, str]
     """Paths to the job (`self`), its `provenance` and each of its tables; a figure's is under `figures/NAME`."""
+    rerun: Rerun | None
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -75,11 +91,25 @@ async def awaited(context: Context, job_id: str, seconds: float, response: Respo
 
 @router.post("", status_code=202)
 async def submit_job(
-    context: Context, spec: JobSpec, request: Request, response: Response, prefer: Prefer = None
+    context: Context, spec: JobSpec, request: Request, response: Response, once: Retriable, prefer: Prefer = None
 ) -> Job:
     """Check a spec against its data, and queue it."""
     submission = Submission(spec, await request.json(), resources.new_id("job"))
-    (job,) = await run_in_threadpool(submit, context.service, context.caller, [submission])
+    return await _accept(context, submission, once, prefer, response)
+
+
+@router.post("/{job_id}/rerun", status_code=202)
+async def rerun_job(context: Context, job_id: str, response: Response, once: Retriable, prefer: Prefer = None) -> Job:
+    """A new job from this one's resolved spec and seed. Its `rerun` says how far their results differ."""
+    first = await run_in_threadpool(context.get, tables.jobs, job_id)
+    if first.state not in tables.ENDED:
+        raise ConflictError(f"This job is {first.state}. Wait for it to end.")
+    submission = Submission(parse(first.spec), first.spec, resources.new_id("job"), rerun_of=first.id)
+    return await _accept(context, submission, once, prefer, response)
+
+
+async def _accept(context: Context, submission: Submission, once: Once, prefer: str | None, response: Response) -> Job:
+    job = (await run_in_threadpool(submit, context.service, context.caller, [submission], once))[submission.name]
     response.headers["Location"] = f"{router.prefix}/{job.id}"
     if seconds := seconds_preferred(prefer):
         with suppress(*UNAVAILABLE):  # the job is accepted, and the reply must say so
@@ -92,8 +122,10 @@ def list_jobs(context: Context, query: Annotated[JobQuery, Query()]) -> Page[Job
     """Newest first."""
     equal = query.model_dump(include={"state"}, exclude_none=True)
     with context.service.engine.connect() as connection:
-        rows = resources.newest(connection, tables.jobs, context.caller, query.position, query.limit + 1, **equal)
-    return query.page(rows, Job.of)
+        rows = resources.newest(
+            connection, tables.jobs, context.caller, query.position(context.caller), query.limit + 1, **equal
+        )
+    return query.page(context.caller, rows, Job.of)
 
 
 @router.get("/{job_id}")
@@ -101,7 +133,7 @@ async def get_job(context: Context, job_id: str, response: Response, prefer: Pre
     return Job.of(await awaited(context, job_id, seconds_preferred(prefer), response))
 
 
-@router.post("/{job_id}/cancel")
+@router.post("/{job_id}/cancel", dependencies=[SPENDS_KEY])
 def cancel_job(context: Context, job_id: str) -> Job:
     """Refused with 409 if the job has succeeded or failed."""
     context.get(tables.jobs, job_id)

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from cogfit_api.context import Context
+from cogfit_api.retries import SPENDS_KEY
 from cogfit_science.catalogue import Catalogue, catalogue
 from cogfit_science.models.actr_lba.mapping import Mapped, MappingSpec, mapped
 
@@ -15,7 +16,7 @@ async def list_models(context: Context) -> Catalogue:
     return catalogue()
 
 
-@router.post("/actr_lba/mapping")
+@router.post("/actr_lba/mapping", dependencies=[SPENDS_KEY])
 def map_parameters(context: Context, spec: MappingSpec) -> Mapped:
     """From ACT-R's parameters to the LBA's, or back, with the RT densities that both predict."""
     return mapped(spec)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from cogfit_api.context import Context
+from cogfit_api.retries import Retriable
 from cogfit_api.routes.jobs import Job, Prefer, awaited
 from cogfit_api.waiting import seconds_preferred
 from cogfit_db.engine import UNAVAILABLE
@@ -23,11 +24,18 @@ class Pipeline(BaseModel):
 
 @router.post("", status_code=202)
 async def submit_pipeline(
-    context: Context, pipeline: PipelineSpec, request: Request, response: Response, prefer: Prefer = None
+    context: Context,
+    pipeline: PipelineSpec,
+    request: Request,
+    response: Response,
+    once: Retriable,
+    prefer: Prefer = None,
 ) -> Pipeline:
     """Queue a job for each step, or else none."""
     as_written = await request.json()
-    jobs = await run_in_threadpool(pipelines.submit_pipeline, context.service, context.caller, pipeline, as_written)
+    jobs = await run_in_threadpool(
+        pipelines.submit_pipeline, context.service, context.caller, pipeline, as_written, once
+    )
     if seconds := seconds_preferred(prefer):
         deadline = time.monotonic() + seconds
         with suppress(*UNAVAILABLE):  # the jobs are accepted, and the reply must say so

@@ -28,7 +28,6 @@ _CSV, _PARQUET = "text/csv", "application/vnd.apache.parquet"
 _PICTURES = {"svg": "image/svg+xml", "png": "image/png"}
 _INERT = {
     "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:",
-    "X-Content-Type-Options": "nosniff",
 }
 _LONGEST_DRAWING = 60
 
@@ -59,8 +58,8 @@ def get_table(context: Context, job_id: str, name: str, query: Annotated[TableQu
         return download(chunks, f"{name}.parquet", _PARQUET, size)
     if query.format == "csv":
         return download(view.csv(), f"{name}.csv", _CSV)
-    rows = view.rows(offset := query.position or 0, query.limit)
-    following = cursor_at(offset + len(rows)) if offset + len(rows) < view.total else None
+    rows = view.rows(offset := query.position(context.caller) or 0, query.limit)
+    following = cursor_at(context.caller, offset + len(rows)) if offset + len(rows) < view.total else None
     return TablePage(items=rows.to_pylist(), next_cursor=following, columns=view.columns, total=view.total)
 
 
@@ -170,5 +169,5 @@ def list_estimates(context: Context, query: Annotated[EstimateQuery, Query()]) -
     """Estimates from all the project's jobs, oldest first."""
     filters = query.model_dump(exclude=set(Paging.model_fields))
     with context.service.engine.connect() as connection:
-        rows = estimates.search(connection, context.caller, query.position, query.limit + 1, **filters)
-    return query.page(rows, Estimate.of)
+        rows = estimates.search(connection, context.caller, query.position(context.caller), query.limit + 1, **filters)
+    return query.page(context.caller, rows, Estimate.of)

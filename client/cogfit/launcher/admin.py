@@ -20,11 +20,19 @@ class UnreachableError(CogfitError):
 
 
 @contextmanager
+def database() -> Iterator[bool]:
+    """Sees that COGFIT_DATABASE_URL is set, if need be to the embedded one. Gives whether it is that."""
+    if os.environ.get("COGFIT_DATABASE_URL"):
+        yield False
+    else:
+        with attach(say) as stack:
+            os.environ.update(stack.environment)
+            yield True
+
+
+@contextmanager
 def transaction(*, migrated: bool = True) -> Iterator[sa.Connection]:
-    """On the database at COGFIT_DATABASE_URL, or else on the embedded one."""
-    with ExitStack() as stack:
-        if not os.environ.get("COGFIT_DATABASE_URL"):
-            os.environ.update(stack.enter_context(attach(say)).environment)
+    with database(), ExitStack() as stack:
         engine = connect(load(DatabaseSettings).database_url)
         stack.callback(engine.dispose)
         try:
@@ -60,18 +68,22 @@ def migrate() -> None:
         schema.migrate(connection)
 
 
-def create_key(project: str, name: str, key: str | None = None) -> str:
+def create_key(project: str, name: str, key: str | None = None, **rights: bool) -> str:
     key = key or keys.new_key()
     with transaction() as connection:
-        keys.register(connection, key, project, name)
+        keys.register(connection, key, project, name, **rights)
     return key
 
 
 def list_keys() -> list[str]:
     with transaction() as connection:
         rows = keys.listing(connection)
-    states = ((row.id, row.project, row.name, "revoked" if row.revoked_at else "active") for row in rows)
-    return ["\t".join(map(printable, state)) for state in states]
+    lines = []
+    for row in rows:
+        rights = ("read-only" if row.read_only else "read-write") + ", operator" * row.operator
+        fields = row.id, row.project, row.name, rights, "revoked" if row.revoked_at else "active"
+        lines.append("\t".join(printable(field).replace("\n", " ") for field in fields))
+    return lines
 
 
 def revoke_key(key_id: str) -> None:

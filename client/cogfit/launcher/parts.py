@@ -28,7 +28,7 @@ def listen(host: str, port: int) -> socket.socket:
         raise UsageError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port.") from None
 
 
-def api(listener: socket.socket, *, access_log: bool) -> None:
+def api(listener: socket.socket) -> None:
     from cogfit.launcher.settings import load
     from cogfit_api import app
     from cogfit_jobs.settings import Settings
@@ -37,7 +37,7 @@ def api(listener: socket.socket, *, access_log: bool) -> None:
     if listener.family != socket.AF_UNIX:
         host, port = listener.getsockname()[:2]
         say(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
-    app.run(settings, listener, access_log=access_log)
+    app.run(settings, listener)
 
 
 def worker(processes: int | None) -> None:
@@ -58,11 +58,12 @@ def serve(host: str, port: int, workers: int | None) -> None:
         if workers and workers != stack.workers:
             say(f"This home's stack was already running, with {stack.workers} workers.")
         os.environ.update(stack.environment)
+        os.environ.setdefault("COGFIT_LOG_LEVEL", "warning")
         lost = threading.Event()
         threading.Thread(target=_stop_with, args=(stack, lost), daemon=True).start()
         say(f"The API key is in {stack.home.key}")
         try:
-            api(listener, access_log=False)
+            api(listener)
         finally:
             if lost.is_set():
                 raise CogfitError(f"The embedded stack has stopped. See {stack.home.log}.")
@@ -81,4 +82,4 @@ if __name__ == "__main__":  # as the supervisor's child
         worker(int(sys.argv[2]))
     else:
         Path(sys.argv[2]).unlink(missing_ok=True)
-        api(socket.create_server(sys.argv[2], family=socket.AF_UNIX), access_log=False)
+        api(socket.create_server(sys.argv[2], family=socket.AF_UNIX))

@@ -19,7 +19,7 @@ from cogfit.launcher.home import Home, is_root, make_private, write_private
 from cogfit.launcher.parts import default_workers
 from cogfit.launcher.process import Process, adopt_orphans
 
-_DATABASE, _BROKER = "COGFIT_DATABASE_URL", "COGFIT_BROKER_URL"
+_DATABASE, _BROKER, _FOLDER = "COGFIT_DATABASE_URL", "COGFIT_BROKER_URL", "COGFIT_DATABASE_FOLDER"
 _LONGEST_START = 900
 _RESTART_PAUSE = 1
 
@@ -55,14 +55,15 @@ class Supervisor:
             self._stop()
 
     def _start(self) -> dict[str, Any]:
+        os.environ.setdefault("COGFIT_LOG_LEVEL", "warning")
         key = self._start_servers()
         api_socket = self.folder / "own/api"
         part = [sys.executable, "-m", "cogfit.launcher.parts"]
         self._launch(self.parts, Process("The worker", [*part, "worker", str(self.workers)], signal.SIGTERM))
         self._launch(self.parts, Process("The API", [*part, "api", api_socket], signal.SIGTERM))
-        client = Client("http://cogfit", key, socket=api_socket)
+        client = Client("http://cogfit", key, socket=api_socket, patience=0)
         self._await(lambda: _is_ready(client))
-        urls = {name: os.environ[name] for name in (_DATABASE, _BROKER)}
+        urls = {name: os.environ[name] for name in (_DATABASE, _BROKER, _FOLDER) if name in os.environ}
         return {"environment": urls, "api_socket": str(api_socket), "workers": self.workers}
 
     def _start_servers(self) -> str:
@@ -73,6 +74,7 @@ class Supervisor:
         own_database, own_broker = not os.environ.get(_DATABASE), not os.environ.get(_BROKER)
         if own_database:
             postgres, os.environ[_DATABASE] = servers.postgres(self.home, sockets)
+            os.environ[_FOLDER] = str(self.home.postgres)
             self._launch(self.servers, postgres)
         if own_broker:
             redis, os.environ[_BROKER] = servers.redis(sockets)
@@ -85,7 +87,7 @@ class Supervisor:
             self._await(admin.database_answers)
         admin.migrate()
         kept = self.home.key.read_text().strip() if self.home.key.exists() else None
-        key = admin.create_key("default", "embedded", kept)
+        key = admin.create_key("default", "embedded", kept, operator=True)
         if key != kept:
             write_private(self.home.key, key + "\n")
         return key

@@ -24,7 +24,7 @@ from cogfit_science.spec import Count, Data, Number, Source, TaskSpec, Text, omi
 from cogfit_science.streams import stream
 from cogfit_science.tasks import groups, values
 from cogfit_science.tasks.fit import FitSpec
-from cogfit_science.tasks.protocol import Inputs, Tables
+from cogfit_science.tasks.protocol import Inputs, Tables, costing
 
 MOST_TRIALS = 20_000_000
 DEFAULT_PARTICIPANTS, DEFAULT_TRIALS = 25, 80
@@ -102,7 +102,7 @@ class Cohort:
                 unit["sizes"], unit["own"] = pa.table({"rows": chosen.sizes[needed]}), pa.table({"schedule": own})
             else:
                 unit["own"] = pa.table({"trials": [trials] * (end - first)})
-            units.append(unit)
+            units.append(unit | costing(work[first:end].sum() / groups.WORK_A_SECOND))
         return units
 
 

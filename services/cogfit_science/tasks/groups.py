@@ -8,11 +8,13 @@ import pyarrow as pa
 
 from cogfit_science.arrays import Floats, Ints, Trials
 from cogfit_science.readers.trials import from_table
-from cogfit_science.tasks.protocol import Tables
+from cogfit_science.tasks.protocol import Tables, costing
 
 MOST_GROUPS = 200_000
 
-# Work is counted as a model's effort is, and a core does about 50 million a second.
+WORK_A_SECOND = 5e7
+"""What one core does, with work counted as a model's effort is."""
+
 _LEAST_UNIT, _MOST_UNIT = 3e6, 4e7
 _UNITS_WANTED = 16
 
@@ -33,6 +35,7 @@ def split(trials: pa.Table, sizes: Ints, work: Floats, **by_group: pa.Table) -> 
             "trials": trials[offsets[first] : offsets[end]],
             "sizes": pa.table({"rows": sizes[first:end]}),
             **{name: table[first:end] for name, table in by_group.items()},
+            **costing(work[first:end].sum() / WORK_A_SECOND),
         }
         for first, end in batches(work)
     ]

@@ -60,6 +60,18 @@ class Step:
     shared: Tables = field(default_factory=dict)
     """What any unit of the job may fetch. Only the plan gives it."""
     figures: list[str] = field(default_factory=list)
+    later: float = 0
+    """The seconds of one core that later rounds may take."""
+
+    @property
+    def seconds(self) -> list[float]:
+        """Of each unit. One that has no `costing` is brief."""
+        return [unit["cost"]["seconds"][0].as_py() if "cost" in unit else 0.0 for unit in self.units]
+
+
+def costing(seconds: float) -> Tables:
+    """Added to a unit, this says roughly how long it will keep a core."""
+    return {"cost": pa.table({"seconds": [float(seconds)]})}
 
 
 def _no_units(*_: Any) -> Any:

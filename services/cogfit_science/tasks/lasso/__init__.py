@@ -87,7 +87,8 @@ def plan(spec: LassoSpec, inputs: Inputs) -> tuple[LassoSpec, Step]:
     first = range(min(spec.permutations or 0, _FIRST_PERMUTATIONS) + 1)
     work = units.cross_validation(carried) + (units.nesting(spec, carried, first) if spec.outer_folds else [])
     excluded = {"excluded": pa.Table.from_pylist(sample.roster.excluded, _EXCLUDED)}
-    return spec, Step(excluded, sample.roster.warnings, work, carried, shared)
+    later = ((spec.permutations or 0) - first[-1]) * (spec.outer_folds or 0) * units.split_seconds(spec, carried)
+    return spec, Step(excluded, sample.roster.warnings, work, carried, shared, later=later)
 
 
 def combine(spec: LassoSpec, results: Sequence[Tables], carried: Tables) -> Step:

@@ -14,7 +14,7 @@ from cogfit_science.lasso import folds
 from cogfit_science.lasso.confounds import adjusted
 from cogfit_science.streams import stream
 from cogfit_science.tasks.lasso.spec import Grid, LassoSpec
-from cogfit_science.tasks.protocol import Reach, Tables
+from cogfit_science.tasks.protocol import Reach, Tables, costing
 
 if TYPE_CHECKING:
     from cogfit_science.lasso.paths import Design
@@ -25,25 +25,39 @@ OBSERVED = 0
 _UNIT_SECONDS = 0.8
 
 
-def _runs(count: int, paths_each: int, people: int, features: int, least: int) -> Iterator[range]:
-    """Of `count` things, in runs of about a unit's time. The cost of a path is a rough fit to measurements."""
-    seconds = 1e-9 * features * people * (1 + people / 150) + 3e-10 * min(people, features) ** 2 * people + 1e-3
-    units = int(np.clip(np.ceil(count * paths_each * seconds / _UNIT_SECONDS), 1, max(count // least, 1)))
+def path_seconds(people: int, features: int) -> float:
+    """A rough fit to measurements."""
+    return 1e-9 * features * people * (1 + people / 150) + 3e-10 * min(people, features) ** 2 * people + 1e-3
+
+
+def _runs(count: int, seconds_each: float, least: int) -> Iterator[range]:
+    """Of `count` things, in runs of about a unit's time."""
+    units = int(np.clip(np.ceil(count * seconds_each / _UNIT_SECONDS), 1, max(count // least, 1)))
     return (range(first, end) for first, end in pairwise(count * k // units for k in range(units + 1)))
 
 
 def cross_validation(carried: Tables) -> list[Tables]:
     """Each also solves for everyone, which gives it the grid and the features to count."""
     count = int(carried["people"]["fold"].to_numpy().max()) + 1
-    runs = _runs(count, 1, len(carried["people"]), len(carried["features"]), least=5)
-    return [{"folds": pa.table({"fold": run})} for run in runs]
+    each = path_seconds(len(carried["people"]), len(carried["features"]))
+    return [{"folds": pa.table({"fold": run})} | costing(len(run) * each) for run in _runs(count, each, least=5)]
+
+
+def split_seconds(spec: LassoSpec, carried: Tables) -> float:
+    """Of one outer fold."""
+    return (spec.inner_folds + 1) * path_seconds(len(carried["people"]) * 4 // 5, len(carried["features"]))
 
 
 def nesting(spec: LassoSpec, carried: Tables, permutations: range) -> list[Tables]:
     assert spec.outer_folds
-    count, shape = len(permutations) * spec.outer_folds, (len(carried["people"]) * 4 // 5, len(carried["features"]))
-    splits = (np.divmod(np.array(run), spec.outer_folds) for run in _runs(count, spec.inner_folds + 1, *shape, least=1))
-    return [{"splits": pa.table({"permutation": permutations.start + k, "fold": fold})} for k, fold in splits]
+    each = split_seconds(spec, carried)
+    splits = (
+        np.divmod(np.array(run), spec.outer_folds) for run in _runs(len(permutations) * spec.outer_folds, each, least=1)
+    )
+    return [
+        {"splits": pa.table({"permutation": permutations.start + k, "fold": fold})} | costing(len(fold) * each)
+        for k, fold in splits
+    ]
 
 
 def run(spec: LassoSpec, unit: Tables, reach: Reach) -> Tables:

@@ -1,0 +1,197 @@
+"""The services of docker-compose.yml as plain processes on loopback, any of which can be killed and started again.
+
+The commands and the environment are read from that file. The servers are the system's, if it has them.
+"""
+
+import os
+import re
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import sqlalchemy as sa
+from ruamel.yaml import YAML
+
+from benchmarks.harness import COGFIT, ROOT
+from cogfit.launcher.home import account, make_private
+from cogfit.launcher.install import ensure_servers, servers
+from cogfit_db import workers
+from cogfit_db.engine import connect
+
+SERVICES = YAML(typ="safe").load(ROOT / "docker-compose.yml")["services"]
+
+
+def program(name: str) -> str:
+    debian = sorted(Path("/usr/lib/postgresql").glob(f"1[5-8]/bin/{name}"))
+    if found := (debian[-1] if debian else shutil.which(name) if name.startswith("redis") else None):
+        return str(found)
+    ensure_servers(print)
+    return str(servers() / "bin" / name)
+
+
+def _free_port() -> int:
+    """From below the range that outgoing connections use, so that none takes it while its server is down."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 20_000 + secrets.randbelow(10_000))) as probe:
+            return int(probe.getsockname()[1])
+
+
+def until(condition: Callable[[], object], seconds: float = 180) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+class Deployment:
+    """A part is named for its service, with any suffix: `api`, `api-2`, `worker-b`."""
+
+    def __init__(self, folder: Path, **settings: object) -> None:
+        self.folder, self.running = folder, dict[str, subprocess.Popen[bytes]]()
+        self.ports = {name: _free_port() for name in ("postgres", "redis")}
+        self._options: dict[str, tuple[tuple[str, ...], dict[str, object]]] = {}
+        password = secrets.token_hex(12)
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith(("COGFIT_", "PG"))}
+        for name, value in SERVICES["api"]["environment"].items():
+            if value:
+                value = re.sub(r"\$\{POSTGRES_PASSWORD.*}", password, value)
+                self.environment[name] = re.sub(
+                    r"(?<=[@/])(postgres|redis)\b", lambda m: f"127.0.0.1:{self.ports[m[0]]}", value
+                )
+        self.environment |= _as_environment(settings)
+        self.engine = connect(
+            sa.make_url(self.environment["COGFIT_DATABASE_URL"]).set(password=password).render_as_string(False)
+        )
+
+        make_private(folder / "postgres")
+        (folder / "password").write_text(password)
+        options = [
+            "--username=cogfit",
+            f"--pwfile={folder}/password",
+            "--auth=scram-sha-256",
+            "--encoding=UTF8",
+            "--locale=C",
+        ]
+        initdb = [program("initdb"), "--no-sync", f"-D{folder}/postgres", *options]
+        subprocess.run(initdb, check=True, capture_output=True, cwd="/", **account())
+        create = [program("postgres"), "--single", f"-D{folder}/postgres", "postgres"]
+        subprocess.run(create, input=b"CREATE DATABASE cogfit", check=True, capture_output=True, cwd="/", **account())
+
+    def _command(self, name: str) -> list[str]:
+        service = name.partition("-")[0]
+        if service == "postgres":
+            where = ["-h127.0.0.1", f"-p{self.ports[name]}", "--unix_socket_directories="]
+            return [program("postgres"), f"-D{self.folder}/postgres", *where]
+        if service == "redis":
+            where = ["--bind", "127.0.0.1", "--port", str(self.ports[name])]
+            return [program("redis-server"), *SERVICES["redis"]["command"][1:], *where]
+        port = self.ports.setdefault(name, _free_port())
+        words = (
+            word.replace("0.0.0.0", "127.0.0.1").replace("8000", str(port)) for word in SERVICES[service]["command"]
+        )
+        return [str(COGFIT), *words]
+
+    def start(self, name: str, *arguments: str, **settings: object) -> None:
+        """A part that is started again has the arguments and settings that it had."""
+        arguments, settings = self._options.setdefault(name, (arguments, settings))
+        options: dict[str, Any] = account() if name in ("postgres", "redis") else {}
+        with (self.folder / f"{name}.log").open("ab") as log:
+            options |= {"stdout": log, "stderr": log, "env": self.environment | _as_environment(settings), "cwd": "/"}
+            self.running[name] = subprocess.Popen([*self._command(name), *arguments], start_new_session=True, **options)
+
+    def tree(self, name: str) -> list[psutil.Process]:
+        top = psutil.Process(self.running[name].pid)
+        return [top, *top.children(recursive=True)]
+
+    def pool(self, name: str) -> list[psutil.Process]:
+        """A worker's own children, each of which has the lanes that compute."""
+        found = []
+        for child in psutil.Process(self.running[name].pid).children():
+            with suppress(psutil.NoSuchProcess):
+                found += [child] * ("spawn_main" in " ".join(child.cmdline()))
+        return found
+
+    def signal(self, name: str, number: int) -> list[psutil.Process]:
+        for process in (tree := self.tree(name)):
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+        return tree
+
+    def kill(self, name: str) -> None:
+        """With all that it has started, as when a container is killed."""
+        self.signal(name, signal.SIGSTOP)  # so that none starts another meanwhile
+        tree = self.signal(name, signal.SIGKILL)
+        self.running.pop(name).wait()
+        until(lambda: not any(map(_is_alive, tree)))
+
+    def stop(self, name: str) -> int:
+        self.running[name].send_signal(signal.SIGINT if name == "postgres" else signal.SIGTERM)
+        return self.running.pop(name).wait(60)
+
+    def run(self, *arguments: object, **environment: str) -> subprocess.CompletedProcess[str]:
+        command = [str(COGFIT), *map(str, arguments)]
+        return subprocess.run(command, env=self.environment | environment, capture_output=True, text=True, timeout=300)
+
+    def is_healthy(self, name: str) -> bool:
+        """By the service's own health check."""
+        _, first, *words = SERVICES[name.partition("-")[0]]["healthcheck"]["test"]
+        words = [word.replace("8000", str(self.ports[name])) for word in words]
+        words = ["-p", str(self.ports[name]), *words] if first != "python" else words
+        command = [sys.executable if first == "python" else program(first), *words]
+        return not subprocess.run(command, env=self.environment, capture_output=True).returncode
+
+    def url(self, name: str = "api") -> str:
+        return f"http://127.0.0.1:{self.ports[name]}"
+
+    def answers(self, name: str = "api") -> bool:
+        with socket.socket() as probe:
+            return not probe.connect_ex(("127.0.0.1", self.ports[name]))
+
+    def count_workers(self) -> int:
+        with self.engine.connect() as connection:
+            return workers.count_alive(connection)
+
+    def log(self, name: str) -> str:
+        return (self.folder / f"{name}.log").read_text()
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
+
+
+def _as_environment(settings: dict[str, object]) -> dict[str, str]:
+    return {f"COGFIT_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+@contextmanager
+def deployment(**settings: object) -> Iterator[Deployment]:
+    """With Postgres, migrated, and Redis running."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        Path(name).chmod(0o711)
+        parts = Deployment(Path(name), **settings)
+        try:
+            for server in ("postgres", "redis"):
+                parts.start(server)
+            until(lambda: parts.is_healthy("postgres") and parts.is_healthy("redis"))
+            parts.start("migrate")
+            assert not parts.running.pop("migrate").wait(), parts.log("migrate")
+            yield parts
+        finally:
+            parts.engine.dispose()
+            for part in [part for part in parts.running if part != "postgres"]:
+                parts.kill(part)
+            if "postgres" in parts.running:  # killed, it would leave its shared memory behind
+                parts.signal("postgres", signal.SIGCONT)
+                parts.stop("postgres")

@@ -1,0 +1,102 @@
+"""Who works on which unit: claiming one, keeping it, and getting it back from a worker that is lost."""
+
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from cogfit_db import queue
+from cogfit_db.queue import QUEUED, RUNNING, Lease
+from cogfit_db.tables import jobs, units
+
+_SWEEP_LOCK = 0x636F6702
+
+# The project with the fewest units running goes first, and chance settles a tie.
+_CLAIM = sa.text("""
+    WITH claimed AS (
+        UPDATE units
+        SET state = 'running', attempts = attempts + 1, worker = :worker, versions = :versions,
+            lease_until = now() + :lease
+        WHERE id = (
+            SELECT head.id
+            FROM (
+                SELECT id FROM projects
+                WHERE (
+                    SELECT turn FROM units WHERE state = 'queued' AND project_id = projects.id ORDER BY turn LIMIT 1
+                ) IS NOT NULL
+                ORDER BY (SELECT count(*) FROM units WHERE state = 'running' AND project_id = projects.id), random()
+            ) AS project, LATERAL (
+                SELECT id FROM units
+                WHERE state = 'queued' AND project_id = project.id
+                    AND (:beside = '' OR (NOT long AND job_id <> :beside))
+                ORDER BY turn, id LIMIT 1 FOR UPDATE SKIP LOCKED
+            ) AS head
+            LIMIT 1
+        )
+        RETURNING id, worker, attempts, job_id, kind, round, turn, input
+    ), started AS (
+        UPDATE jobs SET state = 'running', started_at = now()
+        WHERE id = (
+            SELECT id FROM jobs WHERE id = (SELECT job_id FROM claimed) AND state = 'queued'
+            FOR NO KEY UPDATE SKIP LOCKED
+        )
+    )
+    SELECT claimed.*, jobs.spec FROM claimed JOIN jobs ON jobs.id = claimed.job_id
+""").bindparams(sa.bindparam("versions", type_=sa.JSON))
+
+
+def claim(
+    connection: sa.Connection, worker: str, versions: dict[str, str], lease: timedelta, beside: str = ""
+) -> Lease | None:
+    """A worker that is busy with the job `beside` takes only another job's units, and no long one."""
+    given = {"worker": worker, "versions": versions, "lease": lease, "beside": beside}
+    row = connection.execute(_CLAIM, given).first()
+    return Lease(*row) if row else None
+
+
+def renew(connection: sa.Connection, lease: Lease, duration: timedelta) -> None:
+    """It passes over a unit that is locked, whose result is being stored."""
+    unlocked = sa.select(units.c.id).filter_by(id=lease.unit_id).with_for_update(skip_locked=True)
+    connection.execute(queue.held(lease).where(units.c.id.in_(unlocked)).values(lease_until=sa.func.now() + duration))
+
+
+def is_void(connection: sa.Connection, lease: Lease) -> bool:
+    """Whether the work is wasted, since its job has ended or another worker has the unit."""
+    ours = sa.select(units.c.state).filter_by(id=lease.unit_id, worker=lease.worker, attempts=lease.attempt)
+    return connection.scalar(ours) not in ("running", "done")
+
+
+def retry(connection: sa.Connection, lease: Lease, most_attempts: int, error: dict[str, Any]) -> None:
+    """Requeue a unit that came to nothing or, if that has happened too often, fail its job."""
+    if lease.attempt < most_attempts:
+        connection.execute(queue.held(lease).values(state="queued"))
+    else:
+        queue.fail(connection, lease, error)
+
+
+def hand_back(connection: sa.Connection, worker_prefix: str) -> None:
+    """Requeue the units of workers that were told to stop. That does not count as an attempt."""
+    theirs = sa.select(units.c.id).where(RUNNING, units.c.worker.startswith(worker_prefix, autoescape=True))
+    returned = units.update().where(units.c.id.in_(theirs.with_for_update()))
+    connection.execute(returned.values(state="queued", attempts=units.c.attempts - 1))
+
+
+def sweep(connection: sa.Connection, most_attempts: int, error: dict[str, Any]) -> bool:
+    """Requeue the units of lost workers, or fail their jobs with `error`. False if another is sweeping."""
+    if not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_SWEEP_LOCK))):
+        return False
+    expired = RUNNING & (units.c.lease_until < sa.func.now())
+    stalled = sa.select(jobs.c.id).where(jobs.c.id.in_(sa.select(units.c.job_id).where(expired)))
+    stalled = stalled.order_by(jobs.c.number).with_for_update(key_share=True, skip_locked=True)
+    for job_id in connection.scalars(stalled).all():
+        state = sa.case((units.c.attempts < most_attempts, "queued"), else_="dropped")
+        theirs = sa.select(units.c.id).where(expired).filter_by(job_id=job_id).with_for_update(skip_locked=True)
+        freed = units.update().where(units.c.id.in_(theirs)).values(state=state)
+        if "dropped" in connection.scalars(freed.returning(units.c.state)).all():
+            queue.end(connection, job_id, "failed", error)
+            queue.announce(connection, job_id)  # for a figure, whose job had ended
+    return True
+
+
+def count_queued(connection: sa.Connection, most: int) -> int:
+    return len(connection.execute(sa.select(units.c.id).where(QUEUED).limit(most)).all())

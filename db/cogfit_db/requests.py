@@ -1,0 +1,43 @@
+"""Requests that came with an Idempotency-Key, and what each made, so that a retry makes nothing more."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from cogfit_db.resources import Caller, ParameterError
+from cogfit_db.tables import requests
+
+HEADER = "Idempotency-Key"
+
+_KEPT = timedelta(days=7)
+
+Made = dict[str, str]
+"""Ids, by the name of a step; a lone resource has the empty name."""
+
+
+class Once:
+    """One request. Without a key, it is never taken for a retry."""
+
+    def __init__(self, caller: Caller, key: str | None = None, fingerprint: str = "") -> None:
+        self._place, self.fingerprint = {"project_id": caller.project_id, "key": key}, fingerprint
+
+    def recall(self, connection: sa.Connection) -> Made | None:
+        if self._place["key"] is None:
+            return None
+        earlier = connection.execute(requests.select().filter_by(**self._place)).first()
+        if earlier and earlier.fingerprint != self.fingerprint:
+            raise ParameterError(HEADER, f"This {HEADER} was used for a different request. Make a new one.")
+        return earlier.made if earlier else None
+
+    def claim(self, connection: sa.Connection, made: Made) -> Made | None:
+        """None if this transaction is to make them. Otherwise what the other made, once that has committed."""
+        if self._place["key"] is None:
+            return None
+        row = insert(requests).values(**self._place, fingerprint=self.fingerprint, made=made)
+        is_first = connection.execute(row.on_conflict_do_nothing().returning(requests.c.key)).first()
+        return None if is_first else self.recall(connection)
+
+
+def forget_old(connection: sa.Connection) -> None:
+    connection.execute(requests.delete().where(requests.c.created_at < sa.func.now() - _KEPT))

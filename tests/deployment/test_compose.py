@@ -1,0 +1,93 @@
+"""docker-compose.yml, and its commands as plain processes against Postgres and Redis over TCP."""
+
+import json
+import os
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from benchmarks.deployment import deployment, program, until
+from tests.stack import ROOT, api_at
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
+def test_compose_accepts_the_file_only_with_a_password_and_publishes_only_the_api():
+    command = [
+        "docker-compose",
+        "--file",
+        ROOT / "docker-compose.yml",
+        "--env-file",
+        os.devnull,
+        "config",
+        "--format=json",
+    ]
+    bare = {"PATH": os.environ["PATH"]}
+    assert "POSTGRES_PASSWORD" in subprocess.run(command, env=bare, capture_output=True, text=True).stderr
+    services = json.loads(subprocess.check_output(command, env=bare | {"POSTGRES_PASSWORD": "x"}))["services"]
+    assert {name: [port["host_ip"] for port in own["ports"]] for name, own in services.items() if "ports" in own} == {
+        "api": ["127.0.0.1"]
+    }
+    assert {name for name, own in services.items() if "healthcheck" not in own} == {"migrate"}
+    assert not any("container_name" in own for own in services.values())  # which would forbid --scale
+
+
+def test_the_health_checks_tell_the_living_from_the_dead(parts):
+    assert all(map(parts.is_healthy, ("postgres", "redis", "api", "worker")))
+    parts.stop("worker")
+    assert not parts.is_healthy("worker")
+
+
+def test_the_database_needs_its_password(parts):
+    assert "password authentication failed" in parts.run("keys", "list", PGPASSWORD="wrong").stderr
+
+
+def test_two_apis_serve_as_one(parts, api):
+    parts.start("api-b")
+    until(lambda: parts.answers("api-b"))
+    spec, headers = {"task": "fit", "data": api.dataset(), "model": {"name": "actr_lba"}}, {"Idempotency-Key": "both"}
+    with api_at(parts.url("api-b"), parts.key) as other, ThreadPoolExecutor(8) as pool:
+        jobs = list(pool.map(lambda own: own.post("/v1/jobs", json=spec, headers=headers).json(), [api, other] * 4))
+        assert len({job["id"] for job in jobs}) == 1
+        job = other.job(jobs[0], wait=60)
+        assert other.rows(job, "estimates") == [
+            row for page in api.pages(job["links"]["estimates"], limit=7) for row in page
+        ]
+        cursor = api.get(job["links"]["estimates"], params={"limit": 1}).json()["next_cursor"]
+        assert other.get(job["links"]["estimates"], params={"cursor": cursor}).status_code == 200
+
+
+def test_logs_are_json_that_ties_a_request_to_its_job_and_units(parts, api):
+    spec = {"task": "fit", "data": api.dataset(), "model": {"name": "actr_lba"}}
+    job = api.post("/v1/jobs", json=spec, headers={"X-Request-ID": "run-7", "Prefer": "wait=60"}).json()
+    forged = api.get('/v1/jobs/x%0A{"level":"error"}%1B[2J?participant=Zoe', headers={"X-Request-ID": 'a" b'})
+    until(lambda: forged.headers["x-request-id"] in parts.log("api") and parts.log("worker").count(job["id"]) >= 2)
+    lines = [
+        json.loads(line)
+        for name in ("api", "worker")
+        for line in parts.log(name).splitlines()
+        if not line.startswith("Serving on")
+    ]
+    assert [(line["message"], line.get("job_id")) for line in lines if line.get("request_id") == "run-7"] == [
+        ("Job accepted", job["id"]),
+        ("Request", None),
+    ]
+    assert {line["kind"] for line in lines if line.get("job_id") == job["id"] and "unit" in line} == {"run", "combine"}
+    assert not any(text in parts.log("api") for text in ("\x1b", "Zoe", parts.key))
+
+
+def test_a_backup_restores_into_a_new_database(parts, api, tmp_path):
+    job, path = api.fit(api.dataset()), {"PATH": str(Path(program("pg_dump")).parent)}
+    assert parts.run("backup", tmp_path / "backup", **path).returncode == 0
+    with deployment() as other:
+        assert other.run("restore", tmp_path / "backup", **path).returncode == 0
+        other.start("api")
+        until(other.answers)
+        with api_at(other.url(), parts.key) as restored:
+            assert restored.job(job) == job
+            assert restored.rows(job, "estimates") == api.rows(job, "estimates")
+            assert restored.submit(restored.dataset()).status_code == 202

@@ -1,0 +1,233 @@
+"""Real processes that are really killed. Every job must end once, with the numbers of an undisturbed run."""
+
+import signal
+import time
+from contextlib import suppress
+
+import httpx
+import psutil
+import pytest
+import redis
+import sqlalchemy as sa
+
+from benchmarks.cohorts import study
+from benchmarks.deployment import deployment, until
+from benchmarks.jobs import run_job
+from benchmarks.soak import soak
+from cogfit_db import tables
+from tests.stack import eventually
+
+pytestmark = pytest.mark.slow
+
+JOB = {"seed": 7, "method": {"starts": 150, "intervals": False}}
+PEOPLE = study(240, 83, seed=3)
+ENDLESS = study(1, 100_000, seed=1), {"method": {"starts": 1000}}  # one unit, in one compiled call of a minute
+
+
+@pytest.fixture(scope="module")
+def undisturbed():
+    return run_job("fit", data=PEOPLE, model={"name": "actr_lba"}, **JOB).rows("estimates")
+
+
+def units_of(parts, job):
+    with parts.engine.connect() as connection:
+        return {row.id: row for row in connection.execute(tables.units.select().filter_by(job_id=job["id"]))}
+
+
+def under_way(api):
+    job = api.submit(api.dataset(PEOPLE), **JOB).json()
+    eventually(lambda: api.job(job)["progress"]["done"] > 1)
+    assert api.job(job)["state"] == "running"
+    return job
+
+
+def ended(api, job):
+    def look():
+        with suppress(httpx.HTTPError):
+            found = api.job(job, wait=5)
+            return found["finished_at"] and found
+
+    return eventually(look, 120)
+
+
+def check(api, job, expected):
+    job = ended(api, job)
+    assert (job["state"], job["error"]) == ("succeeded", None)
+    assert job["progress"]["done"] == job["progress"]["total"]
+    assert api.rows(job, "estimates") == expected
+    assert sum(map(len, api.pages("/v1/estimates", job=job["id"], limit=10_000))) == len(expected)
+
+
+def lanes(parts, worker="worker"):
+    return [lane for child in parts.pool(worker) for lane in child.children()]
+
+
+def computing(parts, worker="worker"):
+    def busy():
+        with suppress(psutil.NoSuchProcess):
+            return [lane for lane in lanes(parts, worker) if lane.cpu_percent(0.05) > 30]
+
+    return eventually(busy)[0]
+
+
+def restart(parts, *names):
+    for name in names:
+        parts.kill(name)
+    for name in names:
+        parts.start(name)
+
+
+FAULTS = {
+    "a lane": lambda parts: computing(parts).kill(),
+    "a pool process": lambda parts: parts.pool("worker")[0].kill(),
+    "a whole worker": lambda parts: restart(parts, "worker"),
+    "the API": lambda parts: restart(parts, "api"),
+    "the broker": lambda parts: restart(parts, "redis"),
+    "the broker's contents": lambda parts: redis.Redis(port=parts.ports["redis"]).flushall(),
+    "Postgres": lambda parts: restart(parts, "postgres"),
+    "everything": lambda parts: restart(parts, "postgres", "redis", "api", "worker"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_job_survives_the_loss_of(fault, parts, api, undisturbed):
+    job = under_way(api)
+    done = {id: (unit.worker, unit.attempts) for id, unit in units_of(parts, job).items() if unit.state == "done"}
+    FAULTS[fault](parts)
+    check(api, job, undisturbed)
+    assert {id: (unit.worker, unit.attempts) for id, unit in units_of(parts, job).items() if id in done} == done
+    assert api.fit(api.dataset())["state"] == "succeeded"
+
+
+def test_killing_a_workers_main_process_leaves_none_of_its_others(parts):
+    tree = parts.tree("worker")
+    parts.running.pop("worker").kill()
+    until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in tree), 10)
+
+
+def test_one_worker_and_four_give_the_same_numbers(parts, api, undisturbed):
+    parts.stop("worker")
+    for name, processes, total in (("worker-a", 1, 1), ("worker-b", 3, 4)):
+        parts.start(name, f"--workers={processes}")
+        until(lambda total=total: parts.count_workers() == total)
+        job = api.submit(api.dataset(PEOPLE), **JOB).json()
+        check(api, job, undisturbed)
+        assert len(api.get(job["links"]["provenance"]).json()["workers"]) == total
+
+
+def test_a_worker_frozen_with_its_job_locked_is_cut_off_and_wakes_harmlessly(parts, api, undisturbed):
+    parts.start("worker-b", "--workers=1")
+    until(lambda: parts.count_workers() == 3)
+    job = under_way(api)
+    waiting = sa.text("SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'")
+    with (
+        parts.engine.begin() as holding,
+        parts.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as watching,
+    ):
+        # All three queue for the job's row, so a frozen one comes to hold it.
+        holding.execute(tables.jobs.select().filter_by(id=job["id"]).with_for_update())
+        until(lambda: watching.scalar(waiting) == 3)
+        parts.signal("worker", signal.SIGSTOP)
+    try:
+        check(api, job, undisturbed)
+    finally:
+        parts.signal("worker", signal.SIGCONT)
+    finished = api.job(job)
+    assert max(unit.attempts for unit in units_of(parts, job).values()) == 2
+    parts.stop("worker-b")
+    api.fit(api.dataset())
+    assert api.job(job) == finished
+    check(api, job, undisturbed)
+
+
+def test_sigterm_hands_work_back_at_once_and_for_free(parts, api, undisturbed):
+    job = under_way(api)
+    assert parts.stop("worker") == 0
+    assert {(unit.state, unit.attempts) for unit in units_of(parts, job).values()} == {("done", 1), ("queued", 0)}
+    parts.start("worker")
+    check(api, job, undisturbed)
+
+
+def test_while_postgres_is_down_the_api_answers_503(parts, api):
+    dataset = api.dataset()
+    parts.kill("postgres")
+    try:
+        for response in (api.get("/v1/jobs"), api.submit(dataset), api.upload(PEOPLE), api.get("/readyz")):
+            assert (response.status_code, response.headers["content-type"]) == (503, "application/problem+json")
+        assert api.get("/healthz").status_code == 200
+    finally:
+        parts.start("postgres")
+    eventually(lambda: api.get("/readyz").status_code == 200)
+    api.fit(dataset)
+
+
+def test_a_unit_that_keeps_crashing_fails_its_job_with_the_cause_and_spares_the_worker(parts, api):
+    pool, job = parts.pool("worker"), api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    for _ in range(5):
+        computing(parts).send_signal(signal.SIGSEGV)
+    job = ended(api, job)
+    assert job["state"] == "failed"
+    assert "started 5 times. The last time, its process crashed (Segmentation fault)" in job["error"]["detail"]
+    api.fit(api.dataset())
+    assert parts.pool("worker") == pool
+
+
+def test_a_unit_that_keeps_taking_its_whole_worker_along_fails_its_job(parts, api):
+    parts.stop("worker")
+    parts.start("worker-fragile", "--workers=1", max_attempts=2)
+    job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    for _ in range(2):
+        computing(parts, "worker-fragile").parent().kill()
+    assert "started 2 times, and the last time its worker died" in ended(api, job)["error"]["detail"]
+    api.fit(api.dataset())
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [({"max_unit_seconds": 3}, "time limit of 3 s"), ({"max_unit_bytes": 500 << 20}, "memory limit of 500 MiB")],
+)
+def test_a_unit_past_a_limit_fails_its_job_and_spares_the_worker(parts, api, settings, cause):
+    parts.stop("worker")
+    parts.start(name := f"worker-{cause[:4]}", "--workers=1", **settings)
+    until(parts.count_workers)
+    pool, large = (
+        parts.pool(name),
+        {"task": "recover", "model": {"name": "lba"}, "participants": 1, "trials": 5_000_000},
+    )
+    job = api.post("/v1/jobs", json=large).json()
+    assert cause in ended(api, job)["error"]["detail"]
+    assert [unit.attempts for unit in units_of(parts, job).values()] == [1]
+    api.fit(api.dataset())
+    assert parts.pool(name) == pool
+
+
+def test_cancel_stops_compiled_code_within_two_seconds(parts, api):
+    job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    lane = computing(parts)
+    assert api.post(job["links"]["self"] + "/cancel").json()["state"] == "cancelled"
+    until(lambda: not lane.is_running(), 2)
+    api.fit(api.dataset())
+
+
+def test_a_small_job_gets_past_long_units_on_every_worker(parts, api):
+    dataset = api.dataset(ENDLESS[0])
+    long = [api.submit(dataset, **ENDLESS[1]).json() for _ in range(5)]
+    time.sleep(1.5)
+    api.fit(api.dataset())
+    assert sorted(api.job(job)["state"] for job in long) == ["queued"] * 3 + ["running"] * 2
+    for job in long:
+        api.post(job["links"]["self"] + "/cancel")
+
+
+def test_a_worker_that_cannot_start_ends_with_the_cause(parts, tmp_path):
+    (tmp_path / "file").touch()
+    result = parts.run("worker", "--workers=1", XDG_CACHE_HOME=str(tmp_path / "file"))
+    assert result.returncode != 0
+    assert "The worker could not start" in result.stderr
+
+
+def test_a_short_soak():
+    with deployment(lease_seconds=3) as parts:
+        kills, faults = soak(parts, jobs=120, clients=12, seed=2)
+    assert kills.total() >= 2
+    assert faults == []

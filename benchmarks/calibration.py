@@ -12,6 +12,7 @@ from cogfit_science.arrays import Floats, Trials
 from cogfit_science.methods import METHODS
 from cogfit_science.methods.optimise import OptimiseSpec
 from cogfit_science.models import MODELS
+from cogfit_science.models.actr_lba import ActrLbaSpec
 from cogfit_science.models.design import Designer
 from cogfit_science.models.parameters import Setting, resolve
 
@@ -31,7 +32,7 @@ def deviations(
     rng = np.random.default_rng([trials, int(100 * start_range)])
     resolved = resolve(MODEL, settings, priors=METHODS[method.name].uses_priors)
     fit = METHODS[method.name].fitter(method)
-    designer = Designer(MODEL, resolved)
+    designer = Designer(ActrLbaSpec(name="actr_lba", parameters=resolved))
     found = np.empty((people, len(QUANTITIES), 4))
     for row in found:
         truth = person(rng, start_range)

@@ -66,7 +66,7 @@ def timed(model: dict[str, Any], values: dict[str, float], table: pa.Table) -> t
     spec: AnyModel = TypeAdapter(AnyModel).validate_python(model)
     spec = spec.model_copy(update={"parameters": resolve(spec.build(), spec.parameters, priors=True)})
     spec, _ = survey.settle(spec, trials := from_table(table))
-    design, trials = Designer(spec.build(), spec.parameters)(trials)
+    design, trials = Designer(spec)(trials)
     data, point = design.likelihood(trials).data, design.values_at(values | {"lapse": 0})
     kernel, gradient = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(design.kernels.loglik), point.copy()
     pointers = point.ctypes.data, data.ctypes.data, gradient.ctypes.data

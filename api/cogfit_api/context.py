@@ -9,6 +9,7 @@ from fastapi.security import HTTPBearer
 
 from cogfit_api.waiting import Endings
 from cogfit_db import resources
+from cogfit_db.engine import reading
 from cogfit_db.resources import Caller, Row
 from cogfit_jobs.service import Service
 
@@ -23,7 +24,7 @@ class RequestContext:
     caller: Caller
 
     def get(self, table: sa.Table, id: str) -> Row:
-        with self.service.engine.connect() as connection:
+        with reading(self.service.engine) as connection:
             return resources.get(connection, table, self.caller, id)
 
 

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cogfit_api.problems import problem, unavailable
 from cogfit_db import keys
-from cogfit_db.engine import UNAVAILABLE
+from cogfit_db.engine import UNAVAILABLE, reading
 from cogfit_db.resources import Caller
 from cogfit_db.schema import NOT_MIGRATED
 from cogfit_jobs.service import Service
@@ -84,5 +84,5 @@ class Gate:
         return None
 
     def _identify(self, key: str) -> Caller | None:
-        with self.service.engine.connect() as connection:
+        with reading(self.service.engine) as connection:
             return keys.identify(connection, key)

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import sqlalchemy as sa
 
+from cogfit_db.engine import reading
 from cogfit_db.resources import NotFoundError
 
 CHUNK = 1 << 20
@@ -70,7 +71,7 @@ class Blob(io.RawIOBase):
         self.size = self._position * CHUNK + len(self._data)
 
     def _fetch(self, query: sa.Select[Any, Any]) -> tuple[int, bytes]:
-        with self._engine.connect() as connection:
+        with reading(self._engine) as connection:
             row = connection.execute(query).first()
         if row is None:
             raise NotFoundError("The content has been deleted.")

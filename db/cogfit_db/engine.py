@@ -1,6 +1,7 @@
 """Connections to Postgres."""
 
 import errno
+import select
 from typing import Any
 
 import psycopg
@@ -18,7 +19,6 @@ def connect(url: str, name: str = "cogfit") -> sa.Engine:
     engine = sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
         connect_args={**OPTIONS, "client_encoding": "utf8", "application_name": name},
-        pool_pre_ping=True,
         pool_size=10,
         hide_parameters=True,  # users' data stays out of logs
     )
@@ -29,6 +29,14 @@ def connect(url: str, name: str = "cogfit") -> sa.Engine:
         connection.execute("SET idle_in_transaction_session_timeout = '5min'")
         connection.commit()
 
+    @sa.event.listens_for(engine, "checkout")
+    def drop_if_closed(connection: psycopg.Connection, *_: Any) -> None:
+        """An idle connection has something to read only once the server has gone. That spares a ping."""
+        poll = select.poll()
+        poll.register(connection, select.POLLIN)
+        if poll.poll(0):
+            raise exc.DisconnectionError
+
     @sa.event.listens_for(engine, "handle_error")
     def as_outage(context: sa.engine.ExceptionContext) -> Exception | None:
         """Postgres reports that timeout as an internal error."""
@@ -37,6 +45,11 @@ def connect(url: str, name: str = "cogfit") -> sa.Engine:
         return exc.OperationalError(None, None, error) if is_timeout else None
 
     return engine
+
+
+def reading(engine: sa.Engine) -> sa.Connection:
+    """Without a transaction, whose rollback would cost two round trips and every prepared statement."""
+    return engine.connect().execution_options(isolation_level="AUTOCOMMIT")
 
 
 def is_disk_full(error: BaseException | None) -> bool:

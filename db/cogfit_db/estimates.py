@@ -27,7 +27,7 @@ def search(
     filters = {**estimates.c, "job": estimates.c.job_id, "model": jobs.c.model}
     query = (
         sa.select(estimates, jobs.c.model)
-        .join(jobs)
+        .join(jobs, (jobs.c.id == estimates.c.job_id) & (jobs.c.project_id == caller.project_id))
         .where(estimates.c.project_id == caller.project_id, estimates.c.number > (after or 0))
         .where(*(filters[name] == value for name, value in equal.items() if value is not None))
     )

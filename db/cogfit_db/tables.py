@@ -116,6 +116,7 @@ jobs = sa.Table(
     _time("finished_at"),
     sa.Column("rerun", _JSON),
     sa.Index(None, "project_id", "state", "number"),
+    sa.Index(None, "project_id", "model"),
     sa.Index(None, "project_id", "number"),
 )
 
@@ -169,6 +170,7 @@ estimates = sa.Table(
     sa.Index(None, "job_id", "number"),
     sa.Index(None, "project_id", "number"),
     sa.Index(None, "project_id", "participant", "number"),
+    sa.Index(None, "project_id", "parameter", "number"),
 )
 
 requests = sa.Table(

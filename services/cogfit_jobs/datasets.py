@@ -10,6 +10,7 @@ from typing import IO, cast
 import sqlalchemy as sa
 
 from cogfit_db import blobs, resources
+from cogfit_db.engine import reading
 from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, Row, new_id
 from cogfit_db.tables import dataset_chunks, datasets
@@ -30,7 +31,7 @@ def ingest(service: Service, caller: Caller, name: str, file: IO[bytes], options
         file.tell(),
     )
     once = Once(caller, key, ascii([sha256, name, options.model_dump()]))
-    with service.engine.connect() as connection:
+    with reading(service.engine) as connection:
         if earlier := once.recall(connection):
             return resources.get(connection, datasets, caller, earlier[""])
     # Postgres stops altogether if its log cannot grow, and everything is written there first.

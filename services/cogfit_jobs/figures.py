@@ -7,6 +7,7 @@ from typing import cast, get_args
 import sqlalchemy as sa
 
 from cogfit_db import blobs, queue, tables
+from cogfit_db.engine import reading
 from cogfit_db.resources import NotFoundError, Row
 from cogfit_jobs import results
 from cogfit_jobs.service import Service
@@ -35,14 +36,14 @@ def request(service: Service, job: Row, name: str, format: Format) -> None:
 
 
 def is_pending(engine: sa.Engine, job: Row, name: str, format: Format) -> bool:
-    with engine.connect() as connection:
+    with reading(engine) as connection:
         return queue.is_figure_pending(connection, job.id, _position(job, name, format))
 
 
 def render(service: Service, lease: queue.Lease) -> None:
     assert lease.input
     name, format = lease.input.decode().split(".")
-    with service.engine.connect() as connection:
+    with reading(service.engine) as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
     table = figures.Lookup(job.spec, partial(results.read_table, service.engine, job))
     picture = figures.render(TASKS[job.task].figures[name], table, cast(Format, format))

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import sqlalchemy as sa
 
 from cogfit_db import queue, tables
+from cogfit_db.engine import reading
 from cogfit_db.resources import Row
 from cogfit_jobs import results
 from cogfit_jobs.service import Service
@@ -19,7 +20,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 def verify(service: Service, lease: queue.Lease) -> None:
     """The last unit of a rerun. There is nothing to compare with if the first job failed or has been deleted."""
-    with service.engine.connect() as connection:
+    with reading(service.engine) as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
         first = connection.execute(tables.jobs.select().filter_by(id=job.rerun["of"], state="succeeded")).first()
     found = job.rerun | (_compare(service.engine, first, job) if first else {})

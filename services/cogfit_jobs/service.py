@@ -1,7 +1,7 @@
 """What an API or a worker process holds: the settings, the database and the broker."""
 
 from cogfit_db import schema, workers
-from cogfit_db.engine import UNAVAILABLE, connect
+from cogfit_db.engine import UNAVAILABLE, connect, reading
 from cogfit_jobs.broker import Broker
 from cogfit_jobs.settings import Settings
 
@@ -17,7 +17,7 @@ class Service:
     def obstacle(self) -> str | None:
         """Why a job submitted now would not run, if there is a reason."""
         try:
-            with self.engine.connect() as connection:
+            with reading(self.engine) as connection:
                 if not schema.is_current(connection):
                     return schema.NOT_MIGRATED
                 if not workers.count_alive(connection):

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from cogfit_db import queue, resources, tables
+from cogfit_db.engine import reading
 from cogfit_db.requests import Made, Once
 from cogfit_db.resources import Caller, Row
 from cogfit_jobs import inputs, logs, results
@@ -54,7 +55,7 @@ def submit(service: Service, caller: Caller, submissions: Sequence[Submission], 
         return {name: resources.get(connection, tables.jobs, caller, id) for name, id in made.items()}
 
     if once.fingerprint:
-        with service.engine.connect() as connection:
+        with reading(service.engine) as connection:
             if earlier := once.recall(connection):
                 return found(earlier)
     plans: dict[str, Plan] = {}
@@ -106,7 +107,7 @@ def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Collection
         TASKS[spec.task],
         {field: source for field, source in spec.sources().items() if source.job not in coming},
     )
-    with service.engine.connect() as connection:
+    with reading(service.engine) as connection:
         rows = inputs.find(connection, caller, sources)
     if inputs.are_ready(sources, rows) and sources == spec.sources():
         spec, step = task.plan(spec, inputs.load(service.engine, sources, rows))

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from cogfit_db import queue, tables
-from cogfit_db.engine import UNAVAILABLE, is_disk_full
+from cogfit_db.engine import UNAVAILABLE, is_disk_full, reading
 from cogfit_db.resources import Caller, NotFoundError
 from cogfit_jobs import datasets, figures, logs, reruns, results, submit
 from cogfit_jobs.formats import pack, unpack
@@ -54,7 +54,7 @@ def _attempt(service: Service, lease: queue.Lease) -> None:
 
 
 def _prepare(service: Service, lease: queue.Lease) -> None:
-    with service.engine.connect() as connection:
+    with reading(service.engine) as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
     spec, step, _ = submit.prepare(service, Caller(job.project_id, job.key_id), submit.parse(lease.spec))
     assert step, "it was queued only once its parents had ended"
@@ -80,7 +80,7 @@ _shared = lru_cache(1)(results.read_shared)
 
 def _files(engine: sa.Engine, job_id: str, field: str) -> Archive:
     query = sa.select(tables.datasets).join(tables.job_inputs).filter_by(job_id=job_id, field=field)
-    with engine.connect() as connection:
+    with reading(engine) as connection:
         dataset = connection.execute(query).one()
     return datasets.files(engine, dataset)
 
@@ -88,14 +88,14 @@ def _files(engine: sa.Engine, job_id: str, field: str) -> Archive:
 class _Outputs(Sequence[Tables]):
     def __init__(self, engine: sa.Engine, lease: queue.Lease) -> None:
         self._engine, self._lease = engine, lease
-        with engine.connect() as connection:
+        with reading(engine) as connection:
             self._positions = range(queue.count_outputs(connection, lease))
 
     def __len__(self) -> int:
         return len(self._positions)
 
     def __getitem__(self, index: Any) -> Any:
-        with self._engine.connect() as connection:
+        with reading(self._engine) as connection:
             output = queue.output(connection, self._lease, self._positions[index])
         if output is None:
             raise NotFoundError("The job has ended.")

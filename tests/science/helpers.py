@@ -4,7 +4,7 @@ import numpy as np
 
 from cogfit_science.methods import METHODS
 from cogfit_science.methods.optimise import OptimiseSpec
-from cogfit_science.models import MODELS, protocol
+from cogfit_science.models import DEFAULTS, MODELS, protocol
 from cogfit_science.models.design import Designer
 from cogfit_science.models.parameters import Setting, resolve
 
@@ -27,9 +27,15 @@ def packed(trials):
     return LBA.likelihood(trials, {}, LBA.alike(len(trials["rt"]))).data
 
 
+def designer(model, settings):
+    return Designer(
+        next(spec for spec in DEFAULTS if spec.name == model.name).model_copy(update={"parameters": settings})
+    )
+
+
 def plain(model, trials):
     """The design of a model without formulas, and the trials with their cells."""
-    return Designer(model, resolve(model, {}, priors=True))(trials)
+    return designer(model, resolve(model, {}, priors=True))(trials)
 
 
 def simulate(count=400, seed=0, **values):
@@ -40,7 +46,7 @@ def fitter(method="map", starts=12, intervals=True, **parameters):
     given = {name: Setting(**setting) for name, setting in parameters.items()}
     settings = resolve(LBA, given, priors=METHODS[method].uses_priors)
     fit = METHODS[method].fitter(OptimiseSpec(name=method, starts=starts, intervals=intervals))
-    return lambda trials: Named(fit(*Designer(LBA, settings)(trials), np.random.default_rng(0)))
+    return lambda trials: Named(fit(*designer(LBA, settings)(trials), np.random.default_rng(0)))
 
 
 class Named:

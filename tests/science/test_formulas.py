@@ -40,7 +40,7 @@ def laid_out(spec, table):
     spec = TypeAdapter(AnyModel).validate_python(spec)
     spec = spec.model_copy(update={"parameters": resolve(spec.build(), spec.parameters, priors=True, ridges=True)})
     spec, _ = survey.settle(spec, trials := from_table(table))
-    return Designer(spec.build(), spec.parameters)(trials)
+    return Designer(spec)(trials)
 
 
 def found(job, table="estimates", column="estimate"):

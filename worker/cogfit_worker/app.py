@@ -58,6 +58,7 @@ def _start_process(**_: Any) -> None:
 
 
 def _start_sweeping(**_: Any) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: _stop())  # Celery's own handler prints a line that is not JSON
     every(_SWEEP_SECONDS, partial(sweep, service))
 
 

@@ -12,7 +12,7 @@ from multiprocessing.connection import wait
 import psutil
 
 from cogfit_db import leases, queue, workers
-from cogfit_db.engine import UNAVAILABLE
+from cogfit_db.engine import UNAVAILABLE, reading
 from cogfit_jobs import logs
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
@@ -101,7 +101,7 @@ class Runner:
     def _watch(self, lane: Lane) -> None:
         assert lane.lease
         lease, excess, is_void = lane.lease, self._excess(lane), False
-        with suppress(*UNAVAILABLE), self.service.engine.connect() as connection:
+        with suppress(*UNAVAILABLE), reading(self.service.engine) as connection:
             is_void = leases.is_void(connection, lease)
         if excess or is_void:
             self._busy.remove(lane)

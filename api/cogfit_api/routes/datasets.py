@@ -13,6 +13,7 @@ from cogfit_api.paging import Page, Paging
 from cogfit_api.problems import fault_in
 from cogfit_api.retries import Key
 from cogfit_db import resources, tables
+from cogfit_db.engine import reading
 from cogfit_db.resources import Row
 from cogfit_jobs import datasets
 from cogfit_science.errors import InputError
@@ -75,7 +76,7 @@ def upload_dataset(
 @router.get("")
 def list_datasets(context: Context, query: Annotated[Paging, Query()]) -> Page[Dataset]:
     """Newest first."""
-    with context.service.engine.connect() as connection:
+    with reading(context.service.engine) as connection:
         rows = resources.newest(
             connection, tables.datasets, context.caller, query.position(context.caller), query.limit + 1
         )

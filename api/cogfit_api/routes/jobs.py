@@ -15,7 +15,7 @@ from cogfit_api.problems import Problem
 from cogfit_api.retries import SPENDS_KEY, Retriable
 from cogfit_api.waiting import LONGEST_WAIT, seconds_preferred
 from cogfit_db import queue, resources, tables
-from cogfit_db.engine import UNAVAILABLE
+from cogfit_db.engine import UNAVAILABLE, reading
 from cogfit_db.requests import Once
 from cogfit_db.resources import ConflictError, Row
 from cogfit_jobs.submit import Submission, parse, submit
@@ -121,7 +121,7 @@ async def _accept(context: Context, submission: Submission, once: Once, prefer: 
 def list_jobs(context: Context, query: Annotated[JobQuery, Query()]) -> Page[Job]:
     """Newest first."""
     equal = query.model_dump(include={"state"}, exclude_none=True)
-    with context.service.engine.connect() as connection:
+    with reading(context.service.engine) as connection:
         rows = resources.newest(
             connection, tables.jobs, context.caller, query.position(context.caller), query.limit + 1, **equal
         )

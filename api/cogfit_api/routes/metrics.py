@@ -10,6 +10,7 @@ from cogfit_api.context import Context
 from cogfit_api.observing import REGISTRY
 from cogfit_api.routes.jobs import State
 from cogfit_db import census, workers
+from cogfit_db.engine import reading
 
 router = APIRouter(tags=["health"])
 
@@ -18,7 +19,7 @@ router = APIRouter(tags=["health"])
 def get_metrics(context: Context) -> Response:
     """Those of the key's own project; for an operator's key, those of the whole service and of this API."""
     registry, project = CollectorRegistry(), None if context.caller.operator else context.caller.project_id
-    with context.service.engine.connect() as connection:
+    with reading(context.service.engine) as connection:
         jobs = dict.fromkeys(get_args(State), 0) | census.jobs_by_state(connection, project)
         for name, counts in (("jobs", jobs), ("units", census.units_by_state(connection, project))):
             gauge = Gauge(f"cogfit_{name}", f"The {name} in each state", ["state"], registry=registry)

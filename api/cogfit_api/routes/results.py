@@ -14,6 +14,7 @@ from cogfit_api.downloads import download
 from cogfit_api.paging import Page, Paging, cursor_at
 from cogfit_api.problems import problem
 from cogfit_db import estimates, tables
+from cogfit_db.engine import reading
 from cogfit_db.resources import Row
 from cogfit_jobs import figures, provenance, results
 from cogfit_jobs.views import View
@@ -131,7 +132,7 @@ class Provenance(Origin):
 @router.get("/jobs/{job_id}/provenance")
 def get_provenance(context: Context, job_id: str) -> Provenance:
     job = context.get(tables.jobs, job_id)
-    with context.service.engine.connect() as connection:
+    with reading(context.service.engine) as connection:
         parents = [Origin(**provenance.trace(connection, parent)) for parent in provenance.ancestors(connection, job)]
         return Provenance(**provenance.trace(connection, job), parents=parents)
 
@@ -168,6 +169,6 @@ class Estimate(BaseModel, use_attribute_docstrings=True):
 def list_estimates(context: Context, query: Annotated[EstimateQuery, Query()]) -> Page[Estimate]:
     """Estimates from all the project's jobs, oldest first."""
     filters = query.model_dump(exclude=set(Paging.model_fields))
-    with context.service.engine.connect() as connection:
+    with reading(context.service.engine) as connection:
         rows = estimates.search(connection, context.caller, query.position(context.caller), query.limit + 1, **filters)
     return query.page(context.caller, rows, Estimate.of)

@@ -11,14 +11,12 @@ import sqlalchemy as sa
 
 from cogfit.errors import CogfitError, UsageError
 from cogfit.launcher import admin
-from cogfit.launcher.home import Home, private
+from cogfit.launcher.home import Home
 from cogfit.launcher.install import servers
 from cogfit_db import schema
 
 
-def _run(
-    program: str, *arguments: str, embedded: bool, stdin: IO[bytes] | None = None, stdout: IO[bytes] | None = None
-) -> str:
+def _run(program: str, *arguments: str, embedded: bool, stdin: IO[bytes] | None = None) -> str:
     path = servers() / "bin" / program if embedded else shutil.which(program)
     if not path:
         raise CogfitError(f"This needs {program}, from Postgres's client programs, in your server's version.")
@@ -27,12 +25,10 @@ def _run(
     password = {"PGPASSWORD": url.password} if url.password else {}
     address = url._replace(password=None).render_as_string().replace("+", "%20")
     command = [str(path), f"--dbname={address}", *arguments]
-    done = subprocess.run(
-        command, stdin=stdin, stdout=stdout or subprocess.PIPE, stderr=subprocess.PIPE, env=os.environ | password
-    )
+    done = subprocess.run(command, stdin=stdin, capture_output=True, env=os.environ | password)
     if done.returncode:
         raise CogfitError(done.stderr.decode(errors="replace").strip()[-2000:])
-    return (done.stdout or b"").decode(errors="replace")
+    return done.stdout.decode(errors="replace")
 
 
 def back_up(path: Path) -> None:
@@ -42,9 +38,8 @@ def back_up(path: Path) -> None:
     draft = path.with_name(f"{path.name}.partial")
     with admin.database() as embedded, ExitStack() as stack:
         stack.callback(draft.unlink, missing_ok=True)
-        with open(draft, "wb", opener=private) as file:
-            _run("pg_dump", "--format=custom", embedded=embedded, stdout=file)
-            os.fsync(file.fileno())
+        draft.touch(0o600)
+        _run("pg_dump", "--format=custom", f"--file={draft}", embedded=embedded)
         draft.replace(path)
 
 

@@ -3,8 +3,11 @@
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
+
+import psutil
 
 from cogfit.errors import CogfitError
 from cogfit.launcher.home import Home, account, make_private
@@ -13,6 +16,7 @@ from cogfit.launcher.process import Process
 
 # The user's PG* variables and locale are meant for other servers.
 _ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC"}
+_NO_PID = 2**31 - 1
 
 
 def _program(name: str) -> str:
@@ -29,6 +33,7 @@ def postgres(home: Home, sockets: Path) -> tuple[Process, str]:
             f"{home.postgres} holds data of Postgres {major}, but this cogfit runs Postgres {POSTGRES_MAJOR}. "
             "Use the cogfit that made it, or another COGFIT_HOME."
         )
+    _clear_stale_pid(home.postgres / "postmaster.pid")
     settings = {
         "listen_addresses": "",
         "unix_socket_directories": sockets,
@@ -39,6 +44,18 @@ def postgres(home: Home, sockets: Path) -> tuple[Process, str]:
     # To Postgres, SIGINT means: drop the clients and shut down cleanly.
     process = Process("Postgres", command, signal.SIGINT, env=_ENVIRONMENT, **account())
     return process, f"postgresql://cogfit@/postgres?host={quote(str(sockets))}&port=5432"
+
+
+def _clear_stale_pid(lock: Path) -> None:
+    """After a kill, the pid may be a zombie's or another program's, and Postgres would take it for its own.
+
+    The rest of the file stays, by which Postgres sees whether any of its old processes still holds the data.
+    """
+    with suppress(FileNotFoundError, ValueError, psutil.Error):
+        pid, rest = lock.read_bytes().split(b"\n", 1)
+        process = psutil.Process(int(pid))
+        if process.status() == psutil.STATUS_ZOMBIE or process.name() != "postgres":
+            lock.write_bytes(b"%d\n%s" % (_NO_PID, rest))
 
 
 def _create_cluster(folder: Path) -> None:

@@ -28,6 +28,7 @@ Drawing = Callable[["Figure", Lookup], None]
 
 BLUE, ORANGE, GREY = "#0072b2", "#e69f00", "#666666"
 
+_NOT_XML = bytes(set(range(32)) - set(b"\t\n\r"))  # a label's would make the whole picture unreadable
 _STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -48,4 +49,4 @@ def render(drawing: Drawing, table: Lookup, format: Format) -> bytes:
         figure, sink = Figure(), io.BytesIO()
         drawing(figure, table)
         figure.savefig(sink, format=format, metadata={"Date": None} if format == "svg" else None)
-    return sink.getvalue()
+    return sink.getvalue().translate(None, _NOT_XML if format == "svg" else b"")

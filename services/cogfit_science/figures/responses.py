@@ -30,7 +30,7 @@ def _groups(table: Lookup) -> Iterator[tuple[list[str], Trials, Observable]]:
     spec: AnyModel = TypeAdapter(AnyModel).validate_python(table.spec["model"])
     keys, values = fitted_values(spec, table.spec["by"], table)
     whole = np.flatnonzero(~np.isnan([column.to_numpy() for column in values.columns]).any(axis=0))[:_MOST_GROUPS]
-    keys, designer, factors = keys.take(whole), Designer(spec.build(), spec.parameters), _factors(table)
+    keys, designer, factors = keys.take(whole), Designer(spec), _factors(table)
     rows, sizes = grouped_trials(table("trials"), keys)
     for key, own, end, size in zip(
         keys.to_pylist(), values.take(whole).to_pylist(), np.cumsum(sizes), sizes, strict=True

@@ -24,7 +24,7 @@ class Fitted(NamedTuple):
 
 class Attempts:
     def __init__(self, model: AnyModel, method: AnyMethod) -> None:
-        self.designer, self._method = Designer(model.build(), model.parameters), METHODS[method.name]
+        self.designer, self._method = Designer(model), METHODS[method.name]
         self._fitter = self._method.fitter(method)
 
     def __call__(self, trials: Trials, rng: np.random.Generator) -> Fitted | str:

@@ -116,7 +116,7 @@ def run(spec: ImportanceSpec, unit: Tables, reach: Reach) -> Tables:
     """Every candidate of every round meets the same noise, so that chance has little say in the ranking."""
     assert spec.seed is not None
     assert spec.model
-    designer, held, found = Designer(spec.model.build(), spec.model.parameters), groups.matrix(unit["held"]), []
+    designer, held, found = Designer(spec.model), groups.matrix(unit["held"]), []
     for key, own, trials in zip(
         groups.labels(unit["keys"]), groups.matrix(unit["values"]), groups.unpack(unit), strict=True
     ):

@@ -34,7 +34,7 @@ def plan(spec: SimulateSpec, inputs: Inputs) -> tuple[SimulateSpec, Step]:
 
 def run(spec: SimulateSpec, unit: Tables, reach: Reach) -> Tables:
     model, keys = spec.model.build(), unit["keys"]
-    people = list(cohort.people(spec, Designer(model, spec.model.parameters), unit))
+    people = list(cohort.people(spec, Designer(spec.model), unit))
     trials = {
         name: np.concatenate([person.trials[name] for person in people]) for name in people[0].trials if name != CELL
     }

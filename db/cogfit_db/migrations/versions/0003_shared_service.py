@@ -11,6 +11,7 @@ ALTER TABLE api_keys ADD read_only boolean NOT NULL DEFAULT false, ADD operator 
 
 ALTER TABLE jobs ADD rerun json;
 CREATE INDEX ON jobs (project_id, state, number);
+CREATE INDEX ON jobs (project_id, model);
 
 ALTER TABLE units ADD project_id integer, ADD long boolean NOT NULL DEFAULT false;
 UPDATE units SET project_id = jobs.project_id FROM jobs WHERE jobs.id = units.job_id;
@@ -24,6 +25,7 @@ ALTER TABLE estimates ALTER project_id SET NOT NULL;
 DROP INDEX estimates_participant_number_idx;
 CREATE INDEX ON estimates (project_id, number);
 CREATE INDEX ON estimates (project_id, participant, number);
+CREATE INDEX ON estimates (project_id, parameter, number);
 
 CREATE TABLE requests (
     project_id integer NOT NULL REFERENCES projects,

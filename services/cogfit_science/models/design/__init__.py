@@ -12,13 +12,14 @@ from cogfit_science.models.design.layout import Kind
 from cogfit_science.models.design.quantities import Quantity, quantities
 from cogfit_science.models.design.ridges import opened
 from cogfit_science.models.design.spread import Spread
-from cogfit_science.models.parameters import Settings, factors_and_covariates
+from cogfit_science.models.parameters import ModelSpec, Settings, factors_and_covariates
 from cogfit_science.models.protocol import Cells, Derived, Kernels, Likelihood, Model, evaluate
 
 CELL = "~"
 """The key under which `Designer` adds each trial's cell to its group's trials."""
 
-_KEPT_DESIGNS = 16
+_KEPT_DESIGNS, _KEPT_ROWS = 32, 4096
+_made: dict[Hashable, "Design"] = {}
 
 
 class Design:
@@ -170,20 +171,22 @@ class Design:
 
 
 class Designer:
-    """Gives each group its design. Groups that have the same cells share one."""
+    """Gives each group its design. Groups that have the same cells share one, even across jobs."""
 
-    def __init__(self, model: Model, settings: Settings) -> None:
-        self.model, self.settings, self._variables = model, settings, factors_and_covariates(settings)
-        self._made: dict[Hashable, Design] = {}
+    def __init__(self, spec: ModelSpec) -> None:
+        self.model, self.settings, self._spec = spec.build(), spec.parameters, spec.model_dump_json()
+        self._variables, self._only = factors_and_covariates(self.settings), list[Design]()
 
     def __call__(self, trials: Trials) -> tuple[Design, Trials]:
-        if self._made and self._variables.keys() <= {"match"} & self.model.built_in:
-            return next(iter(self._made.values())), trials | {
-                CELL: np.zeros(len(next(iter(trials.values()))), np.int64)
-            }
+        if self._only:
+            return self._only[0], trials | {CELL: np.zeros(len(next(iter(trials.values()))), np.int64)}
         grid, cells = find_cells(self.model, self._variables, trials)
-        if (key := grid.identity) not in self._made:
-            if len(self._made) == _KEPT_DESIGNS:
-                self._made.clear()
-            self._made[key] = Design(self.model, self.settings, grid)
-        return self._made[key], trials | {CELL: cells}
+        if (design := _made.get(key := (self._spec, grid.identity))) is None:
+            design = Design(self.model, self.settings, grid)
+            if len(_made) >= _KEPT_DESIGNS:
+                _made.clear()
+            if grid.rows <= _KEPT_ROWS:
+                _made[key] = design
+        if self._variables.keys() <= {"match"} & self.model.built_in:
+            self._only.append(design)
+        return design, trials | {CELL: cells}

@@ -46,11 +46,12 @@ def settle(spec: S, trials: Trials) -> tuple[S, Design]:
         if own.kind == "factor" or (own.kind is None and (is_codes or pa.types.is_string(values.type))):
             levels[name] = sorted(values.cast(pa.string()).to_pylist(), key=natural_order)
     settings = {name: _with_references(name, setting, levels) for name, setting in spec.parameters.items()}
-    design, _ = Designer(model, settings)(trials)
+    spec = spec.model_copy(update={"parameters": settings})
+    design, _ = Designer(spec)(trials)
     if design.free.sum() > MOST_FREE:
         message = f"The formulas make {design.free.sum():,} free parameters, and a fit may have {MOST_FREE}."
         raise InputError(message, at=("model", "parameters"))
-    return spec.model_copy(update={"parameters": settings}), design
+    return spec, design
 
 
 def _with_references(parameter: str, setting: Setting, levels: dict[str, list[str]]) -> Setting:

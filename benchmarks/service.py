@@ -1,0 +1,170 @@
+"""The service under load: more workers, many small jobs, waiting clients, a full database and large data.
+
+python -m benchmarks.service [PART ...]
+"""
+
+import socket
+import sys
+import threading
+import time
+import timeit
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+import sqlalchemy as sa
+
+from benchmarks.cohorts import study
+from benchmarks.harness import benchmark, finished, report, seconds, service
+from cogfit.client import Client, Json
+from cogfit_db import tables
+from cogfit_db.engine import connect
+
+
+def _fit(client: Client, folder: Path, people: int, trials: int) -> Json:
+    """The spec of a default fit."""
+    (path := folder / "trials.csv").write_bytes(study(people, trials, seed=people))
+    return {"task": "fit", "data": client.upload(path)["id"], "model": {"name": "actr_lba"}, "seed": 1}
+
+
+def workers(folder: Path) -> None:
+    """The two counts take turns, since the machine's speed drifts."""
+    times: dict[int, list[float]] = {1: [], 2: []}
+    for count in (1, 2) * 3:
+        with service(folder / "home", count) as client:
+            finished(client, **_fit(client, folder, 100, 100))
+            times[count].append(seconds(partial(finished, client, **_fit(client, folder, 2000, 200)), 1))
+    one, two = (float(np.median(own)) for own in times.values())
+    report("2,000 people of 200 trials on one worker", one, "s")
+    report("Two workers against one", one / two, "x", least=1.8)
+
+
+def small_jobs(folder: Path, clients: int = 12, duration: float = 30) -> None:
+    with service(folder / "home") as client, ThreadPoolExecutor(clients) as pool:
+        finished(client, **(spec := _fit(client, folder, 1, 100)))
+        report("One fit of 100 trials, alone", 1000 * seconds(partial(finished, client, **spec), 51), "ms")
+
+        def keep_submitting(_: int) -> int:
+            count = 0
+            while time.perf_counter() < start + duration:
+                count += bool(finished(client, **spec))
+            return count
+
+        start = time.perf_counter()
+        total = sum(pool.map(keep_submitting, range(clients)))
+        report(f"Such jobs, from {clients} clients", total / (time.perf_counter() - start), "/s", least=30)
+
+
+@contextmanager
+def _waiting(client: Client, job: Json, clients: int) -> Iterator[None]:
+    request = f"GET {job['links']['self']} HTTP/1.1\r\nHost: cogfit\r\nPrefer: wait=600\r\n"
+    request += f"Authorization: {client.http.headers['authorization']}\r\n\r\n"
+    with ExitStack() as stack:
+        address = client.http.base_url.host, client.http.base_url.port
+        sockets = [stack.enter_context(socket.create_connection(address)) for _ in range(clients)]
+        for own in sockets:
+            own.sendall(request.encode())
+        time.sleep(2)
+        yield
+        client.cancel(job)
+        assert all(own.recv(12) == b"HTTP/1.1 200" for own in sockets)
+
+
+def behind_a_large_job(folder: Path) -> None:
+    with service(folder / "home") as client:
+        small, large = _fit(client, folder, 1, 100), client.submit(_fit(client, folder, 10_000, 200))
+        with _waiting(client, large, 200):
+            status = timeit.repeat(partial(client.get, large["links"]["self"]), number=1, repeat=1000)
+            times = timeit.repeat(partial(finished, client, **small), number=1, repeat=10)
+            assert client.get(large["links"]["self"])["state"] == "running"
+    report(
+        "Status at p99, with 200 clients waiting and both workers busy", 1000 * np.quantile(status, 0.99), "ms", most=50
+    )
+    report("A small job behind 10,000 participants, the slowest of ten", max(times), "s", most=3)
+
+
+def _multiply(engine: sa.Engine, job: Json, count: int) -> None:
+    """Copies of a job's rows, as if it had been run that often."""
+    with engine.begin() as connection:
+        for table, key in ((tables.jobs, "id"), (tables.units, "job_id"), (tables.estimates, "job_id")):
+            names = [column.name for column in table.c if not column.identity]
+            values = ", ".join("copy.id" if name == key else f'own."{name}"' for name in names)
+            connection.execute(
+                sa.text(
+                    f"""INSERT INTO {table.name} ("{'", "'.join(names)}") SELECT {values} FROM {table.name} AS own,
+                    (SELECT 'job_' || md5(n::text) AS id FROM generate_series(1, :count) AS n) AS copy
+                    WHERE own.{key} = :id"""
+                ),
+                {"count": count, "id": job["id"]},
+            )
+        connection.execute(sa.text("ANALYZE"))
+
+
+def lists(folder: Path) -> None:
+    with service(folder / "home") as client:
+        spec = _fit(client, folder, 1, 100)
+        job, *_ = [finished(client, **spec) for _ in range(101)]
+        paths = ["/v1/jobs", "/v1/jobs?state=failed", "/v1/estimates?limit=100", f"/v1/estimates?job={job['id']}"]
+        paths += ["/v1/estimates?participant=nobody", "/v1/estimates?parameter=none", "/v1/estimates?model=lnr"]
+        actions = {path: partial(client.get, path) for path in paths} | {"a job": partial(finished, client, **spec)}
+        before = {name: seconds(action, 51) for name, action in actions.items()}
+        sockets = (folder / "home/sockets").readlink() / "servers"
+        _multiply(connect(f"postgresql://cogfit@/postgres?host={sockets}"), job, 100_000)
+        time.sleep(15)  # for Postgres to write all that out
+        for name, action in actions.items():
+            after = seconds(action, 51)
+            what = f"{name.replace(job['id'], 'ID')}, {1000 * after:.1f} ms with 100,000 jobs, against 100"
+            report(what, after / before[name], "x", most=1.5)
+
+
+@contextmanager
+def _peak_memory(found: list[float]) -> Iterator[None]:
+    """How far the whole stack rises above its idle size, in MB."""
+
+    def size() -> float:
+        total = 0
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                total += process.memory_full_info().pss
+        return total / 1e6
+
+    def watch() -> None:
+        while not done.wait(0.1):
+            sizes.append(size())
+
+    sizes, done = [size()], threading.Event()
+    (watcher := threading.Thread(target=watch)).start()
+    yield
+    done.set()
+    watcher.join()
+    found.append(max(sizes) - sizes[0])
+
+
+def large_data(folder: Path) -> None:
+    times, memory = list[float](), list[float]()
+    for millions in (1, 10):
+        (path := folder / "trials.csv").write_bytes(study(200 * millions, 5000, seed=millions))
+        with service(folder / "home") as client:
+            spec = _fit(client, folder / "home", 100, 100)
+            finished(client, **spec)
+            with _peak_memory(memory):
+                start = time.perf_counter()
+                finished(client, **spec | {"data": client.upload(path)["id"]})
+                times.append(time.perf_counter() - start)
+        report(f"{millions} million trials, from upload to result", times[-1], "s")
+        report(f"{millions} million trials, memory above the idle stack", memory[-1], "MB")
+    report("Time, for ten times the trials", times[1] / times[0], "x", most=10)
+    report("Memory, for ten times the trials", memory[1] / memory[0], "x", most=10)
+
+
+PARTS: list[Callable[[Path], None]] = [workers, behind_a_large_job, lists, small_jobs, large_data]
+
+if __name__ == "__main__":
+    with benchmark() as scratch:
+        for part in PARTS:
+            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                part(scratch)

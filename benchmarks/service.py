@@ -37,9 +37,9 @@ def workers(folder: Path) -> None:
     for count in (1, 2) * 3:
         with service(folder / "home", count) as client:
             finished(client, **_fit(client, folder, 100, 100))
-            times[count].append(seconds(partial(finished, client, **_fit(client, folder, 2000, 200)), 1))
+            times[count].append(seconds(partial(finished, client, **_fit(client, folder, 1200, 200)), 1))
     one, two = (float(np.median(own)) for own in times.values())
-    report("2,000 people of 200 trials on one worker", one, "s")
+    report("1,200 people of 200 trials on one worker", one, "s")
     report("Two workers against one", one / two, "x", least=1.8)
 
 
@@ -117,7 +117,7 @@ def lists(folder: Path) -> None:
         time.sleep(15)  # for Postgres to write all that out
         for name, action in actions.items():
             after = seconds(action, 51)
-            what = f"{name.replace(job['id'], 'ID')}, {1000 * after:.1f} ms with 100,000 jobs, against 100"
+            what = f"{name.replace(job['id'], 'ID')}: {1000 * after:.1f} ms at 100,000 jobs, against 100"
             report(what, after / before[name], "x", most=1.5)
 
 
@@ -133,7 +133,7 @@ def _peak_memory(found: list[float]) -> Iterator[None]:
         return total / 1e6
 
     def watch() -> None:
-        while not done.wait(0.1):
+        while not done.wait(0.25):
             sizes.append(size())
 
     sizes, done = [size()], threading.Event()
@@ -145,11 +145,12 @@ def _peak_memory(found: list[float]) -> Iterator[None]:
 
 
 def large_data(folder: Path) -> None:
+    """With the least fitting, so that reading, planning and storing show."""
     times, memory = list[float](), list[float]()
     for millions in (1, 10):
         (path := folder / "trials.csv").write_bytes(study(200 * millions, 5000, seed=millions))
         with service(folder / "home") as client:
-            spec = _fit(client, folder / "home", 100, 100)
+            spec = _fit(client, folder / "home", 100, 100) | {"method": {"starts": 1, "intervals": False}}
             finished(client, **spec)
             with _peak_memory(memory):
                 start = time.perf_counter()

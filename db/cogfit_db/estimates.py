@@ -7,7 +7,7 @@ import psycopg
 import sqlalchemy as sa
 
 from cogfit_db.resources import Caller, Row
-from cogfit_db.tables import estimates, jobs
+from cogfit_db.tables import estimates
 
 COLUMNS = [column.name for column in estimates.columns if column.name != "number"]
 
@@ -24,10 +24,9 @@ def search(
     connection: sa.Connection, caller: Caller, after: int | None, limit: int, **equal: str | None
 ) -> Sequence[Row]:
     """In the order in which they were stored. The filters are participant, parameter, model and job."""
-    filters = {**estimates.c, "job": estimates.c.job_id, "model": jobs.c.model}
+    filters = {**estimates.c, "job": estimates.c.job_id}
     query = (
-        sa.select(estimates, jobs.c.model)
-        .join(jobs, (jobs.c.id == estimates.c.job_id) & (jobs.c.project_id == caller.project_id))
+        estimates.select()
         .where(estimates.c.project_id == caller.project_id, estimates.c.number > (after or 0))
         .where(*(filters[name] == value for name, value in equal.items() if value is not None))
     )

@@ -116,7 +116,6 @@ jobs = sa.Table(
     _time("finished_at"),
     sa.Column("rerun", _JSON),
     sa.Index(None, "project_id", "state", "number"),
-    sa.Index(None, "project_id", "model"),
     sa.Index(None, "project_id", "number"),
 )
 
@@ -167,7 +166,9 @@ estimates = sa.Table(
     sa.Column("upper", sa.Double),
     _required("status", sa.Text),
     _required("project_id", sa.Integer),
+    _required("model", sa.Text),
     sa.Index(None, "job_id", "number"),
+    sa.Index(None, "project_id", "model", "number"),
     sa.Index(None, "project_id", "number"),
     sa.Index(None, "project_id", "participant", "number"),
     sa.Index(None, "project_id", "parameter", "number"),

@@ -41,7 +41,8 @@ def _estimate_rows(job: Row, table: pa.Table) -> Iterator[bytes]:
             group: json.dumps({k: v for k, v in zip(factors, group, strict=True) if v is not None})
             for group in set(groups)
         }
-        added = {"job_id": pa.repeat(job.id, len(batch)), "project_id": pa.repeat(job.project_id, len(batch))}
+        owner = {"job_id": job.id, "project_id": job.project_id, "model": job.model}
+        added = {name: pa.repeat(value, len(batch)) for name, value in owner.items()}
         added["factors"] = [as_json[group] for group in groups]
         columns = {name: added[name] if name in added else batch[name] for name in estimates.COLUMNS}
         yield to_csv(pa.table(columns), header=False)

@@ -11,7 +11,6 @@ ALTER TABLE api_keys ADD read_only boolean NOT NULL DEFAULT false, ADD operator 
 
 ALTER TABLE jobs ADD rerun json;
 CREATE INDEX ON jobs (project_id, state, number);
-CREATE INDEX ON jobs (project_id, model);
 
 ALTER TABLE units ADD project_id integer, ADD long boolean NOT NULL DEFAULT false;
 UPDATE units SET project_id = jobs.project_id FROM jobs WHERE jobs.id = units.job_id;
@@ -19,13 +18,14 @@ ALTER TABLE units ALTER project_id SET NOT NULL;
 DROP INDEX units_queued_idx;
 CREATE INDEX units_queued_idx ON units (project_id, turn, id) WHERE state = 'queued';
 
-ALTER TABLE estimates ADD project_id integer;
-UPDATE estimates SET project_id = jobs.project_id FROM jobs WHERE jobs.id = estimates.job_id;
-ALTER TABLE estimates ALTER project_id SET NOT NULL;
+ALTER TABLE estimates ADD project_id integer, ADD model text;
+UPDATE estimates SET project_id = jobs.project_id, model = jobs.model FROM jobs WHERE jobs.id = estimates.job_id;
+ALTER TABLE estimates ALTER project_id SET NOT NULL, ALTER model SET NOT NULL;
 DROP INDEX estimates_participant_number_idx;
 CREATE INDEX ON estimates (project_id, number);
 CREATE INDEX ON estimates (project_id, participant, number);
 CREATE INDEX ON estimates (project_id, parameter, number);
+CREATE INDEX ON estimates (project_id, model, number);
 
 CREATE TABLE requests (
     project_id integer NOT NULL REFERENCES projects,

@@ -17,6 +17,7 @@ x-cogfit: &cogfit
     COGFIT_MAX_UNIT_BYTES:
     COGFIT_MAX_UNIT_SECONDS:
     COGFIT_MAX_UPLOAD_BYTES:
+    COGFIT_WEBHOOK_HOSTS:
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}

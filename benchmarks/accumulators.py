@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from benchmarks.cohorts import study
 from benchmarks.harness import ROOT, benchmark, command, download, finished, report, result, seconds, service
-from cogfit.client import Client
+from cogfit.connection import Connection
 from cogfit_science.models.race.layout import SHORTEST_DECISION
 
 PAPER_STARTS = 250
@@ -34,14 +34,14 @@ def written(folder: Path, people: int, trials: int) -> Path:
     return path
 
 
-def fit(client: Client, dataset: str, table: str = "estimates", **fields: Any) -> pa.Table:
+def fit(client: Connection, dataset: str, table: str = "estimates", **fields: Any) -> pa.Table:
     """From submitting the job to holding its table."""
     return download(
         client, finished(client, **{"task": "fit", "data": dataset, "model": {"name": "actr_lba"}, **fields}), table
     )
 
 
-def papers_study(client: Client, path: Path, peer_starts: int) -> None:
+def papers_study(client: Connection, path: Path, peer_starts: int) -> None:
     dataset = client.upload(path)["id"]
     measured, *their_fits = rtdists("fit", path, peer_starts)
     theirs = measured * PAPER_STARTS / peer_starts
@@ -65,7 +65,7 @@ def papers_study(client: Client, path: Path, peer_starts: int) -> None:
     print(f"  in {(lower & spike).sum()} of those, rtdists put t_er within 0.2 ms of the fastest RT.")
 
 
-def recovery_study(client: Client) -> None:
+def recovery_study(client: Connection) -> None:
     spec, start = {"task": "recover", "preset": "van_der_velde_2021", "seed": 1}, time.perf_counter()
     rows = result(client, **spec).to_pylist()
     report("The paper's recovery study: 25 people, 25 to 50,000 trials", time.perf_counter() - start, "s", most=30)
@@ -75,7 +75,7 @@ def recovery_study(client: Client) -> None:
             print(f"  {row['n']} x {row['trials']}: {row['parameter']} {row['mae']:.3f}, prior {row['prior_mae']:.3f}")
 
 
-def other_sizes(client: Client, folder: Path) -> None:
+def other_sizes(client: Connection, folder: Path) -> None:
     dataset = client.upload(written(folder, 1, 100))["id"]
     report(
         "One fit of 100 trials, submit to result", 1000 * seconds(partial(fit, client, dataset), 101), "ms", most=100

@@ -18,7 +18,7 @@ from sklearn.covariance import EmpiricalCovariance
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import benchmark, command, download, finished, report, seconds, service
-from cogfit.client import Client
+from cogfit.connection import Connection
 from cogfit_science.arrays import Floats
 from cogfit_science.brain.correlation import Pool
 from examples import simulate_cohort
@@ -45,7 +45,7 @@ def ours(scans: list[Floats]) -> Floats:
     return np.array(found)
 
 
-def beside_nilearn(client: Client, path: Path) -> None:
+def beside_nilearn(client: Connection, path: Path) -> None:
     """Both compute unshrunk partial correlations, which is nilearn's quickest setting."""
     start, scans = time.perf_counter(), load(path)
     reading = time.perf_counter() - start
@@ -76,7 +76,7 @@ def whole_paper(folder: Path) -> None:
     print(f"  {summary}")
 
 
-def large_archive(client: Client, folder: Path) -> None:
+def large_archive(client: Connection, folder: Path) -> None:
     """Scans as small text files make the most people, and so the most edges, of an archive's size."""
     with zipfile.ZipFile(folder / "scans.zip") as source, zipfile.ZipFile(folder / "large.zip", "w") as large:
         contents = [source.read(name) for name in source.namelist()]
@@ -91,7 +91,11 @@ def large_archive(client: Client, folder: Path) -> None:
     report("  connectomes", time.perf_counter() - start, "s")
     assert len(download(client, job, "quality")) == people
     with (folder / "edges.csv").open("wb") as file:
-        report("  the edges downloaded as CSV", seconds(partial(client.write_csv, job, "edges", file), 1), "s")
+        report(
+            "  the edges downloaded as CSV",
+            seconds(partial(client.download, job["links"]["edges"], file, format="csv"), 1),
+            "s",
+        )
     report(
         "  and as Parquet",
         seconds(partial(client.request, "GET", job["links"]["edges"], params={"format": "parquet"}), 1),

@@ -39,7 +39,7 @@ def program(name: str) -> str:
     return str(servers() / "bin" / name)
 
 
-def _free_port() -> int:
+def free_port() -> int:
     """From below the range that outgoing connections use, so that none takes it while its server is down."""
     while True:
         with suppress(OSError), socket.create_server(("127.0.0.1", 20_000 + secrets.randbelow(10_000))) as probe:
@@ -58,7 +58,7 @@ class Deployment:
 
     def __init__(self, folder: Path, **settings: object) -> None:
         self.folder, self.running = folder, dict[str, subprocess.Popen[bytes]]()
-        self.ports = {name: _free_port() for name in ("postgres", "redis")}
+        self.ports = {name: free_port() for name in ("postgres", "redis")}
         self._options: dict[str, tuple[tuple[str, ...], dict[str, object]]] = {}
         password = secrets.token_hex(12)
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith(("COGFIT_", "PG"))}
@@ -95,7 +95,7 @@ class Deployment:
         if service == "redis":
             where = ["--bind", "127.0.0.1", "--port", str(self.ports[name])]
             return [program("redis-server"), *SERVICES["redis"]["command"][1:], *where]
-        port = self.ports.setdefault(name, _free_port())
+        port = self.ports.setdefault(name, free_port())
         words = (
             word.replace("0.0.0.0", "127.0.0.1").replace("8000", str(port)) for word in SERVICES[service]["command"]
         )

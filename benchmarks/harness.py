@@ -15,7 +15,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from cogfit.client import Client, Json
+from cogfit.connection import Connection, Json
 from cogfit_jobs.formats import from_parquet
 
 ROOT = Path(__file__).parents[1]
@@ -47,26 +47,26 @@ def benchmark() -> Iterator[Path]:
 
 
 @contextmanager
-def service(home: Path, workers: int = 2) -> Iterator[Client]:
+def service(home: Path, workers: int = 2) -> Iterator[Connection]:
     with subprocess.Popen(
         [COGFIT, "serve", "--port=0", f"--workers={workers}"], stderr=subprocess.PIPE, text=True
     ) as server:
         try:
             url = next(found[0] for line in server.stderr or () if (found := re.search(r"http://\S+", line)))
-            yield Client(url, (home / "api-key").read_text().strip())
+            yield Connection(url, (home / "api-key").read_text().strip())
         finally:
             server.send_signal(signal.SIGINT)
 
 
-def finished(client: Client, **spec: Any) -> Json:
+def finished(client: Connection, **spec: Any) -> Json:
     return client.wait(client.submit(spec, 600))
 
 
-def download(client: Client, job: Json, table: str) -> pa.Table:
+def download(client: Connection, job: Json, table: str) -> pa.Table:
     return from_parquet(client.request("GET", job["links"][table], params={"format": "parquet"}).content)
 
 
-def result(client: Client, **spec: Any) -> pa.Table:
+def result(client: Connection, **spec: Any) -> pa.Table:
     """From submitting a job to holding its main table."""
     job = finished(client, **spec)
     return download(client, job, job["tables"][0])

@@ -17,7 +17,7 @@ from sklearn.linear_model import lars_path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import ROOT, benchmark, download, finished, report, result, seconds, service
-from cogfit.client import Client
+from cogfit.connection import Connection
 from cogfit_science.arrays import Floats
 from cogfit_science.brain.correlation import Pool
 from cogfit_science.lasso.curve import curve
@@ -77,7 +77,7 @@ def lars(features: Floats, outcome: Floats) -> float:
     return (time.perf_counter() - start) * (len(outcome) + 1) / _LARS_FOLDS
 
 
-def papers_size(client: Client, folder: Path) -> None:
+def papers_size(client: Connection, folder: Path) -> None:
     edges, outcome = cohort(142, folder / "scans.zip")
     (folder / "outcome.csv").write_text("id,y\n" + "".join(f"{k},{y}\n" for k, y in enumerate(outcome)))
     scans, outcomes = (client.upload(folder / name)["id"] for name in ("scans.zip", "outcome.csv"))
@@ -92,7 +92,9 @@ def papers_size(client: Client, folder: Path) -> None:
         connectome = finished(client, task="connectome", data=scans, kind=kind)
         with (folder / "edges.csv").open("wb") as file:
             report(
-                "  the edges downloaded as CSV", seconds(partial(client.write_csv, connectome, "edges", file), 1), "s"
+                "  the edges downloaded as CSV",
+                seconds(partial(client.download, connectome["links"]["edges"], file, format="csv"), 1),
+                "s",
             )
         report("  and as Parquet", seconds(partial(download, client, connectome, "edges"), 1), "s")
         start, uploaded = time.perf_counter(), client.upload(folder / "edges.csv")["id"]

@@ -20,12 +20,12 @@ import sqlalchemy as sa
 
 from benchmarks.cohorts import study
 from benchmarks.harness import benchmark, finished, report, seconds, service
-from cogfit.client import Client, Json
+from cogfit.connection import Connection, Json
 from cogfit_db import tables
 from cogfit_db.engine import connect
 
 
-def _fit(client: Client, folder: Path, people: int, trials: int) -> Json:
+def _fit(client: Connection, folder: Path, people: int, trials: int) -> Json:
     """The spec of a default fit."""
     (path := folder / "trials.csv").write_bytes(study(people, trials, seed=people))
     return {"task": "fit", "data": client.upload(path)["id"], "model": {"name": "actr_lba"}, "seed": 1}
@@ -60,7 +60,7 @@ def small_jobs(folder: Path, clients: int = 12, duration: float = 30) -> None:
 
 
 @contextmanager
-def _waiting(client: Client, job: Json, clients: int) -> Iterator[None]:
+def _waiting(client: Connection, job: Json, clients: int) -> Iterator[None]:
     request = f"GET {job['links']['self']} HTTP/1.1\r\nHost: cogfit\r\nPrefer: wait=600\r\n"
     request += f"Authorization: {client.http.headers['authorization']}\r\n\r\n"
     with ExitStack() as stack:

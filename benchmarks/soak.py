@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from benchmarks.cohorts import study
 from benchmarks.deployment import Deployment, deployment, until
 from benchmarks.harness import download
-from cogfit.client import Client
+from cogfit.connection import Connection
 from cogfit_db import tables
 
 LONGEST = 1500
@@ -52,7 +52,7 @@ def soak(parts: Deployment, jobs: int, clients: int, seed: int) -> tuple[Counter
         parts.start(name, "--workers=1")
     key = parts.run("keys", "create").stdout.strip()
     until(lambda: parts.answers("api-a") and parts.answers("api-b") and parts.count_workers() == 2)
-    first, files = Client(parts.url("api-a"), key), list[Path]()
+    first, files = Connection(parts.url("api-a"), key), list[Path]()
     specs: list[dict[str, Any]] = []
     for number, people in enumerate(_SIZES):
         files.append(parts.folder / f"{number}.csv")
@@ -61,7 +61,7 @@ def soak(parts: Deployment, jobs: int, clients: int, seed: int) -> tuple[Counter
     expected = [download(first, first.wait(first.submit(spec, 60)), "estimates") for spec in specs]
     deadline = time.monotonic() + LONGEST
 
-    def work(client: Client, numbers: range) -> list[str]:
+    def work(client: Connection, numbers: range) -> list[str]:
         faults = []
         for number in numbers:
             kind = number % len(specs)
@@ -74,7 +74,7 @@ def soak(parts: Deployment, jobs: int, clients: int, seed: int) -> tuple[Counter
                 faults.append(f"Job {number} has other numbers than an undisturbed run.")
         return faults
 
-    everyone = [Client(parts.url(("api-a", "api-b")[k % 2]), key) for k in range(clients)]
+    everyone = [Connection(parts.url(("api-a", "api-b")[k % 2]), key) for k in range(clients)]
     for client in everyone:
         client.get("/readyz")
     rng, kills = random.Random(seed), Counter[str]()

@@ -14,7 +14,7 @@ import pyarrow.csv
 from benchmarks import pyactup_zero_back
 from benchmarks.harness import benchmark, command, finished, report, result, seconds, service
 from benchmarks.zero_back_cohorts import EVERYONE, MODEL, cohort
-from cogfit.client import Client
+from cogfit.connection import Connection
 from cogfit_science.models import MODELS
 from cogfit_science.models.actr_zero_back.behaviour import simulate_runs
 from cogfit_science.models.actr_zero_back.layout import pack
@@ -40,7 +40,7 @@ def written(folder: Path, people: int, trials: int) -> Path:
     return path
 
 
-def papers_study(client: Client, path: Path) -> None:
+def papers_study(client: Connection, path: Path) -> None:
     fit = {"task": "fit", "data": client.upload(path)["id"], **EVERYONE}
     for label, fields, most in (
         ("no intervals", {"model": MODEL, "method": {"intervals": False}}, 2),
@@ -58,7 +58,7 @@ def papers_study(client: Client, path: Path) -> None:
         report(f"  a figure, {label} request", 1000 * seconds(figure, 1), "ms")
 
 
-def other_sizes(client: Client, folder: Path) -> None:
+def other_sizes(client: Connection, folder: Path) -> None:
     for people, trials in ((1, 80), (3000, 80), (20, 1000)):
         path, start = written(folder, people, trials), time.perf_counter()
         dataset = client.upload(path)["id"]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.stack import Server, temporary_home
+from tests.stack import HOOK_PORT, PAGE_PORT, Server, temporary_home
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -22,7 +22,8 @@ def shared():
 @pytest.fixture(scope="session")
 def server():
     """A real `cogfit serve`: Postgres, Redis, the API and two workers."""
-    with temporary_home() as home, Server(home) as running:
+    allowed = {"webhook_hosts": f"127.0.0.1:{HOOK_PORT}", "cors_origins": f"http://127.0.0.1:{PAGE_PORT}"}
+    with temporary_home() as home, Server(home, **allowed) as running:
         yield running
 
 

@@ -16,12 +16,17 @@ from pathlib import Path
 import httpx
 import psutil
 
+from benchmarks.deployment import free_port
 from cogfit_db import keys
 from cogfit_db.engine import connect
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples/retrieval.csv"
 COGFIT = str(Path(sys.executable).with_name("cogfit"))
+
+
+HOOK_PORT, PAGE_PORT = free_port(), free_port()
+"""Where tests serve a webhook and a page, which the service is set to allow."""
 
 
 @contextmanager

@@ -11,11 +11,12 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
 
 from cogfit_api import problems
-from cogfit_api.gate import Gate
+from cogfit_api.gate import DOCS_ASSETS, Gate
 from cogfit_api.observing import REQUEST_ID, Observer
-from cogfit_api.routes import datasets, health, jobs, metrics, models, pipelines, results
+from cogfit_api.routes import datasets, events, health, jobs, metrics, models, pipelines, renderings, results, webhooks
 from cogfit_api.waiting import Endings
 from cogfit_jobs import logs
 from cogfit_jobs.service import Service
@@ -30,17 +31,19 @@ def create_app(service: Service) -> FastAPI:
         yield {"service": service, "endings": endings}
         listener.cancel()
 
-    app = FastAPI(
+    app = FastAPIOffline(
         title="cogfit",
         version=version("cogfit"),
         summary="Fits cognitive models to choices and response times.",
         lifespan=lifespan,
         responses=problems.RESPONSES,
         redoc_url=None,
+        static_url=DOCS_ASSETS.rstrip("/"),
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for routes in (datasets, jobs, pipelines, results, models, health, metrics):
+    for routes in (datasets, jobs, events, pipelines, results, renderings, webhooks, models, health, metrics):
         app.include_router(routes.router)
     app.add_middleware(Gate, service=service)
     app.add_middleware(Observer)

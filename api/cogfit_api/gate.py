@@ -4,6 +4,7 @@ A dependency would be too late, since FastAPI reads the whole of an upload befor
 """
 
 import re
+from functools import partial
 from itertools import accumulate
 
 from sqlalchemy.exc import ProgrammingError
@@ -13,7 +14,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cogfit_api.problems import problem, unavailable
+from cogfit_api import links
+from cogfit_api.problems import EVENT_STREAM, come_back, problem, unavailable
 from cogfit_db import keys
 from cogfit_db.engine import UNAVAILABLE, reading
 from cogfit_db.resources import Caller
@@ -22,6 +24,7 @@ from cogfit_jobs.service import Service
 
 MOST_SPEC_BYTES, MOST_DEPTH = 1 << 20, 32
 PUBLIC = ("/healthz", "/readyz", "/docs", "/openapi.json")
+DOCS_ASSETS = "/docs/assets/"
 
 _CHANGE_NOTHING = ("/v1/models/actr_lba/mapping",)
 _NOT_NESTING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"{}\[\]]++', re.DOTALL)
@@ -36,7 +39,7 @@ class Gate:
         self.app, self.service = app, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in PUBLIC:
+        if scope["type"] != "http" or scope["path"] in PUBLIC or scope["path"].startswith(DOCS_ASSETS):
             return await self.app(scope, receive, send)
         is_upload = scope["path"] == "/v1/datasets"
         limit = self.service.settings.max_upload_bytes if is_upload else MOST_SPEC_BYTES
@@ -66,23 +69,35 @@ class Gate:
         return await self.app(scope, counting, send)
 
     async def _check_key(self, scope: Scope) -> Response | None:
-        scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
-        challenge = {"WWW-Authenticate": "Bearer"}
-        if scheme.lower() != "bearer" or not key.strip():
+        headers, challenge = Headers(scope=scope), {"WWW-Authenticate": "Bearer"}
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        link = links.TOKEN.search(scope["query_string"])
+        scope["query_string"] = links.TOKEN.sub(b"", scope["query_string"])
+        if scheme.lower() == "bearer" and key.strip():
+            identify, fault = partial(self._by_key, key.strip()), "This API key is unknown or revoked."
+        elif link and scope["method"] == "GET":
+            identify = partial(self._by_link, link[1].decode(), scope["path"])
+            fault = "This link is not valid, or no longer. Read the job again for a new one."
+        else:
             return problem(401, "Send an API key, in the header 'Authorization: Bearer KEY'.", challenge)
         try:
-            caller = await run_in_threadpool(self._identify, key.strip())
+            caller = await run_in_threadpool(identify)
         except UNAVAILABLE:
-            return unavailable()
+            return come_back() if headers.get("accept") == EVENT_STREAM else unavailable()
         except ProgrammingError:  # even the table of keys is missing
             return problem(503, NOT_MIGRATED)
         scope["state"]["caller"] = caller
         if caller is None:
-            return problem(401, "This API key is unknown or revoked.", challenge)
+            return problem(401, fault, challenge)
         if caller.read_only and scope["method"] not in ("GET", "HEAD") and scope["path"] not in _CHANGE_NOTHING:
             return problem(403, "This API key is read-only.")
         return None
 
-    def _identify(self, key: str) -> Caller | None:
+    def _by_key(self, key: str) -> Caller | None:
         with reading(self.service.engine) as connection:
             return keys.identify(connection, key)
+
+    def _by_link(self, token: str, path: str) -> Caller | None:
+        with reading(self.service.engine) as connection:
+            caller = keys.by_id(connection, key_id) if (key_id := links.signer(token)) else None
+        return caller if caller and links.opens(token, caller, path) else None

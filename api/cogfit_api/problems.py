@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
@@ -16,6 +16,7 @@ from cogfit_science.errors import InputError, choices, json_pointer, quoted
 from cogfit_science.spec import omitted
 
 MEDIA_TYPE = "application/problem+json"
+EVENT_STREAM, RETRY = "text/event-stream", "retry: 1000\n\n"
 _MOST_FAULTS = 10
 
 
@@ -69,6 +70,11 @@ def unavailable() -> JSONResponse:
     return problem(503, "The database cannot be reached. Try again shortly.", {"Retry-After": "2"})
 
 
+def come_back() -> Response:
+    """For an EventSource, which gives up for good at a 503, but reconnects when a stream ends."""
+    return Response(RETRY, media_type=EVENT_STREAM)
+
+
 def fault_in(error: Mapping[str, Any], path: Sequence[str | int], body: Any) -> tuple[list[str | int], str]:
     """The path to one of pydantic's errors within `body`, and its message."""
     at: list[str | int] = []
@@ -93,7 +99,12 @@ def fault_in(error: Mapping[str, Any], path: Sequence[str | int], body: Any) -> 
     if error["type"] == "value_error":
         return at, str(error["ctx"]["error"])
     if error["type"] == "string_pattern_mismatch":
-        return at, f"A name takes letters, digits, '-' and '_', up to 64; got {quoted(error['input'])}."
+        rule = (
+            "Give an http or https URL"
+            if at[-1:] == ["webhook"]
+            else "A name takes letters, digits, '-' and '_', up to 64"
+        )
+        return at, f"{rule}; got {quoted(error['input'])}."
     message = error["msg"].replace("valid tuple", "list").replace("Tuple", "List")
     if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
         message = "Input should be a JSON object"

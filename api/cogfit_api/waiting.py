@@ -3,8 +3,8 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import psycopg
@@ -48,18 +48,28 @@ class Endings:
             for event in self._waiting.get(job_id, ()):
                 event.set()
 
+    @contextmanager
+    def _hearing(self, job_id: str) -> Iterator[asyncio.Event]:
+        self._waiting[job_id].add(event := asyncio.Event())
+        try:
+            yield event
+        finally:
+            self._waiting[job_id].discard(event)
+            if not self._waiting[job_id]:
+                del self._waiting[job_id]
+
+    async def pause(self, job_id: str, seconds: float) -> None:
+        """Cut short by a notice about the job."""
+        with self._hearing(job_id) as event, suppress(TimeoutError):
+            await asyncio.wait_for(event.wait(), seconds)
+
     async def wait(self, job_id: str, seconds: float, fetch: Callable[[], T], is_over: Callable[[T], bool]) -> T:
         """What `fetch` finds, once that is over or the time is up. It looks again at each notice about the job."""
-        clock, event = asyncio.get_running_loop().time, asyncio.Event()
+        clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
-        self._waiting[job_id].add(event)  # before the first look, so that no ending slips between
-        try:
+        with self._hearing(job_id) as event:  # before the first look, so that no ending slips between
             while not is_over(found := await run_in_threadpool(fetch)) and clock() < deadline:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(event.wait(), deadline - clock() + 0.001)
                 event.clear()
             return found
-        finally:
-            self._waiting[job_id].discard(event)
-            if not self._waiting[job_id]:
-                del self._waiting[job_id]

@@ -1,1 +1,20 @@
 """The client of a cogfit service, its command line, and the launcher of the embedded stack."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from cogfit.errors import CogfitError, UsageError
+
+if TYPE_CHECKING:
+    from cogfit.client import Client
+    from cogfit.resources import Dataset, Figure, Job
+else:
+
+    def __getattr__(name: str) -> object:
+        """On first use, so that the command line's help loads no HTTP library."""
+        if name not in __all__:
+            raise AttributeError(name)
+        return getattr(import_module("cogfit.client" if name == "Client" else "cogfit.resources"), name)
+
+
+__all__ = ["Client", "CogfitError", "Dataset", "Figure", "Job", "UsageError"]

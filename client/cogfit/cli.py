@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from cogfit import job_commands
 from cogfit.errors import CogfitError, UsageError
 
 app = typer.Typer(
@@ -17,41 +18,69 @@ app = typer.Typer(
 )
 keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables, figures and provenance here.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables, figures, report and provenance here.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by default one a core, up to 16.")]
 
 
+def _many(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+Many = list[str] | None
+
+
 @app.command()
 def fit(
-    file: Annotated[Path, typer.Argument(help="A table with a row for each trial, or an archive of HCP's files.")],
-    by: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Fit each level apart.")] = None,
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="ROLE=NAME", help="The column for a role; ROLE= for none.")
+    file: Annotated[Path, typer.Argument(help="A table with a row for each trial, or a folder or archive of them.")],
+    out: Out = None,
+    by: Annotated[Many, _many("COLUMN", "Fit each level apart.")] = None,
+    column: Annotated[Many, _many("ROLE=NAME", "The column for a role; ROLE= for none.")] = None,
+    yes: Annotated[Many, _many("ROLE=VALUES", "The values that mean yes, such as study=STUDY.")] = None,
+    unit: Annotated[str | None, typer.Option(metavar="s|ms", help="Of the RTs; by default it is inferred.")] = None,
+    read: Annotated[Many, _many("OPTION=VALUE", "How to read the file, such as sheet=data.")] = None,
+    where: Annotated[Many, _many("COLUMN=VALUES", "Keep the rows with one of these values, between commas.")] = None,
+    rt: Annotated[
+        tuple[float, float] | None, typer.Option(metavar="MIN MAX", help="Keep these RTs, in seconds.")
+    ] = None,
+    min_trials: Annotated[int | None, typer.Option(help="Leave out a fit with fewer.")] = None,
+    min_errors: Annotated[int | None, typer.Option(help="Leave out a fit with fewer.")] = None,
+    deadline: Annotated[
+        str | None, typer.Option(metavar="SECONDS|COLUMN", help="Count misses as slower than this.")
     ] = None,
     model: Annotated[str | None, typer.Option(help="actr_lba, the default; lba, lnr or actr_zero_back.")] = None,
+    fix: Annotated[Many, _many("NAME=VALUE", "Fix a parameter.")] = None,
+    free: Annotated[Many, _many("NAME", "Free a parameter that is fixed by default.")] = None,
+    formula: Annotated[Many, _many("NAME=FORMULA", "Let a parameter vary, such as B=emphasis.")] = None,
+    method: Annotated[str | None, typer.Option(help="map, the default; ml or rmse_powell.")] = None,
+    no_intervals: Annotated[bool, typer.Option("--no-intervals", help="Skip them, which is quicker.")] = False,
     preset: Annotated[str | None, typer.Option(help="A paper's own settings, such as rice_stocco_2021.")] = None,
     seed: Annotated[int | None, typer.Option(help="By default one is drawn and recorded.")] = None,
-    out: Out = None,
 ) -> None:
-    """Fit each participant's ACT-R memory parameters."""
+    """Fit a model to each participant's trials."""
+    from cogfit import fit_flags as flags
     from cogfit.session import run_job
 
-    columns: dict[str, str | None] = {}
-    for pair in column or []:
-        role, equals, name = pair.partition("=")
-        if not equals:
-            raise UsageError(f"--column takes ROLE=NAME, such as rt=latency; got {pair!r}.")
-        columns[role] = name or None
-    spec: dict[str, Any] = {"task": "fit", "data": {"file": file}, "columns": columns, "seed": seed}
-    if by:  # an empty list would overrule a preset's
-        spec["by"] = by
-    if preset:
-        spec["preset"] = preset
-    if model or not preset:
-        spec["model"] = {"name": model or "actr_lba"}
-    run_job(spec, Path(), out)
+    spec = flags.given(
+        task="fit",
+        data={"file": file, "read": flags.read(read)},
+        columns=flags.columns(column, yes),
+        units=flags.given(rt=unit),
+        by=by,
+        select=flags.given(where=flags.where(where), rt=rt, min_trials=min_trials, min_errors=min_errors),
+        deadline=deadline and flags.number_or_text(deadline),
+        model=flags.given(
+            name=model or (None if preset else "actr_lba"), parameters=flags.parameters(fix, free, formula)
+        ),
+        method=flags.given(name=method, intervals=False if no_intervals else None),
+        preset=preset,
+        seed=seed,
+    )
+    try:
+        run_job(spec, Path(), out)
+    except UsageError as error:
+        raise UsageError(f"{error}{flags.hint(error.problem.get('pointer'))}") from None
 
 
 @app.command()
@@ -155,6 +184,7 @@ def revoke_key(key_id: Annotated[str, typer.Argument(help="The id that `keys lis
     admin.revoke_key(key_id)
 
 
+app.add_typer(job_commands.app, name="jobs")
 app.add_typer(keys, name="keys")
 
 

@@ -1,120 +1,112 @@
-"""The HTTP calls that the command line makes."""
+"""The Python client."""
 
-import json
-import secrets
-import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import IO, Any
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any, Self
 
-import httpx
+from cogfit import display, uploads
+from cogfit.connection import Connection, Json
+from cogfit.errors import CogfitError, UsageError
+from cogfit.resources import Dataset, Job
+from cogfit.uploads import Uploadable
 
-from cogfit.errors import CogfitError, UsageError, from_problem
-
-Json = dict[str, Any]
-
-ENDED = ("succeeded", "failed", "cancelled")
-_AWAY = (502, 503, 504)
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Client:
-    def __init__(self, url: str, key: str, *, socket: Path | None = None, patience: float = 120) -> None:
-        """With `socket`, requests go to that unix socket whatever the URL's host.
+    """Talks to the service at `url`, or at COGFIT_URL. With neither, it keeps the embedded stack up until closed."""
 
-        Once the service has answered, an outage of up to `patience` seconds is ridden out.
-        """
-        self.patience, self._has_answered = patience, False
-        self.http = httpx.Client(
-            base_url=url,
-            headers={"Authorization": f"Bearer {key}"},
-            transport=httpx.HTTPTransport(uds=str(socket), verify=False) if socket else None,  # no TLS to load
-            timeout=httpx.Timeout(900, connect=10),
-        )
+    def __init__(self, url: str | None = None, key: str | None = None, *, patience: float = 120) -> None:
+        """Once the service has answered, an outage of up to `patience` seconds is ridden out."""
+        self._resources = ExitStack()
+        if url := url or os.environ.get("COGFIT_URL"):
+            key = (key or os.environ.get("COGFIT_API_KEY", "")).strip()
+            if not (key and key.isascii() and key.isprintable()):
+                raise UsageError("A service at a URL needs its key. Give it, or set COGFIT_API_KEY.")
+            self.connection = Connection(url, key)
+        else:
+            from cogfit.launcher.attach import attach
 
-    def _send(self, method: str, path: str, *, stream: bool, **options: Any) -> httpx.Response:
-        """A POST's retries all have one Idempotency-Key, so that it takes effect once."""
-        request = self.http.build_request(method, path, **options)
-        if method == "POST":
-            request.headers.setdefault("Idempotency-Key", secrets.token_hex(16))
-        pause, left = 0.05, self.patience
-        while True:
-            try:
-                response = self.http.send(request, stream=stream)
-                if response.status_code not in _AWAY or not (self._has_answered and left > 0):
-                    self._has_answered = True
-                    return response
-                response.close()
-            except httpx.TransportError:
-                if not (self._has_answered and left > 0):
-                    raise
-            time.sleep(pause)
-            pause, left = min(2 * pause, 2), left - pause
+            self.connection = self._resources.enter_context(attach(report=display.say)).client()
+        self.connection.patience = patience
+        self._resources.callback(self.connection.http.close)
 
-    @contextmanager
-    def _response(self, method: str, path: str, *, stream: bool = True, **options: Any) -> Iterator[httpx.Response]:
+    def close(self) -> None:
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def upload(self, data: Uploadable, **read: Any) -> Dataset:
+        """A file, a folder or a DataFrame. The keywords are read options, such as `sheet`."""
+        return Dataset(self.connection, uploads.upload(self.connection, data, read))
+
+    def submit(self, spec: Mapping[str, Any]) -> Job:
+        """Wherever the spec takes a dataset, it may have a Dataset, a path, a DataFrame or a job's `source`."""
+        with uploads.uploaded(self.connection, spec) as plain:
+            return Job(self.connection, self.connection.submit(plain))
+
+    def submit_pipeline(self, spec: Mapping[str, Any]) -> dict[str, Job]:
+        """A job for each of the spec's `steps`."""
+        with uploads.uploaded(self.connection, spec) as plain:
+            return {name: Job(self.connection, job) for name, job in self.connection.submit_pipeline(plain).items()}
+
+    def run(self, spec: Mapping[str, Any], *, progress: bool = True) -> Job:
+        """Submit and wait. Interrupting this cancels the job."""
+        job = self.submit(spec)
         try:
-            with closing(self._send(method, path, stream=stream, **options)) as response:
-                if response.headers.get("content-type") == "application/problem+json":
-                    raise from_problem(json.loads(response.read()))
-                if not response.is_success:
-                    raise CogfitError(f"{response.url} answered {response.status_code} {response.reason_phrase}.")
-                yield response
-        except httpx.TransportError as error:
-            raise CogfitError(f"No answer from the service at {self.http.base_url}: {error}") from None
+            return job.wait(progress=progress)
+        except KeyboardInterrupt:
+            with suppress(CogfitError):
+                job.cancel()
+            raise
 
-    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        with self._response(method, path, stream=False, **options) as response:
-            return response
+    def fit(
+        self,
+        data: Uploadable | Dataset | Json,
+        model: str | Json | None = None,
+        *,
+        progress: bool = True,
+        **fields: Any,
+    ) -> Job:
+        """Run a fit, by default of `actr_lba` or of a preset's model. The keywords are the spec's other fields."""
+        model = model or (None if fields.get("preset") else "actr_lba")
+        named = {
+            key: {"name": own} if isinstance(own, str) else own
+            for key, own in (("model", model), ("method", fields.pop("method", None)))
+            if own
+        }
+        return self.run({"task": "fit", "data": data, **named, **fields}, progress=progress)
 
-    def get(self, path: str, **options: Any) -> Json:
-        body: Json = self.request("GET", path, **options).json()
-        return body
+    def job(self, id: str) -> Job:
+        return Job(self.connection, self.connection.get(f"/v1/jobs/{_segment(id)}"))
 
-    def upload(self, path: Path, read: Json | None = None) -> Json:
-        try:
-            file = path.open("rb")
-        except OSError as error:
-            raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-        with file:
-            form = {"files": {"file": (path.name, file)}, "data": {"read": json.dumps(read or {})}}
-            dataset: Json = self.request("POST", "/v1/datasets", **form).json()
-        return dataset
+    def dataset(self, id: str) -> Dataset:
+        return Dataset(self.connection, self.connection.get(f"/v1/datasets/{_segment(id)}"))
 
-    def submit(self, spec: Json, wait: float = 0) -> Json:
-        headers = {"Content-Type": "application/json", "Prefer": f"wait={wait}"}
-        job: Json = self.request("POST", "/v1/jobs", content=json.dumps(spec, default=str), headers=headers).json()
-        return job
+    def jobs(self, state: str | None = None) -> Iterator[Job]:
+        """Newest first."""
+        return (Job(self.connection, job) for job in self.connection.items("/v1/jobs", state=state))
 
-    def submit_pipeline(self, spec: Json) -> dict[str, Json]:
-        """A job for each step."""
-        body = {"content": json.dumps(spec, default=str), "headers": {"Content-Type": "application/json"}}
-        jobs: dict[str, Json] = self.request("POST", "/v1/pipelines", **body).json()["steps"]
-        return jobs
+    def datasets(self) -> Iterator[Dataset]:
+        return (Dataset(self.connection, dataset) for dataset in self.connection.items("/v1/datasets"))
 
-    def wait(self, job: Json, on_progress: Callable[[Json], None] = lambda job: None) -> Json:
-        """The job once it has succeeded. Any other end raises."""
-        while job["state"] not in ENDED:
-            on_progress(job)
-            job = self.get(job["links"]["self"], headers={"Prefer": "wait=0.25"})
-        on_progress(job)
-        if job["state"] != "succeeded":
-            raise from_problem(job["error"]) if job["error"] else CogfitError("The job was cancelled.")
-        return job
+    def estimates(
+        self, *, participant: str | None = None, parameter: str | None = None, model: str | None = None
+    ) -> "pd.DataFrame":
+        """From all the project's jobs."""
+        import pandas as pd
 
-    def cancel(self, job: Json) -> None:
-        self.request("POST", f"{job['links']['self']}/cancel")
+        filters = {"participant": participant, "parameter": parameter, "model": model}
+        return pd.DataFrame(self.connection.items("/v1/estimates", limit=10_000, **filters))
 
-    def rows(self, job: Json, table: str, most: int | None = None) -> list[Json]:
-        rows: list[Json] = []
-        query: Json = {"limit": most or 10_000}
-        while True:
-            page = self.get(job["links"][table], params=query)
-            rows += page["items"]
-            if most or page["next_cursor"] is None:
-                return rows
-            query["cursor"] = page["next_cursor"]
 
-    def write_csv(self, job: Json, table: str, file: IO[bytes]) -> None:
-        with self._response("GET", job["links"][table], params={"format": "csv"}) as response:
-            file.writelines(response.iter_bytes())
+def _segment(id: str) -> str:
+    if not id.isidentifier():
+        raise UsageError(f"{id!r} is not an id.")
+    return id

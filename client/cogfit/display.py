@@ -16,24 +16,34 @@ def say(text: str) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[dict[str, Any]], None]]:
-    """A bar on a terminal; elsewhere a line for each tenth of the job."""
+def progress(wanted: bool = True) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """A bar on a terminal or in a notebook; elsewhere a line for each tenth of the job."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
     console, shown = Console(stderr=True), -1
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+    is_live = console.is_terminal or console.is_jupyter
+    with Progress(*columns, console=console, disable=not (wanted and is_live)) as bar:
         task = bar.add_task("Queued")
 
         def update(job: dict[str, Any]) -> None:
             nonlocal shown
             done, total = job["progress"]["done"], max(job["progress"]["total"], 1)
             bar.update(task, completed=done, total=total, description=job["state"].capitalize())
-            if not console.is_terminal and shown != (shown := 10 * done // total):
+            if wanted and not is_live and shown != (shown := 10 * done // total):
                 say(f"Progress: {100 * done // total}%")
 
         yield update
+
+
+def print_rows(rows: list[dict[str, Any]]) -> None:
+    """Aligned on a terminal, and between tabs in a pipe."""
+    if sys.stdout.isatty():
+        return print_table(rows)
+    for row in [*map(list, rows[:1]), *(row.values() for row in rows)]:
+        print("\t".join(_cell(value).replace("\n", " ") for value in row))
+    return None
 
 
 def print_table(rows: list[dict[str, Any]]) -> None:

@@ -6,6 +6,11 @@ from typing import Any
 class CogfitError(Exception):
     exit_code = 1
 
+    def __init__(self, message: str, problem: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.problem = problem or {}
+        """The server's own account, if the error is the server's."""
+
 
 class UsageError(CogfitError):
     """Something that the user gave was wrong."""
@@ -19,4 +24,4 @@ def from_problem(problem: dict[str, Any]) -> CogfitError:
         f"{fault['pointer']}: {fault['detail']}" if fault.get("pointer") else fault["detail"]
         for fault in problem.get("errors", [problem])
     ]
-    return (UsageError if problem["status"] < 500 else CogfitError)("\n".join(lines))
+    return (UsageError if problem["status"] < 500 else CogfitError)("\n".join(lines), problem)

@@ -1,83 +1,61 @@
-"""Runs one job for the command line, on whichever service there is."""
+"""Runs a job for the command line, and shows what came of it."""
 
-import json
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from cogfit import display, uploads
-from cogfit.client import Client, Json
-from cogfit.errors import CogfitError, UsageError
-from cogfit.launcher.attach import attach
+from cogfit import Client, Job, display, uploads
+from cogfit.connection import Connection, Json
+from cogfit.errors import CogfitError, from_problem
 
 _MOST_SHOWN = 100
 
 
-@contextmanager
-def connect() -> Iterator[Client]:
-    """To the service at COGFIT_URL, or else to the home's embedded stack."""
-    if url := os.environ.get("COGFIT_URL"):
-        key = os.environ.get("COGFIT_API_KEY", "").strip()
-        if not (key and key.isascii() and key.isprintable()):
-            raise UsageError("COGFIT_URL is set, so COGFIT_API_KEY must hold that service's key.")
-        yield Client(url, key)
-    else:
-        with attach(report=display.say) as stack:
-            yield stack.client()
-
-
 def run_job(spec: Json, folder: Path, out: Path | None) -> None:
     """A job or a pipeline. A file that the spec names is relative to `folder`."""
-    is_pipeline, files = "steps" in spec, uploads.find(spec, folder)
+    is_pipeline, spec = "steps" in spec, uploads.located(spec, folder)
     if out:
         out.mkdir(parents=True, exist_ok=True)
 
-    with connect() as client:
-        with uploads.uploaded(client, files):
-            jobs = client.submit_pipeline(spec) if is_pipeline else {"": client.submit(spec)}
-        failures = []
+    with Client() as client:
+        jobs, failures = client.submit_pipeline(spec) if is_pipeline else {"": client.submit(spec)}, []
         try:
             for name, job in jobs.items():
-                display.say(f"Job {job['id']}" + f" ({name})" * is_pipeline)
+                display.say(f"Job {job.id}" + f" ({name})" * is_pipeline)
                 try:
-                    _follow(client, job, out and out / name, is_last=name == list(jobs)[-1])
+                    job.wait()
+                    if out:
+                        save(job, out / name)
+                    if name == list(jobs)[-1]:
+                        _show(client.connection, job.json)
+                    _report(client.connection, job.json)
                 except CogfitError as error:  # the other steps' results are still worth having
                     failures.append(type(error)(f"In the step {name}: {error}") if is_pipeline else error)
         except KeyboardInterrupt:
-            client.patience = 0
+            client.connection.patience = 0
             for job in jobs.values():
                 with suppress(CogfitError):
-                    client.cancel(job)
+                    job.cancel()
             raise
         if failures:
             raise failures[0]
 
 
-def _follow(client: Client, job: Json, out: Path | None, *, is_last: bool) -> None:
-    with display.progress() as update:
-        job = client.wait(job, update)
-    if out:
-        _save(client, job, out)
-    if is_last:
-        _show(client, job)
-    _report(client, job)
+def save(job: Job, out: Path) -> None:
+    job.save(out)
+    display.say(f"The results are in {out}. Start with report.html.")
 
 
-def _save(client: Client, job: Json, out: Path) -> None:
-    out.mkdir(exist_ok=True)
-    for table in job["tables"]:
-        with (out / f"{table}.csv").open("wb") as file:
-            client.write_csv(job, table, file)
-    for figure in job["figures"]:
-        (out / f"{figure}.svg").write_bytes(client.request("GET", job["links"][f"figures/{figure}"]).content)
-    provenance = client.get(job["links"]["provenance"])
-    (out / "provenance.json").write_text(json.dumps(provenance, indent=2) + "\n")
-    display.say(f"The results are in {out}")
+def show_job(client: Client, job: Job) -> None:
+    display.say("Job {id} ({task}): {state}, with {progress[done]} of {progress[total]} units done".format(**job.json))
+    if job.json["error"]:
+        raise CogfitError(str(from_problem(job.json["error"])))
+    if job.state == "succeeded":
+        _show(client.connection, job.json)
+        _report(client.connection, job.json)
 
 
-def _show(client: Client, job: Json) -> None:
+def _show(client: Connection, job: Json) -> None:
     main = job["tables"][0]
     if sys.stdout.isatty():
         rows = client.rows(job, main, most=None if main == "estimates" else _MOST_SHOWN + 1)
@@ -85,11 +63,11 @@ def _show(client: Client, job: Json) -> None:
         if main != "estimates" and len(rows) > _MOST_SHOWN:
             display.say(f"These are the first {_MOST_SHOWN} rows. Use --out, or a pipe, for all of them.")
     else:
-        client.write_csv(job, main, sys.stdout.buffer)
+        client.download(job["links"][main], sys.stdout.buffer, format="csv")
     sys.stdout.flush()
 
 
-def _report(client: Client, job: Json) -> None:
+def _report(client: Connection, job: Json) -> None:
     for row in client.rows(job, "correlations") if "correlations" in job["tables"] else ():
         if row["r"] is not None:
             display.say(f"Predicted against observed {row['measure']}: r = {row['r']:.2f} over {row['n']:,} fits")

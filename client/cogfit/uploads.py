@@ -1,56 +1,114 @@
-"""The files that a spec names, as `{"file": PATH}`, wherever a dataset's id can stand."""
+"""Uploads files, folders and DataFrames, and those that a spec has wherever a dataset's id can stand."""
 
+import io
 import json
-from collections.abc import Iterator
+import os
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
-from cogfit.client import Client, Json
+from cogfit.connection import Connection, Json
 from cogfit.errors import UsageError
+from cogfit.resources import WRITTEN, Dataset, Job
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Uploadable = Union[str, os.PathLike[str], "pd.DataFrame"]
 
 _DATA = ("data", "schedule", "values", "atlas")
 _HOLDING_DATA = ("features", "outcome", "covariates")
+_NOT_A_PATH = re.compile(r"ds_[0-9a-f]+|power2011")
+_AS_WRITTEN = {"format": "text", "encoding": "utf-8", "delimiter": ",", "decimal": ".", "header_row": 1}
 
 
-class Named(NamedTuple):
-    holder: Json
-    key: str
-    path: Path
-    read: Json | None
+class Local(NamedTuple):
+    data: Uploadable
+    read: Json
 
 
-def find(spec: Json, folder: Path, at: str = "") -> list[Named]:
-    """They are checked before any stack is started for them."""
-    found = []
+def upload(connection: Connection, data: Uploadable, read: Json) -> Json:
+    if not isinstance(data, str | os.PathLike):
+        if not hasattr(data, "to_csv"):
+            raise UsageError(f"Give a path or a pandas DataFrame, not a {type(data).__name__}.")
+        spans = {name: data[name].dt.total_seconds() for name in data.select_dtypes("timedelta").columns}
+        text = data.assign(**spans).to_csv(index=any(data.index.names))
+        return connection.send("DataFrame", io.BytesIO(text.encode()), _AS_WRITTEN | read)
+    if not (path := Path(data).expanduser()).is_dir():
+        return connection.upload(path, read)
+    with tempfile.TemporaryFile() as file:
+        with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+            for member in _members(path):
+                archive.write(member, os.fsencode(member.relative_to(path)).decode(errors="replace"))
+        return connection.send(f"{path.resolve().name}.zip", file, read)
+
+
+def _members(folder: Path) -> Iterator[Path]:
+    """Results that were saved in the folder are no data."""
+    written = folder / WRITTEN
+    results = written.read_text().split() if written.exists() else []
+    for path in sorted(folder.iterdir()):
+        if not path.name.startswith(".") and path.name not in results:
+            yield from _members(path) if path.is_dir() else [path]
+
+
+def _replaced(spec: Mapping[str, Any], change: Callable[[Any, str], Any], at: str = "") -> Json:
+    """A copy, with `change` applied wherever a dataset can stand."""
+    copy = dict(spec)
     for key, value in spec.items():
-        if not isinstance(value, dict):
-            continue
-        if key == "steps" and not at:
-            steps = {name: step for name, step in value.items() if isinstance(step, dict)}
-            found += [named for name, step in steps.items() for named in find(step, folder, f"/steps/{name}")]
-        elif key in _HOLDING_DATA:
-            found += find(value, folder, f"{at}/{key}")
-        elif key in _DATA and "file" in value:
-            if unknown := set(value) - {"file", "read"}:
-                raise UsageError(f"{at}/{key}: Unknown key {unknown.pop()!r}. Choose from 'file', 'read'.")
-            if not (path := folder / str(value["file"])).exists():
-                raise UsageError(f"There is no file {path}.")
-            found.append(Named(spec, key, path, value.get("read")))
-    return found
+        if key == "steps" and not at and isinstance(value, Mapping):
+            copy[key] = {
+                name: _replaced(step, change, f"/steps/{name}") if isinstance(step, Mapping) else step
+                for name, step in value.items()
+            }
+        elif key in _HOLDING_DATA and isinstance(value, Mapping):
+            copy[key] = _replaced(value, change, f"{at}/{key}")
+        elif key in _DATA:
+            copy[key] = change(value, f"{at}/{key}")
+        elif key == "job" and isinstance(value, Job):
+            copy[key] = value.id
+        elif key == "jobs" and isinstance(value, list | tuple):
+            copy[key] = [job.id if isinstance(job, Job) else job for job in value]
+    return copy
+
+
+def located(spec: Mapping[str, Any], folder: Path) -> Json:
+    """With its files found, relative to a folder. That needs no service, so none is started for a mistyped name."""
+
+    def locate(value: Any, at: str) -> Any:
+        if isinstance(value, os.PathLike) or (isinstance(value, str) and not _NOT_A_PATH.fullmatch(value)):
+            value = {"file": value}
+        if not (isinstance(value, Mapping) and "file" in value):
+            return Local(value, {}) if hasattr(value, "to_csv") else value.id if isinstance(value, Dataset) else value
+        if unknown := set(value) - {"file", "read"}:
+            raise UsageError(f"{at}: Unknown key {unknown.pop()!r}. Choose from 'file', 'read'.")
+        if not (path := folder / Path(str(value["file"])).expanduser()).exists():
+            raise UsageError(f"{at}: There is no file {path}.")
+        return Local(path, value.get("read") or {})
+
+    return _replaced(spec, locate)
 
 
 @contextmanager
-def uploaded(client: Client, files: list[Named]) -> Iterator[None]:
-    """Uploads each file once, and puts its id in the spec. A refusal deletes them, or each retry would leave a copy."""
-    ids: dict[tuple[Path, str], str] = {}
+def uploaded(connection: Connection, spec: Mapping[str, Any]) -> Iterator[Json]:
+    """The spec with ids for its files, each uploaded once. A refusal deletes them, or each retry would leave a copy."""
+    ids: dict[tuple[object, str], str] = {}
+
+    def send(value: Any, at: str) -> Any:
+        if not isinstance(value, Local):
+            return value
+        source = value.data.resolve() if isinstance(value.data, Path) else id(value.data)
+        if (key := (source, json.dumps(value.read, default=str))) not in ids:
+            ids[key] = upload(connection, *value)["id"]
+        return ids[key]
+
     try:
-        for holder, key, path, read in files:
-            if (upload := (path.resolve(), json.dumps(read, default=str))) not in ids:
-                ids[upload] = client.upload(path, read)["id"]
-            holder[key] = ids[upload]
-        yield
+        yield _replaced(located(spec, Path()), send)
     except UsageError:
         for dataset in ids.values():
-            client.request("DELETE", f"/v1/datasets/{dataset}")
+            connection.request("DELETE", f"/v1/datasets/{dataset}")
         raise

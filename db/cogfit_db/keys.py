@@ -32,12 +32,18 @@ def register(
 _CALLER = (
     sa.select(api_keys.c.project_id, api_keys.c.id, api_keys.c.read_only, api_keys.c.operator, projects.c.secret)
     .join(projects)
-    .where(api_keys.c.sha256 == sa.bindparam("sha256"), api_keys.c.revoked_at.is_(None))
+    .where(api_keys.c.revoked_at.is_(None))
 )
+_BY_DIGEST = _CALLER.where(api_keys.c.sha256 == sa.bindparam("sha256"))
 
 
 def identify(connection: sa.Connection, key: str) -> Caller | None:
-    row = connection.execute(_CALLER, {"sha256": _digest(key)}).first()
+    row = connection.execute(_BY_DIGEST, {"sha256": _digest(key)}).first()
+    return Caller(*row) if row else None
+
+
+def by_id(connection: sa.Connection, key_id: str) -> Caller | None:
+    row = connection.execute(_CALLER.where(api_keys.c.id == key_id)).first()
     return Caller(*row) if row else None
 
 

@@ -173,7 +173,9 @@ def announce(connection: sa.Connection, job_id: str) -> None:
 def end(connection: sa.Connection, job_id: str, state: str, error: dict[str, Any] | None = None) -> None:
     """End a job, unless it has ended. Its unfinished units are dropped, which voids their leases."""
     ending = jobs.update().filter_by(id=job_id).where(jobs.c.state.not_in(ENDED))
-    if connection.execute(ending.values(state=state, error=error, finished_at=sa.func.clock_timestamp())).rowcount:
+    now = sa.func.clock_timestamp()
+    due = sa.case((jobs.c.webhook.is_not(None), now))
+    if connection.execute(ending.values(state=state, error=error, finished_at=now, webhook_due=due)).rowcount:
         dropped = sa.case((units.c.state == "done", "done"), else_="dropped")
         connection.execute(units.update().filter_by(job_id=job_id).values(state=dropped, input=None, output=None))
         connection.execute(job_chunks.delete().filter_by(owner=job_id, name=SHARED))

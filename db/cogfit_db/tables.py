@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -115,6 +115,9 @@ jobs = sa.Table(
     _time("started_at"),
     _time("finished_at"),
     sa.Column("rerun", _JSON),
+    sa.Column("webhook", _JSON),
+    _time("webhook_due"),
+    sa.Index(None, "webhook_due", postgresql_where=sa.text("webhook_due IS NOT NULL")),
     sa.Index(None, "project_id", "state", "number"),
     sa.Index(None, "project_id", "number"),
 )

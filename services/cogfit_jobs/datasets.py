@@ -16,9 +16,9 @@ from cogfit_db.resources import Caller, Row, new_id
 from cogfit_db.tables import dataset_chunks, datasets
 from cogfit_jobs.formats import from_parquet, to_parquet
 from cogfit_jobs.service import Service
-from cogfit_science.readers.archive import Archive, is_archive
+from cogfit_science.readers.archive import Archive
 from cogfit_science.readers.table import FILE, Dataset, ReadOptions
-from cogfit_science.readers.upload import read_upload
+from cogfit_science.readers.upload import lone_table, read_upload
 
 _HEADROOM = 256 << 20
 
@@ -69,17 +69,16 @@ def original(engine: sa.Engine, dataset: Row) -> blobs.Blob:
 
 def files(engine: sa.Engine, dataset: Row) -> Archive:
     content = original(engine, dataset)
-    start = content.read(512)
-    if not is_archive(start):
-        return Archive.of_one(dataset.name, start + content.read())
-    if not start.startswith(b"PK"):
+    if dataset.kind == "table":
+        return Archive.of_one(dataset.name.removesuffix(".gz"), lone_table(cast(IO[bytes], content)) or b"")
+    if content.read(2) != b"PK":
         content = blobs.Blob(engine, dataset_chunks, dataset.id, "zip")
     return Archive(cast(IO[bytes], content))
 
 
 def load(engine: sa.Engine, dataset: Row) -> Dataset:
     cells = from_parquet(blobs.Blob(engine, dataset_chunks, dataset.id, "cells").read())
-    has_files = FILE not in cells.column_names  # an archive of HCP's task files has become a table
+    has_files = FILE not in cells.column_names  # an archive of trials has become a table
     return Dataset(
         cells,
         ReadOptions(**dataset.read),

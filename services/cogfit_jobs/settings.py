@@ -17,6 +17,7 @@ class DatabaseSettings(BaseSettings):
 
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Origin = Annotated[str, Field(pattern=r"^(\*|https?://[^/\s]+)$")]
+_Host = Annotated[str, Field(pattern=r"^[^/\s*@]+$")]
 
 
 def _most_of_the_memory() -> int:
@@ -32,14 +33,15 @@ class Settings(DatabaseSettings):
     max_unit_seconds: _Positive = 4 * 3600
     max_unit_bytes: PositiveInt = Field(default_factory=_most_of_the_memory)
     cors_origins: Annotated[list[_Origin], NoDecode] = []
+    webhook_hosts: Annotated[list[_Host], NoDecode] = []
     log_level: Literal["info", "warning", "error"] = "info"
     database_folder: Path | None = None
     """Where Postgres keeps its files, if that is on this machine."""
 
-    @field_validator("cors_origins", mode="before")
+    @field_validator("cors_origins", "webhook_hosts", mode="before")
     @classmethod
     def _listed(cls, given: Any) -> Any:
-        return [origin.rstrip("/") for origin in given.replace(",", " ").split()] if isinstance(given, str) else given
+        return [item.rstrip("/") for item in given.replace(",", " ").split()] if isinstance(given, str) else given
 
     @property
     def lease(self) -> timedelta:

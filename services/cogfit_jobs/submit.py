@@ -15,7 +15,7 @@ from cogfit_db import queue, resources, tables
 from cogfit_db.engine import reading
 from cogfit_db.requests import Made, Once
 from cogfit_db.resources import Caller, Row
-from cogfit_jobs import inputs, logs, results
+from cogfit_jobs import inputs, logs, results, webhooks
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_science.errors import InputError
@@ -62,6 +62,8 @@ def submit(service: Service, caller: Caller, submissions: Sequence[Submission], 
     for spec, _, id, at, _ in submissions:
         seeded = spec if spec.seed is not None else spec.model_copy(update={"seed": secrets.randbelow(2**53)})
         try:
+            if spec.webhook:
+                webhooks.allowed(service.settings, spec.webhook)
             plans[id] = prepare(service, caller, seeded, coming=plans)
         except InputError as error:
             raise error.under(*at) if at else error from None
@@ -92,6 +94,7 @@ def _store(connection: sa.Connection, caller: Caller, submission: Submission, pl
         "task": plan.spec.task,
         "submitted_spec": submission.as_written,
         "rerun": {"of": submission.rerun_of} if submission.rerun_of else None,
+        "webhook": {"delivered": False, "attempts": 0, "outcome": None} if plan.spec.webhook else None,
         **recorded(plan.spec),
     }
     job = connection.execute(tables.jobs.insert().values(**caller.as_owner, **fields).returning(tables.jobs)).one()

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from cogfit_db import queue, tables
 from cogfit_db.engine import UNAVAILABLE, is_disk_full, reading
 from cogfit_db.resources import Caller, NotFoundError
-from cogfit_jobs import datasets, figures, logs, reruns, results, submit
+from cogfit_jobs import datasets, logs, renderings, reruns, results, submit
 from cogfit_jobs.formats import pack, unpack
 from cogfit_jobs.service import Service
 from cogfit_science.errors import InputError
@@ -36,7 +36,13 @@ def run_unit(service: Service, lease: queue.Lease) -> str | None:
 
 def _attempt(service: Service, lease: queue.Lease) -> None:
     """An error of the computation's own would recur with the same input, so it fails the job at once."""
-    kinds = {"prepare": _prepare, "run": _run, "combine": _combine, "verify": reruns.verify, "figure": figures.render}
+    kinds = {
+        "prepare": _prepare,
+        "run": _run,
+        "combine": _combine,
+        "verify": reruns.verify,
+        "figure": renderings.render,
+    }
     try:
         return kinds[lease.kind](service, lease)
     except UNAVAILABLE:

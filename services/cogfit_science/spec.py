@@ -118,6 +118,9 @@ class TaskSpec(Spec):
     preset: PresetName | None = omitted()
     """A paper's settings, for whatever this spec leaves out."""
 
+    webhook: Annotated[str, Field(max_length=2000, pattern=r"^https?://[!-~]+$")] | None = omitted()
+    """A URL that gets a signed POST when the job ends. Its host must be one that the operator has listed."""
+
     @model_validator(mode="before")
     @classmethod
     def _fill_from_preset(cls, given: Any) -> Any:

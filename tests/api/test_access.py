@@ -77,7 +77,7 @@ def test_metrics_show_a_project_its_own_and_an_operator_everything(api, server):
     assert everything["cogfit_http_requests_total", "POST", "submit_job", "202"] >= 2
 
 
-def test_cors_is_off_until_an_origin_is_listed(api, server):
+def test_cors_is_off_for_an_origin_until_it_is_listed(api, server):
     asking = {
         "Origin": "https://lab.example",
         "Access-Control-Request-Method": "POST",
@@ -145,6 +145,10 @@ def test_users_text_stays_text(api):
     for table in job["tables"]:
         cells = csv.reader(io.StringIO(api.get(job["links"][table], params={"format": "csv"}).text))
         assert not any(cell.startswith("=") for row in cells for cell in row)
+    report = api.get(job["links"]["report"])
+    assert report.headers["content-security-policy"].startswith("sandbox")
+    assert "<script" not in report.text
+    assert "&lt;script&gt;alert(1)" in report.text
     for figure in job["figures"]:
         response = api.get(job["links"][f"figures/{figure}"]).raise_for_status()
         assert response.headers["content-security-policy"].startswith("sandbox; default-src 'none'")

@@ -128,4 +128,4 @@ def test_an_hcp_archive_goes_from_upload_to_every_figure(api):
     assert api.get(links[0]).content == first[0].content
     assert api.get(links[0], params={"format": "png"}).content.startswith(b"\x89PNG")
     assert (api.job(fit), api.get(fit["links"]["provenance"]).json()) == (fit, before)
-    assert "Did you mean 'predictions'" in api.get(links[1][:-1]).json()["detail"]
+    assert "Did you mean 'predictions'" in api.get(links[1].partition("?")[0][:-1]).json()["detail"]

@@ -18,7 +18,13 @@ def test_an_upload_is_kept_as_it_came_and_says_how_it_was_read(api):
     assert response.status_code == 201
     assert dataset["sha256"] == hashlib.sha256(content).hexdigest()
     assert (dataset["shape"], dataset["columns"]) == ({"rows": 1, "columns": 3}, ["id", "rt", "correct"])
-    assert dataset["read"] == {"encoding": "cp1252", "delimiter": ";", "decimal": ",", "header_row": 2}
+    assert dataset["read"] == {
+        "format": "text",
+        "encoding": "cp1252",
+        "delimiter": ";",
+        "decimal": ",",
+        "header_row": 2,
+    }
     assert api.get(response.headers["location"]).json() == dataset
     download = api.get(response.headers["location"] + "/content")
     assert download.content == content

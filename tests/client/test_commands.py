@@ -41,7 +41,11 @@ def test_a_label_named_file_is_not_an_upload(server, tmp_path):
     ("arguments", "words"),
     [
         (["fit", "absent.csv"], "no file absent.csv"),
-        (["fit", ROOT], "Is a directory"),
+        (["fit", ROOT / "docs"], "holds no tables"),
+        (["fit", EXAMPLE, "--fix", "F=big"], "/model/parameters/F/fixed"),
+        (["fit", EXAMPLE, "--read", "sheet=a"], "On the command line: --read"),
+        (["jobs", "show", "job_0"], "There is no job"),
+        (["jobs", "cancel", "../datasets"], "is not an id"),
         (["fit", EXAMPLE, "--column", "rt"], "ROLE=NAME"),
         (["fit", EXAMPLE, "--column", "rt=time"], "/columns/rt: The data have no column 'time'"),
         (["run", EXAMPLE], "must hold a spec"),
@@ -62,7 +66,7 @@ def test_keys_are_made_listed_and_revoked(server):
     assert key not in listing
     with api_at(server.url, key) as api:
         assert api.get("/v1/jobs").status_code == 200
-        cogfit(server.home, "keys", "revoke", re.search(r"(\S+)\tmemory lab\tpipeline\tactive", listing)[1])
+        cogfit(server.home, "keys", "revoke", re.search(r"(\S+)\tmemory lab\tpipeline\tread-write\tactive", listing)[1])
         assert api.get("/v1/jobs").status_code == 401
 
 
@@ -104,3 +108,22 @@ def test_the_zero_back_example_is_what_its_spec_simulates_and_can_be_fitted(serv
 def test_fit_leaves_the_groups_to_a_preset(server):
     result = cogfit(server.home, "fit", EXAMPLE, "--preset", "van_der_velde_2021")
     assert {row["session"] for row in csv.DictReader(io.StringIO(result.stdout))} == {"1", "2"}, result.stderr
+
+
+def test_flags_reach_the_spec_and_jobs_are_listed_shown_and_downloaded(server, tmp_path):
+    flags = "--method ml --no-intervals --fix sigma_c=1 --formula t_er=session --where participant=p01,p02 --rt 0.3 9"
+    flags += " --min-trials 10 --unit s --yes correct=1 --read delimiter=, --deadline 20 --free lapse"
+    result = cogfit(server.home, "fit", EXAMPLE, *flags.split())
+    job = re.search(r"Job (\S+)", result.stderr)[1]
+    spec = json.loads(cogfit(server.home, "jobs", "show", job, "--json").stdout)["spec"]
+    parameters = spec["model"]["parameters"]
+    assert (spec["method"]["name"], spec["method"]["intervals"], spec["deadline"]) == ("ml", False, 20)
+    assert (parameters["sigma_c"], parameters["t_er"]["formula"]) == ({"fixed": 1}, "~ session")
+    assert (spec["select"]["rt"], spec["select"]["min_trials"], parameters["lapse"]["free"]) == ([0.3, 9], 10, True)
+    assert {row["participant"] for row in csv.DictReader(io.StringIO(result.stdout))} == {"p01", "p02"}
+    assert cogfit(server.home, "jobs", "list", "--limit", 1).stdout.split("\n")[1].startswith(f"{job}\tfit\tsucceeded")
+    assert cogfit(server.home, "jobs", "show", job).stdout == result.stdout
+    assert "already succeeded" in cogfit(server.home, "jobs", "cancel", job).stderr
+    assert cogfit(server.home, "jobs", "download", job, "--out", tmp_path).returncode == 0
+    assert (tmp_path / "estimates.csv").read_text() == result.stdout
+    assert (tmp_path / "report.html").read_text().count("<figure>") == len(list(tmp_path.glob("*.svg"))) == 4

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from benchmarks.jobs import run_job
+from cogfit_science.drawing import Lookup, render
 from cogfit_science.errors import InputError
-from cogfit_science.figures import Lookup, render
 from cogfit_science.models import MODELS, AnyModel
 from cogfit_science.models.design import Designer, survey
 from cogfit_science.models.parameters import resolve

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from cogfit_science.errors import InputError
 from cogfit_science.readers.choices import CHOICES
-from cogfit_science.readers.delimited import read_delimited
 from cogfit_science.readers.selection import TrialsSpec, select_trials
 from cogfit_science.readers.table import ReadOptions
+from cogfit_science.readers.table_files import read_table
 
 CLEAN = "participant,rt,correct\n001,0.512,1\n001,1.25,0\nZoë,0.734,1\nZoë,1.034,1\n"
 EXPECTED = [("001", 0.512, True), ("001", 1.25, False), ("Zoë", 0.734, True), ("Zoë", 1.034, True)]
@@ -19,7 +19,7 @@ LINES = CLEAN.splitlines()
 
 
 def select(content, read=None, **spec):
-    dataset = read_delimited(content.encode() if isinstance(content, str) else content, ReadOptions(**read or {}))
+    dataset = read_table(content.encode() if isinstance(content, str) else content, ReadOptions(**read or {}))
     return select_trials(dataset, CHOICES, TrialsSpec(**spec), {"status"})
 
 
@@ -131,7 +131,6 @@ def test_a_wrong_cell_is_named(content, message, row, column):
         ("", {}, "empty", "/file"),
         (LINES[0], {}, "rows of data", "/file"),
         (b"PK\x03\x04" + bytes(range(256)), {}, "Save it as CSV", "/file"),
-        ('[{"rt": 1, "correct": 1}]', {}, "Save it as CSV", "/file"),
         (CLEAN.encode("cp1252"), {"read": {"encoding": "utf-8"}}, "not utf-8", "/read/encoding"),
         (CLEAN, {"read": {"header_row": 9}}, "only 5 rows", "/read/header_row"),
         (recoded(header="VP,rt,correct"), {}, "'VP'.* or give null", "/columns/participant"),
@@ -240,7 +239,7 @@ def test_what_a_csv_writer_wrote_is_read_back(notes, delimiter, quoting):
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(
         [("rt", "note", "id"), *((0.5, n, "p") for n in notes)]
     )
-    dataset = read_delimited(text.getvalue().encode(), ReadOptions())
+    dataset = read_table(text.getvalue().encode(), ReadOptions())
     assert dataset.columns == ["rt", "note", "id"]
     assert dataset.cells["note"].to_pylist() == [note.strip() for note in notes]
 

@@ -12,7 +12,7 @@ from celery import signals
 
 from cogfit_db import leases, workers
 from cogfit_db.engine import UNAVAILABLE
-from cogfit_jobs import logs
+from cogfit_jobs import logs, webhooks
 from cogfit_jobs.broker import WAKE, celery_app
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
@@ -60,6 +60,7 @@ def _start_process(**_: Any) -> None:
 def _start_sweeping(**_: Any) -> None:
     signal.signal(signal.SIGTERM, lambda *_: _stop())  # Celery's own handler prints a line that is not JSON
     every(_SWEEP_SECONDS, partial(sweep, service))
+    every(_SWEEP_SECONDS, partial(webhooks.deliver_due, service))
 
 
 def _stop(**_: Any) -> None:

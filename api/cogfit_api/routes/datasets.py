@@ -26,7 +26,7 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 class Upload(Spec):
     file: UploadFile
     read: str = "{}"
-    """JSON with any of `encoding`, `delimiter`, `decimal` and `header_row`."""
+    """JSON with any of `format`, `encoding`, `delimiter`, `decimal`, `header_row`, `sheet` and `files`."""
 
     def options(self) -> ReadOptions:
         try:
@@ -66,7 +66,7 @@ def upload_dataset(
     response: Response,
     key: Key = None,
 ) -> Dataset:
-    """Store a table of delimited text, or an archive of scans or HCP's task files. The reply says how it was read."""
+    """Store a table, or an archive of tables or of scans. The reply says how it was read."""
     name = upload.file.filename or "upload"
     row = datasets.ingest(context.service, context.caller, name, upload.file.file, upload.options(), key)
     response.headers["Location"] = f"{router.prefix}/{row.id}"

@@ -5,11 +5,13 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Body, Header, Query, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
+from cogfit_api import examples
 from cogfit_api.context import Context
+from cogfit_api.links import signed
 from cogfit_api.paging import Page, Paging
 from cogfit_api.problems import Problem
 from cogfit_api.retries import SPENDS_KEY, Retriable
@@ -17,7 +19,7 @@ from cogfit_api.waiting import LONGEST_WAIT, seconds_preferred
 from cogfit_db import queue, resources, tables
 from cogfit_db.engine import UNAVAILABLE, reading
 from cogfit_db.requests import Once
-from cogfit_db.resources import ConflictError, Row
+from cogfit_db.resources import Caller, ConflictError, Row
 from cogfit_jobs.submit import Submission, parse, submit
 from cogfit_science.tasks import JobSpec
 
@@ -50,6 +52,13 @@ class Rerun(BaseModel, use_attribute_docstrings=True):
     """Tables that differ in shape, and columns that differ in text or in what is missing."""
 
 
+class Delivery(BaseModel, use_attribute_docstrings=True):
+    delivered: bool
+    attempts: int
+    outcome: str | None
+    """Of the last attempt."""
+
+
 class Job(BaseModel, use_attribute_docstrings=True):
     id: str
     task: str
@@ -63,18 +72,21 @@ class Job(BaseModel, use_attribute_docstrings=True):
     """The main result comes first."""
     figures: list[str]
     links: dict[str, str]
-    """Paths to the job (`self`), its `provenance` and each of its tables; a figure's is under `figures/NAME`."""
+    """Paths to the job (`self`), its `provenance` and each of its tables. Those to its `events`, its `report` and
+    each of its `figures/NAME` are signed, and need no key for at least 12 hours."""
+    webhook: Delivery | None
     rerun: Rerun | None
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
 
     @classmethod
-    def of(cls, row: Row) -> Self:
+    def of(cls, caller: Caller, row: Row) -> Self:
         path = f"{router.prefix}/{row.id}"
         links = {"self": path, "provenance": f"{path}/provenance"}
         links |= {name: f"{path}/tables/{name}" for name in row.tables}
-        links |= {f"figures/{name}": f"{path}/figures/{name}" for name in row.figures}
+        for_browsers = ["events", *["report"] * (row.state == "succeeded"), *(f"figures/{f}" for f in row.figures)]
+        links |= {name: signed(caller, f"{path}/{name}") for name in for_browsers}
         return cls(**row._asdict(), progress=Progress(done=row.units_done, total=row.units_total), links=links)
 
 
@@ -91,7 +103,12 @@ async def awaited(context: Context, job_id: str, seconds: float, response: Respo
 
 @router.post("", status_code=202)
 async def submit_job(
-    context: Context, spec: JobSpec, request: Request, response: Response, once: Retriable, prefer: Prefer = None
+    context: Context,
+    spec: Annotated[JobSpec, Body(openapi_examples=examples.JOBS)],
+    request: Request,
+    response: Response,
+    once: Retriable,
+    prefer: Prefer = None,
 ) -> Job:
     """Check a spec against its data, and queue it."""
     submission = Submission(spec, await request.json(), resources.new_id("job"))
@@ -114,7 +131,7 @@ async def _accept(context: Context, submission: Submission, once: Once, prefer: 
     if seconds := seconds_preferred(prefer):
         with suppress(*UNAVAILABLE):  # the job is accepted, and the reply must say so
             job = await awaited(context, job.id, seconds, response)
-    return Job.of(job)
+    return Job.of(context.caller, job)
 
 
 @router.get("")
@@ -125,12 +142,12 @@ def list_jobs(context: Context, query: Annotated[JobQuery, Query()]) -> Page[Job
         rows = resources.newest(
             connection, tables.jobs, context.caller, query.position(context.caller), query.limit + 1, **equal
         )
-    return query.page(context.caller, rows, Job.of)
+    return query.page(context.caller, rows, partial(Job.of, context.caller))
 
 
 @router.get("/{job_id}")
 async def get_job(context: Context, job_id: str, response: Response, prefer: Prefer = None) -> Job:
-    return Job.of(await awaited(context, job_id, seconds_preferred(prefer), response))
+    return Job.of(context.caller, await awaited(context, job_id, seconds_preferred(prefer), response))
 
 
 @router.post("/{job_id}/cancel", dependencies=[SPENDS_KEY])
@@ -142,7 +159,7 @@ def cancel_job(context: Context, job_id: str) -> Job:
     job = context.get(tables.jobs, job_id)
     if job.state != "cancelled":
         raise ConflictError(f"This job has already {job.state}.")
-    return Job.of(job)
+    return Job.of(context.caller, job)
 
 
 @router.delete("/{job_id}", status_code=204)

@@ -2,11 +2,13 @@
 
 import time
 from contextlib import suppress
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Body, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
+from cogfit_api import examples
 from cogfit_api.context import Context
 from cogfit_api.retries import Retriable
 from cogfit_api.routes.jobs import Job, Prefer, awaited
@@ -25,7 +27,7 @@ class Pipeline(BaseModel):
 @router.post("", status_code=202)
 async def submit_pipeline(
     context: Context,
-    pipeline: PipelineSpec,
+    pipeline: Annotated[PipelineSpec, Body(openapi_examples=examples.PIPELINES)],
     request: Request,
     response: Response,
     once: Retriable,
@@ -42,4 +44,4 @@ async def submit_pipeline(
             for name, job in jobs.items():
                 jobs[name] = await awaited(context, job.id, max(deadline - time.monotonic(), 0), response)
         response.headers["Preference-Applied"] = f"wait={seconds:g}"
-    return Pipeline(steps={name: Job.of(job) for name, job in jobs.items()})
+    return Pipeline(steps={name: Job.of(context.caller, job) for name, job in jobs.items()})

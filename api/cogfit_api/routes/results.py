@@ -1,36 +1,26 @@
-"""A job's tables, figures and provenance, and estimates across jobs."""
+"""A job's tables and provenance, and estimates across jobs."""
 
 from datetime import datetime
-from functools import partial
-from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
-from starlette.concurrency import run_in_threadpool
 
 from cogfit_api.context import Context
 from cogfit_api.downloads import download
 from cogfit_api.paging import Page, Paging, cursor_at
-from cogfit_api.problems import problem
 from cogfit_db import estimates, tables
 from cogfit_db.engine import reading
 from cogfit_db.resources import Row
-from cogfit_jobs import figures, provenance, results
+from cogfit_jobs import provenance, results
 from cogfit_jobs.views import View
-from cogfit_science.figures import Format
 from cogfit_science.methods.protocol import Status
 from cogfit_science.readers.table import ReadOptions
-from cogfit_science.spec import Spec, Text, omitted
+from cogfit_science.spec import Text, omitted
 
 router = APIRouter(prefix="/v1", tags=["results"])
 
 _CSV, _PARQUET = "text/csv", "application/vnd.apache.parquet"
-_PICTURES = {"svg": "image/svg+xml", "png": "image/png"}
-_INERT = {
-    "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:",
-}
-_LONGEST_DRAWING = 60
 
 
 class RowPaging(Paging):
@@ -62,26 +52,6 @@ def get_table(context: Context, job_id: str, name: str, query: Annotated[TableQu
     rows = view.rows(offset := query.position(context.caller) or 0, query.limit)
     following = cursor_at(context.caller, offset + len(rows)) if offset + len(rows) < view.total else None
     return TablePage(items=rows.to_pylist(), next_cursor=following, columns=view.columns, total=view.total)
-
-
-class FigureQuery(Spec):
-    format: Format = "svg"
-
-
-@router.get(
-    "/jobs/{job_id}/figures/{name}",
-    response_class=Response,
-    responses={200: {"content": {media_type: {} for media_type in _PICTURES.values()}}},
-)
-async def get_figure(context: Context, job_id: str, name: str, query: Annotated[FigureQuery, Query()]) -> Response:
-    """The first request waits while a worker draws it."""
-    service, figure = context.service, (await run_in_threadpool(context.get, tables.jobs, job_id), name, query.format)
-    await run_in_threadpool(figures.request, service, *figure)
-    if await context.endings.wait(job_id, _LONGEST_DRAWING, partial(figures.is_pending, service.engine, *figure), not_):
-        return problem(503, "No worker has drawn this figure yet. Try again shortly.", {"Retry-After": "5"})
-    if (picture := await run_in_threadpool(figures.stored, service.engine, *figure)) is None:
-        return problem(500, "The figure could not be drawn. The worker's log has the details.")
-    return Response(picture, headers=_INERT, media_type=_PICTURES[query.format])
 
 
 class Input(BaseModel):

@@ -19,7 +19,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cogfit.client import Client
+from cogfit.connection import Connection
 from cogfit.errors import CogfitError
 from cogfit.launcher.home import Home, private
 from cogfit.launcher.install import ensure_servers
@@ -37,8 +37,8 @@ class Stack:
     api_socket: Path
     workers: int
 
-    def client(self) -> Client:
-        return Client("http://cogfit", self.home.key.read_text().strip(), socket=self.api_socket)
+    def client(self) -> Connection:
+        return Connection("http://cogfit", self.home.key.read_text().strip(), socket=self.api_socket)
 
 
 @contextmanager

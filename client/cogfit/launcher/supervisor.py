@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from cogfit.client import Client
+from cogfit.connection import Connection
 from cogfit.errors import CogfitError
 from cogfit.launcher import servers
 from cogfit.launcher.attach import remove_sockets
@@ -61,7 +61,7 @@ class Supervisor:
         part = [sys.executable, "-m", "cogfit.launcher.parts"]
         self._launch(self.parts, Process("The worker", [*part, "worker", str(self.workers)], signal.SIGTERM))
         self._launch(self.parts, Process("The API", [*part, "api", api_socket], signal.SIGTERM))
-        client = Client("http://cogfit", key, socket=api_socket, patience=0)
+        client = Connection("http://cogfit", key, socket=api_socket, patience=0)
         self._await(lambda: _is_ready(client))
         urls = {name: os.environ[name] for name in (_DATABASE, _BROKER, _FOLDER) if name in os.environ}
         return {"environment": urls, "api_socket": str(api_socket), "workers": self.workers}
@@ -143,7 +143,7 @@ def _send(command: socket.socket, line: str) -> None:
         command.sendall(f"{line}\n".encode())
 
 
-def _is_ready(client: Client) -> bool:
+def _is_ready(client: Connection) -> bool:
     try:
         return bool(client.get("/readyz"))
     except CogfitError:

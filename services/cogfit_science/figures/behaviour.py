@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cogfit_science.figures import BLUE, GREY, Lookup
+from cogfit_science.drawing import BLUE, GREY, Lookup, captioned
 from cogfit_science.figures.scatter import against, correlation
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _LABELS = {"accuracy": "accuracy", "rt": "mean RT (s)"}
 
 
+@captioned("The participants' accuracy and mean RT. The dashed line is the mean.")
 def performance(figure: "Figure", table: Lookup) -> None:
     people = table("predictions")
     for axes, (measure, label) in zip(figure.subplots(1, 2), _LABELS.items(), strict=True):
@@ -32,6 +33,7 @@ def performance(figure: "Figure", table: Lookup) -> None:
             axes.set_title(f"Mean {values.mean():.2f}, SD {values.std(ddof=1):.2f}", fontsize="medium")
 
 
+@captioned("Each participant's predicted against their observed behaviour. On the dashed line the two agree.")
 def predictions(figure: "Figure", table: Lookup) -> None:
     people = table("predictions")
     for axes, row in zip(figure.subplots(1, 2), table("correlations").to_pylist(), strict=True):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cogfit_science.figures import GREY, Lookup
+from cogfit_science.drawing import COLOURS, GREY, Lookup, captioned
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,6 +14,7 @@ _TITLES = {"pearson": "Pearson correlation", "partial": "Partial correlation", "
 _MOST_NETWORKS = 20
 
 
+@captioned("The mean of each edge over the participants, with regions in order of network.")
 def connectome(figure: "Figure", table: Lookup) -> None:
     regions, means = table("regions").to_pylist(), table("mean_edges")
     networks = [region["network"] or "" for region in regions if region["status"] == "kept"]
@@ -40,8 +41,8 @@ def connectome(figure: "Figure", table: Lookup) -> None:
             axes.set(xlabel="Region", ylabel="Region")
 
 
+@captioned("The selected edges, coloured by their weight per standard deviation.")
 def glass_brain(figure: "Figure", table: Lookup) -> None:
-    from matplotlib import colormaps
     from matplotlib.lines import Line2D
     from nilearn.plotting import plot_connectome, plot_glass_brain
 
@@ -64,16 +65,12 @@ def glass_brain(figure: "Figure", table: Lookup) -> None:
     for row in weights:
         first, second = place[row["region_1"]], place[row["region_2"]]
         matrix[first, second] = matrix[second, first] = row["weight_per_sd"]
-    networks = sorted({network for network, _ in nodes.values()})
-    palette = colormaps["tab10" if len(networks) <= 10 else "tab20"]
-    colours = {name: palette(k % palette.N) for k, name in enumerate(networks)}
-    node_colours, places = [colours[network] for network, _ in nodes.values()], [xyz for _, xyz in nodes.values()]
-    plot_connectome(matrix, places, node_colours, 30, edge_cmap="coolwarm", colorbar=True, **frame)
-    marks = [Line2D([], [], color=colour, marker="o", linestyle="") for colour in colours.values()]
-    figure.legend(
-        marks[:_MOST_NETWORKS],
-        [name[:30] for name in networks[:_MOST_NETWORKS]],
-        loc="lower center",
-        ncols=5,
-        fontsize="small",
-    )
+    # Past eight networks, shapes and colours tell them apart together.
+    networks = sorted({network for network, _ in nodes.values()})[:_MOST_NETWORKS]
+    looks = {name: (COLOURS[k % len(COLOURS)], "os^"[k // len(COLOURS)]) for k, name in enumerate(networks)}
+    places = [xyz for _, xyz in nodes.values()]
+    display = plot_connectome(matrix, places, GREY, 2, edge_cmap="coolwarm", colorbar=True, **frame)
+    for name, (colour, shape) in looks.items():
+        display.add_markers([xyz for own, xyz in nodes.values() if own == name], colour, 30, marker=shape, zorder=1001)
+    marks = [Line2D([], [], color=colour, marker=shape, linestyle="") for colour, shape in looks.values()]
+    figure.legend(marks, [name[:30] for name in networks], loc="lower center", ncols=5, fontsize="small")

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cogfit_science.figures import BLUE, ORANGE, Lookup
+from cogfit_science.drawing import BLUE, ORANGE, Lookup, captioned
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@captioned("How much of the differences between people is predicted as each parameter is allowed to differ.")
 def importance(figure: "Figure", table: Lookup) -> None:
     ranking, axes = table("ranking"), figure.subplots()
     places = np.arange(len(ranking))

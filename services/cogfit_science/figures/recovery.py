@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cogfit_science.figures import BLUE, GREY, Lookup
+from cogfit_science.drawing import BLUE, GREY, Lookup, captioned, panels
 from cogfit_science.figures.scatter import against, correlation
+from cogfit_science.models import with_unit
 from cogfit_science.models.design.spread import labelled
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def _names(table: Lookup) -> NDArray[np.str_]:
     )
 
 
+@captioned("Estimates against the true values. On the dashed line the two agree.")
 def recovery(figure: "Figure", table: Lookup) -> None:
     scores, recovered = (
         {(row["trials"], row["parameter"]): row for row in table("recovery").to_pylist()},
@@ -41,22 +43,21 @@ def recovery(figure: "Figure", table: Lookup) -> None:
             people = recovered.filter((recovered["trials"].to_numpy() == size) & (labels == name))
             note = correlation(scores[size, name]["r"])
             against(axes, people["truth"].to_numpy(), people["estimate"].to_numpy(), note)
-            axes.set_xlabel(f"True {name}")
+            axes.set_xlabel(f"True {with_unit(name)}")
         row[0].set_ylabel(f"Estimate, from {size:,} trials")
 
 
+@captioned("The error of the estimates as trials are added.")
 def errors(figure: "Figure", table: Lookup) -> None:
     """Figure 2B of van der Velde et al. (2021), with the error of guessing from the prior dashed."""
     scores = table("recovery")
     names = pc.unique(scores["parameter"]).to_pylist()[:_MOST_PANELS]
-    across = min(len(names), 5)
-    figure.set_size_inches(0.5 + 2.2 * across, 0.5 + 2.1 * (down := -(-len(names) // across)))
-    for place, name in enumerate(names, start=1):
-        axes, own = figure.add_subplot(down, across, place), scores.filter(pc.field("parameter") == name)
+    for axes, name in zip(panels(figure, len(names), 4, 2.4, 2.1), names, strict=True):
+        own = scores.filter(pc.field("parameter") == name)
         axes.plot(own["trials"].to_numpy(), own["mae"].to_numpy(), "o-", color=BLUE, markersize=3)
         axes.plot(own["trials"].to_numpy(), own["prior_mae"].to_numpy(), "--", color=GREY)
         axes.set(xscale="log", ylim=(0, None))
-        axes.set_title(name, fontsize="medium")
+        axes.set_title(with_unit(name), fontsize="medium")
         axes.xaxis.set_major_formatter("{x:,g}")
         axes.xaxis.set_minor_formatter("")
     figure.supxlabel("Trials for each participant (dashed: guessing from the prior)", fontsize="medium")

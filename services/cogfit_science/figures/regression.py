@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from cogfit_science.figures import BLUE, GREY, ORANGE, Lookup
+from cogfit_science.drawing import BLUE, GREY, ORANGE, Lookup, captioned
 from cogfit_science.figures.scatter import against, correlation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@captioned("Each participant's predicted against their observed outcome.")
 def predictions(figure: "Figure", table: Lookup) -> None:
     people, (summary,) = table("predictions"), table("summary").to_pylist()
     observed = "adjusted" if "adjusted" in people.column_names else "observed"
@@ -25,6 +26,7 @@ def predictions(figure: "Figure", table: Lookup) -> None:
         axes.set_title(title, fontsize="medium")
 
 
+@captioned("The cross-validated error along the path of penalties.")
 def cv(figure: "Figure", table: Lookup) -> None:
     curve, (summary,), axes = table("cv"), table("summary").to_pylist(), figure.subplots()
     lambdas, mse, se, sizes = (curve[name].to_numpy() for name in ("lambda", "mse", "se", "n_selected"))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pydantic import TypeAdapter
 
 from cogfit_science.arrays import Floats, Trials
-from cogfit_science.figures import BLUE, GREY, ORANGE, Lookup
+from cogfit_science.drawing import BLUE, GREY, ORANGE, Lookup, captioned, panels
 from cogfit_science.models import AnyModel, actr_lba
 from cogfit_science.models.design import Designer
 from cogfit_science.models.design.fitted import fitted_values
@@ -50,13 +50,11 @@ def _factors(table: Lookup) -> list[str]:
     return [name for name in dict.fromkeys(named) if {name, f"~{name}"} & set(table("trials").column_names)]
 
 
+@captioned("Observed RTs (grey) and the fitted density (orange), for up to twelve fits.")
 def distributions(figure: "Figure", table: Lookup) -> None:
     groups = list(islice(_groups(table), _MOST_PANELS))
-    across = min(len(groups), 3) or 1
-    down = -(-len(groups) // across) or 1
-    figure.set_size_inches(0.6 + 3 * across, 0.6 + 1.9 * down)
-    for place, (labels, trials, predicted) in enumerate(groups, start=1):
-        axes, edges = figure.add_subplot(down, across, place), np.linspace(0, 1.2 * np.quantile(trials["rt"], 0.97), 21)
+    for axes, (labels, trials, predicted) in zip(panels(figure, len(groups), 3, 3, 1.9), groups, strict=True):
+        edges = np.linspace(0, 1.2 * np.quantile(trials["rt"], 0.97), 21)
         fine = np.linspace(0, edges[-1], 150)
         for sign, correct in ((-1, False), (1, True)):
             counts = np.histogram(trials["rt"][trials["correct"] == correct], edges)[0]
@@ -73,9 +71,10 @@ def distributions(figure: "Figure", table: Lookup) -> None:
         )
         axes.set_title(", ".join(labels)[:40], fontsize="medium")
     figure.supxlabel("RT (s), with errors as negative", fontsize="medium")
-    figure.supylabel("Density", fontsize="medium")
+    figure.supylabel("Density (1/s)", fontsize="medium")
 
 
+@captioned("RT quantiles against the share of each response, averaged over participants.")
 def quantiles(figure: "Figure", table: Lookup) -> None:
     """Each condition's quantiles, averaged over the people who gave enough of that response."""
     points: dict[str, dict[bool, list[Floats]]] = {}
@@ -100,6 +99,7 @@ def quantiles(figure: "Figure", table: Lookup) -> None:
         axes.legend(title=", ".join([*table.spec["by"], *_factors(table)])[:40], loc="upper center")
 
 
+@captioned("The race at the median estimates: some accumulators' paths, and the RT densities that result.")
 def race(figure: "Figure", table: Lookup) -> None:
     """At the median of each parameter's estimates."""
     estimates, parameters = table("estimates"), actr_lba.PARAMETERS
@@ -117,7 +117,7 @@ def race(figure: "Figure", table: Lookup) -> None:
             b * values[5] * rng.random(12), rng.lognormal(values[k], values[2 + k], 12), strict=True
         ):
             below.plot([t_er, t_er + (b - start) / rate], [start, b], color=colour, linewidth=0.8, alpha=0.7)
-    above.set(ylabel="Density", ylim=(0, None))
+    above.set(ylabel="Density (1/s)", ylim=(0, None))
     above.legend()
     below.axhline(b, color="black")
     below.axvspan(0, t_er, color=GREY, alpha=0.15, linewidth=0)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cogfit_science.arrays import Floats
-from cogfit_science.figures import BLUE, GREY
+from cogfit_science.drawing import BLUE, GREY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

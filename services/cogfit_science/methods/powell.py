@@ -8,6 +8,7 @@ from cogfit_science.arrays import Floats, Trials
 from cogfit_science.methods.protocol import Fit, Method
 from cogfit_science.methods.statuses import Evidence, judge
 from cogfit_science.models.design import Design
+from cogfit_science.references import RICE, cite
 from cogfit_science.spec import Spec
 
 _ON_BOUND = 1e-3  # of the range; the line searches only approach a bound
@@ -53,6 +54,7 @@ RMSE_POWELL = Method(
     uses_priors=False,
     fitter=lambda spec: _fit,
     evaluations=lambda spec: 1500,
+    describe=lambda spec: f"Powell's method minimised the RMSE between the data and one simulated run {cite(RICE)}.",
     suits=lambda model: model.rmse is not None,
     allows_ridges=True,
     scores=("rmse",),

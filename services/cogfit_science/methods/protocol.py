@@ -38,6 +38,8 @@ class Method:
     """From the method's own spec."""
     evaluations: Callable[[Any], int]
     """Roughly how often one fit evaluates the likelihood, which sets how many fits share a unit."""
+    describe: Callable[[Any], str]
+    """Sentences for a methods section, from its spec."""
     complete: Callable[[Any, Model], Any] = lambda spec, model: spec
     """Fills in what the method's spec leaves to the model."""
     suits: Callable[[Model], bool] = lambda model: True

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from cogfit_science import references
 from cogfit_science.arrays import Floats
 from cogfit_science.models import race
 from cogfit_science.models.priors import Distribution, Prior
@@ -50,6 +51,7 @@ class LnrSpec(RaceSpec):
     def build(self) -> Model:
         return self.model(
             "The lognormal race, for two or more responses.",
+            references.LNR,
             (Rates.LOGNORMAL_TIMES, Distances.UNIT),
             (0, 1, 0, 0, 2, 3),
             PARAMETERS,

@@ -11,6 +11,7 @@ import numpy as np
 from cogfit_science.arrays import Flags, Floats, Ints, Trials, scored
 from cogfit_science.models.priors import Distribution, Prior
 from cogfit_science.readers.roles import TrialFormat
+from cogfit_science.references import Reference
 
 ACCUMULATOR, MATCH = "accumulator", "match"
 
@@ -128,6 +129,7 @@ class UnfittableError(Exception):
 class Model:
     name: str
     summary: str
+    references: tuple[Reference, ...]
     trials: TrialFormat
     parameters: tuple[Parameter, ...]
     derived: tuple[Derived, ...]

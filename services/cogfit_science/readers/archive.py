@@ -85,7 +85,7 @@ def open_upload(file: IO[bytes]) -> Archive:
                     raise zipfile.BadZipFile("its index is damaged")
         return Archive(file)
     except _DAMAGED + _UNSUPPORTED as error:
-        message = "This is not a table of delimited text, nor a zip or tar archive that can be opened"
+        message = "This is not a table, nor a zip or tar archive that can be opened"
         raise InputError(f"{message} ({_cause(error)}).", at=("file",)) from None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cogfit_science.arrays import Flags, Ints, Trials
 from cogfit_science.errors import InputError, listed, quoted
-from cogfit_science.readers import cells, deadlines
+from cogfit_science.readers import cells, deadlines, exports
 from cogfit_science.readers.roles import (
     Columns,
     Role,
@@ -37,8 +37,8 @@ _KEYS = ({"y", "n"}, {"yes", "no"}, {"t", "f"})
 
 
 def find(sheet: Sheet, given: Columns) -> Columns:
-    rt = look_for(sheet, RT, given)
-    if rt is None:
+    given = exports.find_part(sheet, given, column_of(look_for(sheet, RT, given))) | given
+    if (rt := given["rt"]) is None:
         raise not_found(sheet, RT)
     # Naming the answer asks for a comparison; otherwise a column of scores comes first.
     if (given.get("correct") or not given.get("answer")) and (correct := look_for(sheet, CORRECT, given)):
@@ -67,7 +67,9 @@ def _rule_out_answer(sheet: Sheet, column: str) -> None:
 
 
 def read(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
+    exports.exclude_non_trials(sheet, columns)
     rt, deadline = sheet.numbers(str(columns["rt"])), column_of(columns.get("deadline")) or sheet.deadline
+    rt[exports.timeouts(sheet, str(columns["rt"]))] = np.nan
     sheet.refuse(rt > _LONGEST, str(columns["rt"]), "is too long for an RT. Is this a column of clock times?")
     unit = infer_unit(rt[sheet.kept & (rt > 0)], units.rt, "rt")
     rt, missed, limits = in_seconds(rt, unit), np.zeros(len(rt), dtype=bool), {}

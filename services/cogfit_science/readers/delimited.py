@@ -2,8 +2,6 @@
 
 import csv
 import io
-import re
-from collections import Counter
 from collections.abc import Collection
 
 import chardet
@@ -17,35 +15,32 @@ from cogfit_science.errors import InputError
 from cogfit_science.readers.cells import decimal_marks
 from cogfit_science.readers.dialect import Dialect, sniff, tidy
 from cogfit_science.readers.table import ROW, Dataset, ReadOptions
-from cogfit_science.spec import LONGEST_TEXT
-
-MOST_COLUMNS = 100_000
-MOST_CELLS = 500_000_000
+from cogfit_science.readers.tidy import PADDING, NoRowsError, check_size, distinct
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_PADDING = " \t\n\xa0\ufeff\u200b\x1a"  # the last is DOS's end of file
 _FILE = ("file",)
-_NOT_A_TABLE = "This is not a table of delimited text. Save it as CSV, and upload that."
+_NOT_A_TABLE = "This is not a table in a format that cogfit reads. Save it as CSV or xlsx, and upload that."
 
 
 def read_delimited(content: bytes, options: ReadOptions, only: Collection[str] | None = None) -> Dataset:
-    """With `only`, columns of other names are passed over, which saves much in a wide file."""
     encoding, text = decode(content, options.encoding)
+    return read_text(text, options.model_copy(update={"encoding": encoding}), only)
+
+
+def read_text(text: str, options: ReadOptions, only: Collection[str] | None = None) -> Dataset:
+    """With `only`, columns of other names are passed over, which saves much in a wide file."""
     dialect = sniff(text, options)
     body = "".join(tidy(text, dialect.delimiter).split("\n", dialect.header_lines)[dialect.header_lines :])
-    del text
     if not dialect.rows:
-        raise InputError("The file needs a row of column names, and rows of data under it.", at=_FILE)
+        raise NoRowsError
     width = max(len(dialect.header), dialect.usual_width)
-    if width > MOST_COLUMNS or width * body.count("\n") > MOST_CELLS:
-        limits = f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells"
-        raise InputError(f"The table is past the limits of {limits}.", at=_FILE)
+    check_size(body.count("\n"), width)
 
     rows, columns = _parse(body, dialect, width)
     if only and (places := [place for place, name in enumerate(dialect.header) if name in only]):
         header, *sample = ([row[k] if k < len(row) else "" for k in places] for row in (dialect.header, *dialect.rows))
         columns, dialect = [columns[k] for k in places], dialect._replace(header=header, rows=sample)
-    columns = [pc.utf8_trim(column, _PADDING) for column in columns]
+    columns = [pc.utf8_trim(column, PADDING) for column in columns]
     filled = [pc.not_equal(column, "").to_numpy() for column in columns]
     names = _names(dialect, columns, rows, filled)
     cells = pa.table({ROW: rows, **{name: c for name, c in zip(names, columns, strict=True) if name}})
@@ -57,8 +52,8 @@ def read_delimited(content: bytes, options: ReadOptions, only: Collection[str] |
         marks = decimal_marks(pa.array([cell for row in dialect.rows for cell in row], pa.string()))
         marks |= {"."} if dialect.delimiter == "," and not marks else set()
         decimal = marks.pop() if len(marks) == 1 else None
-    read = ReadOptions(encoding=encoding, delimiter=dialect.delimiter, decimal=decimal, header_row=dialect.header_row)
-    return Dataset(cells, read)
+    found = {"delimiter": dialect.delimiter, "decimal": decimal, "header_row": dialect.header_row}
+    return Dataset(cells, options.model_copy(update=found))
 
 
 def decode(content: bytes, given: str | None) -> tuple[str, str]:
@@ -70,10 +65,10 @@ def decode(content: bytes, given: str | None) -> tuple[str, str]:
     except UnicodeError as error:
         message = f"The file is not {encoding} text ({error}). Give its encoding in the read options."
         raise InputError(message, at=("read", "encoding")) from None
-    if "\0" in text or re.match(r'\s*(\[\s*)?\{\s*"', text):
+    if "\0" in text:
         raise InputError(_NOT_A_TABLE, at=_FILE)
     if not text or text.isspace():
-        raise InputError("The file is empty.", at=_FILE)
+        raise NoRowsError("The file is empty.")
     return encoding, text
 
 
@@ -140,7 +135,7 @@ def _wrong_width(row: int, found: int, expected: int, dialect: Dialect) -> Input
 
 def _names(dialect: Dialect, columns: list[pa.ChunkedArray], rows: pa.Array, filled: list[Flags]) -> list[str]:
     """A distinct name for each column, or "" for one with neither a name nor a value."""
-    header = [" ".join(name.strip(_PADDING).split()) for name in dialect.header]
+    header = list(dialect.header)
     if any(cells.any() for cells in filled[len(header) :]):
         first = columns[0].filter(filled[0])
         # R writes no name over its row names. They are distinct, which tells them from a split cell.
@@ -150,12 +145,4 @@ def _names(dialect: Dialect, columns: list[pa.ChunkedArray], rows: pa.Array, fil
         header.insert(0, "")
     header += [""] * (len(columns) - len(header))
 
-    names, seen = [], Counter[str]()
-    for position, (given, cells) in enumerate(zip(header, filled, strict=True), start=1):
-        name = base = given[: LONGEST_TEXT - 10] or (f"column {position}" if cells.any() else "")
-        while name and seen[name]:
-            seen[base] += 1
-            name = f"{base} ({seen[base]})"
-        seen[name] = 1
-        names.append(name)
-    return names
+    return distinct(header, [bool(cells.any()) for cells in filled])

@@ -78,8 +78,8 @@ PARTICIPANT = Role(
     "participant",
     "Who did the trial; null if the file holds one person",
     "participants participantid participantnr participantnumber subject subjects subjectid subjectnr "
-    "subjectnumber subj subjid subjidx sub subid pp ppn ppt pid person userid",
-    last_resort="id",
+    "subjectnumber subj subjid subjidx sub subid pp ppn ppt pid person userid prolificpid workerid",
+    last_resort="id runid sourcefile",
 )
 STUDY = Role("study", "Marks trials that are never scored", "isstudy studytrial", yes_or_no=True)
 
@@ -135,11 +135,10 @@ def look_for(sheet: Sheet, role: Role, given: Columns) -> Column:
 
 
 def not_found(sheet: Sheet, role: Role, advice: str = "") -> InputError:
-    return InputError(
-        f"No column was found for {role.name}. Name one of {listed(sheet.dataset.columns, most=40)}{advice}. "
-        f"(These are row {sheet.dataset.read.header_row}; the read option header_row picks another.)",
-        at=("columns", role.name),
-    )
+    message = f"No column was found for {role.name}. Name one of {listed(sheet.dataset.columns, most=40)}{advice}."
+    if row := sheet.dataset.read.header_row:
+        message += f" (These are row {row}; the read option header_row picks another.)"
+    return InputError(message, at=("columns", role.name))
 
 
 def yes_or_no(sheet: Sheet, role: Role, column: str | Marked) -> tuple[Flags, Flags]:

@@ -43,7 +43,7 @@ def find_scans(paths: Collection[str], pattern: str | None, matrices: bool) -> S
     if matcher:
         chosen = [path for path in paths if suffix(path) and matcher.search(path[-300:])]
     else:
-        chosen = _likely(paths, matrices) if len(paths) > 1 else list(paths)
+        chosen = likely(paths, matrices) if len(paths) > 1 else list(paths)
     if not chosen:
         raise InputError(f"No scans were found among {listed(paths, 5)}.", at=_AT)
 
@@ -85,7 +85,7 @@ def _matcher(pattern: str) -> re.Pattern[str]:
     return re.compile(f"(?:^|/){re.escape(start)}{middle}{''.join(parts[-1:])}$", re.IGNORECASE)
 
 
-def _likely(paths: Collection[str], matrices: bool) -> list[str]:
+def likely(paths: Collection[str], matrices: bool) -> list[str]:
     """XCP-D's own kind of file, if there is any; or else all those of the commonest format."""
     paths = [path for path in paths if suffix(path) and not _NOT_SCANS.search(path.rpartition("/")[2])]
     for ending in ("_relmat.tsv", "_timeseries.tsv")[:: 1 if matrices else -1]:

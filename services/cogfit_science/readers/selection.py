@@ -11,7 +11,7 @@ from pydantic import Field
 
 from cogfit_science.arrays import Flags, Ints, Trials, scored
 from cogfit_science.errors import InputError, listed, quoted
-from cogfit_science.readers import cells
+from cogfit_science.readers import cells, exports
 from cogfit_science.readers.chance import exclude_at_chance
 from cogfit_science.readers.roles import (
     PARTICIPANT,
@@ -28,7 +28,7 @@ from cogfit_science.readers.roles import (
     yes_or_no,
 )
 from cogfit_science.readers.sheet import Labels, Sheet
-from cogfit_science.readers.table import Dataset
+from cogfit_science.readers.table import SOURCE_FILE, Dataset
 from cogfit_science.readers.trials import to_table
 from cogfit_science.readers.variables import Wanted, read_for_model
 from cogfit_science.spec import LONGEST_TEXT, Count, Number, Range, Spec, Switch, Text, Value, omitted
@@ -109,6 +109,8 @@ def select_trials(
     groups, firsts = number_groups(list(factors.values()), sheet.kept)
 
     values, units = form.read(sheet, columns, spec.units, groups)
+    exports.warn_of_practice(sheet, {cells.folded(name) for name in (*select.where, *by, *(wanted or ()))})
+    _warn_of_pooling(sheet, factors["participant"], columns["participant"], by)
     own = {"participant", "reason", "rt_min", "rt_max", *sheet.places(firsts), *values}
     _check_reserved(spec.by, reserved | own)
     if wanted:
@@ -148,6 +150,14 @@ def select_trials(
     )
 
 
+def _warn_of_pooling(sheet: Sheet, people: Labels, column: Column, by: dict[str, str]) -> None:
+    """A program's default number for the participant is often left as it is."""
+    is_one = column and not by and SOURCE_FILE in sheet.dataset.columns and len(people.among(sheet.kept)) == 1
+    if is_one and (files := len(sheet.labels(SOURCE_FILE).among(sheet.kept))) > 1:
+        message = f"All {files:,} files name the same participant, and are fitted as one."
+        sheet.warnings.append(f"{message} If they are of different people, give {SOURCE_FILE} as participant.")
+
+
 def _complete(select: Select, form: TrialFormat) -> Select:
     if select.above_chance and not form.chance_by:
         raise InputError("This model has no test against chance.", at=("select", "above_chance"))
@@ -163,7 +173,8 @@ def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:
     # Pooling people unasked would give a wrong result, so any unclaimed column leaves a doubt. A bare
     # schedule has no responses to pool.
     unclaimed = set(sheet.dataset.columns) - set(map(column_of, columns.values()))
-    if columns["participant"] is None and "participant" not in given and unclaimed and form.schedule:
+    is_unsure = columns["participant"] is None and "participant" not in given and unclaimed and form.schedule
+    if is_unsure and not exports.is_one_run(sheet):
         raise not_found(sheet, PARTICIPANT, ", or give null if the file holds one person")
     study = look_for(sheet, STUDY, given)
     if isinstance(study, str) and "study" not in given:
@@ -202,6 +213,7 @@ def _check_variables(wanted: Mapping[str, Wanted], columns: Columns, by: dict[st
 
 def exclude_furniture(sheet: Sheet, columns: Columns) -> None:
     """The rows that joining files, or summing in a spreadsheet, leaves among the trials."""
+    sheet.exclude(sheet.rows == 0, "the file has no rows")
     headings = [sheet.equals(name, name) for name in map(column_of, columns.values()) if name]
     if headings:
         sheet.exclude(np.logical_and.reduce(headings), "a repeat of the header")

@@ -40,7 +40,10 @@ class Sheet:
     def __init__(self, dataset: Dataset, deadline: float | None = None) -> None:
         """`deadline` is that of every row, in seconds, where a spec gives one."""
         if dataset.is_archive:
-            raise InputError("This dataset is an archive of files, which only the task connectome reads. Give a table.")
+            raise InputError(
+                "This dataset was taken for an archive of scans, which only the task connectome reads. "
+                "If it holds tables, upload it with the read option files, such as '*.csv'."
+            )
         self.dataset, self.deadline = dataset, deadline
         self.rows: Ints = dataset.cells[ROW].to_numpy()
         self.kept: Flags = np.ones(len(self.rows), dtype=bool)
@@ -138,7 +141,10 @@ class Sheet:
 
     def _encode(self, column: str) -> pa.DictionaryArray:
         if column not in self._encoded:
-            self._encoded[column] = self.dataset.cells[column].combine_chunks().dictionary_encode()
+            texts = self.dataset.cells[column].combine_chunks()
+            if column.endswith((".rt", ".keys")):  # PsychoPy may write one key press as a list
+                texts = pc.replace_substring_regex(texts, r"^\['?([^,']+)'?\]$", r"\1")
+            self._encoded[column] = texts.dictionary_encode()
         return self._encoded[column]
 
     def _parse(self, column: str) -> Floats:

@@ -12,26 +12,34 @@ from pydantic import Field, field_validator
 
 from cogfit_science.errors import quoted
 from cogfit_science.readers.archive import Archive
-from cogfit_science.spec import Count, Spec, Text
+from cogfit_science.spec import Count, Spec, Text, omitted
 
 ROW = ""
 """The name of the column of row numbers. No column of a user's is left without a name."""
 FILE = " "
 """The name of the column that says which of an archive's files a row is from."""
+SOURCE_FILE = "source_file"
+"""A short name for that file, in a column that a spec can use."""
 
 Delimiter = Literal["\t", ";", ",", "|", " "]
 Decimal = Literal[".", ","]
+Format = Literal["text", "excel", "parquet", "spss", "json", "eprime"]
 
 
 class ReadOptions(Spec):
     """How to read a file. Whatever is left out is worked out from the file."""
 
+    format: Format | None = omitted()
     encoding: Text | None = None
     delimiter: Delimiter | None = None
     decimal: Decimal | None = None
     """Null on a dataset whose cells did not agree on one; each column then decides for itself."""
     header_row: Annotated[Count, Field(ge=1, le=10_000)] | None = None
     """The row that names the columns, counting from 1."""
+    sheet: Text | None = omitted()
+    """Of a workbook."""
+    files: Text | None = omitted()
+    """Which of an archive's files are its tables, such as `*_test.csv`."""
 
     @field_validator("encoding")
     @classmethod

@@ -1,6 +1,10 @@
-"""From an uploaded file to a dataset: a table, or the index of an archive of scans."""
+"""From an uploaded file to a dataset: a table, an archive of tables, or the index of an archive of scans."""
 
+import gzip
 import io
+import zlib
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import IO
 
@@ -8,29 +12,44 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.errors import InputError
-from cogfit_science.readers import hcp, scans
+from cogfit_science.readers import folder, hcp, scans
 from cogfit_science.readers.archive import Archive, is_archive, open_upload
-from cogfit_science.readers.delimited import read_delimited
 from cogfit_science.readers.table import ROW, Dataset, ReadOptions
-
-LARGEST_TABLE = 1 << 30
+from cogfit_science.readers.table_files import LARGEST_TABLE, read_table
+from cogfit_science.readers.workbook import is_workbook
 
 
 def read_upload(file: IO[bytes] | bytes, options: ReadOptions, name: str = "upload.txt") -> Dataset:
     file = io.BytesIO(file) if isinstance(file, bytes) else file
-    if not is_archive(file.read(512)):
-        if file.seek(0, io.SEEK_END) > LARGEST_TABLE:
-            raise InputError(f"A table may have {LARGEST_TABLE >> 30} GiB at most.", at=("file",))
-        file.seek(0)
-        table = read_delimited(content := file.read(), options)
-        return Dataset(table.cells, table.read, files=partial(Archive.of_one, name, content))
+    if (content := lone_table(file)) is not None:
+        if options.files:
+            raise InputError("This file is not an archive.", at=("read", "files"))
+        return replace(read_table(content, options), files=partial(Archive.of_one, name, content))
 
     archive = open_upload(file)
     sizes = archive.sizes
     if any(map(hcp.is_task_file, sizes)):
         return hcp.read_archive(archive, options)
+    if paths := folder.find_tables(archive, options):
+        return folder.read_tables(archive, paths, options)
     if not any(map(scans.suffix, sizes)):
-        message = "This is not a table of delimited text, nor an archive of scans or of HCP's WM_run*_TAB.txt files."
-        raise InputError(f"{message} Save a table as CSV, and upload that.", at=("file",))
+        raise InputError("This archive holds no tables and no scans. Save a table as CSV or xlsx.", at=("file",))
     index = {ROW: np.arange(len(sizes)) + 1, "file": list(sizes), "size": list(map(str, sizes.values()))}
     return Dataset(pa.table(index), options, files=lambda: archive, is_archive=True)
+
+
+def lone_table(file: IO[bytes]) -> bytes | None:
+    """The content of a file that is one table, unzipped; None for an archive."""
+    file.seek(0)
+    start, content = file.read(512), None
+    if not is_archive(start) or (start.startswith(b"PK") and is_workbook(file)):
+        file.seek(0)
+        content = file.read(LARGEST_TABLE + 1)
+    elif start.startswith(b"\x1f\x8b"):
+        file.seek(0)
+        with suppress(OSError, EOFError, zlib.error), gzip.open(file) as inner:  # else it is refused as an archive
+            if not is_archive(start := inner.read(512)) and start.strip(b"\0"):
+                content = start + inner.read(LARGEST_TABLE)
+    if content and len(content) > LARGEST_TABLE:
+        raise InputError(f"A table may have {LARGEST_TABLE >> 30} GiB at most.", at=("file",))
+    return content

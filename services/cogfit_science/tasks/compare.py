@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
+from cogfit_science.accounts import analyses as accounts
 from cogfit_science.arrays import Ints, scored
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.methods import METHODS
@@ -202,4 +203,4 @@ def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> St
     return Step({"comparison": pa.Table.from_pylist(table, _SCHEMA)}, warnings if faults else [])
 
 
-TASK = Task("compare", "Compares fits of the same trials.", plan, run, combine, check=check)
+TASK = Task("compare", "Compares fits of the same trials.", plan, accounts.compare, run, combine, check=check)

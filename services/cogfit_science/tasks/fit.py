@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from cogfit_science import methods
+from cogfit_science.accounts import fits as accounts
 from cogfit_science.arrays import Ints, Trials, scored
 from cogfit_science.errors import InputError, quoted
 from cogfit_science.figures import behaviour, by_level, responses
@@ -146,6 +147,7 @@ TASK = Task(
     "fit",
     "Estimates each participant's parameters.",
     plan,
+    accounts.fit,
     run,
     combine,
     warm_up,

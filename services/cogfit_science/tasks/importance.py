@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
+from cogfit_science.accounts import analyses as accounts
 from cogfit_science.errors import InputError, listed
 from cogfit_science.figures import importance as figures
 from cogfit_science.models import AnyModel, parameters
@@ -158,6 +159,7 @@ TASK = Task(
     "importance",
     "Ranks a fit's parameters by how much of the differences between people they explain.",
     plan,
+    accounts.importance,
     run,
     combine,
     figures={"importance": figures.importance},

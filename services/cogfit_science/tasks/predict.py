@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
+from cogfit_science.accounts import brains as accounts
 from cogfit_science.arrays import Floats, Ints
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.readers.people import People, PeopleSpec
@@ -121,4 +122,4 @@ def _confounded(spec: PredictSpec, inputs: Inputs, lasso: Result, table: Feature
     return total
 
 
-TASK = Task("predict", "Applies a lasso's weights to other people.", plan, takes_model=False)
+TASK = Task("predict", "Applies a lasso's weights to other people.", plan, accounts.predict, takes_model=False)

@@ -6,10 +6,11 @@ from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
+from cogfit_science.drawing import Drawing, Lookup
 from cogfit_science.errors import InputError
-from cogfit_science.figures import Drawing
 from cogfit_science.readers.archive import Archive
 from cogfit_science.readers.table import Dataset
+from cogfit_science.report import Account
 from cogfit_science.spec import TaskSpec
 
 S = TypeVar("S", bound=TaskSpec)
@@ -84,6 +85,8 @@ class Task(Generic[S]):
     summary: str
     plan: Callable[[S, Inputs], tuple[S, Step]]
     """Checks a seeded spec against its inputs and fills in all that it leaves out. Raises InputError."""
+    account: Callable[[S, Lookup], Account]
+    """What a finished job's report says."""
     run: Callable[[S, Tables, Reach], Tables] = _no_units
     """Its result depends on its arguments alone."""
     combine: Callable[[S, Sequence[Tables], Tables], Step] = _no_units

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pydantic import Field, field_validator
 
 from cogfit_science import methods
+from cogfit_science.accounts import fits as accounts
 from cogfit_science.arrays import Floats, scored
 from cogfit_science.errors import InputError, quoted
 from cogfit_science.figures import recovery as figures
@@ -128,6 +129,7 @@ TASK = Task(
     "recover",
     "Simulates people, fits them, and compares the estimates with the truth.",
     plan,
+    accounts.recover,
     run,
     combine,
     check=check,

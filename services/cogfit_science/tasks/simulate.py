@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
+from cogfit_science.accounts import fits as accounts
 from cogfit_science.errors import InputError, quoted
 from cogfit_science.models.design import CELL, Designer
 from cogfit_science.readers.trials import to_table
@@ -55,4 +56,12 @@ def combine(spec: SimulateSpec, results: Sequence[Tables], carried: Tables) -> S
     return Step(concatenated(results))
 
 
-TASK = Task("simulate", "Simulates people whose parameters are known.", plan, run, combine, check=cohort.check)
+TASK = Task(
+    "simulate",
+    "Simulates people whose parameters are known.",
+    plan,
+    accounts.simulate,
+    run,
+    combine,
+    check=cohort.check,
+)

@@ -38,5 +38,11 @@ def _complete(spec: OptimiseSpec, model: Model) -> OptimiseSpec:
     return spec.model_copy(update={"starts": spec.starts or model.starts})
 
 
-MAP = Method("map", "The posterior mode, under weak priors.", True, _fitter, _evaluations, _complete)
-ML = Method("ml", "Maximum likelihood.", False, _fitter, _evaluations, _complete)
+def _describe(spec: OptimiseSpec) -> str:
+    criterion = "maximum likelihood" if spec.name == "ml" else "their posterior mode"
+    intervals = f", with 95% profile-{'likelihood' if spec.name == 'ml' else 'posterior'} intervals" * spec.intervals
+    return f"Parameters were estimated for each fit separately by {criterion}, from {spec.starts} starts{intervals}."
+
+
+MAP = Method("map", "The posterior mode, under weak priors.", True, _fitter, _evaluations, _describe, _complete)
+ML = Method("ml", "Maximum likelihood.", False, _fitter, _evaluations, _describe, _complete)

@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from cogfit_science import references
 from cogfit_science.arrays import Floats
 from cogfit_science.models import race
 from cogfit_science.models.parameters import ModelSpec
@@ -46,7 +47,7 @@ PARAMETERS = (
     _noise("sigma_f", "a wrong answer", _people(1.5)),
     Parameter(
         "F",
-        "Latency factor, b - A/2",
+        "Latency factor, b - A/2, in seconds",
         1,
         (1e-3, 1e3),
         Prior(gamma=(2, 1)),
@@ -115,6 +116,7 @@ def _scales(typical_rt: float) -> Floats:
 MODEL = Model(
     name="actr_lba",
     summary="ACT-R memory retrieval as a race of two linear ballistic accumulators with lognormal rates.",
+    references=(references.VAN_DER_VELDE, references.LBA),
     trials=CHOICES,
     parameters=PARAMETERS,
     derived=DERIVED,

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
+from cogfit_science import references
 from cogfit_science.arrays import Floats, Ints, Trials
 from cogfit_science.models.actr_zero_back import behaviour
 from cogfit_science.models.actr_zero_back.hcp_schedule import hcp_schedule
@@ -155,6 +156,7 @@ class ZeroBackSpec(ModelSpec):
         return Model(
             name=self.name,
             summary="ACT-R working memory in the zero-back task: base levels, spreading and partial matching.",
+            references=(references.RICE, references.ACT_R),
             trials=trial_format(clock, _MOST_EXACT_EVENTS if exact else MOST_EVENTS),
             parameters=PARAMETERS,
             derived=DERIVED,

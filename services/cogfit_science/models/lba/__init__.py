@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from cogfit_science import references
 from cogfit_science.arrays import Floats
 from cogfit_science.models import race
 from cogfit_science.models.lba.families import FAMILIES, Family, Name
@@ -79,6 +80,7 @@ class LbaSpec(RaceSpec):
         B = _distance("B", "The threshold less A", 1, 1e-3, fixed="sv" not in family.scaled)
         return self.model(
             "The linear ballistic accumulator, for two or more responses.",
+            references.LBA,
             (family.rates, Distances.LEAST),
             (0, 1, 3, 2, 4, 5),
             (family.v, family.sv, A, B, T0, race.LAPSE),

@@ -19,6 +19,7 @@ from cogfit_science.models.race.form import Form, right_or_wrong
 from cogfit_science.models.race.layout import MOST_ACCUMULATORS, Distances, Rates
 from cogfit_science.readers import cells, responses
 from cogfit_science.readers.variables import coded, natural_order
+from cogfit_science.references import Reference
 from cogfit_science.spec import Text, omitted
 
 T0 = Parameter(
@@ -68,6 +69,7 @@ class RaceSpec(ModelSpec):
     def model(
         self,
         summary: str,
+        reference: Reference,
         kinds: tuple[Rates, Distances],
         fields: tuple[int, ...],
         parameters: tuple[Parameter, ...],
@@ -85,6 +87,7 @@ class RaceSpec(ModelSpec):
         return Model(
             name=self.name,
             summary=summary,
+            references=(reference,),
             trials=responses.trial_format(given, names, MOST_ACCUMULATORS),
             parameters=parameters,
             derived=derived,

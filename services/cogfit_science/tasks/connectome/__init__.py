@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from cogfit_science.accounts import brains as accounts
 from cogfit_science.arrays import Floats
 from cogfit_science.brain import atlas, edges
 from cogfit_science.errors import InputError, listed
@@ -30,9 +31,7 @@ _ALMOST_ONE = 1 - 1e-15  # Fisher's z of a duplicated region must be finite
 def plan(spec: ConnectomeSpec, inputs: Inputs) -> tuple[ConnectomeSpec, Step]:
     dataset = inputs.datasets["data"]
     if dataset.files is None:
-        raise InputError(
-            "This dataset holds HCP's task files. Upload the scans in an archive of their own.", at=("data",)
-        )
+        raise InputError("This dataset holds trials. Upload the scans in an archive of their own.", at=("data",))
     archive, read = dataset.files(), dataset.read if dataset.is_archive else ReadOptions()
     found = find_scans(archive.sizes, spec.files, matrices=spec.kind == "matrix")
     people = _people(archive, found)
@@ -185,6 +184,7 @@ TASK = Task(
     "connectome",
     "Correlates each participant's regional time series, or gathers ready-made matrices.",
     plan,
+    accounts.connectome,
     run,
     combine,
     takes_model=False,

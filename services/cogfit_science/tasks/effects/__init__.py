@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from cogfit_science.accounts import analyses as accounts
 from cogfit_science.brain.edges import as_matrix
 from cogfit_science.errors import InputError, listed
 from cogfit_science.figures import by_level
@@ -93,6 +94,7 @@ TASK = Task(
     "effects",
     "Tests effects on trials or on a fit's estimates, with a random intercept for each participant.",
     plan,
+    accounts.effects,
     run,
     combine,
     takes_model=False,

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cogfit_science.accounts import brains as accounts
 from cogfit_science.arrays import Ints
 from cogfit_science.brain import atlas
 from cogfit_science.brain.edges import as_lists
@@ -139,6 +140,7 @@ TASK = Task(
     "lasso",
     "Predicts an outcome from edges or any wide table, with nested cross-validation and a permutation test.",
     plan,
+    accounts.lasso,
     units.run,
     combine,
     check=check,

@@ -1,0 +1,57 @@
+"""A job's figures and its report."""
+
+from functools import partial
+from operator import not_
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from starlette.concurrency import run_in_threadpool
+
+from cogfit_api.context import Context
+from cogfit_api.problems import problem
+from cogfit_db import tables
+from cogfit_jobs import renderings
+from cogfit_science.drawing import Format
+from cogfit_science.spec import Spec
+
+router = APIRouter(prefix="/v1/jobs", tags=["results"])
+
+_PICTURES = {"svg": "image/svg+xml", "png": "image/png"}
+_INERT = {
+    "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "private, max-age=3600",
+}
+_LONGEST_WAIT = 60
+
+
+class FigureQuery(Spec):
+    format: Format = "svg"
+
+
+@router.get(
+    "/{job_id}/figures/{name}",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for media_type in _PICTURES.values()}}},
+)
+async def get_figure(context: Context, job_id: str, name: str, query: Annotated[FigureQuery, Query()]) -> Response:
+    """The first request waits while a worker draws it."""
+    return await _rendered(context, job_id, f"{name}.{query.format}", _PICTURES[query.format])
+
+
+@router.get("/{job_id}/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
+async def get_report(context: Context, job_id: str) -> Response:
+    """One page with the result, warnings, figures, exclusions, a methods paragraph and the provenance."""
+    return await _rendered(context, job_id, renderings.REPORT, "text/html")
+
+
+async def _rendered(context: Context, job_id: str, file: str, media_type: str) -> Response:
+    service, job = context.service, await run_in_threadpool(context.get, tables.jobs, job_id)
+    stored, pending = (partial(look, service.engine, job, file) for look in (renderings.stored, renderings.is_pending))
+    if (content := await run_in_threadpool(stored)) is None:
+        await run_in_threadpool(renderings.request, service, job, file)
+        if await context.endings.wait(job_id, _LONGEST_WAIT, pending, not_):
+            return problem(503, "No worker has rendered this yet. Try again shortly.", {"Retry-After": "5"})
+        if (content := await run_in_threadpool(stored)) is None:
+            return problem(500, "This could not be rendered. The worker's log has the details.")
+    return Response(content, headers=_INERT, media_type=media_type)

@@ -1,0 +1,154 @@
+"""Datasets, jobs and figures, as the client hands them out."""
+
+import io
+import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from cogfit import display
+from cogfit.connection import Connection, Json
+from cogfit.errors import UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WRITTEN = ".cogfit-files"
+"""Lists the results in a folder."""
+
+
+class Dataset:
+    def __init__(self, connection: Connection, json: Json) -> None:
+        self._connection, self.json = connection, json
+        self.id: str = json["id"]
+        self.columns: list[str] = json["columns"]
+        self.read: Json = json["read"]
+        """How it was read."""
+
+    def delete(self) -> None:
+        self._connection.request("DELETE", f"/v1/datasets/{self.id}")
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.id}: {self.json['name']!r}, {self.json['shape']['rows']:,} rows>"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A notebook shows it."""
+
+    format: Literal["svg", "png"]
+    content: bytes = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        if Path(path).suffix.lower() != f".{self.format}":
+            raise UsageError(f"This figure is {self.format}. Name the file so, or ask for the other format.")
+        Path(path).write_bytes(self.content)
+
+    def _repr_svg_(self) -> str | None:
+        return self.content.decode() if self.format == "svg" else None
+
+    def _repr_png_(self) -> bytes | None:
+        return self.content if self.format == "png" else None
+
+
+class Job:
+    """As it was when last fetched."""
+
+    def __init__(self, connection: Connection, json: Json) -> None:
+        self._connection, self._path = connection, json["links"]["self"]
+        self._take(json)
+
+    def _take(self, json: Json) -> Self:
+        self.json = json
+        self.id: str = json["id"]
+        self.state: str = json["state"]
+        self.spec: Json = json["spec"]
+        self.warnings: list[str] = json["warnings"]
+        self.tables: list[str] = json["tables"]
+        self.figures: list[str] = json["figures"]
+        return self
+
+    def refresh(self) -> Self:
+        return self._take(self._connection.get(self._path))
+
+    def wait(self, *, progress: bool = True, timeout: float | None = None) -> Self:
+        """Raises the server's message unless the job succeeds, and TimeoutError after `timeout` seconds."""
+        start = time.monotonic()
+
+        def update(job: Json) -> None:
+            show(self._take(job).json)
+            if timeout is not None and not job["finished_at"] and time.monotonic() > start + timeout:
+                raise TimeoutError(f"The job {self.id} is still {self.state}.")
+
+        with display.progress(progress) as show:
+            return self._take(self._connection.wait(self.json, update))
+
+    def cancel(self) -> Self:
+        return self._take(self._connection.request("POST", f"{self._path}/cancel").json())
+
+    def rerun(self) -> "Job":
+        return Job(self._connection, self._connection.request("POST", f"{self._path}/rerun").json())
+
+    def delete(self) -> None:
+        self._connection.request("DELETE", self._path)
+
+    def source(self, table: str) -> Json:
+        """One of its tables, as another spec's `data`."""
+        return {"job": self.id, "table": table}
+
+    def table(self, name: str | None = None) -> "pd.DataFrame":
+        """By default the main result, such as a fit's estimates."""
+        import pandas as pd
+
+        if name is None and self.state != "succeeded" and self.refresh().state != "succeeded":
+            raise UsageError(f"The job has no result, since its state is {self.state}.")
+        return pd.read_parquet(io.BytesIO(self._get(f"tables/{name or self.tables[0]}", format="parquet")))
+
+    def figure(self, name: str, format: Literal["svg", "png"] = "svg") -> Figure:
+        return Figure(format, self._get(f"figures/{name}", format=format))
+
+    def report(self) -> str:
+        """A whole HTML page."""
+        return self._get("report").decode()
+
+    def provenance(self) -> Json:
+        return self._connection.get(f"{self._path}/provenance")
+
+    def _get(self, part: str, **query: str) -> bytes:
+        return self._connection.request("GET", f"{self._path}/{part}", params=query).content
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Every table and figure, the report and the provenance. They replace earlier results, and nothing else."""
+        if self.refresh().state != "succeeded":
+            raise UsageError(f"The job has no results, since its state is {self.state}.")
+        parts = {f"{name}.csv": (f"tables/{name}", {"format": "csv"}) for name in self.tables}
+        parts |= {f"{name}.svg": (f"figures/{name}", {}) for name in self.figures}
+        names, out = [*parts, "report.html", "provenance.json"], Path(folder)
+        out.mkdir(parents=True, exist_ok=True)
+        earlier = (out / WRITTEN).read_text().split() if (out / WRITTEN).exists() else []
+        for name in names:
+            if name not in earlier and (out / name).exists():
+                advice = f"Save the results elsewhere: cogfit jobs download {self.id} --out DIR"
+                raise UsageError(f"{out / name} is not a result of cogfit's, and would be overwritten. {advice}")
+        (out / WRITTEN).write_text("\n".join(sorted({*earlier, *names})))
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(partial(self._download, out), parts, parts.values()))
+        self._download(out, "report.html", ("report", {}))  # after the figures, which it reuses
+        (out / "provenance.json").write_text(json.dumps(self.provenance(), indent=2) + "\n")
+
+    def _download(self, folder: Path, name: str, source: tuple[str, dict[str, str]]) -> None:
+        """Under another name at first, so that part of a table is never taken for the whole."""
+        draft = folder / f".{name}.partial"
+        try:
+            with draft.open("wb") as file:
+                self._connection.download(f"{self._path}/{source[0]}", file, **source[1])
+            draft.replace(folder / name)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def __repr__(self) -> str:
+        return f"<Job {self.id}: {self.json['task']}, {self.state}>"

@@ -1,0 +1,1 @@
+"""What each task's report says: its result, its main tables, and a methods paragraph."""

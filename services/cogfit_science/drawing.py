@@ -1,0 +1,71 @@
+"""Figures, drawn from a job's tables. Matplotlib loads only when one is rendered."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import pyarrow as pa
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Format = Literal["svg", "png"]
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A job's tables, by name, and its resolved spec."""
+
+    spec: dict[str, Any]
+    read: Callable[[str], pa.Table]
+
+    def __call__(self, name: str) -> pa.Table:
+        return self.read(name)
+
+
+class Drawing(NamedTuple):
+    draw: Callable[["Figure", Lookup], None]
+    caption: str
+
+
+def captioned(caption: str) -> Callable[[Callable[["Figure", Lookup], None]], Drawing]:
+    return lambda draw: Drawing(draw, caption)
+
+
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
+"""Okabe and Ito's, which colour-blind readers can tell apart."""
+BLUE, ORANGE, GREY = *COLOURS[:2], "#666666"
+
+_NOT_XML = bytes(set(range(32)) - set(b"\t\n\r"))  # a label's would make the whole picture unreadable
+_STYLE: Any = {
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "figure.constrained_layout.use": True,
+    "figure.figsize": (8, 3.6),
+    "legend.frameon": False,
+    "savefig.dpi": 200,
+    "svg.hashsalt": "cogfit",  # so that the same tables give the same bytes
+    "text.parse_math": False,  # a user's label is never a formula
+}
+
+
+def panels(figure: "Figure", count: int, across: int, width: float, height: float) -> list["Axes"]:
+    """In rows of at most `across`, each of about that size in inches."""
+    across = min(count, across) or 1
+    down = -(-count // across) or 1
+    figure.set_size_inches(0.6 + width * across, 0.5 + height * down)
+    return [figure.add_subplot(down, across, place + 1) for place in range(count)]
+
+
+def render(drawing: Drawing, table: Lookup, format: Format) -> bytes:
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    with style.context(_STYLE, after_reset=True):
+        figure, sink = Figure(), io.BytesIO()
+        drawing.draw(figure, table)
+        figure.savefig(sink, format=format, metadata={"Date": None} if format == "svg" else None)
+    return sink.getvalue().translate(None, _NOT_XML if format == "svg" else b"")

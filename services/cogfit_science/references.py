@@ -1,0 +1,67 @@
+"""The literature that reports cite."""
+
+from typing import NamedTuple
+
+
+class Reference(NamedTuple):
+    short: str
+    full: str
+
+
+ACT_R = Reference(
+    "Anderson, 2007",
+    "Anderson, J. R. (2007). How can the human mind occur in the physical universe? Oxford University Press.",
+)
+SEQUENTIAL = Reference(
+    "Besag & Clifford, 1991",
+    "Besag, J., & Clifford, P. (1991). Sequential Monte Carlo p-values. Biometrika, 78(2), 301-304.",
+)
+LBA = Reference(
+    "Brown & Heathcote, 2008",
+    "Brown, S. D., & Heathcote, A. (2008). The simplest complete model of choice response time: Linear ballistic "
+    "accumulation. Cognitive Psychology, 57(3), 153-178.",
+)
+LNR = Reference(
+    "Heathcote & Love, 2012",
+    "Heathcote, A., & Love, J. (2012). Linear deterministic accumulator models of simple choice. Frontiers in "
+    "Psychology, 3, 292.",
+)
+LEDOIT_WOLF = Reference(
+    "Ledoit & Wolf, 2004",
+    "Ledoit, O., & Wolf, M. (2004). A well-conditioned estimator for large-dimensional covariance matrices. Journal "
+    "of Multivariate Analysis, 88(2), 365-411.",
+)
+POWER = Reference(
+    "Power et al., 2011",
+    "Power, J. D., et al. (2011). Functional network organization of the human brain. Neuron, 72(4), 665-678.",
+)
+RICE = Reference(
+    "Rice & Stocco, 2021",
+    "Rice, P., & Stocco, A. (2021). Estimating individual differences in working memory through ACT-R modeling and "
+    "resting state connectivity. Proceedings of the International Conference on Cognitive Modeling.",
+)
+SATTERTHWAITE = Reference(
+    "Satterthwaite, 1946",
+    "Satterthwaite, F. E. (1946). An approximate distribution of estimates of variance components. Biometrics "
+    "Bulletin, 2(6), 110-114.",
+)
+LASSO = Reference(
+    "Tibshirani, 1996",
+    "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. Journal of the Royal Statistical "
+    "Society, Series B, 58(1), 267-288.",
+)
+VAN_DER_VELDE = Reference(
+    "van der Velde et al., 2021",
+    "van der Velde, M., Sense, F., Borst, J., & van Rijn, H. (2021). Capturing dynamic performance in a cognitive "
+    "model: Estimating ACT-R memory parameters with the linear ballistic accumulator. Proceedings of the "
+    "International Conference on Cognitive Modeling.",
+)
+
+
+def cite(*references: Reference) -> str:
+    return f"({'; '.join(sorted((reference.short for reference in references), key=str.casefold))})"
+
+
+def cited_in(text: str) -> list[str]:
+    known = (value for value in globals().values() if isinstance(value, Reference))
+    return sorted((reference.full for reference in known if reference.short in text), key=str.casefold)

@@ -1,0 +1,89 @@
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from benchmarks.cohorts import study
+from cogfit import Client, CogfitError, UsageError
+from tests.stack import EXAMPLE, ROOT, environment
+
+QUICK = {"method": {"intervals": False}, "seed": 1, "progress": False}
+
+
+@pytest.fixture
+def client(api, server):
+    with Client(server.url, api.headers["authorization"].split()[1]) as own:
+        yield own
+
+
+def test_importing_it_loads_no_server_and_no_numerics():
+    code = "import sys; from cogfit import Client; print(*sys.modules)"
+    loaded = {name.split(".")[0] for name in subprocess.check_output([sys.executable, "-c", code], text=True).split()}
+    assert not loaded & {"numpy", "pandas", "pyarrow", "fastapi", "sqlalchemy", "celery", "cogfit_science"}
+
+
+def test_a_path_a_dataframe_and_a_folder_give_the_same_estimates(client, tmp_path):
+    trials = pd.read_csv(EXAMPLE)
+    for name, own in trials.groupby("participant"):
+        own.drop(columns="participant").to_excel(tmp_path / f"{name}.xlsx", index=False)
+    timed = trials.assign(rt=pd.to_timedelta((1000 * trials.rt).round(), "ms")).set_index("participant")
+    first, *others = (client.fit(data, **QUICK).table() for data in (str(EXAMPLE), trials, timed, tmp_path))
+    assert first.estimate.notna().sum() == 4 * 12
+    for other in others:
+        pd.testing.assert_frame_equal(first, other)
+    assert len(list(client.datasets())) == 4
+    assert len(client.estimates(parameter="speed", participant="p01")) == 4
+
+
+def test_jobs_chain_and_give_figures_and_files(client, tmp_path):
+    people = client.submit({"task": "simulate", "model": {"name": "lnr"}, "participants": 4})
+    fit = client.fit(people.source("trials"), "lnr", method="ml", progress=False)
+    ranking = client.run({"task": "importance", "job": fit, "runs": 5}, progress=False)
+    assert set(ranking.table().parameter) == {"m", "s", "t0"}
+    assert ranking.figure("importance")._repr_svg_().rstrip().endswith("</svg>")
+    ranking.figure("importance", "png").save(tmp_path / "a.png")
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert [parent["job"] for parent in ranking.provenance()["parents"]] == [people.id, fit.id]
+    assert ranking.rerun().wait(progress=False).json["rerun"]["identical"]
+    assert [job.id for job in client.jobs()][1:] == [ranking.id, fit.id, people.id]
+
+
+def test_saving_replaces_earlier_results_but_never_the_users_file(client, tmp_path):
+    job = client.run({"task": "simulate", "model": {"name": "lnr"}, "participants": 2}, progress=False)
+    (tmp_path / "trials.csv").write_text("mine")
+    with pytest.raises(UsageError, match="would be overwritten"):
+        job.save(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    for _ in range(2):
+        job.save(tmp_path / "out")
+    assert len(pd.read_csv(tmp_path / "out/trials.csv")) == 160
+
+
+def test_errors_carry_the_servers_message_and_leave_no_upload(client):
+    with pytest.raises(UsageError, match="Did you mean 'session'") as refusal:
+        client.fit(EXAMPLE, by=["sesion"])
+    assert refusal.value.problem["pointer"] == "/by/0"
+    assert list(client.datasets()) == []
+    with pytest.raises(UsageError, match="not the URL"):
+        Client("localhost:8000", "key")
+
+
+def test_waiting_can_time_out_and_a_job_can_be_cancelled(client, tmp_path):
+    (tmp_path / "a.csv").write_bytes(study(1, 50_000, seed=1))
+    job = client.submit(
+        {"task": "fit", "data": tmp_path / "a.csv", "model": {"name": "lba"}, "method": {"starts": 999}}
+    )
+    with pytest.raises(TimeoutError):
+        job.wait(progress=False, timeout=0.1)
+    with pytest.raises(CogfitError, match="cancelled"):
+        job.cancel().wait(progress=False)
+
+
+@pytest.mark.slow
+def test_the_manuals_python_examples_run(server, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, env=environment(server.home), check=True)
+    assert (tmp_path / "results/report.html").exists()

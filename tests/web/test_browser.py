@@ -1,0 +1,108 @@
+"""A real browser and a real TypeScript compiler, as a web front end would use the service."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from cogfit_science.tasks import TASKS
+from tests.stack import EXAMPLE, PAGE_PORT, ROOT
+
+pytestmark = pytest.mark.slow
+
+
+def program(name):
+    return shutil.which(name) or (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is absent")
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        page, outside = playwright.chromium.launch(executable_path=program("chromium")).new_page(), []
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: (outside.append(route), route.abort()))
+        yield page
+    assert outside == []
+
+
+def test_a_page_on_another_origin_uploads_submits_follows_and_shows_a_figure(page, api, server):
+    handler = partial(SimpleHTTPRequestHandler, directory=ROOT / "examples")
+    with ThreadingHTTPServer(("127.0.0.1", PAGE_PORT), handler) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{PAGE_PORT}/front_end.html")
+        site.shutdown()
+    page.get_by_label("Service").fill(server.url)
+    page.get_by_label("API key").fill(api.headers["authorization"].split()[1])
+    page.get_by_label("Trials").set_input_files(EXAMPLE)
+    page.get_by_role("button", name="Fit").click()
+    expect(page.get_by_role("status")).to_have_text("succeeded", timeout=60_000)
+    page.wait_for_function("document.images[0].naturalWidth > 300")
+    page.get_by_role("link", name="Report").click()
+    headings = ["Result", "Warnings", "Figures", "Exclusions", "Methods", "Provenance"]
+    expect(page.locator("h2")).to_have_text(headings, timeout=60_000)
+    page.wait_for_load_state()
+    assert [image.bounding_box()["height"] > 200 for image in page.locator("img").all()] == [True] * 4
+
+
+def test_the_docs_render_offline_and_run_an_example(page, api, server):
+    page.goto(f"{server.url}/docs#/jobs/submit_job")
+    page.evaluate("key => ui.preauthorizeApiKey('ApiKey', key)", _key(page, api))
+    page.get_by_role("button", name="Try it out").click()
+    assert set(page.locator(".examples-select option").all_inner_texts()) == set(TASKS)
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table tbody .response-col_status")).to_contain_text("202")
+
+
+def _key(page, api):
+    expect(page.get_by_role("button", name="Try it out")).to_be_visible(timeout=30_000)
+    return api.headers["authorization"].split()[1]
+
+
+def test_every_example_in_the_docs_works_and_has_a_report(api, tmp_path):
+    subprocess.run([sys.executable, ROOT / "examples/simulate_cohort.py", tmp_path], check=True)
+    paths = api.get("/openapi.json").json()["paths"]
+    jobs, pipelines = (
+        paths[path]["post"]["requestBody"]["content"]["application/json"]["examples"]
+        for path in ("/v1/jobs", "/v1/pipelines")
+    )
+    ids = {"TRIALS": api.dataset(), "SCANS": api.dataset(tmp_path / "scans.zip")}
+    ids["OTHER_FIT_JOB"] = api.fit(ids["TRIALS"])["id"]
+    ids["ZERO_BACK_JOB"] = api.fit(api.dataset(tmp_path / "zero_back.csv"), model={"name": "actr_zero_back"})["id"]
+    for task, example in jobs.items():
+        spec = json.loads(re.sub(r'(?<=")[A-Z_]{5,}(?=")', lambda found: ids[found[0]], json.dumps(example["value"])))
+        job = api.post("/v1/jobs", json=spec, headers={"Prefer": "wait=140"}).json()
+        assert job.get("state") == "succeeded", job
+        ids[f"{task.upper()}_JOB"], report = job["id"], api.get(job["links"]["report"]).raise_for_status().text
+        assert report.count("<figure>") == len(job["figures"])
+        assert "<table>" in report.partition("<h2>Warnings")[0]
+    steps = api.post("/v1/pipelines", json=pipelines["pipeline"]["value"], headers={"Prefer": "wait=60"}).json()[
+        "steps"
+    ]
+    assert {job["state"] for job in steps.values()} == {"succeeded"}
+
+
+def test_a_generated_typescript_client_type_checks(tmp_path):
+    run = partial(subprocess.run, cwd=tmp_path, check=True)
+    shutil.copy(ROOT / "tests/web/client.ts", tmp_path)
+    run(
+        [program("npm"), "install", "--silent", "--prefix=.", "openapi-typescript@7", "openapi-fetch@0", "typescript@5"]
+    )
+    run(
+        [
+            "npx",
+            "openapi-typescript",
+            ROOT / "openapi/openapi.json",
+            "--default-non-nullable=false",
+            "-o",
+            "cogfit.d.ts",
+        ]
+    )
+    run(["npx", "tsc", "--noEmit", "--strict", "--target", "es2022", "--module", "preserve", "client.ts"])
+    assert all(f'task: "{task}"' in (tmp_path / "cogfit.d.ts").read_text() for task in TASKS)

@@ -26,6 +26,21 @@ LNR = Reference(
     "Heathcote, A., & Love, J. (2012). Linear deterministic accumulator models of simple choice. Frontiers in "
     "Psychology, 3, 292.",
 )
+NUTS = Reference(
+    "Hoffman & Gelman, 2014",
+    "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler: Adaptively setting path lengths in Hamiltonian "
+    "Monte Carlo. Journal of Machine Learning Research, 15, 1593-1623.",
+)
+LKJ = Reference(
+    "Lewandowski et al., 2009",
+    "Lewandowski, D., Kurowicka, D., & Joe, H. (2009). Generating random correlation matrices based on vines and "
+    "extended onion method. Journal of Multivariate Analysis, 100(9), 1989-2001.",
+)
+PSIS = Reference(
+    "Vehtari et al., 2017",
+    "Vehtari, A., Gelman, A., & Gabry, J. (2017). Practical Bayesian model evaluation using leave-one-out "
+    "cross-validation and WAIC. Statistics and Computing, 27(5), 1413-1432.",
+)
 LEDOIT_WOLF = Reference(
     "Ledoit & Wolf, 2004",
     "Ledoit, O., & Wolf, M. (2004). A well-conditioned estimator for large-dimensional covariance matrices. Journal "

@@ -1,5 +1,6 @@
 """Estimates against the truth, for each parameter and number of trials."""
 
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from cogfit_science.models.design.spread import labelled
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_PANELS = 6, 12, 30
+_MOST_ROWS, _MOST_COLUMNS, _MOST_PANELS = 12, 4, 30
 
 
 def _names(table: Lookup) -> NDArray[np.str_]:
@@ -35,16 +36,15 @@ def recovery(figure: "Figure", table: Lookup) -> None:
     )
     sizes, names = (list(dict.fromkeys(labels)) for labels in zip(*scores, strict=True))
     labels = _names(table)
-    names = [name for name in names if name in labels][:_MOST_COLUMNS]
-    sizes = [sizes[k] for k in np.unique(np.linspace(0, len(sizes) - 1, _MOST_ROWS).round().astype(int))]
-    figure.set_size_inches(0.5 + 2.1 * len(names), 0.5 + 2.1 * len(sizes))
-    for row, size in zip(figure.subplots(len(sizes), len(names), squeeze=False), sizes, strict=True):
-        for axes, name in zip(row, names, strict=True):
-            people = recovered.filter((recovered["trials"].to_numpy() == size) & (labels == name))
-            note = correlation(scores[size, name]["r"])
-            against(axes, people["truth"].to_numpy(), people["estimate"].to_numpy(), note)
-            axes.set_xlabel(f"True {with_unit(name)}")
-        row[0].set_ylabel(f"Estimate, from {size:,} trials")
+    truth = recovered["truth"].to_numpy()
+    names = [name for name in names if name in labels]
+    names = ([name for name in names if np.ptp(truth[labels == name]) > 1e-9] or names)[:_MOST_ROWS]
+    sizes = [sizes[k] for k in np.unique(np.linspace(0, len(sizes) - 1, _MOST_COLUMNS).round().astype(int))]
+    each = panels(figure, len(names) * len(sizes), _MOST_COLUMNS // len(sizes) * len(sizes), 2.4, 2.5)
+    for axes, (name, size) in zip(each, product(names, sizes), strict=True):
+        people = recovered.filter((recovered["trials"].to_numpy() == size) & (labels == name))
+        against(axes, people["truth"].to_numpy(), people["estimate"].to_numpy(), correlation(scores[size, name]["r"]))
+        axes.set(xlabel=f"True {with_unit(name)}", ylabel=f"Estimate from {size:,} trials")
 
 
 @captioned("The error of the estimates as trials are added.")
@@ -58,6 +58,8 @@ def errors(figure: "Figure", table: Lookup) -> None:
         axes.plot(own["trials"].to_numpy(), own["prior_mae"].to_numpy(), "--", color=GREY)
         axes.set(xscale="log", ylim=(0, None))
         axes.set_title(with_unit(name), fontsize="medium")
+        if len(own) <= 4:
+            axes.set_xticks(own["trials"].to_pylist())
         axes.xaxis.set_major_formatter("{x:,g}")
         axes.xaxis.set_minor_formatter("")
     figure.supxlabel("Trials for each participant (dashed: guessing from the prior)", fontsize="medium")

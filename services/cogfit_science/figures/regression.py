@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 @captioned("Each participant's predicted against their observed outcome.")
 def predictions(figure: "Figure", table: Lookup) -> None:
     people, (summary,) = table("predictions"), table("summary").to_pylist()
+    outcome = (table.spec["outcome"].get("parameter") or table.spec["outcome"]["column"])[:30]
     observed = "adjusted" if "adjusted" in people.column_names else "observed"
     panels = {"in_sample": ("In sample, which flatters", correlation(summary["r_in_sample"]))}
     if summary["r2_out_of_sample"] is not None:
@@ -22,7 +23,8 @@ def predictions(figure: "Figure", table: Lookup) -> None:
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
     ):
         against(axes, people[observed].to_numpy(), people[column].to_numpy(), note)
-        axes.set(xlabel="Observed" + ", less the confounds" * (observed == "adjusted"), ylabel="Predicted")
+        axes.set(xlabel=f"Observed {outcome}" + ", less the confounds" * (observed == "adjusted"))
+        axes.set_ylabel(f"Predicted {outcome}")
         axes.set_title(title, fontsize="medium")
 
 
@@ -30,10 +32,11 @@ def predictions(figure: "Figure", table: Lookup) -> None:
 def cv(figure: "Figure", table: Lookup) -> None:
     curve, (summary,), axes = table("cv"), table("summary").to_pylist(), figure.subplots()
     lambdas, mse, se, sizes = (curve[name].to_numpy() for name in ("lambda", "mse", "se", "n_selected"))
+    axes.set(xscale="log", xlim=(lambdas.min() / 1.2, lambdas.max() * 1.2))
     axes.fill_between(lambdas, mse - se, mse + se, color=BLUE, alpha=0.2, linewidth=0, label="± 1 standard error")
     axes.plot(lambdas, mse, ".-", color=BLUE, markersize=3)
     axes.axvline(summary["lambda"], color=ORANGE, label=f"Chosen: {summary['n_selected']} features")
-    axes.set(xscale="log", xlabel="λ", ylabel="Cross-validated mean squared error")
+    axes.set(xlabel="λ", ylabel="Cross-validated mean squared error")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
     axes.legend()

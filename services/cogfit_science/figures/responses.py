@@ -96,7 +96,7 @@ def quantiles(figure: "Figure", table: Lookup) -> None:
     axes.set(xlim=(0, 1), xlabel="Share of responses: errors, and correct ones", ylabel="RT quantiles, 0.1 to 0.9 (s)")
     axes.set_title("Observed (circles) and fitted (crosses)", fontsize="medium")
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(title=", ".join([*table.spec["by"], *_factors(table)])[:40], loc="upper center")
+        figure.legend(title=", ".join([*table.spec["by"], *_factors(table)])[:40], loc="outside right upper")
 
 
 @captioned("The race at the median estimates: some accumulators' paths, and the RT densities that result.")

@@ -1,10 +1,12 @@
 """What a method takes from a model, and what it gives back for one group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from cogfit_science.arrays import Floats, Trials
 from cogfit_science.models.design import Design
@@ -24,9 +26,46 @@ class Fit:
     converged: bool
     message: str | None
     scores: dict[str, float] = field(default_factory=dict)
+    lent: dict[str, Floats] = field(default_factory=dict)
+    """By name, the numbers of quantities that this group's cells leave open, but other groups' settle."""
 
 
 Fitter = Callable[[Design, Trials, np.random.Generator], Fit]
+Arrays = dict[str, NDArray[Any]]
+
+
+class People(NamedTuple):
+    names: list[str]
+    design: Design
+    """That of one group which had everyone's trials."""
+    each: list[tuple[Design, Trials]]
+
+
+class Pooled(NamedTuple):
+    fits: list[Fit]
+    tables: dict[str, pa.Table]
+    alarms: list[str]
+    """Warnings that come before any other."""
+    files: dict[str, bytes]
+
+
+class Round(NamedTuple):
+    parts: list[Arrays]
+    evaluations: float
+    """Of everyone's likelihood, in one part."""
+    carried: Arrays
+
+
+@dataclass(frozen=True)
+class Joint:
+    """How a method fits all groups at once: in rounds, whose parts can run side by side."""
+
+    settle: Callable[[Any, Design, Collection[str]], Any]
+    """Completes its spec, from everyone's design and the variables that differ only between people."""
+    first: Callable[[Any], Round]
+    run: Callable[[Any, People, Arrays, np.random.Generator], Arrays]
+    review: Callable[[Any, People, list[Arrays], Arrays], Round | Pooled]
+    """From the results of a round's parts, and what it carried."""
 
 
 @dataclass(frozen=True)
@@ -48,3 +87,7 @@ class Method:
     scores: tuple[str, ...] = ()
     """The names of what it reports for each fit besides the log-likelihood."""
     caution: str = ""
+    joint: Joint | None = None
+    """With this, `fitter` is not used."""
+    columns: tuple[str, ...] = ()
+    """What its fits' `numbers` have after the usual four."""

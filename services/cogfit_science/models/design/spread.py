@@ -42,9 +42,11 @@ class Spread:
             message = f"This formula has more than {MOST_TERMS} coefficients. Is a covariate being read as a factor?"
             raise InputError(message, at=("model", "parameters", parameter.name, "formula"))
         self.terms, matrix = formulas.design(self.formula, self._coded(own), own.rows)
+        parts = formulas.coefficients(self.formula, self._coded(own))
+        self.term_variables = [tuple(name for name, _ in own_parts) for own_parts in parts]
         self._sizes = np.where(matrix.any(axis=0), np.abs(matrix).max(axis=0), 1)
 
-        anchor = self._anchor(own) if setting.fixed is not None else matrix[:0]
+        self.anchor = anchor = self._anchor(own) if setting.fixed is not None else matrix[:0]
         same = np.flatnonzero((matrix == anchor).all(axis=1)) if len(anchor) else np.zeros(0, dtype=np.int64)
         # The right answer's cells come first, so that none of them rests on errors, which may be lacking.
         right = match.codes if isinstance(match := own.variables.get(MATCH), Factor) else np.zeros(own.rows)

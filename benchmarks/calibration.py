@@ -31,7 +31,9 @@ def deviations(
     """By person and quantity: the estimate's error, its standard error, and each end's distance from the truth."""
     rng = np.random.default_rng([trials, int(100 * start_range)])
     resolved = resolve(MODEL, settings, priors=METHODS[method.name].uses_priors)
-    fit = METHODS[method.name].fitter(method)
+    fitter = METHODS[method.name].fitter
+    assert fitter
+    fit = fitter(method)
     designer = Designer(ActrLbaSpec(name="actr_lba", parameters=resolved))
     found = np.empty((people, len(QUANTITIES), 4))
     for row in found:

@@ -20,6 +20,7 @@ class Job:
     warnings: list[str]
     figures: list[str]
     units: int
+    files: dict[str, bytes]
 
     def rows(self, table: str) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = self.tables[table].to_pylist()
@@ -40,7 +41,7 @@ def run_job(task: str, seed: int = 1, **fields: Any) -> Job:
             named(field, given[0])
             return named(field, given[0].tables[given[1]])
         if isinstance(given, Job):
-            jobs[field] = Result(given.spec, given.tables.__getitem__)
+            jobs[field] = Result(given.spec, given.tables.__getitem__, given.files.__getitem__)
         elif isinstance(given, bytes):
             datasets[field] = read_upload(given, ReadOptions())
         elif isinstance(given, pa.Table):
@@ -58,5 +59,5 @@ def run_job(task: str, seed: int = 1, **fields: Any) -> Job:
         results = [unpack(pack(TASKS[task].run(spec, unit, reach))) for unit in step.units]
         step = TASKS[task].combine(spec, results, unpack(pack(step.carried)))
         made = {name: table if isinstance(table, pa.Table) else table.read_all() for name, table in step.tables.items()}
-        tables, warnings = made | tables, warnings + step.warnings
-    return Job(resolved, tables, warnings, step.figures, units)
+        tables, warnings = made | tables, step.alarms + warnings + step.warnings
+    return Job(resolved, tables, warnings, step.figures, units, step.files)

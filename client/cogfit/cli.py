@@ -49,11 +49,13 @@ def fit(
     deadline: Annotated[
         str | None, typer.Option(metavar="SECONDS|COLUMN", help="Count misses as slower than this.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="actr_lba, the default; lba, lnr or actr_zero_back.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="actr_lba, the default; actr_memory, actr_zero_back, lba or lnr.")
+    ] = None,
     fix: Annotated[Many, _many("NAME=VALUE", "Fix a parameter.")] = None,
     free: Annotated[Many, _many("NAME", "Free a parameter that is fixed by default.")] = None,
     formula: Annotated[Many, _many("NAME=FORMULA", "Let a parameter vary, such as B=emphasis.")] = None,
-    method: Annotated[str | None, typer.Option(help="map, the default; ml or rmse_powell.")] = None,
+    method: Annotated[str | None, typer.Option(help="map, the default; ml, bayes or rmse_powell.")] = None,
     no_intervals: Annotated[bool, typer.Option("--no-intervals", help="Skip them, which is quicker.")] = False,
     preset: Annotated[str | None, typer.Option(help="A paper's own settings, such as rice_stocco_2021.")] = None,
     seed: Annotated[int | None, typer.Option(help="By default one is drawn and recorded.")] = None,

@@ -70,6 +70,7 @@ class Job:
         self.warnings: list[str] = json["warnings"]
         self.tables: list[str] = json["tables"]
         self.figures: list[str] = json["figures"]
+        self.files: list[str] = json["files"]
         return self
 
     def refresh(self) -> Self:
@@ -111,6 +112,9 @@ class Job:
     def figure(self, name: str, format: Literal["svg", "png"] = "svg") -> Figure:
         return Figure(format, self._get(f"figures/{name}", format=format))
 
+    def file(self, name: str) -> bytes:
+        return self._get(f"files/{name}")
+
     def report(self) -> str:
         """A whole HTML page."""
         return self._get("report").decode()
@@ -122,11 +126,12 @@ class Job:
         return self._connection.request("GET", f"{self._path}/{part}", params=query).content
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Every table and figure, the report and the provenance. They replace earlier results, and nothing else."""
+        """Every table, figure and file, the report and the provenance. They replace only earlier results."""
         if self.refresh().state != "succeeded":
             raise UsageError(f"The job has no results, since its state is {self.state}.")
         parts = {f"{name}.csv": (f"tables/{name}", {"format": "csv"}) for name in self.tables}
         parts |= {f"{name}.svg": (f"figures/{name}", {}) for name in self.figures}
+        parts |= {name: (f"files/{name}", {}) for name in self.files}
         names, out = [*parts, "report.html", "provenance.json"], Path(folder)
         out.mkdir(parents=True, exist_ok=True)
         earlier = (out / WRITTEN).read_text().split() if (out / WRITTEN).exists() else []

@@ -53,6 +53,8 @@ def advance(
     figures: Sequence[str] = (),
     carried: bytes | None = None,
     long: Collection[int] = (),
+    files: Sequence[str] = (),
+    alarms: Sequence[str] = (),
 ) -> None:
     """Add what a step made to a locked job, and queue its units, of which some are `long`. With none, it ends."""
     connection.execute(
@@ -60,7 +62,8 @@ def advance(
         .filter_by(id=job.id)
         .values(
             tables=[*tables, *job.tables],
-            warnings=[*job.warnings, *warnings],
+            warnings=[*alarms, *job.warnings, *warnings],
+            files=[*job.files, *files],
             figures=[*job.figures, *figures],
             round=job.round + 1,
             units_total=job.units_total + len(inputs),

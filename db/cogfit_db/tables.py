@@ -117,6 +117,7 @@ jobs = sa.Table(
     sa.Column("rerun", _JSON),
     sa.Column("webhook", _JSON),
     _time("webhook_due"),
+    _required("files", _JSON, server_default="[]"),
     sa.Index(None, "webhook_due", postgresql_where=sa.text("webhook_due IS NOT NULL")),
     sa.Index(None, "project_id", "state", "number"),
     sa.Index(None, "project_id", "number"),

@@ -51,7 +51,9 @@ def load(engine: sa.Engine, sources: Mapping[str, Source], rows: Mapping[str, Ro
     for field, source in sources.items():
         row = rows[field]
         if source.dataset is None:
-            jobs[field] = Result(row.spec, partial(results.read_table, engine, row))
+            jobs[field] = Result(
+                row.spec, partial(results.read_table, engine, row), partial(results.read_file, engine, row)
+            )
         if source in loaded or source == Source(job=row.id):
             continue
         if source.table is None:

@@ -23,13 +23,26 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
         writer = blobs.Writer(connection, job_chunks, job.id, name)
         write_parquet([table] if isinstance(table, pa.Table) else filter(len, table), writer)
         writer.finish()
+    for name, content in step.files.items():
+        blobs.write(connection, job_chunks, job.id, name, content)
     if step.shared:
         blobs.write(connection, job_chunks, job.id, queue.SHARED, pack(step.shared))
     if "estimates" in step.tables:
         estimates.store(connection, _estimate_rows(job, step.tables["estimates"]))
     units, carried = list(map(pack, step.units)), pack(step.carried) if step.carried else None
     long = {position for position, seconds in enumerate(step.seconds) if seconds > _LONG_SECONDS}
-    queue.advance(connection, job, units, list(step.tables), step.warnings, step.figures, carried, long)
+    queue.advance(
+        connection,
+        job,
+        units,
+        list(step.tables),
+        step.warnings,
+        step.figures,
+        carried,
+        long,
+        list(step.files),
+        step.alarms,
+    )
     return min(len(units), workers.count_alive(connection)) if len(units) > 1 else int(bool(units or job.rerun))
 
 
@@ -65,6 +78,15 @@ def open_table(engine: sa.Engine, job: Row, name: str) -> blobs.Blob:
 
 def read_table(engine: sa.Engine, job: Row, name: str) -> pa.Table:
     return from_parquet(open_table(engine, job, name).read())
+
+
+def open_file(engine: sa.Engine, job: Row, name: str) -> blobs.Blob:
+    require(job, "file", name, job.files)
+    return blobs.Blob(engine, job_chunks, job.id, name)
+
+
+def read_file(engine: sa.Engine, job: Row, name: str) -> bytes:
+    return open_file(engine, job, name).read()
 
 
 def read_shared(engine: sa.Engine, job_id: str) -> Tables:

@@ -16,10 +16,11 @@ Format = Literal["svg", "png"]
 
 @dataclass(frozen=True)
 class Lookup:
-    """A job's tables, by name, and its resolved spec."""
+    """A job's tables and files, by name, and its resolved spec."""
 
     spec: dict[str, Any]
     read: Callable[[str], pa.Table]
+    file: Callable[[str], bytes]
 
     def __call__(self, name: str) -> pa.Table:
         return self.read(name)

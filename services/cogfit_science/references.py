@@ -46,6 +46,16 @@ LEDOIT_WOLF = Reference(
     "Ledoit, O., & Wolf, M. (2004). A well-conditioned estimator for large-dimensional covariance matrices. Journal "
     "of Multivariate Analysis, 88(2), 365-411.",
 )
+SPACING = Reference(
+    "Pavlik & Anderson, 2005",
+    "Pavlik, P. I., & Anderson, J. R. (2005). Practice and forgetting effects on vocabulary memory: An "
+    "activation-based model of the spacing effect. Cognitive Science, 29(4), 559-586.",
+)
+HYBRID = Reference(
+    "Petrov, 2006",
+    "Petrov, A. A. (2006). Computationally efficient approximation of the base-level learning equation in ACT-R. "
+    "Proceedings of the Seventh International Conference on Cognitive Modeling, 391-392.",
+)
 POWER = Reference(
     "Power et al., 2011",
     "Power, J. D., et al. (2011). Functional network organization of the human brain. Neuron, 72(4), 665-678.",

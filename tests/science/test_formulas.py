@@ -134,7 +134,9 @@ def test_terms_are_recovered_and_their_intervals_cover(spec, values):
         assert scores[term]["mae"] < 0.6 * scores[term]["prior_mae"]
     assert np.mean([row["coverage"] for row in scores.values()]) > 0.85
     for figure in job.figures:
-        assert b"<svg" in render(TASKS["recover"].figures[figure], Lookup(job.spec, job.tables.get), "svg")
+        assert b"<svg" in render(
+            TASKS["recover"].figures[figure], Lookup(job.spec, job.tables.get, job.files.get), "svg"
+        )
 
 
 def test_a_covariate_is_recovered_wherever_its_zero_lies():
@@ -309,7 +311,7 @@ def test_a_fit_with_formulas_feeds_every_other_task():
     assert min(row["r"] for row in fit.rows("correlations")) > 0.95
     assert "race" not in fit.figures
     for figure in fit.figures:
-        assert b"<svg" in render(TASKS["fit"].figures[figure], Lookup(fit.spec, fit.tables.get), "svg")
+        assert b"<svg" in render(TASKS["fit"].figures[figure], Lookup(fit.spec, fit.tables.get, fit.files.get), "svg")
     assert run_job("importance", job=fit, runs=20).rows("ranking")[0]["parameter"] == "v"
 
     again = run_job("simulate", model=spec, values=(fit, "estimates"), factors=FACTORS, trials=6000).tables["trials"]

@@ -71,9 +71,10 @@ class Job(BaseModel, use_attribute_docstrings=True):
     tables: list[str]
     """The main result comes first."""
     figures: list[str]
+    files: list[str]
     links: dict[str, str]
-    """Paths to the job (`self`), its `provenance` and each of its tables. Those to its `events`, its `report` and
-    each of its `figures/NAME` are signed, and need no key for at least 12 hours."""
+    """Paths to the job (`self`), its `provenance` and each of its tables and `files/NAME`. Those to its `events`,
+    its `report` and each of its `figures/NAME` are signed, and need no key for at least 12 hours."""
     webhook: Delivery | None
     rerun: Rerun | None
     created_at: datetime
@@ -85,6 +86,7 @@ class Job(BaseModel, use_attribute_docstrings=True):
         path = f"{router.prefix}/{row.id}"
         links = {"self": path, "provenance": f"{path}/provenance"}
         links |= {name: f"{path}/tables/{name}" for name in row.tables}
+        links |= {f"files/{name}": f"{path}/files/{name}" for name in row.files}
         for_browsers = ["events", *["report"] * (row.state == "succeeded"), *(f"figures/{f}" for f in row.figures)]
         links |= {name: signed(caller, f"{path}/{name}") for name in for_browsers}
         return cls(**row._asdict(), progress=Progress(done=row.units_done, total=row.units_total), links=links)

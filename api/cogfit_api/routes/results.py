@@ -20,7 +20,7 @@ from cogfit_science.spec import Text, omitted
 
 router = APIRouter(prefix="/v1", tags=["results"])
 
-_CSV, _PARQUET = "text/csv", "application/vnd.apache.parquet"
+_CSV, _PARQUET, _BYTES = "text/csv", "application/vnd.apache.parquet", "application/octet-stream"
 
 
 class RowPaging(Paging):
@@ -52,6 +52,13 @@ def get_table(context: Context, job_id: str, name: str, query: Annotated[TableQu
     rows = view.rows(offset := query.position(context.caller) or 0, query.limit)
     following = cursor_at(context.caller, offset + len(rows)) if offset + len(rows) < view.total else None
     return TablePage(items=rows.to_pylist(), next_cursor=following, columns=view.columns, total=view.total)
+
+
+@router.get("/jobs/{job_id}/files/{name}", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
+def get_file(context: Context, job_id: str, name: str) -> Response:
+    """Such as a hierarchical fit's `draws.nc`, which ArviZ opens."""
+    content = results.open_file(context.service.engine, context.get(tables.jobs, job_id), name)
+    return download(content.chunks(), name, _BYTES, content.size)
 
 
 class Input(BaseModel):

@@ -7,10 +7,10 @@ import pyarrow.compute as pc
 from cogfit_science.accounts import phrases
 from cogfit_science.accounts.phrases import counted, joined
 from cogfit_science.drawing import Lookup
-from cogfit_science.references import RICE, SATTERTHWAITE, cite
+from cogfit_science.references import PSIS, RICE, SATTERTHWAITE, cite
 from cogfit_science.report import Account
 
-_CRITERIA = {"cv_loglik": "cross-validated log-likelihood", "aic": "AIC", "bic": "BIC"}
+_CRITERIA = {"elpd_loo": "PSIS-LOO", "cv_loglik": "cross-validated log-likelihood", "aic": "AIC", "bic": "BIC"}
 _QUADRATURE = "fitted by adaptive Gauss-Hermite quadrature and tested with Wald's z"
 _FAMILIES = {
     "gaussian": f"a linear model, fitted by REML, with approximate degrees of freedom {cite(SATTERTHWAITE)}",
@@ -40,6 +40,9 @@ def compare(spec: Any, table: Lookup) -> Account:
         verdicts.append(f"By {_CRITERIA[name]}, “{best['label']}” does best, by {abs(second[f'delta_{name}']):,.1f}.")
     criteria = joined(map(_CRITERIA.get, used))
     methods = f"{len(totals)} fits of the same trials were compared by {criteria}, summed over participants."
+    methods += f" Single trials were left out by Pareto-smoothed importance sampling {cite(PSIS)}." * (
+        "elpd_loo" in used
+    )
     if "cv_loglik" in used:
         methods += f" Each participant's trials were split into {spec.folds} folds, alike for every fit."
     totals = totals.drop_columns(

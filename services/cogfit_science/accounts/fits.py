@@ -30,6 +30,20 @@ def fit(spec: Any, table: Lookup) -> Account:
         "Each participant's estimates": estimates,
     }
     tables |= {"Each fit": fits} | ({"Goodness of fit": table("goodness")} if model.distribution else {})
+    if METHODS[spec.method.name].joint:
+        result = f"{model.name} was fitted hierarchically to {data}. "
+        result = (
+            result + "The chains converged."
+            if table("sampler")["converged"][0].as_py()
+            else f"The chains did not converge, so do not rely on these numbers. {result}"
+        )
+        caption = "The population's means, each on its scale. A level's natural value is that of the typical person."
+        tables = {
+            caption: table("population"),
+            "The population's SDs": table("population_sds"),
+            **tables,
+            "The chains": table("sampler"),
+        }
     methods = f"We fitted {data}{apart}.{phrases.exclusions(table('excluded'))} {phrases.model(spec.model)}"
     if spec.select.renormalize:
         methods += " The likelihood was renormalised to the window of RTs that was kept."

@@ -34,7 +34,10 @@ def model(spec: AnyModel, *, priors: bool = True) -> str:
     summary = built.summary.rstrip(".")
     summary = summary if summary[1].isupper() else summary[0].lower() + summary[1:]
     text = f"The model was {summary} {cite(*built.references)}"
-    options = [f"{key} = {value:g}" if isinstance(value, float) else f"{key} = {value}" for key, value in spec.model_dump(exclude={"name", "parameters", "responses"}).items()]
+    options = [
+        f"{key} = {value:g}" if isinstance(value, float) else f"{key} = {value}"
+        for key, value in spec.model_dump(exclude={"name", "parameters", "responses"}).items()
+    ]
     text += f", with the settings {joined(options)}." if options else "."
     if free := [_free(name, own, priors) for name, own in settings.items() if own.bounds]:
         text += f" Its free parameters were {joined(free)}."

@@ -1,16 +1,15 @@
-"""Choices and RTs beside a fit: Figures 1 and 4 of van der Velde et al. (2021), and a quantile-probability plot."""
+"""Choices and RTs beside a fit: Figure 4 of van der Velde et al. (2021), and a quantile-probability plot."""
 
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow.compute as pc
 from pydantic import TypeAdapter
 
 from cogfit_science.arrays import Floats, Trials
-from cogfit_science.drawing import BLUE, GREY, ORANGE, Lookup, captioned, panels
-from cogfit_science.models import AnyModel, actr_lba
+from cogfit_science.drawing import GREY, ORANGE, Lookup, captioned, panels
+from cogfit_science.models import AnyModel
 from cogfit_science.models.design import Designer
 from cogfit_science.models.design.fitted import fitted_values
 from cogfit_science.models.observable import Observable
@@ -97,30 +96,3 @@ def quantiles(figure: "Figure", table: Lookup) -> None:
     axes.set_title("Observed (circles) and fitted (crosses)", fontsize="medium")
     if axes.get_legend_handles_labels()[0]:
         figure.legend(title=", ".join([*table.spec["by"], *_factors(table)])[:40], loc="outside right upper")
-
-
-@captioned("The race at the median estimates: some accumulators' paths, and the RT densities that result.")
-def race(figure: "Figure", table: Lookup) -> None:
-    """At the median of each parameter's estimates."""
-    estimates, parameters = table("estimates"), actr_lba.PARAMETERS
-    known = (estimates["estimate"].filter(pc.equal(estimates["parameter"], p.name)).drop_null() for p in parameters)
-    values = np.array([np.median(own) if len(own) else p.typical for own, p in zip(known, parameters, strict=True)])
-    (times, cumulative), rng = actr_lba.cumulative(values), np.random.default_rng(0)
-    b, t_er = values[4] / (1 - values[5] / 2), values[6]
-    rts = np.linspace(0, np.interp(0.95, cumulative.sum(axis=0), times), 300)
-    above, below = figure.subplots(2, 1, sharex=True, height_ratios=(1, 2))
-    for k, (density, label, colour) in enumerate(
-        zip(actr_lba.densities(values, rts)[::-1], ("Correct", "Error"), (BLUE, ORANGE), strict=True)
-    ):
-        above.fill_between(rts, density, color=colour, alpha=0.5, linewidth=0, label=label)
-        for start, rate in zip(
-            b * values[5] * rng.random(12), rng.lognormal(values[k], values[2 + k], 12), strict=True
-        ):
-            below.plot([t_er, t_er + (b - start) / rate], [start, b], color=colour, linewidth=0.8, alpha=0.7)
-    above.set(ylabel="Density (1/s)", ylim=(0, None))
-    above.legend()
-    below.axhline(b, color="black")
-    below.axvspan(0, t_er, color=GREY, alpha=0.15, linewidth=0)
-    below.text(t_er / 2, b / 2, "t_er", horizontalalignment="center")
-    below.set(xlim=(0, rts[-1]), ylim=(0, 1.03 * b), xlabel="Time (s)", ylabel="Evidence")
-    below.set_yticks([0, b * values[5], b], ["0", "A", "b"])

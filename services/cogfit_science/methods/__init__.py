@@ -5,11 +5,14 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from cogfit_science.errors import InputError, listed
-from cogfit_science.methods import optimise, powell
+from cogfit_science.methods import bayes, optimise, powell
+from cogfit_science.methods.bayes.spec import BayesSpec
 from cogfit_science.methods.protocol import Method
 from cogfit_science.models import AnyModel, parameters
 
-METHODS: dict[str, Method] = {method.name: method for method in [optimise.MAP, optimise.ML, powell.RMSE_POWELL]}
+METHODS: dict[str, Method] = {
+    method.name: method for method in [optimise.MAP, optimise.ML, bayes.BAYES, powell.RMSE_POWELL]
+}
 
 DEFAULT_METHOD = optimise.OptimiseSpec()
 
@@ -19,7 +22,8 @@ def _named(given: Any) -> Any:
 
 
 AnyMethod = Annotated[
-    Annotated[optimise.OptimiseSpec | powell.PowellSpec, Field(discriminator="name")], BeforeValidator(_named)
+    Annotated[optimise.OptimiseSpec | BayesSpec | powell.PowellSpec, Field(discriminator="name")],
+    BeforeValidator(_named),
 ]
 
 

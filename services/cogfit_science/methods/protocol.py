@@ -1,6 +1,6 @@
 """What a method takes from a model, and what it gives back for one group."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -60,9 +60,9 @@ class Round(NamedTuple):
 class Joint:
     """How a method fits all groups at once: in rounds, whose parts can run side by side."""
 
-    settle: Callable[[Any, Design, Collection[str]], Any]
-    """Completes its spec, from everyone's design and the variables that differ only between people."""
-    first: Callable[[Any], Round]
+    settle: Callable[[Any, Design, Iterable[Trials], int], Any]
+    """Completes its spec, from everyone's design, each one's trials, and their number."""
+    first: Round
     run: Callable[[Any, People, Arrays, np.random.Generator], Arrays]
     review: Callable[[Any, People, list[Arrays], Arrays], Round | Pooled]
     """From the results of a round's parts, and what it carried."""
@@ -73,8 +73,8 @@ class Method:
     name: str
     summary: str
     uses_priors: bool
-    fitter: Callable[[Any], Fitter]
-    """From the method's own spec."""
+    fitter: Callable[[Any], Fitter] | None
+    """From the method's own spec. A method has this, or else is `joint`."""
     evaluations: Callable[[Any], int]
     """Roughly how often one fit evaluates the likelihood, which sets how many fits share a unit."""
     describe: Callable[[Any], str]
@@ -88,6 +88,5 @@ class Method:
     """The names of what it reports for each fit besides the log-likelihood."""
     caution: str = ""
     joint: Joint | None = None
-    """With this, `fitter` is not used."""
     columns: tuple[str, ...] = ()
     """What its fits' `numbers` have after the usual four."""

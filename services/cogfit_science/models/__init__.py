@@ -5,12 +5,13 @@ from typing import Annotated, get_args
 from pydantic import Field
 
 from cogfit_science.models.actr_lba import ActrLbaSpec
+from cogfit_science.models.actr_memory import MemorySpec
 from cogfit_science.models.actr_zero_back import ZeroBackSpec
 from cogfit_science.models.lba import LbaSpec
 from cogfit_science.models.lnr import LnrSpec
 from cogfit_science.models.protocol import Model
 
-_Specs = ActrLbaSpec | LbaSpec | LnrSpec | ZeroBackSpec
+_Specs = ActrLbaSpec | LbaSpec | LnrSpec | ZeroBackSpec | MemorySpec
 
 AnyModel = Annotated[_Specs, Field(discriminator="name")]
 DEFAULTS: list[AnyModel] = [spec(name=get_args(spec.__annotations__["name"])[0]) for spec in get_args(_Specs)]

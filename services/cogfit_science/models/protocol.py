@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit_science.arrays import Flags, Floats, Ints, Trials, scored
+from cogfit_science.drawing import Drawing
 from cogfit_science.models.priors import Distribution, Prior
 from cogfit_science.readers.roles import TrialFormat
 from cogfit_science.references import Reference
@@ -75,6 +76,8 @@ class Ridge:
     """The ways to hold them still."""
     caution: str = ""
     """What every anchored result says, if the anchored parameters are easily misread."""
+    rates: Mapping[str, str] = field(default_factory=dict)
+    """For a parameter whose step is in proportion to another parameter, that other one."""
 
 
 class Kernels(NamedTuple):
@@ -119,6 +122,10 @@ class Likelihood:
     """Draws that many plausible points, by point, accumulator and parameter."""
     uninformed: Callable[[Flags], Flags] = np.zeros_like
     """Which of the free values these trials are too few to set."""
+    cliffs: Mapping[int, Floats] = field(default_factory=dict)
+    """For a value, the places within a millisecond of which the likelihood may fall steeply."""
+    terms: Ints | None = None
+    """Where in `data` the kernel leaves each scored trial's log-likelihood, if it does."""
 
 
 class UnfittableError(Exception):
@@ -158,8 +165,14 @@ class Model:
     """How many have parameters of their own. In every cell, the first is that of the right answer."""
     responses: tuple[str, ...] = ()
     """Their names, if they have any."""
-    figures: tuple[str, ...] = ()
-    """Those of a fit's that only this model has."""
+    figures: Mapping[str, Drawing] = field(default_factory=dict)
+    """A fit's, besides those that every model has."""
+    tables: Callable[[Trials, Floats, Cells], dict[str, Trials]] | None = None
+    """Likewise, from one group's trials and values."""
+    columns: tuple[str, ...] = ()
+    """The names that those tables use."""
+    times_errors: bool = True
+    """Whether it predicts the RTs of errors."""
 
     @property
     def built_in(self) -> set[str]:

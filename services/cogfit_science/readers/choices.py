@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cogfit_science.arrays import Flags, Ints, Trials
+from cogfit_science.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.readers import cells, deadlines, exports
 from cogfit_science.readers.roles import (
     Columns,
     Role,
     TrialFormat,
+    Unit,
     Units,
     column_of,
     look_for,
@@ -40,11 +41,15 @@ def find(sheet: Sheet, given: Columns) -> Columns:
     given = exports.find_part(sheet, given, column_of(look_for(sheet, RT, given))) | given
     if (rt := given["rt"]) is None:
         raise not_found(sheet, RT)
+    return {"rt": rt} | find_score(sheet, given)
+
+
+def find_score(sheet: Sheet, given: Columns) -> Columns:
     # Naming the answer asks for a comparison; otherwise a column of scores comes first.
     if (given.get("correct") or not given.get("answer")) and (correct := look_for(sheet, CORRECT, given)):
         if "correct" not in given:
             _rule_out_answer(sheet, str(correct))
-        return {"rt": rt, "correct": correct, "response": given.get("response")}
+        return {"correct": correct, "response": given.get("response")}
     response, answer = look_for(sheet, RESPONSE, given), look_for(sheet, ANSWER, given)
     if response is None and given.get("answer"):
         raise not_found(sheet, RESPONSE)
@@ -52,7 +57,7 @@ def find(sheet: Sheet, given: Columns) -> Columns:
         raise not_found(sheet, CORRECT, ", or else name both response and answer")
     if response == answer:
         raise InputError("The response and the answer must be different columns.", at=("columns", "answer"))
-    return {"rt": rt, "response": response, "answer": answer}
+    return {"response": response, "answer": answer}
 
 
 def _rule_out_answer(sheet: Sheet, column: str) -> None:
@@ -68,25 +73,37 @@ def _rule_out_answer(sheet: Sheet, column: str) -> None:
 
 def read(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
     exports.exclude_non_trials(sheet, columns)
-    rt, deadline = sheet.numbers(str(columns["rt"])), column_of(columns.get("deadline")) or sheet.deadline
-    rt[exports.timeouts(sheet, str(columns["rt"]))] = np.nan
-    sheet.refuse(rt > _LONGEST, str(columns["rt"]), "is too long for an RT. Is this a column of clock times?")
-    unit = infer_unit(rt[sheet.kept & (rt > 0)], units.rt, "rt")
-    rt, missed, limits = in_seconds(rt, unit), np.zeros(len(rt), dtype=bool), {}
+    (rt, unit), deadline = (
+        read_rts(sheet, str(columns["rt"]), units),
+        column_of(columns.get("deadline")) or sheet.deadline,
+    )
+    missed, limits = np.zeros(len(rt), dtype=bool), {}
     if deadline:
         limits["deadline"] = deadlines.read_deadlines(sheet, deadline, unit)
         missed = deadlines.missed(sheet, rt, limits["deadline"])
         sheet.kept &= ~missed  # for now, since they need no response and no score
     sheet.exclude(~(rt > 0), "no response")
-    if scores := columns.get("correct"):
-        if response := columns.get("response"):
-            sheet.exclude(sheet.holds(str(response), [None]), "no response")
-        correct, missing = yes_or_no(sheet, CORRECT, scores)
-        sheet.exclude(missing, "not scored")
-    else:
-        correct = _compare(sheet, str(columns["response"]), str(columns["answer"]))
+    correct = read_score(sheet, columns)
     sheet.kept |= missed
     return {"rt": np.where(missed, np.nan, rt), "correct": correct & ~missed, **limits}, Units(rt=unit)
+
+
+def read_rts(sheet: Sheet, column: str, units: Units) -> tuple[Floats, Unit | None]:
+    rt = sheet.numbers(column)
+    rt[exports.timeouts(sheet, column)] = np.nan
+    sheet.refuse(rt > _LONGEST, column, "is too long for an RT. Is this a column of clock times?")
+    unit = infer_unit(rt[sheet.kept & (rt > 0)], units.rt, "rt")
+    return in_seconds(rt, unit), unit
+
+
+def read_score(sheet: Sheet, columns: Columns) -> Flags:
+    if not (scores := columns.get("correct")):
+        return _compare(sheet, str(columns["response"]), str(columns["answer"]))
+    if response := columns.get("response"):
+        sheet.exclude(sheet.holds(str(response), [None]), "no response")
+    correct, missing = yes_or_no(sheet, CORRECT, scores)
+    sheet.exclude(missing, "not scored")
+    return correct
 
 
 def _compare(sheet: Sheet, response: str, answer: str) -> Flags:

@@ -25,13 +25,14 @@ class Marked(Spec):
 Column = Text | Marked | None
 Columns = dict[str, Column]
 Unit = Literal["s", "ms"]
+ClockUnit = Literal["s", "ms", "min", "h", "d"]
 
 
 class Units(Spec):
     """A unit left out is inferred where the values leave no doubt."""
 
     rt: Unit | None = omitted()
-    onset: Unit | None = omitted()
+    onset: ClockUnit | None = omitted()
     """Of onsets and durations."""
 
 
@@ -117,7 +118,7 @@ def named_like(sheet: Sheet, role: Role, taken: Collection[Column] = ()) -> list
     free = [name for name in sheet.dataset.columns if name not in taken]
     # "RT (ms)" is rt, and so is a second column of that name, "rt (2)".
     plain = {name: re.sub(r"\(.*\)|\[.*]|[\W_]", "", name.casefold()) for name in free}
-    for names in (role.name.split(), role.usual.split(), role.last_resort.split()):
+    for names in ([role.name.replace("_", "")], role.usual.split(), role.last_resort.split()):
         if found := [name for name in free if plain[name] in names]:
             return found
     return []

@@ -1,6 +1,6 @@
 """The schedule of a zero-back task: cues, each followed by the stimuli to compare with it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from cogfit_science.arrays import Flags, Floats, Ints, Trials, repeated
 from cogfit_science.errors import listed
 from cogfit_science.readers import cells
+from cogfit_science.readers.events import Events
 from cogfit_science.readers.roles import Columns, Role, Units, look_for, not_found
-from cogfit_science.readers.sheet import Labels, Sheet
+from cogfit_science.readers.sheet import Sheet
 from cogfit_science.readers.times import in_seconds, infer_unit
 
 KIND = Role("kind", "cue or stimulus", "event eventtype eventkind")
@@ -19,7 +20,7 @@ CATEGORY = Role("category", "Its category; without this, all share one", "stimty
 DURATION = Role("duration", "How long a stimulus is shown; without this, stimulus_duration", "durationms")
 BLOCK = Role("block", "Optional; each block must begin with a cue", "blocknr blocknumber")
 SESSION = Role("session", "Optional; the clock may restart where it changes", "run")
-TRIAL_TYPE = Role("trial_type", "Optional; target, lure or nonlure, to check the items by", "trialtype targettype")
+TRIAL_TYPE = Role("trial_type", "Optional; target, lure or nonlure, to check the items by", "targettype")
 ROLES = (KIND, ONSET, ITEM, CATEGORY, DURATION, BLOCK, SESSION, TRIAL_TYPE)
 
 _CUES = frozenset(["cue", "cues"])
@@ -57,7 +58,7 @@ def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, 
         sheet.exclude(sheet.holds(kind, [word]), f"not a zero-back event ({word})", asked=True)
     cues, stimuli = sheet.holds(kind, _CUES), sheet.holds(kind, _STIMULI)
     sheet.refuse(~cues & ~stimuli, kind, "is neither cue nor stimulus. Leave out other rows with select.where.")
-    events = _Events(sheet, columns, groups)
+    events = Events(sheet, columns, groups)
     events.refuse(events.since(events.first) >= most, "kind", f"is past the limit of {most:,} events for one fit.")
 
     cue, new_session = cues[events.rows], events.changes("session")
@@ -103,58 +104,7 @@ def trial_types(cue: Flags, items: Ints) -> NDArray[np.object_]:
     return types
 
 
-class _Events:
-    """The kept rows, with each group's together and in the file's order."""
-
-    def __init__(self, sheet: Sheet, columns: Columns, groups: Ints) -> None:
-        self.sheet, self.columns = sheet, columns
-        kept = np.flatnonzero(sheet.kept)
-        self.rows = kept[np.argsort(groups[kept], kind="stable")]
-        self.groups = groups[self.rows]
-        self.first: Flags = np.diff(self.groups, prepend=-1) != 0
-
-    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Back to a value for every row of the sheet."""
-        spread = np.zeros(len(self.sheet.rows), dtype=values.dtype)
-        spread[self.rows] = values
-        return spread
-
-    def refuse(self, events: Flags, role: str, fault: str) -> None:
-        if events.any():
-            self.sheet.refuse(self.spread(events), str(self.columns[role]), fault)
-
-    def since(self, marks: Flags) -> Ints:
-        positions = np.arange(len(marks))
-        return positions - np.maximum.accumulate(positions * marks)
-
-    def numbers(self, role: str) -> Floats:
-        return self.sheet.numbers(str(self.columns[role]))[self.rows]
-
-    def codes(self, role: str) -> Ints:
-        column = self.columns[role]
-        return self.sheet.labels(str(column)).codes[self.rows] if column else np.zeros(len(self.rows), dtype=np.int64)
-
-    def changes(self, role: str) -> Flags:
-        changed: Flags = self.first | (np.diff(self.codes(role), prepend=-1) != 0)
-        return changed
-
-    def returns(self, role: str) -> Flags:
-        """The events whose label has been seen before in their group."""
-        codes = self.codes(role)
-        return repeated(self.groups * (codes.max(initial=0) + 1) + codes)
-
-    def names(self, role: str) -> Labels:
-        """Labels in any letter case, each spelled as it first was."""
-        if not self.columns[role]:
-            return Labels(["any"], self.codes(role))
-        labels = self.sheet.labels(str(self.columns[role]))
-        self.refuse(labels.where(lambda text: text in ("", "na"))[self.rows], role, f"does not name the {role}.")
-        firsts: dict[str, int] = {}
-        same = np.array([firsts.setdefault(cells.folded(level), code) for code, level in enumerate(labels.levels)])
-        return Labels(labels.levels, same[labels.codes[self.rows]])
-
-
-def _times(events: _Events, clock: Clock, cue: Flags, new_session: Flags, units: Units) -> tuple[Floats, Floats, Units]:
+def _times(events: Events, clock: Clock, cue: Flags, new_session: Flags, units: Units) -> tuple[Floats, Floats, Units]:
     """Onsets on one clock for each group, and the durations of the stimuli."""
     onset = events.numbers("onset")
     events.refuse(~(np.abs(onset) < _LATEST_ONSET), "onset", "is not a time. Every cue and stimulus needs an onset.")

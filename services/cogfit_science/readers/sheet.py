@@ -95,6 +95,10 @@ class Sheet:
         same: Flags = pc.equal(self.dataset.cells[column], text).to_numpy()
         return same
 
+    def starts_with(self, column: str, pattern: str) -> bool:
+        """Whether any cell does."""
+        return bool(pc.any(pc.match_substring_regex(self._encode(column).dictionary, f"^{pattern}")).as_py())
+
     def holds(self, column: str, values: Iterable[Value]) -> Flags:
         """The rows that hold any of the values, however the file spells it."""
         spellings: set[str] = set()

@@ -89,10 +89,15 @@ class Cohort:
     def sizes(self, trials: int | None) -> Ints:
         return self.schedules.sizes[self.own] if self.schedules else np.full(len(self.keys), trials)
 
-    def units(self, trials: int | None, work: Floats) -> list[Tables]:
+    def each_schedule(self) -> Iterator[Trials]:
+        if not self.schedules:
+            return iter([self.sample])
+        return groups.unpack({"trials": self.schedules.trials, "sizes": pa.table({"rows": self.schedules.sizes})})
+
+    def units(self, trials: int | None, work: Floats, *, together: bool = False) -> list[Tables]:
         """A schedule that several people share travels once in each unit."""
         units = []
-        for first, end in groups.batches(work):
+        for first, end in [(0, len(work))] if together else groups.batches(work):
             unit = {"keys": self.keys[first:end], "values": self.values[first:end]}
             if chosen := self.schedules:
                 needed, own = np.unique(self.own[first:end], return_inverse=True)

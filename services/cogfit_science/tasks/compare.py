@@ -1,4 +1,4 @@
-"""The `compare` task: which of several fits of the same trials does best, by AIC, BIC and cross-validation."""
+"""The `compare` task: which of several fits of the same trials does best, by AIC, BIC, cross-validation or PSIS-LOO."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
@@ -8,23 +8,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
+from cogfit_science import draws
 from cogfit_science.accounts import analyses as accounts
-from cogfit_science.arrays import Ints, scored
+from cogfit_science.arrays import Floats, Ints, scored
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.methods import METHODS
 from cogfit_science.methods.optimise import OptimiseSpec
-from cogfit_science.models.design import survey
+from cogfit_science.models.design import Designer, survey
 from cogfit_science.models.protocol import evaluate
 from cogfit_science.readers.trials import from_table, grouped_trials
 from cogfit_science.spec import Count, JobId, Source, TaskSpec
 from cogfit_science.streams import stream
-from cogfit_science.tasks import groups
+from cogfit_science.tasks import groups, loo
 from cogfit_science.tasks.attempts import Attempts
 from cogfit_science.tasks.fit import FitSpec
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task, concatenated
 
+Row = dict[str, Any]
+
 _SCORED_BY = ("participant", "rt", "correct", "deadline", "rt_min", "rt_max", "scored", "onset", "item")
-_CRITERIA = {"aic": 1, "bic": 1, "cv_loglik": -1}  # with the sign that makes less better
+_CRITERIA = {"aic": 1, "bic": 1, "cv_loglik": -1, "elpd_loo": -1}  # with the sign that makes less better
+_LOO_WORK = 6e4  # for a trial
 _SCHEMA = pa.schema(
     {
         "participant": pa.string(),
@@ -34,7 +38,7 @@ _SCHEMA = pa.schema(
         "n_parameters": pa.int64(),
     }
     | dict.fromkeys(["loglik", *_CRITERIA, *(f"delta_{name}" for name in _CRITERIA)], pa.float64())
-    | {"message": pa.string()}
+    | {"se_delta_elpd_loo": pa.float64(), "n_doubtful": pa.int64(), "message": pa.string()}
 )
 
 
@@ -57,7 +61,7 @@ def check(spec: CompareSpec) -> None:
 def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
     check(spec)
     assert spec.seed is not None
-    units, fits, first, choices = [], [], None, set[int]()
+    units, fits, first, choices, kinds = [], [], None, set[int](), set[bool]()
     for index, job in enumerate(spec.jobs):
         result = inputs.job(f"jobs/{index}", "fit")
         fit, trials = _fit_of(result, index), result.table("trials")
@@ -76,10 +80,15 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
             .select(["participant", "n_trials", "n_parameters", "loglik", "message"])
             .to_pylist()
         ]
-        if spec.folds:
+        if len(kinds := kinds | {fit.method.name == "bayes"}) > 1:
+            raise InputError("A fit by bayes can be compared only with others by bayes.", at=("jobs", index))
+        if fit.method.name == "bayes":
+            units += _loo_units(fit, index, trials.append_column("fold", pa.array(np.argsort(order))), result)
+        elif spec.folds:
             trials = trials.append_column("fold", pa.array(_folds(spec, first)[np.argsort(order)]))
             units += _units(spec, fit, index, trials, result.table("fits"))
     carried = {"fits": pa.Table.from_pylist(fits)}
+    spec = spec.model_copy(update={"folds": 0}) if True in kinds else spec
     return spec, Step(units=units, carried=carried) if units else combine(spec, [], carried)
 
 
@@ -92,6 +101,8 @@ def _describe(fit: FitSpec) -> str:
 
 def _fit_of(result: Result, index: int) -> FitSpec:
     fit = FitSpec.model_validate(result.spec)
+    if fit.method.name == "bayes":
+        return fit
     if not isinstance(fit.method, OptimiseSpec):
         raise InputError(f"A fit by {fit.method.name} has no likelihood to compare.", at=("jobs", index))
     return fit.model_copy(update={"method": fit.method.model_copy(update={"intervals": False})})
@@ -131,10 +142,36 @@ def _units(spec: CompareSpec, fit: FitSpec, index: int, trials: pa.Table, fits: 
     return [unit | {"fit": which} for unit in groups.split(rows, sizes, work, keys=keys)]
 
 
+def _loo_units(fit: FitSpec, index: int, trials: pa.Table, result: Result) -> list[Tables]:
+    """A trial's `fold` is its place in an order that all the fits share."""
+    terms, drawn = draws.individuals(result.file(draws.FILE), loo.MOST_DRAWS)
+    keys, which = pa.table({"participant": list(drawn)}), pa.table({"index": [index], "spec": [fit.model_dump_json()]})
+    rows, sizes = grouped_trials(trials, keys)
+    values = pa.table({name: [own[:, k] for own in drawn.values()] for k, name in enumerate(terms)})
+    return [
+        unit | {"fit": which}
+        for unit in groups.split(rows, sizes, sizes.astype(float) * _LOO_WORK, keys=keys, draws=values)
+    ]
+
+
+def _run_loo(fit: FitSpec, index: int, unit: Tables) -> Tables:
+    designer, parts = Designer(fit.model), []
+    fixed = {name: setting.fixed or 0 for name, setting in fit.model.parameters.items()}
+    for name, drawn, own in zip(unit["keys"][0], unit["draws"].to_pylist(), groups.unpack(unit), strict=True):
+        design, trials = designer(own)
+        rows = (fixed | dict(zip(drawn, row, strict=True)) for row in zip(*drawn.values(), strict=True))
+        elpd, shapes = loo.psis(loo.pointwise(design, trials, np.array(list(map(design.values_at, rows)))))
+        labels = {"index": pa.repeat(index, len(elpd)), "participant": pa.repeat(name, len(elpd))}
+        parts.append(pa.table(labels | {"trial": trials["fold"][scored(trials)], "elpd": elpd, "shape": shapes}))
+    return {"loo": pa.concat_tables(parts)}
+
+
 def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:
     assert spec.seed is not None
     (which,) = unit["fit"].to_pylist()
     fit, rows = FitSpec.model_validate_json(which["spec"]), []
+    if "draws" in unit:
+        return _run_loo(fit, which["index"], unit)
     fitter = Attempts(fit.model, fit.method)
     for key, trials in zip(groups.labels(unit["keys"]), groups.unpack(unit), strict=True):
         total, message, counted, (design, trials) = 0.0, None, scored(trials), fitter.designer(trials)
@@ -169,14 +206,31 @@ def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> St
     people: dict[str, dict[int, dict[str, Any]]] = {}
     for row in carried["fits"].to_pylist():
         blank = {"participant": row["participant"], "job": row["job"], "label": row["label"], "message": None}
-        sums = {"n_trials": 0, "n_parameters": 0, "loglik": 0.0, "cv_loglik": 0.0 if spec.folds else np.nan}
+        sums = {
+            "elpd_loo": np.nan,
+            "n_trials": 0,
+            "n_parameters": 0,
+            "loglik": 0.0,
+            "cv_loglik": 0.0 if spec.folds else np.nan,
+        }
         own = people.setdefault(row["participant"], {}).setdefault(row["index"], blank | sums)
         own["n_trials"] += row["n_trials"]
         own["n_parameters"] += row["n_parameters"] or 0
         if row["n_trials"] and row["loglik"] is None:
             own |= {"loglik": np.nan, "cv_loglik": np.nan, "message": row["message"]}
         own["loglik"] += row["loglik"] or 0
-    for row in concatenated(results)["held_out"].to_pylist() if results else ():
+    found, by_trial = concatenated(results) if results else {}, dict[tuple[str, int], Floats]()
+    if "loo" in found:
+        ordered = found["loo"].sort_by("trial").group_by(["participant", "index"], use_threads=False)
+        for row in ordered.aggregate([("elpd", "list"), ("shape", "list")]).to_pylist():
+            by_trial[row["participant"], row["index"]] = elpd = np.array(row["elpd_list"])
+            doubtful = int((np.array(row["shape_list"]) > loo.DOUBTFUL).sum())
+            people[row["participant"]][row["index"]] |= {
+                "elpd_loo": elpd.sum(),
+                "n_doubtful": doubtful,
+                "message": None,
+            }
+    for row in found["held_out"].to_pylist() if "held_out" in found else ():
         own = people[row["participant"]][row["index"]]
         own["cv_loglik"] += row["cv_loglik"]
         own["message"] = own["message"] or row["message"]
@@ -188,7 +242,7 @@ def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> St
     totals = [row | {"participant": None, "message": None} for row in each[0]]
     for name in ("n_trials", "n_parameters", "loglik", *_CRITERIA):
         # A total is over the people who have that figure in every fit.
-        judged_by = name if name in _CRITERIA else "loglik"
+        judged_by = name if name in _CRITERIA else "elpd_loo" if by_trial else "loglik"
         whole = [rows for rows in each if np.isfinite([row[judged_by] for row in rows]).all()]
         for index, total in enumerate(totals):
             total[name] = sum(rows[index][name] for rows in whole) if whole else np.nan
@@ -197,10 +251,27 @@ def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> St
             best = sign * np.min([sign * row[name] for row in rows])
             for row in rows:
                 row[f"delta_{name}"] = row[name] - best
+    if by_trial:
+        _add_spreads(totals, [rows for rows in each if np.isfinite([row["elpd_loo"] for row in rows]).all()], by_trial)
     table = [{k: None if v != v else v for k, v in row.items()} for rows in (totals, *each) for row in rows]
     faults = [f"{quoted(row['participant'])} in {row['job']}: {row['message']}" for row in table if row["message"]]
     warnings = [f"{len(faults):,} figures are missing, and the totals leave those people out. {' '.join(faults[:5])}"]
-    return Step({"comparison": pa.Table.from_pylist(table, _SCHEMA)}, warnings if faults else [])
+    warnings = warnings if faults else []
+    if doubtful := max(int(total.get("n_doubtful") or 0) for total in totals):
+        warnings.append(
+            f"Up to {doubtful:,} trials of a fit sway it too much for their elpd_loo to be exact (Pareto k > 0.7)."
+        )
+    return Step({"comparison": pa.Table.from_pylist(table, _SCHEMA)}, warnings)
+
+
+def _add_spreads(totals: list[Row], people: list[list[Row]], by_trial: dict[tuple[str, int], Floats]) -> None:
+    """The standard error of each difference from the best fit, from its spread over the trials."""
+    elpds = [np.array([by_trial[row["participant"], k] for k, row in enumerate(rows)]) for rows in people]
+    for rows, own in zip((totals, *people), (np.hstack(elpds), *elpds), strict=True):
+        for row, gaps in zip(rows, own - own[own.sum(axis=1).argmax()], strict=True):
+            row["se_delta_elpd_loo"] = gaps.std() * np.sqrt(len(gaps))
+    for index, total in enumerate(totals):
+        total["n_doubtful"] = sum(rows[index]["n_doubtful"] for rows in people)
 
 
 TASK = Task("compare", "Compares fits of the same trials.", plan, accounts.compare, run, combine, check=check)

@@ -1,6 +1,7 @@
 """The `fit` task: one fit of a model for each participant and `by` group."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,9 +12,9 @@ from cogfit_science import methods
 from cogfit_science.accounts import fits as accounts
 from cogfit_science.arrays import Ints, Trials, scored
 from cogfit_science.errors import InputError, quoted
-from cogfit_science.figures import behaviour, by_level, responses
+from cogfit_science.figures import behaviour, by_level, posterior, responses
 from cogfit_science.methods import DEFAULT_METHOD, METHODS, AnyMethod
-from cogfit_science.models import DEFAULTS, AnyModel, parameters
+from cogfit_science.models import DEFAULTS, MODELS, AnyModel, parameters
 from cogfit_science.models.design import Design, survey
 from cogfit_science.models.observable import Observable
 from cogfit_science.presets import PRESETS
@@ -22,11 +23,12 @@ from cogfit_science.readers.trials import from_table
 from cogfit_science.readers.variables import Wanted, stored
 from cogfit_science.spec import Count, Data, Source, TaskSpec
 from cogfit_science.streams import stream
-from cogfit_science.tasks import fit_tables, goodness, groups, predictions
+from cogfit_science.tasks import fit_tables, goodness, groups, jointly, predictions
 from cogfit_science.tasks.attempts import Attempts, Fitted
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 
 MOST_RUNS = 10_000
+_OF_DRAWS = {"forest": posterior.forest, "predictive": posterior.predictive, "trace": posterior.trace}
 
 
 class FitSpec(TrialsSpec, TaskSpec):
@@ -44,24 +46,38 @@ class FitSpec(TrialsSpec, TaskSpec):
 def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     model_spec, method_spec = methods.resolve(spec.model, spec.method)
     model, method = model_spec.build(), METHODS[method_spec.name]
-    reserved, variables = {*fit_tables.COLUMNS, *predictions.COLUMNS, *goodness.COLUMNS}, survey.wanted(model_spec)
+    reserved, variables = (
+        {*fit_tables.COLUMNS, *predictions.COLUMNS, *goodness.COLUMNS, *model.columns},
+        survey.wanted(model_spec),
+    )
     chosen = select_trials(inputs.datasets["data"], model.trials, spec, reserved, variables)
     if len(chosen.keys) > groups.MOST_GROUPS:
         message = f"This makes {len(chosen.keys):,} groups, and a job may have {groups.MOST_GROUPS:,}."
         raise InputError(message, at=("by",) if spec.by else ("columns", "participant"))
 
     trials = from_table(chosen.trials.select(chosen.roles))
-    _require_variation(variables, trials, chosen.sizes)
+    if method.joint and spec.by:
+        advice = f'Give the parameters that it may affect a formula, such as "~ {spec.by[0]}", and set by to [].'
+        raise InputError(f"{method.name} fits everyone at once. {advice}", at=("by",))
+    _require_variation(variables, trials, chosen.sizes.sum(keepdims=True) if method.joint else chosen.sizes)
     model_spec, design = settle(model_spec, method_spec, trials, spec.by)
     runs = model.runs if spec.runs is None else spec.runs
-    work = survey.effort(design, chosen.sizes) * (method.evaluations(method_spec) + runs)
-    units = groups.split(chosen.trials.select(chosen.roles), chosen.sizes, work, keys=chosen.keys)
+    rows, evaluations = chosen.trials.select(chosen.roles), method.evaluations(method_spec)
+    if method.joint:
+        (cohort,) = groups.split(
+            rows, chosen.sizes, survey.effort(design, chosen.sizes, 1), together=True, keys=chosen.keys
+        )
+        method_spec = method.joint.settle(method_spec, design, groups.unpack(cohort), int((chosen.sizes > 0).sum()))
+        step = replace(jointly.step(cohort, method.joint.first, 0), later=cohort["cost"][0][0].as_py() * evaluations)
+    else:
+        work = survey.effort(design, chosen.sizes) * (evaluations + runs)
+        step = Step(units=groups.split(rows, chosen.sizes, work, keys=chosen.keys))
     spec = spec.model_copy(update={**dict(chosen.resolved), "model": model_spec, "method": method_spec, "runs": runs})
     warnings = chosen.warnings + cautions(model_spec, method_spec)
     if spec.preset:
         warnings += PRESETS[spec.preset].cautions(spec.model_dump(mode="json"))
     tables = {"trials": chosen.trials, "excluded": chosen.excluded}
-    return spec, Step(tables, warnings, units)
+    return spec, replace(step, tables=tables, warnings=warnings)
 
 
 def _require_variation(variables: Mapping[str, Wanted], trials: Trials, sizes: Ints) -> None:
@@ -70,7 +86,7 @@ def _require_variation(variables: Mapping[str, Wanted], trials: Trials, sizes: I
     for name, own in variables.items():
         values = stored(trials, name)[counted]
         if not (together & (values[1:] != values[:-1])).any():
-            advice = "For differences between people, run the task effects on the estimates."
+            advice = "For differences between people, use the method 'bayes', or the task effects."
             raise InputError(f"{quoted(name)} never varies within one fit's trials. {advice}", at=own.at)
 
 
@@ -92,12 +108,17 @@ def cautions(model: AnyModel, method: AnyMethod) -> list[str]:
 
 def run(spec: FitSpec, unit: Tables, reach: Reach) -> Tables:
     assert spec.seed is not None
-    model, settings, method = spec.model.build(), spec.model.parameters, METHODS[spec.method.name]
-    fitter = Attempts(spec.model, spec.method)
-    fits, sizes, means = [], [], np.full((len(unit["keys"]), len(predictions.COLUMNS)), np.nan)
-    scores = []
-    for key, trials, row in zip(groups.labels(unit["keys"]), groups.unpack(unit), means, strict=True):
-        fits.append(fit := fitter(trials, stream(spec.seed, *key)))
+    if METHODS[spec.method.name].joint:
+        return jointly.run(spec, unit)
+    fitter, each = Attempts(spec.model, spec.method), zip(groups.labels(unit["keys"]), groups.unpack(unit), strict=True)
+    return _tabulate(spec, unit, [fitter(trials, stream(spec.seed, *key)) for key, trials in each])
+
+
+def _tabulate(spec: FitSpec, unit: Tables, fits: Sequence[Fitted | str]) -> Tables:
+    assert spec.seed is not None
+    model, method, keys = spec.model.build(), METHODS[spec.method.name], unit["keys"]
+    sizes, scores, means = [], [], np.full((len(keys), len(predictions.COLUMNS)), np.nan)
+    for key, trials, fit, row in zip(groups.labels(keys), groups.unpack(unit), fits, means, strict=True):
         sizes.append(scored(trials).sum())
         scores.append(
             goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
@@ -105,21 +126,31 @@ def run(spec: FitSpec, unit: Tables, reach: Reach) -> Tables:
             else None
         )
         if spec.runs:
-            row[:2] = predictions.observe(trials)
+            row[:2] = predictions.observe(model, trials)
             if isinstance(fit, Fitted):
                 rng = stream(spec.seed, *key, "predictions")
                 row[2:] = fit.design.predict(fit.trials, fit.fit.values[None], spec.runs, rng)
     tables = {
-        **fit_tables.estimates(settings, unit["keys"], fits),
-        "fits": fit_tables.summary(method, unit["keys"], np.array(sizes), fits),
+        **fit_tables.estimates(method, spec.model.parameters, keys, fits),
+        "fits": fit_tables.summary(method, keys, np.array(sizes), fits),
     }
     if model.distribution:
-        tables["goodness"] = goodness.tabulate(unit["keys"], scores)
-    return tables | {"predictions": predictions.tabulate(unit["keys"], means)} if spec.runs else tables
+        tables["goodness"] = goodness.tabulate(keys, scores)
+    tables |= fit_tables.own(keys, fits)
+    return tables | {"predictions": predictions.tabulate(keys, means)} if spec.runs else tables
 
 
 def combine(spec: FitSpec, results: Sequence[Tables], carried: Tables) -> Step:
-    tables = concatenated(results)
+    if not METHODS[spec.method.name].joint:
+        return _conclude(spec, concatenated(results))
+    if isinstance(outcome := jointly.combine(spec, results, carried), Step):
+        return outcome
+    pooled, fits = outcome
+    step = _conclude(spec, _tabulate(spec, carried, fits) | pooled.tables)
+    return replace(step, alarms=pooled.alarms, files=pooled.files, figures=[*_OF_DRAWS, *step.figures])
+
+
+def _conclude(spec: FitSpec, tables: Tables) -> Step:
     if spec.runs:
         tables["correlations"] = predictions.correlations(tables["predictions"])
     warnings, figures = fit_tables.warnings(tables), ["performance", "predictions"] if spec.runs else []
@@ -158,6 +189,7 @@ TASK = Task(
         "estimates": by_level.estimates,
         "distributions": responses.distributions,
         "quantiles": responses.quantiles,
-        "race": responses.race,
+        **{name: drawing for model in MODELS.values() for name, drawing in model.figures.items()},
+        **_OF_DRAWS,
     },
 )

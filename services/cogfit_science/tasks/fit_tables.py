@@ -11,13 +11,16 @@ from cogfit_science.errors import listed
 from cogfit_science.methods import METHODS
 from cogfit_science.methods.protocol import Fit, Method
 from cogfit_science.models.parameters import Settings
+from cogfit_science.readers.trials import to_table
 from cogfit_science.tasks.attempts import Fitted
 from cogfit_science.tasks.groups import columns, nullable
 from cogfit_science.tasks.protocol import Tables
 
 _NUMBERS = ("estimate", "se", "lower", "upper")
 COLUMNS = {"parameter", *_NUMBERS, "status", "n_trials", "loglik", "aic", "bic", "fitted", "converged", "message"}
-COLUMNS |= {"term", "n_parameters"} | {name for method in METHODS.values() for name in method.scores}
+COLUMNS |= {"term", "n_parameters"} | {
+    name for method in METHODS.values() for name in (*method.scores, *method.columns)
+}
 
 _DOUBTS = {
     "unidentified": "Not determined by the data, and left without an estimate",
@@ -30,22 +33,27 @@ def factors(settings: Settings) -> list[str]:
     return list(dict.fromkeys(name for setting in settings.values() for name in setting.levels))
 
 
-def estimates(settings: Settings, keys: pa.Table, fits: Sequence[Fitted | str]) -> Tables:
+def estimates(method: Method, settings: Settings, keys: pa.Table, fits: Sequence[Fitted | str]) -> Tables:
     """And the coefficients, if there is a formula. A group that could not be fitted has no rows."""
     fitted = {index: fit for index, fit in enumerate(fits) if isinstance(fit, Fitted)}
     quantities = [quantity for found in fitted.values() for quantity in found.design.quantities]
     counts = np.array([len(found.design.rows) for found in fitted.values()], dtype=np.int64)
-    numbers, statuses = [np.empty((0, len(_NUMBERS)))], []
+    names = (*_NUMBERS, *method.columns)
+    numbers, statuses = [np.empty((0, len(names)))], list[str]()
     for design, _, fit in fitted.values():
         numbers.append(np.where(design.rows[:, None] < 0, np.nan, fit.numbers[design.rows]))
-        statuses += [fit.statuses[row] if row >= 0 else "unidentified" for row in design.rows.tolist()]
+        given = [fit.statuses[row] if row >= 0 else "unidentified" for row in design.rows.tolist()]
+        for k, quantity in enumerate(design.quantities if fit.lent else ()):
+            if quantity.name in fit.lent:
+                numbers[-1][k], given[k] = fit.lent[quantity.name], "estimated"
+        statuses += given
     table = pa.table(
         {
             **columns(keys.take(np.repeat(np.array(list(fitted), dtype=np.int64), counts))),
             **{name: pa.array([q.levels.get(name) for q in quantities], pa.string()) for name in factors(settings)},
             "parameter": pa.array([quantity.parameter for quantity in quantities], pa.string()),
             "term": pa.array([quantity.term for quantity in quantities], pa.string()),
-            **{name: nullable(column) for name, column in zip(_NUMBERS, np.concatenate(numbers).T, strict=True)},
+            **{name: nullable(column) for name, column in zip(names, np.concatenate(numbers).T, strict=True)},
             "status": pa.array(statuses, pa.string()),
         }
     )
@@ -55,6 +63,23 @@ def estimates(settings: Settings, keys: pa.Table, fits: Sequence[Fitted | str]) 
         "estimates": table.filter(table["term"].is_null()).drop_columns("term"),
         "coefficients": table.filter(table["term"].is_valid()).drop_columns(factors(settings)),
     }
+
+
+def own(keys: pa.Table, fits: Sequence[Fitted | str]) -> Tables:
+    """Those that the model declares."""
+    made = {
+        index: found.design.model.tables(
+            found.trials, found.design.slots_at(found.fit.values), found.design.cells(found.trials)
+        )
+        for index, found in enumerate(fits)
+        if isinstance(found, Fitted) and found.design.model.tables
+    }
+    tables = {}
+    for name, first in next(iter(made.values()), {}).items():
+        parts = [each[name] for each in made.values()]
+        labels = keys.take(np.repeat(list(made), [len(next(iter(part.values()))) for part in parts]))
+        tables[name] = to_table({key: np.concatenate([part[key] for part in parts]) for key in first}, columns(labels))
+    return tables
 
 
 def summary(method: Method, keys: pa.Table, sizes: Ints, attempts: Sequence[Fitted | str]) -> pa.Table:

@@ -27,7 +27,7 @@ def batches(work: Floats) -> Iterator[tuple[int, int]]:
     return pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(work)])
 
 
-def split(trials: pa.Table, sizes: Ints, work: Floats, **by_group: pa.Table) -> list[Tables]:
+def split(trials: pa.Table, sizes: Ints, work: Floats, *, together: bool = False, **by_group: pa.Table) -> list[Tables]:
     """Units of whole groups. `trials` has each group's rows in turn, and the other tables a row for each."""
     offsets = np.concatenate([[0], np.cumsum(sizes)])
     return [
@@ -37,7 +37,7 @@ def split(trials: pa.Table, sizes: Ints, work: Floats, **by_group: pa.Table) -> 
             **{name: table[first:end] for name, table in by_group.items()},
             **costing(work[first:end].sum() / WORK_A_SECOND),
         }
-        for first, end in batches(work)
+        for first, end in ([(0, len(sizes))] if together else batches(work))
     ]
 
 

@@ -124,7 +124,9 @@ def run(spec: ImportanceSpec, unit: Tables, reach: Reach) -> Tables:
         (design, trials), rng = designer(trials), stream(spec.seed, *key, "predictions")
         rows = (dict(zip(unit["values"].column_names, row, strict=True)) for row in np.where(np.isnan(held), own, held))
         values = np.array(list(map(design.values_at, rows)))
-        found.append(np.vstack([predictions.observe(trials), design.predict(trials, values, spec.runs, rng)]))
+        found.append(
+            np.vstack([predictions.observe(design.model, trials), design.predict(trials, values, spec.runs, rng)])
+        )
     return {"means": pa.table(dict(zip(predictions.MEASURES, np.concatenate(found).T, strict=True)))}
 
 

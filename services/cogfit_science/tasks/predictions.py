@@ -6,16 +6,17 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.arrays import Floats, Trials, scored
+from cogfit_science.models.protocol import Model
 from cogfit_science.tasks.groups import columns, nullable
 
 MEASURES = ("rt", "accuracy")
 COLUMNS = [f"{side}_{measure}" for side in ("observed", "predicted") for measure in MEASURES]
 
 
-def observe(trials: Trials) -> tuple[float, float]:
+def observe(model: Model, trials: Trials) -> tuple[float, float]:
     """A miss is an error, and has no RT."""
     counted = scored(trials)
-    rts = trials["rt"][counted & ~np.isnan(trials["rt"])]
+    rts = trials["rt"][counted & ~np.isnan(trials["rt"]) & (trials["correct"] | model.times_errors)]
     return rts.mean() if len(rts) else math.nan, trials["correct"][counted].mean() if counted.any() else math.nan
 
 

@@ -23,6 +23,7 @@ class Result:
 
     spec: dict[str, Any]
     table: Callable[[str], pa.Table]
+    file: Callable[[str], bytes]
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,9 @@ class Step:
     shared: Tables = field(default_factory=dict)
     """What any unit of the job may fetch. Only the plan gives it."""
     figures: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+    alarms: list[str] = field(default_factory=list)
+    """Warnings that come before all the job's others."""
     later: float = 0
     """The seconds of one core that later rounds may take."""
 
@@ -104,4 +108,5 @@ class Task(Generic[S]):
 
 def concatenated(results: Sequence[Tables]) -> Tables:
     fetched = list(results)
-    return {name: pa.concat_tables(result[name] for result in fetched) for name in fetched[0]}
+    names = dict.fromkeys(name for result in fetched for name in result)
+    return {name: pa.concat_tables(result[name] for result in fetched if name in result) for name in names}

@@ -16,7 +16,7 @@ from cogfit_science.figures import recovery as figures
 from cogfit_science.methods import DEFAULT_METHOD, METHODS, AnyMethod
 from cogfit_science.models.design import survey
 from cogfit_science.spec import omitted
-from cogfit_science.tasks import cohort, fit, fit_tables, groups, values
+from cogfit_science.tasks import cohort, fit, fit_tables, groups, jointly, values
 from cogfit_science.tasks.attempts import Attempts, Fitted
 from cogfit_science.tasks.cohort import CohortSpec, TrialCount
 from cogfit_science.tasks.predictions import pearson
@@ -47,43 +47,55 @@ def plan(spec: RecoverSpec, inputs: Inputs) -> tuple[RecoverSpec, Step]:
     model_spec, design = fit.settle(
         model_spec, method_spec, people.sample, [*people.keys.column_names, "trials", "truth"]
     )
-    evaluations = METHODS[method_spec.name].evaluations(method_spec)
+    evaluations, joint = METHODS[method_spec.name].evaluations(method_spec), METHODS[method_spec.name].joint
+    if joint:
+        method_spec = joint.settle(method_spec, design, people.each_schedule(), len(people.keys))
     counts = None if spec.schedule else counts or [cohort.DEFAULT_TRIALS]
     each: Sequence[int | None] = counts or [None]
-    units = [unit for n in each for unit in people.units(n, survey.effort(design, people.sizes(n)) * evaluations)]
+    work = {n: survey.effort(design, people.sizes(n)) * evaluations for n in each}
+    units = [unit for n in each for unit in people.units(n, work[n], together=bool(joint))]
     resolved = spec.model_copy(update={"model": model_spec, "method": method_spec, "trials": counts})
     return resolved, Step(warnings=people.warnings + fit.cautions(model_spec, method_spec), units=units)
 
 
 def run(spec: RecoverSpec, unit: Tables, reach: Reach) -> Tables:
-    fitter, fits, sizes = Attempts(spec.model, spec.method), [], []
+    fitter, sizes = Attempts(spec.model, spec.method), []
     truths, scoring = {"estimates": list[float](), "coefficients": []}, []
-    for design, values_of_person, trials, rng in cohort.people(spec, fitter.designer, unit):
-        fits.append(found := fitter.within(design, trials, rng))
+    method, people, alarms = METHODS[spec.method.name], list(cohort.people(spec, fitter.designer, unit)), list[str]()
+    if method.joint:
+        pooled, fits = jointly.in_one_go(spec, fitter, [person.trials for person in people], people[0].rng)
+        alarms = pooled.alarms
+    else:
+        fits = [fitter.within(person.design, person.trials, person.rng) for person in people]
+    for (design, values_of_person, trials, _), found in zip(people, fits, strict=True):
         sizes.append(int(scored(trials).sum()))
         truth, guess = (
             design.with_derived(x) for x in (design.anchored(values_of_person), values.prior_medians(design))
         )
         for quantity, row in zip(design.quantities, design.rows, strict=True):
-            estimate, _, lower, upper = found.fit.numbers[row] if isinstance(found, Fitted) else [np.nan] * 4
+            estimate, _, lower, upper = found.fit.numbers[row, :4] if isinstance(found, Fitted) else [np.nan] * 4
             if isinstance(found, Fitted):
                 truths["coefficients" if quantity.term else "estimates"].append(truth[row] if row >= 0 else np.nan)
             if row >= 0 and quantity.weights[design.free].any():
                 own = sizes[-1], quantity.name, truth[row], estimate, lower, upper, guess[row]
                 scoring.append(dict(zip(_SCORING.names, own, strict=True)))
     keys, tables = unit["keys"].add_column(0, "trials", pa.array(sizes)), {}
-    for name, table in fit_tables.estimates(spec.model.parameters, keys, fits).items():
+    for name, table in fit_tables.estimates(method, spec.model.parameters, keys, fits).items():
         column = groups.nullable(np.array(truths[name]))
         tables["recovered" if name == "estimates" else name] = table.add_column(
             table.column_names.index("estimate"), "truth", column
         )
-    summary = fit_tables.summary(METHODS[spec.method.name], keys, np.array(sizes), fits)
-    return tables | {"fits": summary, "scoring": pa.Table.from_pylist(scoring, _SCORING)}
+    summary = fit_tables.summary(method, keys, np.array(sizes), fits)
+    return tables | {
+        "fits": summary,
+        "scoring": pa.Table.from_pylist(scoring, _SCORING),
+        "alarms": pa.table({"text": pa.array(alarms, pa.string())}),
+    }
 
 
 def combine(spec: RecoverSpec, results: Sequence[Tables], carried: Tables) -> Step:
     tables = concatenated(results)
-    recovered, scoring = tables["recovered"], tables.pop("scoring")
+    recovered, scoring, alarms = tables["recovered"], tables.pop("scoring"), tables.pop("alarms")[0].to_pylist()
     intervals = recovered["lower"].null_count + recovered["upper"].null_count < 2 * len(recovered)
     sizes, names = scoring["trials"].to_numpy(), scoring["name"].combine_chunks().dictionary_encode()
     numbers, codes = groups.matrix(scoring.select(_NUMBERS)), names.indices.to_numpy()
@@ -97,7 +109,10 @@ def combine(spec: RecoverSpec, results: Sequence[Tables], carried: Tables) -> St
     recovery = pa.Table.from_pylist(rows, pa.schema(columns))
     warnings = fit_tables.warnings({"fits": tables["fits"], "estimates": recovered})
     return Step(
-        {"recovery": recovery, **tables}, warnings, figures=list(TASK.figures) if len(recovered) and rows else []
+        {"recovery": recovery, **tables},
+        warnings,
+        alarms=alarms,
+        figures=list(TASK.figures) if len(recovered) and rows else [],
     )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from cogfit_science import references
 from cogfit_science.arrays import Floats
 from cogfit_science.models import race
+from cogfit_science.models.actr_lba import figure
 from cogfit_science.models.parameters import ModelSpec
 from cogfit_science.models.priors import Distribution, Prior
 from cogfit_science.models.protocol import Derived, Kernels, Link, Model, Parameter, Ridge
@@ -129,7 +130,7 @@ MODEL = Model(
     respond=partial(behaviour.respond, FORM),
     predict=partial(behaviour.predict, FORM),
     distribution=partial(distribution.cumulative, FORM),
-    figures=("race",),
+    figures={"race": figure.race},
 )
 
 

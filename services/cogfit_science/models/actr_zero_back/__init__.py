@@ -15,7 +15,7 @@ from cogfit_science import references
 from cogfit_science.arrays import Floats, Ints, Trials
 from cogfit_science.models.actr_zero_back import behaviour
 from cogfit_science.models.actr_zero_back.hcp_schedule import hcp_schedule
-from cogfit_science.models.actr_zero_back.layout import MOST_EVENTS, pack_observed
+from cogfit_science.models.actr_zero_back.layout import HEADER, MOST_EVENTS, TERM, pack_observed
 from cogfit_science.models.actr_zero_back.starts import draw_starts
 from cogfit_science.models.parameters import ModelSpec
 from cogfit_science.models.priors import Distribution, Prior
@@ -127,6 +127,7 @@ def likelihood(exact: bool, trials: Trials, fixed: Mapping[str, float], cells: C
         scales=np.array([0.5, 0.5, 0.5, 0.5, 0.15, 0.1, 0.05, 0.05]),
         ceilings=np.full(cells.size, np.inf),
         starts=partial(draw_starts, rts, fixed),
+        terms=HEADER + TERM * len(trials["rt"]) + np.flatnonzero(trials["scored"]),
     )
 
 

@@ -167,7 +167,8 @@ def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
     for t in range(count):
         if events[at.LIVE, t]:
             parameters_at(memory, t, values, parameters)
-            total += _observe(memory, t, parameters, last_key)
+            events[at.TERM, t] = _observe(memory, t, parameters, last_key)
+            total += events[at.TERM, t]
             last_key = last_key if events[at.KEY, t] == at.MISS else events[at.KEY, t]
         else:
             remember_cue(memory, t)

@@ -17,8 +17,8 @@ MOST_EVENTS = 4096
 
 # Event fields: the schedule, what was observed, when the event's references were laid down, and scratch.
 ONSET, DURATION, CHUNK, CUE, LIVE, KEY, RT, SCORED, STORED, DECIDED = range(10)
-FIRST_TRACE, FIRST_SLOPE, SECOND_TRACE, SECOND_SLOPE, LATENCY, HAZARD, MODELLED, STRAY = range(10, 18)
-PLACES, PARAMETERS = 18, 8
+FIRST_TRACE, FIRST_SLOPE, SECOND_TRACE, SECOND_SLOPE, LATENCY, HAZARD, MODELLED, STRAY, TERM = range(10, 19)
+PLACES, PARAMETERS = 19, 8
 """From this field on, where the kernel finds the value that each parameter has at the event."""
 EVENT_FIELDS = PLACES + PARAMETERS
 

@@ -108,6 +108,8 @@ class Design:
         for ridge in self.model.ridges:
             steps, owners = dict(zip(ridge.parameters, ridge.direction, strict=True)), self._owner_names
             step, multiplied = np.array([steps.get(name, 0) for name in owners]), np.isin(owners, ridge.multiplied)
+            for name, rate in ridge.rates.items():
+                step = step * np.where(np.equal(owners, name), values[owners.index(rate)], 1)
             anchors = np.flatnonzero((step != 0) & ~self.free & ~(multiplied & (fixed * values <= 0)))
             if len(anchors) == 1:
                 (k,) = anchors
@@ -134,6 +136,8 @@ class Design:
             ceilings=own.ceilings[self._slots],
             uninformed=lambda free: self._uninformed(own.uninformed, free),
             starts=lambda count, rng: own.starts(count, rng).reshape(count, -1) @ self._shares,
+            cliffs={k: own.cliffs[slot] for k, slot in enumerate(self._slots.tolist()) if slot in own.cliffs},
+            terms=None if own.terms is None else own.terms + len(data) - len(own.data),
         )
 
     @cached_property

@@ -20,13 +20,13 @@ def _linked(scale: float, value: float) -> float:
 
 
 @inline
-def _natural(scale: float, linked: float) -> float:
+def natural(scale: float, linked: float) -> float:
     odds = exp(min(linked, 600.0))
     return odds if scale == _LOG else (odds / (1 + odds) if scale == _LOGIT else linked)
 
 
 @inline
-def _slope(scale: float, value: float) -> float:
+def slope(scale: float, value: float) -> float:
     """Of the natural value in the linked one."""
     return value if scale == _LOG else (value * (1 - value) if scale == _LOGIT else 1.0)
 
@@ -55,7 +55,7 @@ def loglik(basis: Floats, data: Floats, gradient: Floats) -> float:
             for i in range(size):
                 own[i] += column[i] * linked
         for i in range(size):
-            own[i] = _natural(scale, own[i])
+            own[i] = natural(scale, own[i])
             possible &= data[record + at.LOWEST] <= own[i] <= data[record + at.HIGHEST]
         weights, slot = weights + (end - first) * size, slot + size
     if not possible:
@@ -69,8 +69,8 @@ def loglik(basis: Floats, data: Floats, gradient: Floats) -> float:
         for j in range(first, end):
             by_linked = 0.0
             for i in range(size):
-                by_linked += data[weights + i] * data[slot + slots + i] * _slope(scale, data[slot + i])
-            gradient[j] = by_linked / _slope(scale, basis[j])
+                by_linked += data[weights + i] * data[slot + slots + i] * slope(scale, data[slot + i])
+            gradient[j] = by_linked / slope(scale, basis[j])
             weights += size
         slot += size
     return total
@@ -87,14 +87,14 @@ def derived(basis: Floats, data: Floats, gradient: Floats) -> float:
         linked = 0.0
         for j in range(first, end):
             linked += data[weights + j] * _linked(scale, basis[j]) if data[weights + j] else 0.0
-        values[parameter] = linked if kind == _COEFFICIENT else _natural(scale, linked)
+        values[parameter] = linked if kind == _COEFFICIENT else natural(scale, linked)
         slopes[parameter] = parameter == which
     value = (
         call(int(data[at.INNER]), values, view(data, record + 1, (1,)), slopes) if kind == _DERIVED else values[which]
     )
     for parameter in range(count):
         scale, first, end, _ = _record(data, parameter)
-        by_linked = slopes[parameter] * (1.0 if kind == _COEFFICIENT else _slope(scale, values[parameter]))
+        by_linked = slopes[parameter] * (1.0 if kind == _COEFFICIENT else slope(scale, values[parameter]))
         for j in range(first, end):
-            gradient[j] = by_linked * data[weights + j] / _slope(scale, basis[j]) if data[weights + j] else 0.0
+            gradient[j] = by_linked * data[weights + j] / slope(scale, basis[j]) if data[weights + j] else 0.0
     return float(value)

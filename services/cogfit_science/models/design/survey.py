@@ -66,8 +66,8 @@ def _with_references(parameter: str, setting: Setting, levels: dict[str, list[st
     return setting.model_copy(update={"reference": references or None})
 
 
-def effort(design: Design, sizes: Ints) -> Floats:
+def effort(design: Design, sizes: Ints, power: float = 2) -> Floats:
     """What the model's effort becomes with so many cells and parameters, for the whole of a fit."""
     model, more = design.model, np.minimum(len(design.places) - 1, sizes)
-    growth: float = max(design.free.sum() / len(model.parameters), 1) ** 2
+    growth: float = max(design.free.sum() / len(model.parameters), 1) ** power
     return (model.effort(sizes) + 10.0 * more) * growth

@@ -62,6 +62,9 @@ def likelihood(
         ceilings=_ceilings(won[:, at.T0], rts, median, strays, cells.size),
         uninformed=partial(_uninformed, lineups, won[responded, : at.SPREAD + 1]),
         starts=lambda count, rng: guess(sketch(count, rng), fixed),
+        cliffs={int(won[0, at.T0]): np.unique(seen) if strays else seen[:1]}
+        if np.ptp(lineups[..., at.T0]) == 0
+        else {},
     )
 
 

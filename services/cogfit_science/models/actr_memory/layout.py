@@ -1,0 +1,53 @@
+"""The array in which one person's history reaches the kernel: a header, and a row for each field.
+
+Each item's showings are together, in order of time.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+
+from cogfit_science.arrays import Floats, Ints, Trials
+from cogfit_science.models.protocol import Cells
+
+COUNT, KIND, RECENT, VALUES, HEADER = range(5)
+
+WITHIN, BETWEEN, FIRST, SCORED, CORRECT, RT, STRAY = range(7)
+"""The time so far within sessions and between them, where the item's showings begin, and what was observed."""
+ACTIVATION, TERM, STRENGTH, DECAY, BY_DECAY, BY_SCALE, WORTH, PLACES = range(7, 15)
+
+ORDER = ("d", "c", "h", "offset", "tau", "s", "lapse", "F", "f", "s_rt", "t_er")
+"""From PLACES on, where each showing's value of these is, or -1 if the model lacks it. Spacing's `a` stands for d."""
+FIELDS = PLACES + len(ORDER)
+
+
+class Kind(IntEnum):
+    EXACT = 0
+    OPTIMISED = 1
+    HYBRID = 2
+    SPACING = 3
+    CONSTANT = 4
+
+
+def by_item(trials: Trials) -> tuple[Ints, Ints]:
+    """The rows in that order and, for each, the place of its item's first."""
+    codes = pa.array(trials["item"], pa.string()).dictionary_encode().indices.to_numpy()
+    order = np.argsort(codes, kind="stable")
+    return order, np.searchsorted(codes[order], codes[order])
+
+
+def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: Cells) -> tuple[Floats, Floats, Ints]:
+    """The data, a view of its fields, and the order of the trials there."""
+    (order, firsts), onsets = by_item(trials), trials["onset"]
+    data = np.zeros(HEADER + FIELDS * len(order))
+    data[:HEADER] = len(order), kind, recent, cells.size
+    fields = data[HEADER:].reshape(FIELDS, -1)
+    between = np.cumsum(
+        np.diff(onsets, prepend=onsets[0]) * (np.diff(trials["sitting"], prepend=trials["sitting"][0]) != 0)
+    )
+    fields[WITHIN], fields[BETWEEN], fields[FIRST] = (onsets - between)[order], between[order], firsts
+    fields[PLACES:] = -1
+    fields[[PLACES + ORDER.index("d" if name == "a" else name) for name in names]] = cells.places[cells.of[order], 0].T
+    return data, fields, order

@@ -98,7 +98,6 @@ def test_decay_is_recovered():
     model = MODEL | {"parameters": {"s": {"fixed": 0.3}}}
     job = run_job("recover", model=model, participants=200, trials=[300], values=values)
     (d,) = [row for row in job.rows("recovery") if row["parameter"] == "d"]
-    print(d)
     assert d["r"] >= 0.8
     assert 0.88 <= d["coverage"] <= 0.98
 

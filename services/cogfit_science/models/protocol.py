@@ -102,11 +102,13 @@ class Cells(NamedTuple):
         return int(self.places.max()) + 1
 
 
+_KERNEL = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)
+
+
 def evaluate(address: int, parameters: Floats, data: Floats) -> tuple[float, Floats]:
     """A kernel's value and gradient, from Python."""
     parameters, gradient = np.ascontiguousarray(parameters, dtype=float), np.empty(len(parameters))
-    function = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(address)
-    return function(parameters.ctypes.data, data.ctypes.data, gradient.ctypes.data), gradient
+    return _KERNEL(address)(parameters.ctypes.data, data.ctypes.data, gradient.ctypes.data), gradient
 
 
 @dataclass(frozen=True)

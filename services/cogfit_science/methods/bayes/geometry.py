@@ -57,7 +57,10 @@ def locate(posterior: Posterior, rng: np.random.Generator) -> Geometry:
             centre = _mode(posterior, chart, centre)
             precision[:] = np.linalg.inv(posterior.root @ posterior.root.T)
         steps = np.linalg.inv(np.linalg.cholesky(chart.curvatures + precision))
-    return _around(posterior, chart, centre, vs)
+    geometry = _around(posterior, chart, centre, vs)
+    if posterior.density(chart, geometry.start)[0] == -np.inf:
+        raise InputError("No values were found that suit both the priors and the trials. Widen the priors.")
+    return geometry
 
 
 def _around(posterior: Posterior, chart: Chart, centre: Floats, vs: Floats) -> Geometry:
@@ -125,11 +128,11 @@ def _symmetric(matrices: NDArray[np.floating]) -> NDArray[np.floating]:
 
 
 def _convex(curvatures: NDArray[np.floating], covariances: Floats) -> Floats:
-    """Without any negative curvature, as judged in each person's own metric."""
+    """Negative curvature, in each person's own metric, changes sign: none at all would promise gains without end."""
     roots = np.linalg.cholesky(covariances + 1e-12 * np.eye(covariances.shape[-1]))
     sizes, directions = np.linalg.eigh(_symmetric(roots.mT @ curvatures @ roots))
     directions = np.linalg.solve(roots.mT, directions)
-    convex: Floats = directions * np.maximum(sizes, 0)[:, None] @ directions.mT
+    convex: Floats = directions * np.abs(sizes)[:, None] @ directions.mT
     return convex
 
 
@@ -166,6 +169,8 @@ def _mode(posterior: Posterior, chart: Chart, start: Floats) -> Floats:
     from scipy.optimize import minimize
 
     near = np.column_stack([start - 1, start + 1])  # the Gaussians hold only there
+    sds = near[posterior.terms :][: posterior.size]
+    np.minimum(sds, np.log(4 * posterior.packed.sd_scales)[:, None], out=sds)
     found: Floats = minimize(
         _marginal, start, (posterior, chart), "L-BFGS-B", True, bounds=near, options={"maxiter": 40}
     ).x

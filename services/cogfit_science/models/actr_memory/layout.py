@@ -5,9 +5,9 @@ Each item's showings are together, in order of time.
 
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import count
 
 import numpy as np
-import pyarrow as pa
 
 from cogfit_science.arrays import Floats, Ints, Trials
 from cogfit_science.models.protocol import Cells
@@ -33,9 +33,10 @@ class Kind(IntEnum):
 
 def by_item(trials: Trials) -> tuple[Ints, Ints]:
     """The rows in that order and, for each, the place of its item's first."""
-    codes = pa.array(trials["item"], pa.string()).dictionary_encode().indices.to_numpy()
-    order = np.argsort(codes, kind="stable")
-    return order, np.searchsorted(codes[order], codes[order])
+    seen: dict[str, int] = {}
+    codes = np.fromiter(map(seen.setdefault, trials["item"].tolist(), count()), np.int64)
+    order = codes.argsort(kind="stable")
+    return order, (codes := codes[order]).searchsorted(codes)
 
 
 def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: Cells) -> tuple[Floats, Floats, Ints]:
@@ -44,10 +45,10 @@ def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: C
     data = np.zeros(HEADER + FIELDS * len(order))
     data[:HEADER] = len(order), kind, recent, cells.size
     fields = data[HEADER:].reshape(FIELDS, -1)
-    between = np.cumsum(
-        np.diff(onsets, prepend=onsets[0]) * (np.diff(trials["sitting"], prepend=trials["sitting"][0]) != 0)
-    )
+    sittings, between = trials["sitting"], np.zeros(len(order))
+    ((onsets[1:] - onsets[:-1]) * (sittings[1:] != sittings[:-1])).cumsum(out=between[1:])
     fields[WITHIN], fields[BETWEEN], fields[FIRST] = (onsets - between)[order], between[order], firsts
-    fields[PLACES:] = -1
-    fields[[PLACES + ORDER.index("d" if name == "a" else name) for name in names]] = cells.places[cells.of[order], 0].T
+    places = np.full((len(ORDER), len(cells.places)), -1.0)
+    places[[ORDER.index("d" if name == "a" else name) for name in names]] = cells.places[:, 0].T
+    fields[PLACES:] = places if len(cells.places) == 1 else places.take(cells.of[order], axis=1)
     return data, fields, order

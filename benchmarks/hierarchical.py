@@ -1,0 +1,206 @@
+"""The method `bayes`: its speed beside PyMC's, its convergence on real data, what pooling gains, and its calibration.
+
+python -m benchmarks.hierarchical [PART ...]
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+from scipy import stats
+
+from benchmarks.harness import ROOT, benchmark, download, finished, report, service
+from benchmarks.jobs import run_job
+from cogfit.connection import Connection, Json
+from cogfit_science import draws
+from cogfit_science.arrays import Floats
+
+SHARED = ROOT.parent / "shared"
+BAYES = {"name": "bayes"}
+_FORSTMANN = SHARED / "data/trials/forstmann2008.csv"
+_LBA = {"name": "lba", "parameters": {"B": {"formula": "~ E"}, "lapse": {"fixed": 0}}}
+
+
+def _cpu() -> float:
+    """Of the whole stack, with its database."""
+    return float(sum(sum(child.cpu_times()[:4]) for child in psutil.Process().children(recursive=True)))
+
+
+def _fit(client: Connection, what: str, **spec: Any) -> tuple[Json, float]:
+    cpu, start = _cpu(), time.perf_counter()
+    job = finished(client, task="fit", method=BAYES, seed=1, **spec)
+    cpu, means, chains = _cpu() - cpu, *(download(client, job, name).to_pandas() for name in ("population", "sampler"))
+    report(
+        f"{what}: {chains.draws.sum()} draws, {chains.divergences.sum()} diverged, {cpu:.0f} s of CPU",
+        time.perf_counter() - start,
+        "s",
+    )
+    report("  the largest R-hat of a mean, less 1", 1000 * (means.rhat.max() - 1), "e-3", most=10)
+    report("  the smallest effective size of a mean", means.ess.min(), "", least=400)
+    return job, cpu
+
+
+def _warmed(client: Connection) -> None:
+    """Each worker loads the sampler once."""
+    people = finished(client, task="simulate", model={"name": "lnr"}, participants=5)
+    finished(client, task="fit", data={"job": people["id"], "table": "trials"}, model={"name": "lnr"}, method=BAYES)
+
+
+def _forstmann(client: Connection, what: str, model: Json) -> tuple[Json, float]:
+    return _fit(
+        client, what, data=client.upload(_FORSTMANN)["id"], columns={"response": "R", "answer": "S"}, model=model
+    )
+
+
+def _against_emc2(client: Connection, job: Json, model: str) -> None:
+    """EMC2 takes speed for the reference."""
+    means = draws.read(client.request("GET", job["links"]["files/draws.nc"]).content)["mean"]
+    rate, other = ("v", "B") if model == "LBA" else ("m", "m")
+    speed, neutral = (means.sel(term=f"{other}:E[{level}]") for level in ("speed", "neutral"))
+    ours = {
+        f"{rate}_lMd": means.sel(term=f"{rate}:match[true]"),
+        f"{other}_Eneutral": neutral - speed,
+        f"{other}_Eaccuracy": -speed,
+    }
+    theirs = pd.read_csv(
+        SHARED / f"reference/accumulators/emc2_forstmann_{model}_group_means.csv", index_col="par"
+    ).to_dict()
+    for name, own in ours.items():
+        found, expected = float(own.mean()), theirs["mean"][name]
+        report(
+            f"  {name}, {found:.2f} against EMC2's {expected:.2f}",
+            abs(found - expected) / theirs["sd"][name],
+            "SDs",
+            most=2,
+        )
+
+
+def speed(folder: Path) -> None:
+    with service(folder / "home") as client:
+        _warmed(client)
+        job, cpu = _forstmann(client, "Forstmann, lba", _LBA)
+        group = download(client, job, "population")["ess"].to_numpy().min() / cpu
+        individual = (
+            min(np.nanmin(download(client, job, name)["ess"].to_numpy()) for name in ("estimates", "coefficients"))
+            / cpu
+        )
+        report("  effective draws a CPU second, of the worst mean", group, "/s", least=18)
+        report("  of the worst individual's estimate", individual, "/s", least=5)
+        _against_emc2(client, job, "LBA")
+    peer = ["uv", "run", "--no-project", "--isolated", "--with=pymc,nutpie,numba", "python"]
+    found = json.loads(
+        subprocess.check_output([*peer, ROOT / "benchmarks/pymc_lba.py", _FORSTMANN, "300"], cwd=folder).splitlines()[
+            -1
+        ]
+    )
+    print(f"PyMC: {found}")
+    report("Against PyMC, for the worst mean", group / found["group"] * found["seconds"], "x", least=5)
+    report("Against PyMC, for the worst individual", individual / found["individual"] * found["seconds"], "x", least=5)
+
+
+def convergence(folder: Path) -> None:
+    with service(folder / "home") as client:
+        _forstmann(client, "Forstmann, lba with lapses", {"name": "lba", "parameters": {"B": {"formula": "~ E"}}})
+        lnr = {"name": "lnr", "parameters": {"m": {"formula": "~ match + E"}}}
+        _against_emc2(client, _forstmann(client, "Forstmann, lnr", lnr)[0], "LNR")
+        data = client.upload(SHARED / "data/trials/sense2016_vocabulary_practice.csv")["id"]
+        model, study = (
+            {"name": "actr_lba", "parameters": {"mu_c": {"formula": "~ session"}}},
+            {"column": "type", "values": ["study"]},
+        )
+        _fit(client, "Sense, actr_lba", data=data, model=model, columns={"study": study}, select={"rt": [0.3, 30]})
+        _simulated(client, "actr_zero_back", 142, 80, select={"above_chance": False})
+
+
+def _simulated(client: Connection, name: str, people: int, trials: int, **fields: Any) -> None:
+    cohort = finished(client, task="simulate", model={"name": name}, participants=people, trials=trials, seed=1)
+    _fit(
+        client,
+        f"{name}, {people} of {trials}",
+        data={"job": cohort["id"], "table": "trials"},
+        model={"name": name},
+        **fields,
+    )
+
+
+def growth(folder: Path) -> None:
+    with service(folder / "home") as client:
+        _warmed(client)
+        for people in (20, 200):
+            _simulated(client, "lba", people, 200)
+
+
+def _errors(seed: int, sd: float) -> Floats:
+    """Of mu_c: the mean absolute and root mean square errors of each method, and the intervals' coverage."""
+    cohort: Json = {"model": {"name": "actr_lba"}, "participants": 60, "trials": [40]}
+    cohort |= {"values": {"mu_c": {"normal": [-0.5, sd]}}} if sd else {}
+    methods = BAYES | {"chains": 2, "draws": 300, "retries": 0}, {"name": "ml", "intervals": False}
+    tables = (run_job("recover", seed, **cohort, method=method).tables["recovered"].to_pandas() for method in methods)
+    pooled, apart = (table.query("parameter == 'mu_c'") for table in tables)
+    errors = np.array([(own.estimate - own.truth).to_numpy() for own in (pooled, apart)])
+    return np.array([*np.nanmean(np.abs(errors), axis=1), pooled.truth.between(pooled.lower, pooled.upper).mean()])
+
+
+def pooling(folder: Path, cohorts: int = 6) -> None:
+    with ProcessPoolExecutor(2) as pool:
+        for what, sd in (("the default people", 0), ("people whose mu_c has an SD of 0.25", 0.25)):
+            pooled, apart, coverage = np.mean(list(pool.map(_errors, range(cohorts), [sd] * cohorts)), axis=0)
+            report(f"Error in mu_c, {pooled:.3f} against ml's {apart:.3f}, for {what}", pooled / apart, "x", most=0.7)
+            report("  coverage", 100 * coverage, "%", least=85)
+
+
+def _ranks(seed: int, people: int = 6) -> Floats:
+    """Of the truth among 99 draws, for a population that is itself drawn from the priors."""
+    rng, centres, spreads, scales = (
+        np.random.default_rng(seed),
+        [-0.4, -0.7, -0.7, -1.4],
+        [0.3, 0.3, 0.2, 0.2],
+        np.full(4, 0.2),
+    )
+    means, sds = rng.normal(centres, spreads), np.abs(rng.normal(0, scales))
+    covariance = stats.wishart.rvs(2 * 2 + 4 - 1, np.eye(4), random_state=rng)  # whose correlations are LKJ(2)
+    correlations = covariance / np.sqrt(np.outer(*[np.diag(covariance)] * 2))
+    own, names = (
+        rng.multivariate_normal(means, correlations * np.outer(sds, sds), people),
+        ["m:intercept", "m:match[true]", "s", "t0"],
+    )
+    own[:, 2:] = np.exp(own[:, 2:])
+    table = pd.DataFrame(own, columns=names).assign(lapse=0).rename_axis("participant").to_csv().encode()
+    cohort = run_job("simulate", seed, model={"name": "lnr"}, values=table, trials=30)
+    priors = {
+        name: {"prior": {kind: [centres[k], spreads[k]]}}
+        for name, kind, k in (("m", "normal", 0), ("s", "lognormal", 2), ("t0", "lognormal", 3))
+    }
+    method = BAYES | {"chains": 2, "draws": 248, "retries": 0, "sds": dict(zip(names, scales.tolist(), strict=True))}
+    method["effects"] = {names[1]: {"normal": [centres[1], spreads[1]]}}
+    model = {"name": "lnr", "parameters": priors | {"lapse": {"fixed": 0}}}
+    found = draws.read(run_job("fit", seed, data=(cohort, "trials"), model=model, method=method).files[draws.FILE])
+    drawn = np.concatenate(
+        [found["mean"], found["sd"], found["correlation"][:, :, 0, 1:2], found["individual"][:, :, 0]], axis=2
+    )
+    ranks: Floats = (drawn.reshape(-1, 13)[::5][:99] < [*means, *sds, correlations[0, 1], *own[0]]).sum(axis=0)
+    return ranks
+
+
+def calibration(folder: Path, runs: int = 200) -> None:
+    with ProcessPoolExecutor(2) as pool:
+        ranks = np.array(list(pool.map(_ranks, range(runs))))
+    ps = [stats.chisquare(np.bincount(own // 10, minlength=10)).pvalue for own in ranks.T]
+    print("p of uniform ranks, for 4 means, 4 SDs, a correlation and one person's 4 terms:", np.round(ps, 3))
+    report("The smallest, times their number", len(ps) * min(ps), "", least=0.05)
+
+
+if __name__ == "__main__":
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with benchmark() as scratch:
+        for part in (speed, convergence, growth, pooling, calibration):
+            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                part(scratch)

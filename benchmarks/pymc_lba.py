@@ -48,7 +48,13 @@ def main(path: str, draws: int) -> None:
         won = _accumulator(t, own[who, 0] + own[who, 1] * correct, range_, gap)[0]
         lost = _accumulator(t, own[who, 0] + own[who, 1] * ~correct, range_, gap)[1]
         pm.Potential("trials", pt.log(pt.maximum(won * lost, 1e-30)).sum())
-    points = {"own": np.random.default_rng(0).normal(start, 0.05, (who.max() + 1, 7)), "effects": start[[0, 1, 4, 5]], "A": 0.7, "B": 0.7, "t0": 0.14}
+    points = {
+        "own": np.random.default_rng(0).normal(start, 0.05, (who.max() + 1, 7)),
+        "effects": start[[0, 1, 4, 5]],
+        "A": 0.7,
+        "B": 0.7,
+        "t0": 0.14,
+    }
     compiled = nutpie.compile_pymc_model(model, initial_points=points, jitter_rvs=set())
     began = time.process_time()
     trace = nutpie.sample(compiled, draws=draws, tune=300, chains=2, seed=1, progress_bar=False)

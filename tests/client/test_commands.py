@@ -3,6 +3,7 @@ import io
 import json
 import re
 import subprocess
+import zipfile
 
 import pytest
 
@@ -127,3 +128,22 @@ def test_flags_reach_the_spec_and_jobs_are_listed_shown_and_downloaded(server, t
     assert cogfit(server.home, "jobs", "download", job, "--out", tmp_path).returncode == 0
     assert (tmp_path / "estimates.csv").read_text() == result.stdout
     assert (tmp_path / "report.html").read_text().count("<figure>") == len(list(tmp_path.glob("*.svg"))) == 4
+
+
+@pytest.mark.slow
+def test_the_practice_example_runs_and_can_be_fitted_hierarchically(server, tmp_path):
+    assert cogfit(server.home, "run", ROOT / "examples/practice.yaml", "--out", tmp_path).returncode == 0
+    assert {"forecast.csv", "learning.svg", "forgetting.svg"} <= {path.name for path in (tmp_path / "fit").iterdir()}
+    flags = "--model actr_memory --method bayes --where participant=1,2,3,4,5 --fix s=0.3 --fix t_er=0.3 --seed 1"
+    result = cogfit(server.home, "fit", tmp_path / "learners/trials.csv", *flags.split(), "--out", tmp_path / "pooled")
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / "pooled/draws.nc").read_bytes().startswith(b"\x89HDF")
+    assert "The chains converged." in (tmp_path / "pooled/report.html").read_text()
+
+
+def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
+    subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path], cwd=ROOT, check=True)
+    folders = [ROOT / name for name in ("api", "client", "db", "services", "worker")]
+    files = [(top, path) for top in folders for path in top.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {str(path.relative_to(top)) for top, path in files} <= set(wheel.namelist())

@@ -145,6 +145,12 @@ def test_a_short_run_says_first_that_it_has_not_converged_and_repeats_exactly(st
     assert first.tables == again.tables
 
 
+def test_a_run_that_falls_short_is_doubled_as_often_as_it_may(study):
+    job = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT | {"draws": 50, "retries": 1})
+    assert (job.units, [row["draws"] for row in job.rows("sampler")]) == (5, [100, 100])
+    assert job.warnings[0].startswith("The run has not converged")
+
+
 def test_a_spec_overrides_the_priors(study):
     parameters = {"m": {"formula": "~ match + load"}, "s": {"prior": {"lognormal": [0, 0.001]}}}
     method = SHORT | {"effects": {"m:load[low]": {"normal": [-1, 0.001]}}, "sds": {"t0": 0.001}, "correlations": False}

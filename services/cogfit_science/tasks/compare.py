@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from cogfit_science import draws
 from cogfit_science.accounts import analyses as accounts
 from cogfit_science.arrays import Floats, Ints, scored
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.methods import METHODS
 from cogfit_science.methods.optimise import OptimiseSpec
-from cogfit_science.models.design import Designer, survey
+from cogfit_science.models.design import survey
 from cogfit_science.models.protocol import evaluate
 from cogfit_science.readers.trials import from_table, grouped_trials
 from cogfit_science.spec import Count, JobId, Source, TaskSpec
@@ -24,11 +23,8 @@ from cogfit_science.tasks.attempts import Attempts
 from cogfit_science.tasks.fit import FitSpec
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task, concatenated
 
-Row = dict[str, Any]
-
 _SCORED_BY = ("participant", "rt", "correct", "deadline", "rt_min", "rt_max", "scored", "onset", "item")
 _CRITERIA = {"aic": 1, "bic": 1, "cv_loglik": -1, "elpd_loo": -1}  # with the sign that makes less better
-_LOO_WORK = 6e4  # for a trial
 _SCHEMA = pa.schema(
     {
         "participant": pa.string(),
@@ -83,7 +79,7 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
         if len(kinds := kinds | {fit.method.name == "bayes"}) > 1:
             raise InputError("A fit by bayes can be compared only with others by bayes.", at=("jobs", index))
         if fit.method.name == "bayes":
-            units += _loo_units(fit, index, trials.append_column("fold", pa.array(np.argsort(order))), result)
+            units += loo.units(fit, index, trials.append_column("fold", pa.array(np.argsort(order))), result)
         elif spec.folds:
             trials = trials.append_column("fold", pa.array(_folds(spec, first)[np.argsort(order)]))
             units += _units(spec, fit, index, trials, result.table("fits"))
@@ -142,36 +138,12 @@ def _units(spec: CompareSpec, fit: FitSpec, index: int, trials: pa.Table, fits: 
     return [unit | {"fit": which} for unit in groups.split(rows, sizes, work, keys=keys)]
 
 
-def _loo_units(fit: FitSpec, index: int, trials: pa.Table, result: Result) -> list[Tables]:
-    """A trial's `fold` is its place in an order that all the fits share."""
-    terms, drawn = draws.individuals(result.file(draws.FILE), loo.MOST_DRAWS)
-    keys, which = pa.table({"participant": list(drawn)}), pa.table({"index": [index], "spec": [fit.model_dump_json()]})
-    rows, sizes = grouped_trials(trials, keys)
-    values = pa.table({name: [own[:, k] for own in drawn.values()] for k, name in enumerate(terms)})
-    return [
-        unit | {"fit": which}
-        for unit in groups.split(rows, sizes, sizes.astype(float) * _LOO_WORK, keys=keys, draws=values)
-    ]
-
-
-def _run_loo(fit: FitSpec, index: int, unit: Tables) -> Tables:
-    designer, parts = Designer(fit.model), []
-    fixed = {name: setting.fixed or 0 for name, setting in fit.model.parameters.items()}
-    for name, drawn, own in zip(unit["keys"][0], unit["draws"].to_pylist(), groups.unpack(unit), strict=True):
-        design, trials = designer(own)
-        rows = (fixed | dict(zip(drawn, row, strict=True)) for row in zip(*drawn.values(), strict=True))
-        elpd, shapes = loo.psis(loo.pointwise(design, trials, np.array(list(map(design.values_at, rows)))))
-        labels = {"index": pa.repeat(index, len(elpd)), "participant": pa.repeat(name, len(elpd))}
-        parts.append(pa.table(labels | {"trial": trials["fold"][scored(trials)], "elpd": elpd, "shape": shapes}))
-    return {"loo": pa.concat_tables(parts)}
-
-
 def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:
     assert spec.seed is not None
     (which,) = unit["fit"].to_pylist()
     fit, rows = FitSpec.model_validate_json(which["spec"]), []
     if "draws" in unit:
-        return _run_loo(fit, which["index"], unit)
+        return loo.run(fit, which["index"], unit)
     fitter = Attempts(fit.model, fit.method)
     for key, trials in zip(groups.labels(unit["keys"]), groups.unpack(unit), strict=True):
         total, message, counted, (design, trials) = 0.0, None, scored(trials), fitter.designer(trials)
@@ -252,7 +224,9 @@ def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> St
             for row in rows:
                 row[f"delta_{name}"] = row[name] - best
     if by_trial:
-        _add_spreads(totals, [rows for rows in each if np.isfinite([row["elpd_loo"] for row in rows]).all()], by_trial)
+        loo.add_spreads(
+            totals, [rows for rows in each if np.isfinite([row["elpd_loo"] for row in rows]).all()], by_trial
+        )
     table = [{k: None if v != v else v for k, v in row.items()} for rows in (totals, *each) for row in rows]
     faults = [f"{quoted(row['participant'])} in {row['job']}: {row['message']}" for row in table if row["message"]]
     warnings = [f"{len(faults):,} figures are missing, and the totals leave those people out. {' '.join(faults[:5])}"]
@@ -262,16 +236,6 @@ def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> St
             f"Up to {doubtful:,} trials of a fit sway it too much for their elpd_loo to be exact (Pareto k > 0.7)."
         )
     return Step({"comparison": pa.Table.from_pylist(table, _SCHEMA)}, warnings)
-
-
-def _add_spreads(totals: list[Row], people: list[list[Row]], by_trial: dict[tuple[str, int], Floats]) -> None:
-    """The standard error of each difference from the best fit, from its spread over the trials."""
-    elpds = [np.array([by_trial[row["participant"], k] for k, row in enumerate(rows)]) for rows in people]
-    for rows, own in zip((totals, *people), (np.hstack(elpds), *elpds), strict=True):
-        for row, gaps in zip(rows, own - own[own.sum(axis=1).argmax()], strict=True):
-            row["se_delta_elpd_loo"] = gaps.std() * np.sqrt(len(gaps))
-    for index, total in enumerate(totals):
-        total["n_doubtful"] = sum(rows[index]["n_doubtful"] for rows in people)
 
 
 TASK = Task("compare", "Compares fits of the same trials.", plan, accounts.compare, run, combine, check=check)

@@ -1,10 +1,21 @@
 """Leave-one-trial-out cross-validation of a hierarchical fit, by Pareto-smoothed importance sampling."""
 
+from typing import Any
+
 import numpy as np
+import pyarrow as pa
 
+from cogfit_science import draws
 from cogfit_science.arrays import Floats, Trials, scored
-from cogfit_science.models.design import Design
+from cogfit_science.models.design import Design, Designer
+from cogfit_science.readers.trials import grouped_trials
+from cogfit_science.tasks import groups
+from cogfit_science.tasks.fit import FitSpec
+from cogfit_science.tasks.protocol import Result, Tables
 
+Row = dict[str, Any]
+
+_WORK = 6e4  # for a trial
 MOST_DRAWS = 1000
 DOUBTFUL = 0.7
 """The Pareto shape past which a trial's figure cannot be trusted."""
@@ -29,3 +40,37 @@ def psis(logliks: Floats) -> tuple[Floats, Floats]:
     if (has_tail := np.ptp(np.sort(logliks, axis=0)[:20], axis=0) > 1e-9).any():  # a stray trial's may not move
         elpd[has_tail], shapes[has_tail], _ = array_stats.loo(logliks[None, :, has_tail], chain_axis=0, draw_axis=1)
     return elpd, shapes
+
+
+def units(fit: FitSpec, index: int, trials: pa.Table, result: Result) -> list[Tables]:
+    """A trial's `fold` is its place in an order that all the fits share."""
+    terms, drawn = draws.individuals(result.file(draws.FILE), MOST_DRAWS)
+    keys, which = pa.table({"participant": list(drawn)}), pa.table({"index": [index], "spec": [fit.model_dump_json()]})
+    rows, sizes = grouped_trials(trials, keys)
+    values = pa.table({name: [own[:, k] for own in drawn.values()] for k, name in enumerate(terms)})
+    return [
+        unit | {"fit": which}
+        for unit in groups.split(rows, sizes, sizes.astype(float) * _WORK, keys=keys, draws=values)
+    ]
+
+
+def run(fit: FitSpec, index: int, unit: Tables) -> Tables:
+    designer, parts = Designer(fit.model), []
+    fixed = {name: setting.fixed or 0 for name, setting in fit.model.parameters.items()}
+    for name, drawn, own in zip(unit["keys"][0], unit["draws"].to_pylist(), groups.unpack(unit), strict=True):
+        design, trials = designer(own)
+        rows = (fixed | dict(zip(drawn, row, strict=True)) for row in zip(*drawn.values(), strict=True))
+        elpd, shapes = psis(pointwise(design, trials, np.array(list(map(design.values_at, rows)))))
+        labels = {"index": pa.repeat(index, len(elpd)), "participant": pa.repeat(name, len(elpd))}
+        parts.append(pa.table(labels | {"trial": trials["fold"][scored(trials)], "elpd": elpd, "shape": shapes}))
+    return {"loo": pa.concat_tables(parts)}
+
+
+def add_spreads(totals: list[Row], people: list[list[Row]], by_trial: dict[tuple[str, int], Floats]) -> None:
+    """The standard error of each difference from the best fit, from its spread over the trials."""
+    elpds = [np.array([by_trial[row["participant"], k] for k, row in enumerate(rows)]) for rows in people]
+    for rows, own in zip((totals, *people), (np.hstack(elpds), *elpds), strict=True):
+        for row, gaps in zip(rows, own - own[own.sum(axis=1).argmax()], strict=True):
+            row["se_delta_elpd_loo"] = gaps.std() * np.sqrt(len(gaps))
+    for index, total in enumerate(totals):
+        total["n_doubtful"] = sum(rows[index]["n_doubtful"] for rows in people)

@@ -34,7 +34,7 @@ class Kind(IntEnum):
 def by_item(trials: Trials) -> tuple[Ints, Ints]:
     """The rows in that order and, for each, the place of its item's first."""
     seen: dict[str, int] = {}
-    codes = np.fromiter(map(seen.setdefault, trials["item"].tolist(), count()), np.int64)
+    codes = np.fromiter(map(seen.setdefault, trials["item"].tolist(), count()), np.min_scalar_type(len(trials["item"])))
     order = codes.argsort(kind="stable")
     return order, (codes := codes[order]).searchsorted(codes)
 

@@ -132,10 +132,18 @@ def _simulated(client: Connection, name: str, people: int, trials: int, **fields
 
 
 def growth(folder: Path) -> None:
-    with service(folder / "home") as client:
-        _warmed(client)
-        for people in (20, 200):
-            _simulated(client, "lba", people, 200)
+    """Runs of one length, on one core."""
+    method = BAYES | {"chains": 2, "draws": 200, "retries": 0}
+    for people in (3, 20, 200):  # the first loads the sampler
+        cohort, start = run_job("simulate", model={"name": "lnr"}, participants=people, trials=200), time.process_time()
+        job = run_job("fit", data=(cohort, "trials"), model={"name": "lnr"}, method=method)
+        ess, steps = min(row["ess"] for row in job.rows("population")), job.rows("sampler")[0]["mean_steps"]
+        if people > 3:
+            report(
+                f"lnr, {people} of 200: {steps:.0f} steps a draw, effective size {ess:.0f}",
+                time.process_time() - start,
+                "s",
+            )
 
 
 def _errors(seed: int, sd: float) -> Floats:

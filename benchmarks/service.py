@@ -19,7 +19,7 @@ import psutil
 import sqlalchemy as sa
 
 from benchmarks.cohorts import study
-from benchmarks.harness import benchmark, finished, report, seconds, service
+from benchmarks.harness import benchmark, command, finished, report, seconds, service
 from cogfit.connection import Connection, Json
 from cogfit_db import tables
 from cogfit_db.engine import connect
@@ -162,7 +162,14 @@ def large_data(folder: Path) -> None:
     report("Memory, for ten times the trials", memory[1] / memory[0], "x", most=10)
 
 
-PARTS: list[Callable[[Path], None]] = [workers, behind_a_large_job, lists, small_jobs, large_data]
+def first_steps(folder: Path) -> None:
+    report("cogfit --help", seconds(partial(command, "--help"), 7), "s", most=0.3)
+    (path := folder / "trials.csv").write_bytes(study(5000, 200, seed=1))
+    with service(folder / "home") as client:
+        report("A million rows of CSV, uploaded and read", seconds(partial(client.upload, path), 3), "s", most=3)
+
+
+PARTS: list[Callable[[Path], None]] = [first_steps, workers, behind_a_large_job, lists, small_jobs, large_data]
 
 if __name__ == "__main__":
     with benchmark() as scratch:

@@ -4,6 +4,8 @@ import pytest
 from benchmarks.calibration import QUANTITIES, add_strays, coverage, deviations
 from cogfit_science.methods.optimise import OptimiseSpec
 
+pytestmark = pytest.mark.slow
+
 T_ER = QUANTITIES.index("t_er")
 
 

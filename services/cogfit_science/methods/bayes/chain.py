@@ -35,7 +35,8 @@ def sample(
 
     def density(q: Floats) -> tuple[float, Floats]:
         total, gradient = posterior.density(chart, point(q))
-        gradient[:count] = gradient[:count] @ axes
+        if total > -np.inf:
+            gradient[:count] = gradient[:count] @ axes
         return total, gradient
 
     def expand(q: Floats) -> Arrays:

@@ -50,3 +50,5 @@ def forgetting(figure: "Figure", table: Lookup) -> None:
     bins = np.floor(np.log(lags / lags.min()) / (np.log(lags.max() / lags.min()) or 1) * _BINS)
     for axes in _curves(figure, trials, lags, bins, "Time since the last showing (s)"):
         axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:,g}")
+        axes.xaxis.set_minor_formatter("")

@@ -5,6 +5,7 @@ Each item's showings are together, in order of time.
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cache
 from itertools import count
 
 import numpy as np
@@ -39,6 +40,11 @@ def by_item(trials: Trials) -> tuple[Ints, Ints]:
     return order, (codes := codes[order]).searchsorted(codes)
 
 
+@cache
+def _rows(names: tuple[str, ...]) -> Ints:
+    return np.array([PLACES + ORDER.index("d" if name == "a" else name) for name in names])
+
+
 def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: Cells) -> tuple[Floats, Floats, Ints]:
     """The data, a view of its fields, and the order of the trials there."""
     (order, firsts), onsets = by_item(trials), trials["onset"]
@@ -48,7 +54,7 @@ def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: C
     sittings, between = trials["sitting"], np.zeros(len(order))
     ((onsets[1:] - onsets[:-1]) * (sittings[1:] != sittings[:-1])).cumsum(out=between[1:])
     fields[WITHIN], fields[BETWEEN], fields[FIRST] = (onsets - between)[order], between[order], firsts
-    places = np.full((len(ORDER), len(cells.places)), -1.0)
-    places[[ORDER.index("d" if name == "a" else name) for name in names]] = cells.places[:, 0].T
-    fields[PLACES:] = places if len(cells.places) == 1 else places.take(cells.of[order], axis=1)
+    places = cells.places[:, 0].T
+    fields[PLACES:] = -1
+    fields[_rows(tuple(names))] = places if len(cells.places) == 1 else places.take(cells.of[order], axis=1)
     return data, fields, order

@@ -1,5 +1,6 @@
 """The Python client."""
 
+import atexit
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
@@ -30,10 +31,12 @@ class Client:
             from cogfit.launcher.attach import attach
 
             self.connection = self._resources.enter_context(attach(report=display.say)).client()
+            atexit.register(self.close)  # which also keeps the stack up for jobs that outlive this object
         self.connection.patience = patience
         self._resources.callback(self.connection.http.close)
 
     def close(self) -> None:
+        atexit.unregister(self.close)
         self._resources.close()
 
     def __enter__(self) -> Self:

@@ -82,6 +82,14 @@ def test_waiting_can_time_out_and_a_job_can_be_cancelled(client, tmp_path):
 
 
 @pytest.mark.slow
+def test_the_readmes_python_example_starts_and_stops_its_own_stack(home):
+    (block,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    command = [sys.executable, "-c", f"{block}\nprint(len(estimates))"]
+    assert subprocess.check_output(command, cwd=ROOT, env=environment(home), text=True) == "96\n"
+    assert not (home / "sockets").is_symlink()
+
+
+@pytest.mark.slow
 def test_the_manuals_python_examples_run(server, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)

@@ -130,7 +130,7 @@ def test_a_wrong_cell_is_named(content, message, row, column):
     [
         ("", {}, "empty", "/file"),
         (LINES[0], {}, "rows of data", "/file"),
-        (b"PK\x03\x04" + bytes(range(256)), {}, "Save it as CSV", "/file"),
+        (b"PK\x03\x04" + bytes(range(256)), {}, "not a table", "/file"),
         (CLEAN.encode("cp1252"), {"read": {"encoding": "utf-8"}}, "not utf-8", "/read/encoding"),
         (CLEAN, {"read": {"header_row": 9}}, "only 5 rows", "/read/header_row"),
         (recoded(header="VP,rt,correct"), {}, "'VP'.* or give null", "/columns/participant"),

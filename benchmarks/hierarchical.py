@@ -147,7 +147,7 @@ def growth(folder: Path) -> None:
 
 
 def _errors(seed: int, sd: float) -> Floats:
-    """Of mu_c: the mean absolute and root mean square errors of each method, and the intervals' coverage."""
+    """Of mu_c: the mean absolute error of each method, and the intervals' coverage."""
     cohort: Json = {"model": {"name": "actr_lba"}, "participants": 60, "trials": [40]}
     cohort |= {"values": {"mu_c": {"normal": [-0.5, sd]}}} if sd else {}
     methods = BAYES | {"chains": 2, "draws": 300, "retries": 0}, {"name": "ml", "intervals": False}

@@ -109,8 +109,9 @@ class Connection:
             raise from_problem(job["error"]) if job["error"] else CogfitError("The job was cancelled.")
         return job
 
-    def cancel(self, job: Json) -> None:
-        self.request("POST", f"{job['links']['self']}/cancel")
+    def cancel(self, job: Json) -> Json:
+        cancelled: Json = self.request("POST", f"{job['links']['self']}/cancel").json()
+        return cancelled
 
     def items(self, path: str, **query: Any) -> Iterator[Json]:
         """From page after page."""

@@ -89,7 +89,7 @@ class Job:
             return self._take(self._connection.wait(self.json, update))
 
     def cancel(self) -> Self:
-        return self._take(self._connection.request("POST", f"{self._path}/cancel").json())
+        return self._take(self._connection.cancel(self.json))
 
     def rerun(self) -> "Job":
         return Job(self._connection, self._connection.request("POST", f"{self._path}/rerun").json())

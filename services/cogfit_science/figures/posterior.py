@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from cogfit_science import draws
 from cogfit_science.arrays import Floats, Trials, scored
 from cogfit_science.drawing import BLUE, GREY, ORANGE, Lookup, captioned, panels
+from cogfit_science.figures.responses import data_factors
 from cogfit_science.models import AnyModel, with_unit
 from cogfit_science.models.design import Designer
 from cogfit_science.readers.trials import from_table, grouped_trials
@@ -72,8 +73,7 @@ def predictive(figure: "Figure", table: Lookup) -> None:
         design, trials = designer(from_table(rows[end - size : end]))
         values = (design.values_at(fixed | dict(zip(terms, row, strict=True))) for row in drawn[name])
         runs.append([design.respond(trials, own, rng) for own in values])
-    named = (name for setting in spec.parameters.values() for name in setting.levels)
-    factors = [name for name in dict.fromkeys(named) if {name, f"~{name}"} & set(observed)]
+    factors = data_factors(table)
     labels = zip(*(stored(observed, name).astype(str) for name in factors), strict=True)
     conditions = np.array([", ".join(own) for own in labels] or [""] * len(rows))
     levels = sorted(set(conditions[scored(observed)].tolist()), key=natural_order)[:_MOST_CONDITIONS]

@@ -29,7 +29,7 @@ def _groups(table: Lookup) -> Iterator[tuple[list[str], Trials, Observable]]:
     spec: AnyModel = TypeAdapter(AnyModel).validate_python(table.spec["model"])
     keys, values = fitted_values(spec, table.spec["by"], table)
     whole = np.flatnonzero(~np.isnan([column.to_numpy() for column in values.columns]).any(axis=0))[:_MOST_GROUPS]
-    keys, designer, factors = keys.take(whole), Designer(spec), _factors(table)
+    keys, designer, factors = keys.take(whole), Designer(spec), data_factors(table)
     rows, sizes = grouped_trials(table("trials"), keys)
     for key, own, end, size in zip(
         keys.to_pylist(), values.take(whole).to_pylist(), np.cumsum(sizes), sizes, strict=True
@@ -43,7 +43,7 @@ def _groups(table: Lookup) -> Iterator[tuple[list[str], Trials, Observable]]:
                 yield [*key.values(), *levels], {k: v[among] for k, v in trials.items()}, predicted
 
 
-def _factors(table: Lookup) -> list[str]:
+def data_factors(table: Lookup) -> list[str]:
     """Those of the formulas that are in the data."""
     named = (name for setting in table.spec["model"]["parameters"].values() for name in setting.get("reference", ()))
     return [name for name in dict.fromkeys(named) if {name, f"~{name}"} & set(table("trials").column_names)]
@@ -95,4 +95,4 @@ def quantiles(figure: "Figure", table: Lookup) -> None:
     axes.set(xlim=(0, 1), xlabel="Share of responses: errors, and correct ones", ylabel="RT quantiles, 0.1 to 0.9 (s)")
     axes.set_title("Observed (circles) and fitted (crosses)", fontsize="medium")
     if axes.get_legend_handles_labels()[0]:
-        figure.legend(title=", ".join([*table.spec["by"], *_factors(table)])[:40], loc="outside right upper")
+        figure.legend(title=", ".join([*table.spec["by"], *data_factors(table)])[:40], loc="outside right upper")

@@ -71,3 +71,7 @@ class Distribution(Prior):
         family = next(name for name in Prior.model_fields if getattr(self, name))
         drawn: Floats = getattr(rng, family)(*getattr(self, family), count)
         return drawn
+
+
+def cut_normal(mean: float, sd: float, lowest: float, highest: float) -> Distribution:
+    return Distribution(normal=(mean, sd), bounds=(lowest, highest))

@@ -1,7 +1,7 @@
 """ACT-R retrieval over a practice history: every showing of an item leaves a trace, and the traces decay."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -11,8 +11,8 @@ from cogfit_science.arrays import Trials
 from cogfit_science.models import race
 from cogfit_science.models.actr_memory import figures, memory
 from cogfit_science.models.actr_memory.layout import Kind
-from cogfit_science.models.parameters import ModelSpec
-from cogfit_science.models.priors import Distribution, Prior
+from cogfit_science.models.parameters import ModelSpec, either_spelling
+from cogfit_science.models.priors import Distribution, Prior, cut_normal
 from cogfit_science.models.protocol import Link, Model, Parameter, Ridge
 from cogfit_science.readers.practice import trial_format
 from cogfit_science.spec import Count, Number, Switch
@@ -26,11 +26,7 @@ def _positive(name: str, meaning: str, typical: float, bounds: tuple[float, floa
     return Parameter(name, meaning, typical, bounds, prior, link=Link.LOG, open_ends=_OPEN, population=people)
 
 
-def _people(mean: float, sd: float, lowest: float, highest: float) -> Distribution:
-    return Distribution(normal=(mean, sd), bounds=(lowest, highest))
-
-
-_DECAY = Parameter("d", "Decay", 0.5, (0, 0.99), Prior(beta=(2, 2)), population=_people(0.5, 0.1, 0.1, 0.9))
+_DECAY = Parameter("d", "Decay", 0.5, (0, 0.99), Prior(beta=(2, 2)), population=cut_normal(0.5, 0.1, 0.1, 0.9))
 _SPACING = (
     Parameter(
         "a",
@@ -38,7 +34,7 @@ _SPACING = (
         0.25,
         (0, 0.99),
         Prior(beta=(2, 4)),
-        population=_people(0.25, 0.06, 0.05, 0.6),
+        population=cut_normal(0.25, 0.06, 0.05, 0.6),
     ),
     Parameter(
         "c",
@@ -46,7 +42,7 @@ _SPACING = (
         0.25,
         (0, 5),
         Prior(gamma=(2, 5)),
-        population=_people(0.25, 0.05, 0.05, 0.6),
+        population=cut_normal(0.25, 0.05, 0.05, 0.6),
     ),
 )
 _GAPS = Parameter(
@@ -61,7 +57,7 @@ _RECALL = (
         (-30, 30),
         Prior(normal=(-1.5, 2.5)),
         open_ends=_OPEN,
-        population=_people(-1.2, 0.3, -3, 0),
+        population=cut_normal(-1.2, 0.3, -3, 0),
     ),
     _positive("s", "Scale of the noise in recall", 0.3, (0.01, 20), 1),
     race.LAPSE,
@@ -77,7 +73,7 @@ _LATENCY = (
         (0, 60),
         Prior(gamma=(2, 2)),
         forks=True,
-        population=_people(0.5, 0.1, 0.2, 1),
+        population=cut_normal(0.5, 0.1, 0.2, 1),
     ),
 )
 
@@ -123,10 +119,7 @@ class MemorySpec(ModelSpec):
     forecast: Annotated[list[_Seconds], Field(min_length=1, max_length=10)] = [3600.0, 86_400.0, 604_800.0]
     """The seconds after a person's last trial for which recall is forecast."""
 
-    @field_validator("base_level", mode="before")
-    @classmethod
-    def _either_spelling(cls, given: Any) -> Any:
-        return "optimised" if given == "optimized" else given
+    _spelled = field_validator("base_level", mode="before")(either_spelling)
 
     def completed(self, trials: Trials) -> Self:
         if "rt" not in trials or not np.isnan(trials["rt"]).all():

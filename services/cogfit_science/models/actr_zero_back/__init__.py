@@ -6,7 +6,7 @@ retrieves is the item on the screen. Earlier stimuli and earlier cues compete wi
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -17,8 +17,8 @@ from cogfit_science.models.actr_zero_back import behaviour
 from cogfit_science.models.actr_zero_back.hcp_schedule import hcp_schedule
 from cogfit_science.models.actr_zero_back.layout import HEADER, MOST_EVENTS, TERM, pack_observed
 from cogfit_science.models.actr_zero_back.starts import draw_starts
-from cogfit_science.models.parameters import ModelSpec
-from cogfit_science.models.priors import Distribution, Prior
+from cogfit_science.models.parameters import ModelSpec, either_spelling
+from cogfit_science.models.priors import Prior, cut_normal
 from cogfit_science.models.protocol import (
     Cells,
     Derived,
@@ -38,11 +38,7 @@ _MOST_EXACT_EVENTS = 1024  # its time grows with the square of the events, times
 _OPEN = (True, True)
 
 
-def _people(mean: float, sd: float, lowest: float, highest: float) -> Distribution:
-    """The paper's estimates, within its bounds."""
-    return Distribution(normal=(mean, sd), bounds=(lowest, highest))
-
-
+# The populations are the paper's estimates, within its bounds.
 # The bounds on c and Wg hold the paper's whole box, moved along the ridge to F = 2.5, with room to spare.
 PARAMETERS = (
     Parameter(
@@ -52,7 +48,7 @@ PARAMETERS = (
         (-4, 4),
         Prior(normal=(-0.4, 0.75)),
         open_ends=_OPEN,
-        population=_people(-0.43, 0.22, -1, 1),
+        population=cut_normal(-0.43, 0.22, -1, 1),
     ),
     Parameter(
         "Wg",
@@ -61,7 +57,7 @@ PARAMETERS = (
         (-3, 6),
         Prior(normal=(1, 1)),
         open_ends=_OPEN,
-        population=_people(0.93, 0.33, 0, 2),
+        population=cut_normal(0.93, 0.33, 0, 2),
     ),
     Parameter(
         "Wi",
@@ -69,7 +65,7 @@ PARAMETERS = (
         0.68,
         (0, 4),
         Prior(normal=(0.75, 0.75)),
-        population=_people(0.68, 0.34, 0, 2),
+        population=cut_normal(0.68, 0.34, 0, 2),
     ),
     Parameter(
         "F",
@@ -80,9 +76,9 @@ PARAMETERS = (
         fixed=True,
         link=Link.LOG,
         open_ends=_OPEN,
-        population=_people(2.49, 0.42, 1, 3.5),
+        population=cut_normal(2.49, 0.42, 1, 3.5),
     ),
-    Parameter("d", "Decay", 0.53, (0, 0.99), Prior(beta=(3, 3)), population=_people(0.53, 0.1, 0.2, 0.8)),
+    Parameter("d", "Decay", 0.53, (0, 0.99), Prior(beta=(3, 3)), population=cut_normal(0.53, 0.1, 0.2, 0.8)),
     Parameter("s", "Scale of the activation noise", 0.2, (0, 2), Prior(lognormal=(-1.2, 0.6)), fixed=True),
     Parameter("t_shift", "Added to the non-retrieval time, in seconds", 0, (-0.2, 1), Prior(normal=(0, 0.15)), True),
     Parameter("lapse", "Share of stray trials", 0.01, (0, 0.5), Prior(beta=(1.5, 30)), fixed=True),
@@ -146,10 +142,7 @@ class ZeroBackSpec(ModelSpec):
     accuracy: Literal["key", "retrieval"] = "key"
     """What predictions count as correct: the right key or, as in the paper, having retrieved the block's cue."""
 
-    @field_validator("base_level", mode="before")
-    @classmethod
-    def _either_spelling(cls, given: Any) -> Any:
-        return "optimised" if given == "optimized" else given
+    _spelled = field_validator("base_level", mode="before")(either_spelling)
 
     def build(self) -> Model:
         exact, clock = self.base_level == "exact", Clock(self.stimulus_duration, self.session_gap)

@@ -15,17 +15,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.cohorts import study
-from benchmarks.harness import ROOT, benchmark, command, download, finished, report, result, seconds, service
+from benchmarks.harness import ROOT, benchmark, download, finished, report, result, seconds, service
+from benchmarks.peers import in_r
 from cogfit.connection import Connection
 from cogfit_science.models.race.layout import SHORTEST_DECISION
 
 PAPER_STARTS = 250
 PAPER_MODEL = {"name": "actr_lba", "parameters": {"sigma_c": {"fixed": 1}, "lapse": {"fixed": 0}}}
-
-
-def rtdists(*arguments: object) -> list[float]:
-    command = ["Rscript", str(ROOT / "benchmarks/rtdists.R"), *map(str, arguments)]
-    return [float(word) for word in subprocess.check_output(command).split()]
 
 
 def written(folder: Path, people: int, trials: int) -> Path:
@@ -43,7 +39,7 @@ def fit(client: Connection, dataset: str, table: str = "estimates", **fields: An
 
 def papers_study(client: Connection, path: Path, peer_starts: int) -> None:
     dataset = client.upload(path)["id"]
-    measured, *their_fits = rtdists("fit", path, peer_starts)
+    measured, *their_fits = in_r("rtdists", "fit", path, peer_starts, "actr_lba")
     theirs = measured * PAPER_STARTS / peer_starts
     report(f"150 fits of 83 trials: rtdists on two cores, {peer_starts} starts", measured, "s")
     report(f"  scaled to the paper's {PAPER_STARTS} starts", theirs, "s")
@@ -75,17 +71,11 @@ def recovery_study(client: Connection) -> None:
             print(f"  {row['n']} x {row['trials']}: {row['parameter']} {row['mae']:.3f}, prior {row['prior_mae']:.3f}")
 
 
-def other_sizes(client: Connection, folder: Path) -> None:
+def one_fit(client: Connection, folder: Path) -> None:
     dataset = client.upload(written(folder, 1, 100))["id"]
     report(
         "One fit of 100 trials, submit to result", 1000 * seconds(partial(fit, client, dataset), 101), "ms", most=100
     )
-    for people, trials in ((5000, 200), (20, 50_000)):
-        path, start = written(folder, people, trials), time.perf_counter()
-        dataset = client.upload(path)["id"]
-        report(f"{people:,} people of {trials:,} trials: upload", time.perf_counter() - start, "s")
-        report("  submit to result", seconds(partial(fit, client, dataset), 1), "s")
-        report("  `cogfit fit`, on the running service", seconds(partial(command, "fit", path), 1), "s")
 
 
 def main() -> None:
@@ -96,7 +86,7 @@ def main() -> None:
         with service(folder / "home") as client:
             papers_study(client, written(folder, 150, 83), peer_starts)
             recovery_study(client)
-            other_sizes(client, folder)
+            one_fit(client, folder)
         readme = ["uv", "run", "cogfit", "fit", "examples/retrieval.csv", "--by", "session"]
         again = partial(subprocess.run, readme, cwd=ROOT, check=True, capture_output=True)
         report("The README's command, starting and stopping the stack", seconds(again, 5), "s", most=8)

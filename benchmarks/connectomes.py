@@ -13,28 +13,16 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from nilearn.connectome import ConnectivityMeasure
-from sklearn.covariance import EmpiricalCovariance
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import benchmark, command, download, finished, report, seconds, service
+from benchmarks.peers import load_scans, partial_correlations
 from cogfit.connection import Connection
 from cogfit_science.arrays import Floats
 from cogfit_science.brain.correlation import Pool
 from examples import simulate_cohort
 
 _LARGE = 2 << 30
-
-
-def load(path: Path) -> list[Floats]:
-    with zipfile.ZipFile(path) as archive:
-        return [np.loadtxt(io.BytesIO(archive.read(name)), delimiter="\t", skiprows=1) for name in archive.namelist()]
-
-
-def nilearns(scans: list[Floats]) -> Floats:
-    measure = ConnectivityMeasure(EmpiricalCovariance(store_precision=False), "partial correlation")
-    matrices: Floats = measure.fit_transform(scans)
-    return matrices
 
 
 def ours(scans: list[Floats]) -> Floats:
@@ -47,12 +35,14 @@ def ours(scans: list[Floats]) -> Floats:
 
 def beside_nilearn(client: Connection, path: Path) -> None:
     """Both compute unshrunk partial correlations, which is nilearn's quickest setting."""
-    start, scans = time.perf_counter(), load(path)
+    start, scans = time.perf_counter(), load_scans(path)
     reading = time.perf_counter() - start
-    assert np.abs(np.triu(ours(scans[:2]) - nilearns(scans[:2]), 1)).max() < 1e-10, (
+    assert np.abs(np.triu(ours(scans[:2]) - partial_correlations(scans[:2]), 1)).max() < 1e-10, (
         "the two must compute the same thing"
     )
-    report("142 scans of 1,200 x 264, in memory: nilearn", theirs := seconds(partial(nilearns, scans), 3), "s")
+    report(
+        "142 scans of 1,200 x 264, in memory: nilearn", theirs := seconds(partial(partial_correlations, scans), 3), "s"
+    )
     report("  cogfit", own := seconds(partial(ours, scans), 3), "s")
     report("    ratio", theirs / own, "x", least=1)
     report("From a zip of text: NumPy's loadtxt and nilearn", reading + theirs, "s")

@@ -115,11 +115,7 @@ class Deployment:
 
     def pool(self, name: str) -> list[psutil.Process]:
         """A worker's own children, each of which has the lanes that compute."""
-        found = []
-        for child in psutil.Process(self.running[name].pid).children():
-            with suppress(psutil.NoSuchProcess):
-                found += [child] * ("spawn_main" in " ".join(child.cmdline()))
-        return found
+        return list(psutil.Process(self.running[name].pid).children())
 
     def signal(self, name: str, number: int) -> list[psutil.Process]:
         for process in (tree := self.tree(name)):

@@ -6,13 +6,15 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import timeit
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+import psutil
 import pyarrow as pa
 
 from cogfit.connection import Connection, Json
@@ -34,6 +36,31 @@ def report(what: str, value: float, unit: str, *, least: float | None = None, mo
 
 def seconds(action: Callable[[], object], repeats: int) -> float:
     return median(timeit.repeat(action, number=1, repeat=repeats))
+
+
+@contextmanager
+def peak_memory(found: list[float]) -> Iterator[None]:
+    """Appends how far the whole stack rises above its size at the start, in MB."""
+
+    def size() -> float:
+        total = 0
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                total += process.memory_full_info().pss
+        return total / 1e6
+
+    def watch() -> None:
+        while not done.wait(0.1):
+            sizes.append(size())
+
+    sizes, done = [size()], threading.Event()
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+    found.append(max(*sizes, size()) - sizes[0])
 
 
 @contextmanager

@@ -4,8 +4,6 @@ python -m benchmarks.lasso
 """
 
 import io
-import os
-import subprocess
 import time
 import warnings
 import zipfile
@@ -16,7 +14,8 @@ import numpy as np
 from sklearn.linear_model import lars_path
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import ROOT, benchmark, download, finished, report, result, seconds, service
+from benchmarks.harness import benchmark, download, finished, report, result, seconds, service
+from benchmarks.peers import glmnet
 from cogfit.connection import Connection
 from cogfit_science.arrays import Floats
 from cogfit_science.brain.correlation import Pool
@@ -58,14 +57,6 @@ def ours(features: Floats, outcome: Floats, count: int) -> float:
     return float(curve(errors, folds)[0].min())
 
 
-def glmnet(folder: Path, features: Floats, outcome: Floats, count: int) -> list[float]:
-    """Its seconds, and its least cross-validated error."""
-    np.vstack([outcome, features]).tofile(folder / "values")
-    arguments = ["Rscript", ROOT / "benchmarks/glmnet.R", folder / "values", len(outcome), count]
-    one_core = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    return list(map(float, subprocess.check_output(list(map(str, arguments)), env=one_core).split()))
-
-
 def lars(features: Floats, outcome: Floats) -> float:
     """scikit-learn's fastest way, and its only exact one, scaled from some of the folds to all."""
     start = time.perf_counter()
@@ -82,7 +73,7 @@ def papers_size(client: Connection, folder: Path) -> None:
     (folder / "outcome.csv").write_text("id,y\n" + "".join(f"{k},{y}\n" for k, y in enumerate(outcome)))
     scans, outcomes = (client.upload(folder / name)["id"] for name in ("scans.zip", "outcome.csv"))
     for kind, features in edges.items():
-        theirs, their_error = glmnet(folder, features, outcome, 142)
+        theirs, their_error = glmnet(features, outcome, 142)
         assert abs(ours(features, outcome, 142) / their_error - 1) < 0.05, "the two must compute the same thing"
         report(f"Leave-one-out, 142 people, 34,716 {kind} edges: cv.glmnet", theirs, "s")
         report(f"  scikit-learn's lars_path, scaled from {_LARS_FOLDS} folds", lars(features, outcome), "s")
@@ -106,12 +97,10 @@ def papers_size(client: Connection, folder: Path) -> None:
             report("    ratio to glmnet", theirs / served, "x", least=8)
 
 
-def ten_times(folder: Path) -> None:
+def ten_times() -> None:
     edges, outcome = cohort(1420)
     for kind, features in edges.items():
-        report(
-            f"10-fold, 1,420 people, {kind} edges: cv.glmnet", theirs := glmnet(folder, features, outcome, 10)[0], "s"
-        )
+        report(f"10-fold, 1,420 people, {kind} edges: cv.glmnet", theirs := glmnet(features, outcome, 10)[0], "s")
         report("  cogfit's solver", solver := seconds(partial(ours, features, outcome, 10), 1), "s")
         report("    ratio", theirs / solver, "x", least=1)
 
@@ -120,7 +109,7 @@ def main() -> None:
     with benchmark() as folder, threadpool_limits(1):
         with service(folder / "home", workers=1) as client:
             papers_size(client, folder)
-        ten_times(folder)
+        ten_times()
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 from pydantic import TypeAdapter
 
-from benchmarks.accumulators import rtdists
 from benchmarks.harness import benchmark, report
 from benchmarks.jobs import run_job
+from benchmarks.peers import in_r
 from cogfit_science.models import AnyModel
 from cogfit_science.models.design import Designer, survey
 from cogfit_science.models.parameters import resolve
@@ -83,7 +83,10 @@ def beside_rtdists(path: Path) -> None:
     for label, (model, values, arguments, least) in CASES.items():
         table = simulated(model, values)
         pyarrow.csv.write_csv(pa.table({"rt": table["rt"], "correct": table["correct"].cast(pa.int8())}), path)
-        (ours, loglik), (theirs, their_loglik) = timed(model, values, table), rtdists("density", path, *arguments)
+        (ours, loglik), (theirs, their_loglik) = (
+            timed(model, values, table),
+            in_r("rtdists", "density", path, *arguments),
+        )
         assert abs(loglik - their_loglik) < 1e-4, f"the two must compute the same thing: {loglik}, {their_loglik}"
         report(f"{label}: rtdists, value", theirs / 1e6, "M/s")
         report("  cogfit, value and gradient", ours / 1e6, "M/s")

@@ -5,21 +5,19 @@ python -m benchmarks.service [PART ...]
 
 import socket
 import sys
-import threading
 import time
 import timeit
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import psutil
 import sqlalchemy as sa
 
 from benchmarks.cohorts import study
-from benchmarks.harness import benchmark, command, finished, report, seconds, service
+from benchmarks.harness import benchmark, command, finished, peak_memory, report, seconds, service
 from cogfit.connection import Connection, Json
 from cogfit_db import tables
 from cogfit_db.engine import connect
@@ -121,29 +119,6 @@ def lists(folder: Path) -> None:
             report(what, after / before[name], "x", most=1.5)
 
 
-@contextmanager
-def _peak_memory(found: list[float]) -> Iterator[None]:
-    """How far the whole stack rises above its idle size, in MB."""
-
-    def size() -> float:
-        total = 0
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                total += process.memory_full_info().pss
-        return total / 1e6
-
-    def watch() -> None:
-        while not done.wait(0.25):
-            sizes.append(size())
-
-    sizes, done = [size()], threading.Event()
-    (watcher := threading.Thread(target=watch)).start()
-    yield
-    done.set()
-    watcher.join()
-    found.append(max(sizes) - sizes[0])
-
-
 def large_data(folder: Path) -> None:
     """With the least fitting, so that reading, planning and storing show."""
     times, memory = list[float](), list[float]()
@@ -152,7 +127,7 @@ def large_data(folder: Path) -> None:
         with service(folder / "home") as client:
             spec = _fit(client, folder / "home", 100, 100) | {"method": {"starts": 1, "intervals": False}}
             finished(client, **spec)
-            with _peak_memory(memory):
+            with peak_memory(memory):
                 start = time.perf_counter()
                 finished(client, **spec | {"data": client.upload(path)["id"]})
                 times.append(time.perf_counter() - start)

@@ -3,7 +3,6 @@
 python -m benchmarks.zero_back
 """
 
-import time
 import timeit
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 import pyarrow.csv
 
 from benchmarks import pyactup_zero_back
-from benchmarks.harness import benchmark, command, finished, report, result, seconds, service
+from benchmarks.harness import benchmark, finished, report, result, seconds, service
 from benchmarks.zero_back_cohorts import EVERYONE, MODEL, cohort
 from cogfit.connection import Connection
 from cogfit_science.models import MODELS
@@ -58,24 +57,11 @@ def papers_study(client: Connection, path: Path) -> None:
         report(f"  a figure, {label} request", 1000 * seconds(figure, 1), "ms")
 
 
-def other_sizes(client: Connection, folder: Path) -> None:
-    for people, trials in ((1, 80), (3000, 80), (20, 1000)):
-        path, start = written(folder, people, trials), time.perf_counter()
-        dataset = client.upload(path)["id"]
-        report(f"{people:,} people of {trials:,} trials: upload", time.perf_counter() - start, "s")
-        fit = partial(result, client, task="fit", data=dataset, model=MODEL, **EVERYONE)
-        report("  fit, submit to result", seconds(fit, 11 if people == 1 else 1), "s")
-        report("  `cogfit fit`", seconds(partial(command, "fit", path, "--model", MODEL["name"]), 1), "s")
-        simulate = partial(result, client, task="simulate", model=MODEL, participants=people, trials=trials)
-        report("  simulate", seconds(simulate, 3), "s")
-
-
 def main() -> None:
     with benchmark() as folder:
         one_run()
         with service(folder / "home") as client:
             papers_study(client, written(folder, 142, 80))
-            other_sizes(client, folder)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 python examples/simulate_cohort.py [FOLDER]
 
-It writes zero_back.csv, scans.zip (about 130 MB), planted.csv and pipeline.yaml, by default in cohort/.
+It writes zero_back.csv, scans.zip (about 130 MB) and pipeline.yaml, by default in cohort/. The truth is in people.csv
+and planted.csv.
 """
 
 import io
@@ -43,8 +44,8 @@ def scan(planted: Ints, score: float, volumes: int, rng: np.random.Generator) ->
     return mixed
 
 
-def write(folder: Path, people: int = 142, volumes: int = 1200) -> None:
-    rng, trials = np.random.default_rng(2021), []
+def write(folder: Path, people: int = 142, volumes: int = 1200, seed: int = 2021) -> None:
+    rng, trials, truth = np.random.default_rng(seed), [], ["participant,Wg\n"]
     folder.mkdir(exist_ok=True)
     planted, tabs = plant(rng), pyarrow.csv.WriteOptions(delimiter="\t")
     with zipfile.ZipFile(folder / "scans.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -52,11 +53,13 @@ def write(folder: Path, people: int = 142, volumes: int = 1200) -> None:
             score, values = rng.standard_normal(), {p.name: p.typical for p in MODEL.parameters}
             values |= {"Wg": 0.93 + 0.33 * score, "c": rng.normal(-0.43, 0.2), "d": rng.uniform(0.4, 0.65)}
             events = MODEL.simulate(values | {"Wi": rng.uniform(0.3, 1.1)}, 80, rng)
+            truth.append(f"{number},{values['Wg']:.4f}\n")
             trials.append(to_table(events, {"participant": pa.repeat(number, len(events["rt"]))}))
             series = pa.table(list(scan(planted, score, volumes, rng).round(3).T), ATLAS["region"].to_pylist())
             pyarrow.csv.write_csv(series, sink := io.BytesIO(), tabs)
             archive.writestr(f"sub-{number:03}/func/sub-{number:03}_task-rest_timeseries.tsv", sink.getvalue())
     pyarrow.csv.write_csv(pa.concat_tables(trials), folder / "zero_back.csv")
+    (folder / "people.csv").write_text("".join(truth))
     (folder / "planted.csv").write_text("edge\n" + "".join(f"{a}-{b}\n" for a, b in planted.T + 1))
     shutil.copy(Path(__file__).with_name("pipeline.yaml"), folder)
 

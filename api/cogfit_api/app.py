@@ -67,4 +67,5 @@ def run(settings: Settings, listener: socket) -> None:
         ws="none",
     )
     gc.freeze()  # a full collection over all that is loaded would hold every request for a tenth of a second
+    gc.enable()
     uvicorn.Server(config).run([listener])

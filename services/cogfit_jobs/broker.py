@@ -26,8 +26,7 @@ def celery_app(url: str) -> Celery:
         broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5},
         worker_prefetch_multiplier=1,
         worker_disable_prefetch=True,
-        worker_pool_start_method="spawn",
-        worker_proc_alive_timeout=600,  # a first start compiles the kernels
+        worker_proc_alive_timeout=60,
         worker_enable_remote_control=False,
     )
     return app

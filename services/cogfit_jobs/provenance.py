@@ -21,7 +21,7 @@ def versions() -> dict[str, str]:
         "cogfit": version("cogfit"),
         "code_sha256": source_digest(),
         "python": platform.python_version(),
-        **{name: version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "pyarrow")},
+        **{name: version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "pyarrow", "nutpie", "arviz-stats")},
         "platform": f"{platform.system()} {platform.machine()}",
     }
 

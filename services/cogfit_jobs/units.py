@@ -76,7 +76,10 @@ def _run(service: Service, lease: queue.Lease) -> None:
     assert lease.input is not None
     spec = submit.parse(lease.spec)
     reach = Reach(partial(_shared, service.engine, lease.job_id), partial(_files, service.engine, lease.job_id))
-    output = pack(TASKS[spec.task].run(spec, unpack(lease.input), reach))
+    unit, start = unpack(lease.input), time.perf_counter()
+    made = TASKS[spec.task].run(spec, unit, reach)
+    logs.note(_log, "Unit computed", seconds=round(time.perf_counter() - start, 4))
+    output = pack(made)
     with service.engine.begin() as connection:
         queue.finish_run(connection, lease, output)
 
@@ -115,11 +118,3 @@ def _combine(service: Service, lease: queue.Lease) -> None:
         job = queue.finish(connection, lease)
         wanted = results.store(connection, job, step) if job else 0
     service.broker.wake(wanted)
-
-
-def warm_up() -> None:
-    from cogfit_science.compiled import compiling
-
-    with compiling():
-        for task in TASKS.values():
-            task.warm_up()

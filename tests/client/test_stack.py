@@ -212,7 +212,7 @@ def test_a_first_start_as_an_ordinary_user(home):
 
 
 def test_a_new_process_compiles_nothing(server):
-    script = "from cogfit_jobs.units import warm_up; warm_up()"
+    script = "from cogfit_science.tasks.fit import warm_up; warm_up()"
     log = subprocess.run(
         [sys.executable, "-c", script], env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}, capture_output=True, text=True
     ).stdout

@@ -223,7 +223,7 @@ def test_a_worker_that_cannot_start_ends_with_the_cause(parts, tmp_path):
     (tmp_path / "file").touch()
     result = parts.run("worker", "--workers=1", XDG_CACHE_HOME=str(tmp_path / "file"))
     assert result.returncode != 0
-    assert "The worker could not start" in result.stderr
+    assert f"Not a directory: '{tmp_path}/file" in result.stderr
 
 
 def test_a_short_soak():

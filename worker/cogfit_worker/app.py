@@ -1,13 +1,16 @@
-"""The Celery application. The main process sweeps; the pool's processes run units."""
+"""The Celery application. The main process sweeps; the pool's processes, which are forked from it, run units."""
 
 import logging
 import os
+import secrets
+import shutil
 import signal
 from contextlib import suppress
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import billiard
+from billiard.util import get_temp_dir
 from celery import signals
 
 from cogfit_db import leases, workers
@@ -17,24 +20,20 @@ from cogfit_jobs.broker import WAKE, celery_app
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
 from cogfit_jobs.sweeper import sweep
+from cogfit_worker.main import host
 from cogfit_worker.periodic import every
-
-if TYPE_CHECKING:
-    from cogfit_worker.runner import Runner
+from cogfit_worker.runner import Runner
 
 _SWEEP_SECONDS = 1
 _LONGEST_STOP = 8
 
 service = Service(Settings())
 app = celery_app(service.settings.broker_url)
-app.conf.imports = [__name__]
-_prefix = os.environ["COGFIT_WORKER_NAME"] + "/"
+_prefix = f"{host()}-{secrets.token_hex(4)}/"
 
 
 @cache
-def _runner() -> "Runner":
-    from cogfit_worker.runner import Runner  # the main process has no use for the numerics
-
+def _runner() -> Runner:
     return Runner(service.settings, f"{_prefix}{os.getpid()}")
 
 
@@ -47,14 +46,11 @@ def _configure_logs(**_: Any) -> None:
 
 
 def _start_process(**_: Any) -> None:
-    _configure_logs()
     try:
-        _runner()
+        _runner().service.broker.wake(1)  # work may have been waiting for a worker
     except Exception:  # Celery would carry on, as a worker that never works
-        logging.getLogger(__name__).exception("The worker could not start")
-        os.kill(int(os.environ["COGFIT_WORKER_PID"]), signal.SIGKILL)
+        logging.getLogger(__name__).exception("A process of the pool could not start")
         os._exit(1)
-    service.broker.wake(1)  # work may have been waiting for a worker
 
 
 def _start_sweeping(**_: Any) -> None:
@@ -68,6 +64,7 @@ def _stop(**_: Any) -> None:
     for child in billiard.active_children():
         os.kill(child.pid, signal.SIGKILL)
         child.join()
+    shutil.rmtree(get_temp_dir(), ignore_errors=True)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(_LONGEST_STOP)
     with suppress(*UNAVAILABLE), service.engine.begin() as connection:  # else the leases run out

@@ -1,7 +1,7 @@
 """Starts a worker."""
 
+import gc
 import os
-import secrets
 import socket
 import warnings
 
@@ -11,17 +11,17 @@ def host() -> str:
 
 
 def run(processes: int) -> None:
-    # The pool's processes inherit these. Each has a core to itself, so more threads would only compete.
+    # Before NumPy loads. Each process has a core to itself, so more threads would only compete.
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
-    os.environ["COGFIT_WORKER_NAME"] = f"{host()}-{secrets.token_hex(4)}"
-    os.environ["COGFIT_WORKER_PID"] = str(os.getpid())  # an orphan's parent would be some other program
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's objection to root concerns pickle, which is never accepted
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
-    # Stopping at once leaves the pool's semaphores to the process that exists to remove them.
-    os.environ.setdefault("PYTHONWARNINGS", "ignore:semaphore_tracker")
-
+    gc.disable()
+    from cogfit_science.tasks.fit import warm_up
     from cogfit_worker.app import app
 
+    warm_up()
+    gc.freeze()  # collections then pass over all that is loaded, and the forks go on sharing its pages
+    gc.enable()
     quiet = ["--without-mingle", "--without-gossip", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--concurrency={processes}", "--loglevel=WARNING", *quiet])

@@ -3,7 +3,6 @@
 It has one lane busy at a time, but opens a second beside a unit that goes on and on, so that small jobs get by.
 """
 
-import gc
 import logging
 import time
 from contextlib import suppress
@@ -17,7 +16,6 @@ from cogfit_jobs import logs
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
-from cogfit_jobs.units import warm_up
 from cogfit_worker.lane import Lane
 from cogfit_worker.periodic import every
 
@@ -33,8 +31,6 @@ class Runner:
     def __init__(self, settings: Settings, name: str) -> None:
         self.settings, self.name, self.service = settings, name, Service(settings, name)
         self.versions = versions()
-        warm_up()
-        gc.freeze()  # collections then pass over all that is loaded, and the lanes go on sharing its pages
         self._idle, self._busy = [Lane(settings, name)], list[Lane]()
         self._usual_memory = psutil.Process().memory_info().rss + _SPARE_MEMORY
         every(settings.lease_seconds / _BEATS_PER_LEASE, self.beat)

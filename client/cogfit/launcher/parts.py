@@ -1,5 +1,6 @@
 """Runs the API or a worker in this process."""
 
+import gc
 import os
 import select
 import signal
@@ -29,6 +30,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def api(listener: socket.socket) -> None:
+    gc.disable()  # until all is loaded, which it slows by a fifth
     from cogfit.launcher.settings import load
     from cogfit_api import app
     from cogfit_jobs.settings import Settings

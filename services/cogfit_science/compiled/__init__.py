@@ -3,9 +3,7 @@
 Importing this package loads Numba, so it is imported only where and when it is needed.
 """
 
-import fcntl
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,23 +20,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Numba notices edits only to a function's own file, so a cached caller would keep a callee's old code.
 CACHE = user_cache_path("cogfit") / "kernels" / kernel_digest()[:16]
+CACHE.mkdir(parents=True, exist_ok=True)  # or Numba would quietly fall back on a folder without the digest
 numba.config.CACHE_DIR = str(CACHE)
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _POINTER = types.CPointer(types.float64)
-
-
-@contextmanager
-def compiling() -> Iterator[None]:
-    """On a first start, lets one process fill the cache while the others wait to read it."""
-    CACHE.mkdir(parents=True, exist_ok=True)
-    done = CACHE / "filled"
-    with (CACHE / "lock").open("w") as lock:
-        if not done.exists():
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-        done.touch()
 
 
 def entry(function: F) -> F:
@@ -115,6 +102,16 @@ def _view(context: Any, data: Any, offset: Any, shape: Any) -> Any:
 
     return kind(data, types.intp, types.UniTuple(types.intp, len(shape))), generate
 
+
+def _select(context: Any, condition: Any, yes: Any, no: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(*arguments)
+
+    return types.float64(types.boolean, types.float64, types.float64), generate
+
+
+select: Callable[[bool, float, float], float] = intrinsic(_select)
+"""`yes if condition else no`, without a branch. A branch can become a masked store, which AVX2 does slowly."""
 
 call: Callable[[int, Floats, Floats, Floats], float] = intrinsic(_call)
 """Call the kernel at an address."""

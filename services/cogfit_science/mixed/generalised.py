@@ -1,18 +1,15 @@
-"""Binomial and gamma mixed models, by adaptive Gauss-Hermite quadrature over each participant's intercept."""
+"""Binomial and gamma mixed models, by maximum likelihood."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
-from scipy.special import digamma, expit, gammaln, logsumexp
+from scipy.special import digamma, gammaln
 
 from cogfit_science.arrays import Floats, Ints
 from cogfit_science.mixed import Mixed
+from cogfit_science.mixed.quadrature import integrate
 
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(25)
-_LOG_WEIGHTS = np.log(_WEIGHTS) + _NODES**2 / 2 - math.log(2 * math.pi) / 2
 _STEP = 1e-5
 _SEPARATED = 12.0  # log odds
 
@@ -21,45 +18,23 @@ class _Likelihood:
     """Of the coefficients, the participants' SD, and a gamma's log shape. Rows that are alike are merged."""
 
     def __init__(self, x: Floats, y: Floats, people: Ints, is_gamma: bool) -> None:
-        cells, members = np.unique(np.column_stack([people, x]), axis=0, return_inverse=True)
-        self.x, self.people, self.is_gamma = cells[:, 1:], cells[:, 0].astype(np.int64), is_gamma
-        self.n, self.sums = np.bincount(members)[:, None], np.bincount(members, y)[:, None]
-        self.by_person = csr_array((np.ones(len(cells)), (self.people, np.arange(len(cells)))))
-        self.rows, self.log_sum = len(y), np.log(y).sum() if is_gamma else 0.0
-
-    def _terms(self, eta: Floats, shape: float) -> tuple[Any, Any, Any]:
-        """Each cell's log-likelihood but for a constant, its slope, and minus its curvature."""
-        if self.is_gamma:
-            ratios = self.sums * np.exp(-np.maximum(eta, -300))
-            return -shape * (self.n * eta + ratios), shape * (ratios - self.n), shape * ratios
-        p = expit(eta)
-        return self.sums * eta - self.n * np.logaddexp(0, eta), self.sums - self.n * p, self.n * p * (1 - p)
+        order = np.lexsort((*x.T, people))
+        x, people = x[order], people[order]
+        firsts = np.flatnonzero(np.diff(x, axis=0, prepend=np.nan).any(axis=1) | (np.diff(people, prepend=-1) != 0))
+        self.x, self.ends = x[firsts], np.append(0, np.bincount(people[firsts]).cumsum())
+        self.counts, self.totals = np.diff(firsts, append=len(y)).astype(float), np.add.reduceat(y[order], firsts)
+        self.is_gamma, self.rows, self.log_sum = is_gamma, len(y), np.log(y).sum() if is_gamma else 0.0
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
         """Minus the log-likelihood, and its gradient, for each row."""
-        count = self.x.shape[1]
-        fixed, sd = self.x @ parameters[:count, None], parameters[count]
-        shape = math.exp(min(parameters[-1], 50)) if self.is_gamma else 1.0
-        mode = np.zeros((self.by_person.shape[0], 1))
-        for _ in range(200):
-            _, slope, curvature = self._terms(fixed + sd * mode[self.people], shape)
-            precision = 1 + sd**2 * (self.by_person @ curvature)
-            step = (sd * (self.by_person @ slope) - mode) / precision
-            mode += step / np.maximum(np.abs(sd * step), 1)
-            if np.abs(step).max() < 1e-9:
-                break
-        z = mode + _NODES / np.sqrt(precision)
-        value, slope, _ = self._terms(fixed + sd * z[self.people], shape)
-        logs = (own := self.by_person @ value) - z**2 / 2 + _LOG_WEIGHTS - np.log(precision) / 2
-        totals = logsumexp(logs, axis=1, keepdims=True)
-        weights = np.exp(logs - totals)
-        pulls = weights[self.people] * slope
-        loglik, gradient = totals.sum(), [*(pulls.sum(axis=1) @ self.x), (pulls * z[self.people]).sum()]
+        count, pulls = self.x.shape[1], np.zeros(len(self.x))
+        fixed, sd = self.x @ parameters[:count], float(parameters[count])
+        shape = math.exp(np.clip(parameters[-1], -50, 50)) if self.is_gamma else 0.0
+        loglik, by_sd, by_shape = integrate(fixed, self.counts, self.totals, self.ends, sd, shape, pulls)
+        gradient = [*(pulls @ self.x), by_sd]
         if self.is_gamma:
             loglik += self.rows * (shape * math.log(shape) - gammaln(shape)) + (shape - 1) * self.log_sum
-            gradient.append(
-                (weights * own).sum() + shape * (self.rows * (math.log(shape) + 1 - digamma(shape)) + self.log_sum)
-            )
+            gradient.append(by_shape + shape * (self.rows * (math.log(shape) + 1 - digamma(shape)) + self.log_sum))
         return -loglik / self.rows, -np.array(gradient) / self.rows
 
 

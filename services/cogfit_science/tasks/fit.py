@@ -163,15 +163,13 @@ def _conclude(spec: FitSpec, tables: Tables) -> Step:
 
 
 def warm_up() -> None:
-    """For each model's defaults. The rarer families of rates wait until they are used."""
-    for default in DEFAULTS:
-        (spec, method), rng = methods.resolve(default, DEFAULT_METHOD), np.random.default_rng(0)
-        model = spec.build()
-        trials = model.simulate({parameter.name: parameter.typical for parameter in model.parameters}, 50, rng)
-        fit = Attempts(survey.settle(spec, trials)[0], method)(trials, rng)
-        assert isinstance(fit, Fitted)
-        if model.distribution:
-            goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
+    """Compiles or loads the default fit. Any other model, method or task does so at its first use."""
+    (spec, method), rng = methods.resolve(DEFAULTS[0], DEFAULT_METHOD), np.random.default_rng(0)
+    model = spec.build()
+    trials = model.simulate({parameter.name: parameter.typical for parameter in model.parameters}, 50, rng)
+    fit = Attempts(survey.settle(spec, trials)[0], method)(trials, rng)
+    assert isinstance(fit, Fitted)
+    goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
 
 
 TASK = Task(
@@ -181,7 +179,6 @@ TASK = Task(
     accounts.fit,
     run,
     combine,
-    warm_up,
     check=lambda spec: methods.resolve(spec.model, spec.method),
     figures={
         "performance": behaviour.performance,

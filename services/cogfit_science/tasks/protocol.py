@@ -98,8 +98,6 @@ class Task(Generic[S]):
 
     Each result is fetched whenever it is looked at, so that all need not be held at once.
     """
-    warm_up: Callable[[], Any] = lambda: None
-    """Compiles or loads what `run` needs, so that no job waits for it."""
     check: Callable[[S], Any] = lambda spec: None
     """Raises for the faults that need no inputs to see, so that a job which has to wait is refused at once."""
     takes_model: bool = True

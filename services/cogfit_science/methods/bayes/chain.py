@@ -1,6 +1,8 @@
 """One chain of nutpie's NUTS."""
 
+import ctypes
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 
@@ -39,6 +41,11 @@ def sample(
             gradient[:count] = gradient[:count] @ axes
         return total, gradient
 
+    def on_its_thread() -> Callable[[Floats], tuple[float, Floats]]:
+        # Otherwise Python makes and frees a state for nutpie's thread at every call, which costs more than a small fit.
+        ctypes.pythonapi.PyGILState_Ensure()
+        return density
+
     def expand(q: Floats) -> Arrays:
         posterior.density(chart, x := point(q), exact=False)
         return {"means": x[: posterior.terms], "point": x, "us": posterior.us.copy(), "root": posterior.root.copy()}
@@ -50,7 +57,7 @@ def sample(
     shapes = {name: own.shape for name, own in expand(start).items()}
     model = from_pyfunc(
         len(start),
-        lambda: density,
+        on_its_thread,
         lambda *_: expand,
         [np.dtype(float)] * len(shapes),
         list(shapes.values()),

@@ -1,18 +1,20 @@
-"""Activations from a practice history, and the log-likelihood of recalls and their RTs, with its gradient."""
+"""Activations from a practice history, and the log-likelihood's gradient through them."""
 
 import math
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, kernel, leaf, reduction, view
+from cogfit_science.compiled import inline, kernel, leaf, reduction, select, view
+from cogfit_science.compiled.special import log
 from cogfit_science.models import base_level
 from cogfit_science.models.actr_memory import layout as at
+from cogfit_science.models.actr_memory.recall import observe
 from cogfit_science.models.base_level import SHORTEST_LAG
-from cogfit_science.models.race.layout import SHORTEST_DECISION
 
-_D, _C, _H, _OFFSET, _TAU, _S, _LAPSE, _F, _EXPONENT, _S_RT, _T_ER = range(at.PLACES, at.FIELDS)
+_D, _C, _H, _OFFSET = range(at.PLACES, at.PLACES + 4)
 _OPTIMISED, _HYBRID, _SPACING, _CONSTANT = (
     int(at.Kind[name]) for name in ("OPTIMISED", "HYBRID", "SPACING", "CONSTANT")
 )
+_LANES = 4
 _FASTEST_DECAY = 20.0  # massed practice could otherwise feed on itself until it overflowed
 
 
@@ -32,19 +34,22 @@ def _lag(fields: Floats, t: int, j: int, h: float) -> tuple[float, float]:
     """And its slope in h."""
     between = fields[at.BETWEEN, t] - fields[at.BETWEEN, j]
     lag = fields[at.WITHIN, t] - fields[at.WITHIN, j] + h * between
-    return (lag, between) if lag > SHORTEST_LAG else (SHORTEST_LAG, 0.0)
+    return select(lag > SHORTEST_LAG, lag, SHORTEST_LAG), select(lag > SHORTEST_LAG, between, 0.0)
 
 
 @reduction
 def _traces(fields: Floats, t: int, first: int, d: float, h: float, spacing: bool) -> tuple[float, float, float]:
     """Their sum from the showing `first` on, and its slopes in d and h. With spacing, each has a decay of its own."""
+    within, between, decays = fields[at.WITHIN, first:], fields[at.BETWEEN, first:], fields[at.DECAY, first:]
     total, by_d, by_h = 0.0, 0.0, 0.0
-    for j in range(first, t):
-        (lag, between), decay = _lag(fields, t, j, h), fields[at.DECAY, j] if spacing else d
-        left, slope = base_level.trace(lag, decay)
-        total += left
-        by_d += slope
-        by_h -= decay * left * between / lag
+    for j in range((t - first + _LANES - 1) & -_LANES):  # whole vectors, of which the end is passed over
+        gap = fields[at.BETWEEN, t] - between[j]
+        lag = fields[at.WITHIN, t] - within[j] + h * gap
+        is_past, decay = j < t - first, select(spacing, decays[j], d)
+        left, slope = base_level.trace(lag, select(is_past, decay, 0.0))
+        total += select(is_past, left, 0.0)
+        by_d += select(is_past, slope, 0.0)
+        by_h -= select(is_past & (lag > SHORTEST_LAG), decay * left * gap / lag, 0.0)
     return total, by_d, by_h
 
 
@@ -71,54 +76,7 @@ def _base_level(kind: int, recent: int, values: Floats, fields: Floats, t: int) 
         by_h += (start - first) * (by_newest * since + by_oldest * between)
     fields[at.STRENGTH, t], fields[at.BY_DECAY, t], fields[at.BY_SCALE, t] = total, by_d / total, by_h / total
     fields[at.DECAY, t] = min(d + _value(values, fields, _C, t) * total, _FASTEST_DECAY)
-    return math.log(total)
-
-
-@inline
-def _logistic(z: float) -> tuple[float, float]:
-    """And its log."""
-    small = math.exp(-abs(z))
-    return (1.0 if z > 0 else small) / (1 + small), min(z, 0.0) - math.log1p(small)
-
-
-@leaf
-def _observe(values: Floats, fields: Floats, t: int, gradient: Floats) -> float:
-    """Leaves the trial's log-likelihood among the fields, and returns its slope in the activation."""
-    activation, s, lapse = fields[at.ACTIVATION, t], _value(values, fields, _S, t), _value(values, fields, _LAPSE, t)
-    sign = 2 * fields[at.CORRECT, t] - 1
-    z = sign * (activation - _value(values, fields, _TAU, t)) / s
-    chance, log_modelled = _logistic(z)
-    F, f, s_rt = _value(values, fields, _F, t), _value(values, fields, _EXPONENT, t), _value(values, fields, _S_RT, t)
-    time, y, by_y, by_log_time = fields[at.RT, t] - _value(values, fields, _T_ER, t), 0.0, 0.0, 0.0
-    is_timed = fields[at.RT, t] > 0
-    if is_timed and time > 0:
-        y = (math.log(time / F) / f + activation) / s_rt
-        below, log_below = _logistic(y)
-        ramp = min(time / SHORTEST_DECISION, 1.0)  # as in the race, so that no single trial's density can soar
-        log_modelled += 2 * log_below - y + math.log(ramp * ramp * (3 - 2 * ramp) / (f * s_rt * time))
-        by_y, by_log_time = 1 - 2 * below, 6 * (1 - ramp) / (3 - 2 * ramp) - 1
-    elif is_timed:
-        log_modelled = -math.inf
-
-    share, fields[at.TERM, t] = 1.0, log_modelled
-    if lapse > 0:
-        modelled = math.exp(log_modelled)
-        density = (1 - lapse) * modelled + lapse * fields[at.STRAY, t]
-        share, fields[at.TERM, t] = (1 - lapse) * modelled / density, math.log(density)
-        _add(gradient, fields, _LAPSE, t, (fields[at.STRAY, t] - modelled) / density)
-    else:
-        _add(gradient, fields, _LAPSE, t, fields[at.STRAY, t] * math.exp(min(-log_modelled, 300.0)) - 1)
-    by_z = share * (1 - chance)
-    _add(gradient, fields, _TAU, t, -by_z * sign / s)
-    _add(gradient, fields, _S, t, -by_z * z / s)
-    if not (is_timed and time > 0):
-        return float(by_z * sign / s)
-    by_y *= share
-    _add(gradient, fields, _F, t, -by_y / (f * s_rt * F))
-    _add(gradient, fields, _EXPONENT, t, -(by_y * (y - activation / s_rt) + share) / f)
-    _add(gradient, fields, _S_RT, t, -(by_y * y + share) / s_rt)
-    _add(gradient, fields, _T_ER, t, -(by_y / (f * s_rt) + share * by_log_time) / time)
-    return float(by_z * sign / s + by_y / s_rt)
+    return log(total)
 
 
 @leaf
@@ -145,20 +103,21 @@ def _look_back(values: Floats, fields: Floats, gradient: Floats) -> None:
 @kernel
 def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
     """It also leaves every showing's activation among the fields."""
-    fields, kind, total = view(data, at.HEADER, (at.FIELDS, int(data[at.COUNT]))), int(data[at.KIND]), 0.0
+    fields, kind = view(data, at.HEADER, (at.FIELDS, int(data[at.COUNT]))), int(data[at.KIND])
     for k in range(int(data[at.VALUES])):
         gradient[k] = 0.0
     for t in range(fields.shape[1]):
         fields[at.ACTIVATION, t] = _base_level(kind, int(data[at.RECENT]), values, fields, t) + _value(
             values, fields, _OFFSET, t
         )
-        if fields[at.SCORED, t]:
-            fields[at.WORTH, t] = worth = _observe(values, fields, t, gradient)
-            total += fields[at.TERM, t]
-            _add(gradient, fields, _OFFSET, t, worth)
-            if kind != _SPACING:
-                _add(gradient, fields, _D, t, worth * fields[at.BY_DECAY, t])
-                _add(gradient, fields, _H, t, worth * fields[at.BY_SCALE, t])
-    if kind == _SPACING and total:
+    if not data[at.OBSERVED]:
+        return 0.0
+    total = observe(values, fields, gradient)
+    for t in range(fields.shape[1]):
+        _add(gradient, fields, _OFFSET, t, fields[at.WORTH, t])
+        if kind != _SPACING:
+            _add(gradient, fields, _D, t, fields[at.WORTH, t] * fields[at.BY_DECAY, t])
+            _add(gradient, fields, _H, t, fields[at.WORTH, t] * fields[at.BY_SCALE, t])
+    if kind == _SPACING:
         _look_back(values, fields, gradient)
     return total

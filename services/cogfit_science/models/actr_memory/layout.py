@@ -13,7 +13,7 @@ import numpy as np
 from cogfit_science.arrays import Floats, Ints, Trials
 from cogfit_science.models.protocol import Cells
 
-COUNT, KIND, RECENT, VALUES, HEADER = range(5)
+COUNT, KIND, RECENT, VALUES, OBSERVED, HEADER = range(6)
 
 WITHIN, BETWEEN, FIRST, SCORED, CORRECT, RT, STRAY = range(7)
 """The time so far within sessions and between them, where the item's showings begin, and what was observed."""
@@ -49,7 +49,7 @@ def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: C
     """The data, a view of its fields, and the order of the trials there."""
     (order, firsts), onsets = by_item(trials), trials["onset"]
     data = np.zeros(HEADER + FIELDS * len(order))
-    data[:HEADER] = len(order), kind, recent, cells.size
+    data[:OBSERVED] = len(order), kind, recent, cells.size
     fields = data[HEADER:].reshape(FIELDS, -1)
     sittings, between = trials["sitting"], np.zeros(len(order))
     ((onsets[1:] - onsets[:-1]) * (sittings[1:] != sittings[:-1])).cumsum(out=between[1:])

@@ -32,6 +32,7 @@ class Memory:
     def likelihood(self, trials: Trials, fixed: Mapping[str, float], cells: Cells) -> Likelihood:
         names, counted = list(self.typical), scored(trials)
         data, fields, order = at.pack(self.kind, self.recent, names, trials, cells)
+        data[at.OBSERVED] = True
         timed = trials["correct"] & (trials["rt"] > 0) & ("F" in names)
         rts, median = trials["rt"][timed & counted], float(np.median(trials["rt"][timed])) if timed.any() else 1.0
         stray = np.where(timed, 2 / np.pi * median / (median**2 + trials["rt"] ** 2), 1) / 2

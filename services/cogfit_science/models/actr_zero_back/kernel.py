@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, kernel, leaf, reduction, stack
+from cogfit_science.compiled import inline, kernel, leaf, reduction, select, stack
 from cogfit_science.compiled.special import LN2, exp, split
 from cogfit_science.models import base_level
 from cogfit_science.models.actr_zero_back import layout as at
@@ -53,7 +53,7 @@ def _compare(memory: Memory, t: int, level: float, per_s: float) -> tuple[float,
         mantissas *= mantissa
         powers += power
         rows[at.ABOVE, j] = above = odds / (1 + odds)
-        hazard += above if _yields(memory, j, item, key) & (memory.chunks[at.COUNT, j] > 0) else 0.0
+        hazard += select(_yields(memory, j, item, key) & (memory.chunks[at.COUNT, j] > 0), above, 0.0)
     return -math.log(mantissas) - powers * LN2, hazard
 
 
@@ -101,7 +101,7 @@ def _observe(memory: Memory, t: int, parameters: Floats, last_key: float) -> flo
     item, share = shown(memory, t)[1], (1 - lapse) * events[at.MODELLED, t] / events[at.HAZARD, t]
     for j in range(candidates(memory, t)):
         won = _yields(memory, j, item, key) & (memory.chunks[at.COUNT, j] > 0)
-        retrieve(memory, t, j, share * rows[at.ABOVE, j] if won else 0.0)
+        retrieve(memory, t, j, select(won, share * rows[at.ABOVE, j], 0.0))
     remember(memory, t, decided)
     return loglik if events[at.SCORED, t] else 0.0
 

@@ -7,7 +7,7 @@ of it. Both pass that to `retrieve`, and it counts as so much of a reference.
 from typing import NamedTuple
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, leaf, view
+from cogfit_science.compiled import inline, leaf, select, view
 from cogfit_science.compiled.special import log
 from cogfit_science.models import base_level
 from cogfit_science.models.actr_zero_back import layout as at
@@ -106,12 +106,12 @@ def activate(memory: Memory, t: int, c: float, Wg: float, Wi: float, d: float) -
         for j in range(candidates(memory, t)):
             age = (now - chunks[at.CREATED, j]) * 1e-3
             rows[at.ACTIVATION, j], rows[at.BY_DECAY, j] = base_level.optimised(chunks[at.LOG_COUNT, j], age, d)
-            rows[at.STRENGTH, j] = chunks[at.COUNT, j] if chunks[at.COUNT, j] > 0 else 1.0
+            rows[at.STRENGTH, j] = select(chunks[at.COUNT, j] > 0, chunks[at.COUNT, j], 1.0)
     category, item = shown(memory, t)
     for j in range(candidates(memory, t)):
         by_c, by_goal, by_imaginal, penalty = context(memory, j, category, item)
         activation = rows[at.ACTIVATION, j] + c * by_c + Wg * by_goal + Wi * by_imaginal - penalty
-        rows[at.ACTIVATION, j] = activation if chunks[at.COUNT, j] > 0 else ABSENT
+        rows[at.ACTIVATION, j] = select(chunks[at.COUNT, j] > 0, activation, ABSENT)
 
 
 @inline

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import call, entry, inline, kernel, leaf, reduction, stack, view
+from cogfit_science.compiled import call, entry, inline, kernel, leaf, reduction, select, stack, view
 from cogfit_science.compiled.special import LN2, SMALLEST_EXPONENT, exp, log, split
 from cogfit_science.models.race import layout as at
 from cogfit_science.models.race.layout import BLOCK, Rates
@@ -45,11 +45,9 @@ def _part(rows: Floats, k: int) -> Part:
 def _decision_times(rts: Floats, size: int, t0: float, times: Floats) -> None:
     """PER_TIME is 0 where the accumulator has not set out."""
     for i in range(size):
-        t = rts[i] - t0
-        begun = t > 0
-        t = t if begun else 1.0
-        times[at.TIME + i], times[at.LOG_TIME + i] = t, log(t)
-        times[at.PER_TIME + i] = 1 / t if begun else 0.0
+        begun = rts[i] > t0
+        t = select(begun, rts[i] - t0, 1.0)
+        times[at.TIME + i], times[at.LOG_TIME + i], times[at.PER_TIME + i] = t, log(t), select(begun, 1 / t, 0.0)
 
 
 @inline
@@ -68,10 +66,10 @@ def _multiply(rows: Floats, times: Floats, terms: Floats, size: int) -> None:
     """Take one accumulator's factor into each trial's density, and leave in `terms` the slopes of its log."""
     for i in range(size):
         begun, value = times[at.PER_TIME + i] > 0, terms[at.VALUE + i]
-        value = value if value > 1e-24 else 1e-24  # rounding can cancel a far tail to nothing
-        reciprocal = 1 / value if begun else 0.0
-        rows[_EXPONENT + i] += terms[at.EXPONENT + i] if begun else 0.0
-        rows[_VALUE + i] *= value if begun else 1.0
+        value = select(value > 1e-24, value, 1e-24)  # rounding can cancel a far tail to nothing
+        reciprocal = select(begun, 1 / value, 0.0)
+        rows[_EXPONENT + i] += select(begun, terms[at.EXPONENT + i], 0.0)
+        rows[_VALUE + i] *= select(begun, value, 1.0)
         terms[at.BY_Y + i] *= reciprocal
         terms[at.BY_SHAPE + i] *= reciprocal
         terms[at.BY_WIDTH + i] *= reciprocal
@@ -112,15 +110,16 @@ def _mix(rows: Floats, strays: Floats, used: int, lapse: float) -> tuple[float, 
     """Mix in the stray trials, and weigh each trial by the chance that the race produced it."""
     mantissas, powers, underflow, impossible, by_lapse, by_onset = 1.0, np.int64(0), 0.0, 0.0, 0.0, 0.0
     for i in range(len(strays)):
-        real, exponent, stray = i < used, rows[_EXPONENT + i], strays[i]
-        race = rows[_VALUE + i] * exp(exponent)
-        density = (1 - lapse) * race + lapse * stray if real else 1.0
-        reciprocal = 1 / density if real & (density > 0) else 0.0
+        rows[_VALUE + i] *= exp(rows[_EXPONENT + i])
+    for i in range(len(strays)):
+        real, exponent, race, stray = i < used, rows[_EXPONENT + i], rows[_VALUE + i], strays[i]
+        density = select(real, (1 - lapse) * race + lapse * stray, 1.0)
+        reciprocal = select(real & (density > 0), 1 / density, 0.0)
         mantissa, power = split(density)  # one logarithm then serves the whole block
         mantissas *= mantissa
         powers += power
-        underflow += exponent - SMALLEST_EXPONENT if real & (exponent < SMALLEST_EXPONENT) else 0.0
-        impossible += 0.0 if density > 0 else 1.0
+        underflow += select(real & (exponent < SMALLEST_EXPONENT), exponent - SMALLEST_EXPONENT, 0.0)
+        impossible += select(density > 0, 0.0, 1.0)
         weight = (1 - lapse) * race * reciprocal
         rows[_WEIGHT + i] = weight
         by_lapse += (stray - race) * reciprocal

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, kernel
+from cogfit_science.compiled import inline, kernel, select, stack
 from cogfit_science.compiled.special import PHI_0, exp, log, signed_mills
 from cogfit_science.models.race import layout as at
+from cogfit_science.models.race import tails
+from cogfit_science.models.race.tails import WORK, Tail, closest, crosses
 from cogfit_science.models.race.terms import Terms, nearest, store
 
 
@@ -46,35 +48,25 @@ def _narrow_survivor(racer: Accumulator, y: float) -> Terms:
 
 
 @inline
-def _wide_density(racer: Accumulator, y: float) -> Terms:
+def _wide_density(racer: Accumulator, y: float, peak: float, far: Tail, near: Tail) -> Terms:
+    """The ends are at z - sigma."""
     sigma, p, per_a = racer.sigma, racer.precision, 1 / racer.a
-    w_far, w_near = (y + racer.log_far) * p - sigma, (y + racer.log_near) * p - sigma
-    closest = w_far if w_far < 0 else (w_near if w_near > 0 else 0.0)
-    peak = closest * closest / 2
-    phi_far = PHI_0 * exp(peak - w_far * w_far / 2)
-    phi_near = PHI_0 * exp(peak - w_near * w_near / 2)
-    between = 1.0 if (w_far > 0) & (w_near <= 0) else 0.0
-    value = (between + phi_far * signed_mills(w_far) - phi_near * signed_mills(w_near)) * per_a
-    by_y = (phi_far - phi_near) * (p * per_a) - value
-    by_sigma = sigma * value - (phi_far * (w_far * p + 2) - phi_near * (w_near * p + 2)) * per_a
-    by_a = (phi_far * (p / 2 / racer.far) + phi_near * (p / 2 / racer.near) - value) * per_a
+    value = (crosses(far.z, near.z) + far.phi * far.mills - near.phi * near.mills) * per_a
+    by_y = (far.phi - near.phi) * (p * per_a) - value
+    by_sigma = sigma * value - (far.phi * (far.z * p + 2) - near.phi * (near.z * p + 2)) * per_a
+    by_a = (far.phi * (p / 2 / racer.far) + near.phi * (p / 2 / racer.near) - value) * per_a
     return sigma * sigma / 2 - y - peak, value, by_y, by_sigma, by_a
 
 
 @inline
-def _wide_survivor(racer: Accumulator, y: float, t: float) -> Terms:
-    sigma, p, per_a = racer.sigma, racer.precision, 1 / racer.a
-    z_far, z_near = (y + racer.log_far) * p, (y + racer.log_near) * p
-    peak = z_far * z_far / 2 if z_far < 0 else 0.0
-    phi_far = PHI_0 * exp(peak - z_far * z_far / 2)
-    phi_near = PHI_0 * exp(peak - z_near * z_near / 2)
-    below_far = (1.0 if z_far > 0 else 0.0) + phi_far * signed_mills(z_far)
-    below_near = (1.0 if z_near > 0 else 0.0) + phi_near * signed_mills(z_near)
+def _wide_survivor(racer: Accumulator, t: float, peak: float, far: Tail, near: Tail) -> Terms:
+    sigma, per_a = racer.sigma, 1 / racer.a
+    below_far = select(far.z > 0, 1.0, 0.0) + far.phi * far.mills
+    below_near = select(near.z > 0, 1.0, 0.0) + near.phi * near.mills
     # The mean rate times t phi(z - sigma) is the distance times phi(z), which saves two exponentials.
-    edge_far, edge_near = racer.far * phi_far, racer.near * phi_near
-    between = racer.mean_rate * t if (z_far - sigma > 0) & (z_near - sigma <= 0) else 0.0
-    density = between + edge_far * signed_mills(z_far - sigma) - edge_near * signed_mills(z_near - sigma)
-    density *= per_a
+    edge_far, edge_near = racer.far * far.phi, racer.near * near.phi
+    between = select(crosses(far.z - sigma, near.z - sigma) > 0, racer.mean_rate * t, 0.0)
+    density = (between + edge_far * far.shifted - edge_near * near.shifted) * per_a
     value = (racer.far * below_far - racer.near * below_near) * per_a - density
     by_sigma = (edge_far - edge_near) * per_a - sigma * density
     return -peak, value, density, by_sigma, ((below_far + below_near) / 2 - value) * per_a
@@ -86,16 +78,25 @@ def terms(settings: Floats, times: Floats, rows: Floats) -> float:
     far, near, mean_rate = 1 + a / 2, nearest(a), exp(speed + sigma * sigma / 2)
     racer = Accumulator(sigma, 1 / sigma, a, far, near, log(far), log(near), mean_rate)
     narrow = a * (1 + racer.precision) < 2e-3  # where the two forms meet, both are good to about 1e-11
-    if settings[at.WINS] and narrow:
+    wins, work = settings[at.WINS] > 0, stack(WORK)
+    if narrow and wins:
         for i in range(size):
             store(rows, i, _narrow_density(racer, -speed - times[at.LOG_TIME + i]))
-    elif settings[at.WINS]:
-        for i in range(size):
-            store(rows, i, _wide_density(racer, -speed - times[at.LOG_TIME + i]))
-    elif narrow:
+        return 0.0
+    if narrow:
         for i in range(size):
             store(rows, i, _narrow_survivor(racer, -speed - times[at.LOG_TIME + i]))
-    else:
+        return 0.0
+    for i in range(size):
+        y, shift = -speed - times[at.LOG_TIME + i], select(wins, sigma, 0.0)
+        z_far, z_near = (y + racer.log_far) * racer.precision - shift, (y + racer.log_near) * racer.precision - shift
+        tails.place(work, i, z_far, z_near, closest(z_far, select(wins, z_near, 0.0)))
+    tails.evaluate(work, size)
+    if wins:
         for i in range(size):
-            store(rows, i, _wide_survivor(racer, -speed - times[at.LOG_TIME + i], times[at.TIME + i]))
+            store(rows, i, _wide_density(racer, -speed - times[at.LOG_TIME + i], *tails.ends(work, i)))
+        return 0.0
+    tails.shift(work, sigma, size)
+    for i in range(size):
+        store(rows, i, _wide_survivor(racer, times[at.TIME + i], *tails.ends(work, i)))
     return 0.0

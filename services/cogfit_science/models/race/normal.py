@@ -3,26 +3,25 @@
 import math
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, kernel
+from cogfit_science.compiled import inline, kernel, select, stack
 from cogfit_science.compiled.special import PHI_0, exp, log, signed_mills
 from cogfit_science.models.race import layout as at
+from cogfit_science.models.race import tails
+from cogfit_science.models.race.tails import WORK, Tail, closest, crosses
 from cogfit_science.models.race.terms import NARROW, End, averaged, store
 
 
 @inline
-def _density_end(u: float, mean: float, peak: float, step: float) -> End:
-    """`step` is how much of the step in Phi = [z > 0] + m phi this end counts."""
-    z = u - mean
-    phi = PHI_0 * exp(peak - z * z / 2)
-    below = step + phi * signed_mills(z)
-    return mean * below - phi, u * phi, (1 - u * z) * phi, below - u * phi, u * z * phi
+def _density_end(u: float, mean: float, end: Tail, step: float) -> End:
+    """`step` is how much of the step in Phi this end counts."""
+    phi, below = end.phi, step + end.phi * end.mills
+    return mean * below - phi, u * phi, (1 - u * end.z) * phi, below - u * phi, u * end.z * phi
 
 
 @inline
-def _survivor_end(z: float, peak: float, step: float) -> End:
-    phi = PHI_0 * exp(peak - z * z / 2)
-    below = step + phi * signed_mills(z)
-    return z * below + phi, below, phi, -below, -phi
+def _survivor_end(end: Tail, step: float) -> End:
+    below = step + end.phi * end.mills
+    return end.z * below + end.phi, below, end.phi, -below, -end.phi
 
 
 @inline
@@ -42,26 +41,28 @@ def terms(racer: Floats, times: Floats, rows: Floats) -> float:
     elif truncated:
         log_kept, by_mean = log(-PHI_0 * at_zero) - mean * mean / 2, -1 / at_zero
 
-    if racer[at.WINS]:
-        for i in range(size):
-            x = per_scale * times[at.PER_TIME + i]
-            z_far, z_near = x * far - mean, x * near - mean
-            closest = z_far if z_far < 0 else (z_near if z_near > 0 else 0.0)
-            peak, step = closest * closest / 2, 1.0 if (z_far > 0) & (z_near <= 0) else 0.0
-            ends = _density_end(x * far, mean, peak, step), _density_end(x * near, mean, peak, 0.0)
-            value, by_y, by_shape, by_width = averaged(x, width, _is_narrow(x * width, z_far), *ends)
-            store(rows, i, (-peak - log_kept, value, by_y, by_shape - value * by_mean, by_width))
-        return 0.0
-
+    wins, work = racer[at.WINS] > 0, stack(WORK)
     lowest, cut = (-mean, PHI_0) if truncated else (-math.inf, 0.0)
     for i in range(size):
         x = per_scale * times[at.PER_TIME + i]
         z_far, z_near = x * far - mean, x * near - mean
-        closest = z_far if z_far < 0 else (lowest if lowest > 0 else 0.0)
-        peak, step = closest * closest / 2, 1.0 if (z_far > 0) & (z_near <= 0) else 0.0
-        ends = _survivor_end(z_far, peak, step), _survivor_end(z_near, peak, 0.0)
-        value, by_y, by_shape, by_width = averaged(x, width, _is_narrow(x * width, z_far), *ends)
-        phi_zero = cut * exp(min(peak - mean * mean / 2, 0.0))
-        value += (1.0 if (z_near > 0) & (lowest <= 0) else 0.0) - phi_zero * at_zero
+        tails.place(work, i, z_far, z_near, closest(z_far, select(wins, z_near, lowest)))
+    tails.evaluate(work, size)
+
+    if wins:
+        for i in range(size):
+            x, (peak, high, low) = per_scale * times[at.PER_TIME + i], tails.ends(work, i)
+            ends = _density_end(x * far, mean, high, crosses(high.z, low.z)), _density_end(x * near, mean, low, 0.0)
+            value, by_y, by_shape, by_width = averaged(x, width, _is_narrow(x * width, high.z), *ends)
+            store(rows, i, (-peak - log_kept, value, by_y, by_shape - value * by_mean, by_width))
+        return 0.0
+
+    for i in range(size):  # the density at a rate of 0, which this row holds for now
+        rows[at.VALUE + i] = cut * exp(min(tails.ends(work, i)[0] - mean * mean / 2, 0.0))
+    for i in range(size):
+        x, phi_zero, (peak, high, low) = per_scale * times[at.PER_TIME + i], rows[at.VALUE + i], tails.ends(work, i)
+        ends = _survivor_end(high, crosses(high.z, low.z)), _survivor_end(low, 0.0)
+        value, by_y, by_shape, by_width = averaged(x, width, _is_narrow(x * width, high.z), *ends)
+        value += crosses(low.z, lowest) - phi_zero * at_zero
         store(rows, i, (-peak - log_kept, value, by_y, by_shape + phi_zero - value * by_mean, by_width))
     return 0.0

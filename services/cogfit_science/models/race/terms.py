@@ -8,7 +8,7 @@ the rates u that are needed to arrive at t, which are uniform from x (1 - width/
 """
 
 from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline
+from cogfit_science.compiled import inline, select
 from cogfit_science.models.race import layout as at
 
 Terms = tuple[float, float, float, float, float]
@@ -36,8 +36,8 @@ def averaged(x: float, width: float, narrow: bool, far: End, near: End) -> tuple
     """The mean of f and its three slopes. The series is Euler and Maclaurin's, which needs nothing but the ends."""
     span = x * width
     per_span, middle, bend = 1 / span, (far[1] + near[1]) / 2, (far[2] - near[2]) * (1 / 12)
-    value = middle - span * bend if narrow else (far[0] - near[0]) * per_span
-    bend = bend if narrow else (middle - value) * per_span
-    slope = (far[2] + near[2]) / 2 if narrow else (far[1] - near[1]) * per_span
-    by_shape = (far[4] + near[4]) / 2 if narrow else (far[3] - near[3]) * per_span
+    value = select(narrow, middle - span * bend, (far[0] - near[0]) * per_span)
+    bend = select(narrow, bend, (middle - value) * per_span)
+    slope = select(narrow, (far[2] + near[2]) / 2, (far[1] - near[1]) * per_span)
+    by_shape = select(narrow, (far[4] + near[4]) / 2, (far[3] - near[3]) * per_span)
     return value, x * slope + span * bend, by_shape, x * bend

@@ -1,6 +1,6 @@
 """Every task and model, small and large, through HTTP, the Python client and the command line, and beside its peer.
 
-python -m benchmarks.tour [WORD ...]    # only the cases whose names have all these words
+python -m benchmarks.tour [WORD ...]    # only the cases whose names have one of these words
 
 The sizes and the seed are not those of any test, example or other benchmark.
 """
@@ -71,14 +71,14 @@ def _model_cases(inputs: Inputs, model: str, people: int, trials: int) -> Iterat
     rivals = [inputs.fit(model, fewer, trials, method={"name": name}) for name in ("map", "ml")]
     yield Case(f"fit {model}", size, fit, peers.FITS.get(model))
     yield Case(f"simulate {model}", size, partial(_cohort, "simulate", model, people, trials), peers.RUNS.get(model))
-    yield Case(f"recover {model}", size, partial(_cohort, "recover", model, people, trials))
+    yield Case(f"recover {model}", f"{fewer:,} x {trials}", partial(_cohort, "recover", model, fewer, trials))
     yield Case(f"importance {model}", size, lambda: {"task": "importance", "job": inputs.job(fit)})
     yield Case(
         f"compare {model}", f"{fewer:,} x {trials}", lambda: {"task": "compare", "jobs": list(map(inputs.job, rivals))}
     )
     if model == "actr_zero_back":
         yield Case(f"fit {model} by rmse_powell", size, inputs.fit(model, people, trials, preset="rice_stocco_2021"))
-    if model == "lnr":
+    if model == "lba":
         effects = {"task": "effects", "formula": "~ answer + trial", "outcomes": ["correct", "rt"]}
         yield Case("effects", size, lambda: effects | {"data": inputs.trials(model, people, trials)}, peers.lme4)
 
@@ -131,14 +131,14 @@ def measure(case: Case, connection: Connection, client: Client, folder: Path) ->
     ways = partial(_over_http, connection, spec), in_python, partial(command, "run", file)
     times = [seconds(way, repeats) for way in ways] + [seconds(partial(jobs[-1].save, folder / jobs[-1].id), 1)]
     peer = case.peer and case.peer(spec)
-    beside = f"{peer.name}: {peer.seconds:,.1f} s, {peer.seconds / times[0]:,.0f} times" if peer else ""
+    beside = f"{peer.name}: {peer.seconds:,.1f} s, {peer.seconds / times[0]:,.1f}" if peer else ""
     return [f"`{case.name}`", case.size, *(f"{time:.2f}" for time in times), f"{memory[0]:,.0f}", beside]
 
 
 def main(words: list[str]) -> None:
     with benchmark() as folder, service(folder / "home") as connection, Client() as client:
         print("| Job | Size | HTTP | Python | Command | Saving all | MB | Peer |\n" + "|---" * 8 + "|")
-        wanted = [case for case in cases(Inputs(connection, folder)) if all(word in case.name for word in words)]
+        wanted = [case for case in cases(Inputs(connection, folder)) if any(word in case.name for word in words or [""])]
         for case in sorted(wanted, key=lambda case: case.name):
             print("|", " | ".join(measure(case, connection, client, folder)), "|", flush=True)
 

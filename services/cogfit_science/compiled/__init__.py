@@ -110,6 +110,20 @@ def _select(context: Any, condition: Any, yes: Any, no: Any) -> Any:
     return types.float64(types.boolean, types.float64, types.float64), generate
 
 
+def _prefetch(context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        options = [ir.IntType(32)(option) for option in (0, 3, 1)]  # for reading, into every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(option.type for option in options)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *options])
+
+    return types.void(array, types.intp), generate
+
+
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
+"""Start to load an array's element, by its flat index."""
+
 select: Callable[[bool, float, float], float] = intrinsic(_select)
 """`yes if condition else no`, without a branch. A branch can become a masked store, which AVX2 does slowly."""
 

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from cogfit_science.arrays import Floats, Ints
-from cogfit_science.compiled import entry, internal, leaf
+from cogfit_science.compiled import entry, internal, leaf, prefetch
 from cogfit_science.lasso import state as at
 from cogfit_science.lasso.active_set import add, dot, join, measure_gradient, regress_out, settle, swap, unit_column
 from cogfit_science.lasso.state import Features, Problems, Singles
@@ -21,6 +21,7 @@ _MARGIN = 2e-5  # of theta's length
 _TOLERANCE = 1e-11  # of a feature's reach
 _LEAST_LISTED, _SHARE_LISTED = 1000, 12
 _SAMPLE, _BINS = 13, 128
+_AHEAD = 4
 
 
 @internal
@@ -69,11 +70,11 @@ def _anchor(problem: Problems, slacks: Singles, tally: Ints) -> None:
         while total < max(_LEAST_LISTED, count // _SHARE_LISTED):
             bins, total = bins + 1, total + tally[bins]
         horizon = bins / per_slack
-    listed = np.uint64(0)
+    listed, bound = np.uint64(0), np.float32(horizon)
     for j in range(count):
         problem.listed[listed], problem.due[listed] = j, slacks[j]
-        listed += np.uint64(slacks[j] < horizon)
-    problem.counts[at.LISTED], problem.numbers[at.TRAVELLED], problem.numbers[at.HORIZON] = listed, 0.0, horizon
+        listed += np.uint64(slacks[j] < bound)
+    problem.counts[at.LISTED], problem.numbers[at.TRAVELLED], problem.numbers[at.HORIZON] = listed, 0.0, bound
     for i in range(len(theta)):
         problem.vectors[at.ANCHOR, i] = theta[i]
 
@@ -98,9 +99,13 @@ def _suspects(features: Features, problem: Problems, length: float, found: Ints,
     for i in range(problem.counts[at.LISTED]):
         found[due] = i
         due += np.uint64(problem.due[i] <= deadline)
-    for k in range(due):
+    width, last = len(problem.theta), np.int64(due) - 1
+    for k in range(last + 1):
         place = np.uint64(found[k])  # unsigned, which spares the test for a negative index
         j = np.uint64(problem.listed[place])
+        ahead = problem.listed[found[min(k + _AHEAD, last)]] * width
+        for line in range(0, width, 16):  # the features lie far apart, and would each be waited for
+            prefetch(features.rough, ahead + line)
         if not problem.is_active[j]:
             product = abs(dot(features.rough[j], problem.theta)) * problem.scales[0, j]
             slack = problem.scales[1, j] - product - _MARGIN * length

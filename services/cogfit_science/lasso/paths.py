@@ -18,7 +18,7 @@ from cogfit_science.lasso.state import Features, Problems
 
 _LANES = 16
 _FEATURES_AT_ONCE = 2048
-_MOST_PROBLEMS, _BATCH_BYTES = 72, 400e6
+_MOST_PROBLEMS, _BATCH_BYTES = 144, 400e6
 _ROUNDING = 1e-13
 
 

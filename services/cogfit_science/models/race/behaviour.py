@@ -10,22 +10,22 @@ from cogfit_science.models.race.form import Form
 _ENOUGH_DRAWS = 100_000  # more would only refine the third digit
 
 
-def _race(form: Form, values: Floats, cells: Cells, rng: np.random.Generator) -> tuple[Floats, Ints, Floats]:
-    """Each trial's RT, winner and chance of being stray."""
-    lineups, shape = form.lineups(cells), (len(cells.of), len(form.fields))
+def _race(form: Form, values: Floats, cells: Cells, starts: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    """When each trial's accumulators arrive, and its chance of being stray. The draws are as `Form.times` takes them."""
+    lineups = form.lineups(cells)
     which = cells.of if len(lineups) > 1 else slice(None)
-    times = form.times(values, lineups, which, rng.random(shape), rng.standard_normal(shape))
+    times = form.times(values, lineups, which, starts, scores)
     times += values[lineups[..., at.T0]][which]
-    winners = times.argmin(axis=1)
-    return times[np.arange(len(times)), winners], winners, values[lineups[:, 0, at.LAPSE]][which]
+    return times, values[lineups[:, 0, at.LAPSE]][which]
 
 
 def run(form: Form, schedule: Trials, values: Floats, cells: Cells, rng: np.random.Generator) -> tuple[Trials, Ints]:
     """The trials, and each one's winner."""
-    (rt, winners, lapse), count = _race(form, values, cells, rng), len(cells.of)
-    stray = rng.random(count) < lapse
+    count, racers = len(cells.of), len(form.fields)
+    times, lapse = _race(form, values, cells, rng.random((count, racers)), rng.standard_normal((count, racers)))
+    rt, winners, stray = times.min(axis=1), times.argmin(axis=1), rng.random(count) < lapse
     rt = np.where(stray, np.median(rt) * np.abs(rng.standard_cauchy(count)), rt)
-    winners = np.where(stray, (rng.random(count) * len(form.fields)).astype(np.int64), winners)
+    winners = np.where(stray, (rng.random(count) * racers).astype(np.int64), winners)
     in_time = rt < schedule.get("deadline", np.inf)
     return {**schedule, "rt": np.where(in_time, rt, np.nan), "correct": (winners == 0) & in_time}, winners
 
@@ -36,14 +36,18 @@ def respond(form: Form, schedule: Trials, values: Floats, cells: Cells, rng: np.
 
 def predict(form: Form, trials: Trials, values: Floats, cells: Cells, runs: int, rng: np.random.Generator) -> Floats:
     """Stray times have no mean, so the mean RT is the race's alone."""
-    count, seed, found = min(runs * len(cells.of), _ENOUGH_DRAWS), rng.integers(2**63), []
-    rows = np.arange(count) * len(cells.of) // count
+    count, found = min(runs * len(cells.of), _ENOUGH_DRAWS), []
+    rows, shape = np.arange(count) * len(cells.of) // count, (len(form.fields), count)
+    draws = rng.random(shape).T, rng.standard_normal(shape).T  # so that NumPy's inner loops are the long ones
+    cells, deadlines = Cells(cells.of[rows], cells.places), trials["deadline"][rows] if "deadline" in trials else np.inf
     for row in values:
-        rt, winners, lapses = _race(form, row, Cells(cells.of[rows], cells.places), np.random.default_rng(seed))
-        in_time, lapse = rt < (trials["deadline"][rows] if "deadline" in trials else np.inf), lapses.mean()
+        times, lapses = _race(form, row, cells, *draws)
+        rt, lapse = times.min(axis=1), lapses.mean()
+        in_time = rt < deadlines
         kept = in_time | ("deadline" in trials)
         if "rt_min" in trials:
             kept &= (rt >= trials["rt_min"][0]) & ((rt <= trials["rt_max"][0]) | ~in_time)
-        rts, accuracy = rt[kept & in_time], ((winners == 0) & in_time & kept).sum() / max(kept.sum(), 1)
+        rts, right = rt[kept & in_time], (times[:, 0] == rt) & in_time & kept
+        accuracy = np.count_nonzero(right) / max(np.count_nonzero(kept), 1)
         found.append((rts.mean() if len(rts) else np.nan, (1 - lapse) * accuracy + lapse / len(form.fields)))
     return np.array(found)

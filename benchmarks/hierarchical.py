@@ -112,10 +112,8 @@ def convergence(folder: Path) -> None:
         lnr = {"name": "lnr", "parameters": {"m": {"formula": "~ match + E"}}}
         _against_emc2(client, _forstmann(client, "Forstmann, lnr", lnr)[0], "LNR")
         data = client.upload(SHARED / "data/trials/sense2016_vocabulary_practice.csv")["id"]
-        model, study = (
-            {"name": "actr_lba", "parameters": {"mu_c": {"formula": "~ session"}}},
-            {"column": "type", "values": ["study"]},
-        )
+        model = {"name": "actr_lba", "parameters": {"mu_c": {"formula": "~ session"}}}
+        study = {"column": "type", "values": ["study"]}
         _fit(client, "Sense, actr_lba", data=data, model=model, columns={"study": study}, select={"rt": [0.3, 30]})
         _simulated(client, "actr_zero_back", 142, 80, select={"above_chance": False})
 
@@ -167,19 +165,15 @@ def pooling(folder: Path, cohorts: int = 6) -> None:
 
 def _ranks(seed: int, people: int = 6) -> Floats:
     """Of the truth among 99 draws, for a population that is itself drawn from the priors."""
-    rng, centres, spreads, scales = (
-        np.random.default_rng(seed),
-        [-0.4, -0.7, -0.7, -1.4],
-        [0.3, 0.3, 0.2, 0.2],
-        np.full(4, 0.2),
-    )
+    rng = np.random.default_rng(seed)
+    centres = [-0.4, -0.7, -0.7, -1.4]
+    spreads = [0.3, 0.3, 0.2, 0.2]
+    scales = np.full(4, 0.2)
     means, sds = rng.normal(centres, spreads), np.abs(rng.normal(0, scales))
     covariance = stats.wishart.rvs(2 * 2 + 4 - 1, np.eye(4), random_state=rng)  # whose correlations are LKJ(2)
     correlations = covariance / np.sqrt(np.outer(*[np.diag(covariance)] * 2))
-    own, names = (
-        rng.multivariate_normal(means, correlations * np.outer(sds, sds), people),
-        ["m:intercept", "m:match[true]", "s", "t0"],
-    )
+    own = rng.multivariate_normal(means, correlations * np.outer(sds, sds), people)
+    names = ["m:intercept", "m:match[true]", "s", "t0"]
     own[:, 2:] = np.exp(own[:, 2:])
     table = pd.DataFrame(own, columns=names).assign(lapse=0).rename_axis("participant").to_csv().encode()
     cohort = run_job("simulate", seed, model={"name": "lnr"}, values=table, trials=30)

@@ -78,7 +78,7 @@ def papers_size(client: Connection, folder: Path) -> None:
         report(f"Leave-one-out, 142 people, 34,716 {kind} edges: cv.glmnet", theirs, "s")
         report(f"  scikit-learn's lars_path, scaled from {_LARS_FOLDS} folds", lars(features, outcome), "s")
         report("  cogfit's solver", solver := seconds(partial(ours, features, outcome, 142), 5), "s")
-        report("    ratio to glmnet", theirs / solver, "x", least=12)
+        report("    ratio to glmnet", theirs / solver, "x", least=25)
 
         connectome = finished(client, task="connectome", data=scans, kind=kind)
         with (folder / "edges.csv").open("wb") as file:

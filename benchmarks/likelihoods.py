@@ -32,19 +32,19 @@ def lba(rates: str) -> dict[str, str]:
 
 # The model and its values; rtdists' distribution, A, b, t0 and each accumulator's two parameters; and the target.
 CASES: dict[str, tuple[dict[str, Any], dict[str, float], tuple[object, ...], float | None]] = {
-    "actr_lba": ({"name": "actr_lba"}, ACTR | {"start_range": 0.4}, ("lnorm", 0.5, 1.25, 0.05, -0.5, -1.5, 1, 1.5), 40),
+    "actr_lba": ({"name": "actr_lba"}, ACTR | {"start_range": 0.4}, ("lnorm", 0.5, 1.25, 0.05, -0.5, -1.5, 1, 1.5), 100),
     "lba, truncated normal": (
         lba("truncated_normal"),
         SHARED | {"v": 1, "v:match[true]": 1.5, "sv": 1},
         ("norm", 0.5, 1.25, 0.2, 2.5, 1, 1, 1),
-        20,
+        100,
     ),
     # rtdists is wrong at A = 0, so it gets the nearest A that it can do.
     "lnr": (
         {"name": "lnr"},
         {"m": 0, "m:match[true]": -0.7, "s": 0.5, "t0": 0.2},
         ("lnorm", 1e-5, 1 + 5e-6, 0.2, 0.7, 0, 0.5, 0.5),
-        20,
+        100,
     ),
     "lba, gamma": (
         lba("gamma"),
@@ -83,10 +83,8 @@ def beside_rtdists(path: Path) -> None:
     for label, (model, values, arguments, least) in CASES.items():
         table = simulated(model, values)
         pyarrow.csv.write_csv(pa.table({"rt": table["rt"], "correct": table["correct"].cast(pa.int8())}), path)
-        (ours, loglik), (theirs, their_loglik) = (
-            timed(model, values, table),
-            in_r("rtdists", "density", path, *arguments),
-        )
+        (ours, loglik) = timed(model, values, table)
+        (theirs, their_loglik) = in_r("rtdists", "density", path, *arguments)
         assert abs(loglik - their_loglik) < 1e-4, f"the two must compute the same thing: {loglik}, {their_loglik}"
         report(f"{label}: rtdists, value", theirs / 1e6, "M/s")
         report("  cogfit, value and gradient", ours / 1e6, "M/s")

@@ -138,7 +138,9 @@ def measure(case: Case, connection: Connection, client: Client, folder: Path) ->
 def main(words: list[str]) -> None:
     with benchmark() as folder, service(folder / "home") as connection, Client() as client:
         print("| Job | Size | HTTP | Python | Command | Saving all | MB | Peer |\n" + "|---" * 8 + "|")
-        wanted = [case for case in cases(Inputs(connection, folder)) if any(word in case.name for word in words or [""])]
+        wanted = [
+            case for case in cases(Inputs(connection, folder)) if any(word in case.name for word in words or [""])
+        ]
         for case in sorted(wanted, key=lambda case: case.name):
             print("|", " | ".join(measure(case, connection, client, folder)), "|", flush=True)
 

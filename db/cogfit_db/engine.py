@@ -13,20 +13,25 @@ UNAVAILABLE = (exc.InterfaceError, exc.OperationalError, exc.TimeoutError, psyco
 
 # A host that vanishes closes no connection. These notice within about half a minute.
 OPTIONS: dict[str, Any] = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
+_SESSION = """
+    SET idle_in_transaction_session_timeout = '5min'; -- a process that freezes cannot keep its locks for ever
+    SET datestyle = ISO; -- psycopg reads no other
+    SET extra_float_digits = 1; -- every digit of an estimate
+"""
 
 
 def connect(url: str, name: str = "cogfit") -> sa.Engine:
     engine = sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
         connect_args={**OPTIONS, "client_encoding": "utf8", "application_name": name},
+        isolation_level="READ COMMITTED",  # whatever the server's default: a lock is followed by a fresh look
         pool_size=10,
         hide_parameters=True,  # users' data stays out of logs
     )
 
     @sa.event.listens_for(engine, "connect")
-    def limit_idling(connection: psycopg.Connection, _: Any) -> None:
-        """So that a process which freezes cannot keep its locks for ever."""
-        connection.execute("SET idle_in_transaction_session_timeout = '5min'")
+    def configure(connection: psycopg.Connection, _: Any) -> None:
+        connection.execute(_SESSION)
         connection.commit()
 
     @sa.event.listens_for(engine, "checkout")

@@ -1,6 +1,7 @@
 """The broker, which only wakes workers. A message says nothing but "look in Postgres"."""
 
 import logging
+import os
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -14,7 +15,9 @@ _log = logging.getLogger(__name__)
 
 
 def celery_app(url: str) -> Celery:
-    app = Celery("cogfit", broker=url)
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]  # meant for another application, but Celery would put them before all that is set here
+    app = Celery("cogfit", broker=url, set_as_current=False)
     # Leases give the delivery guarantee, so messages are acknowledged early. Late acknowledgement and
     # remote control are left off because with them a broker's restart can crash the worker.
     app.conf.update(

@@ -25,11 +25,9 @@ _HEADROOM = 256 << 20
 
 def ingest(service: Service, caller: Caller, name: str, file: IO[bytes], options: ReadOptions, key: str | None) -> Row:
     """An archive is never held in memory. `key` is the request's Idempotency-Key."""
-    id, sha256, size = (
-        new_id("ds"),
-        hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest(),
-        file.tell(),
-    )
+    id = new_id("ds")
+    sha256 = hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+    size = file.tell()
     once = Once(caller, key, ascii([sha256, name, options.model_dump()]))
     with reading(service.engine) as connection:
         if earlier := once.recall(connection):

@@ -49,10 +49,8 @@ def render(service: Service, lease: queue.Lease) -> None:
     assert lease.input
     with reading(service.engine) as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
-    file, table = (
-        lease.input.decode(),
-        Lookup(job.spec, *(partial(read, service.engine, job) for read in (results.read_table, results.read_file))),
-    )
+    file = lease.input.decode()
+    table = Lookup(job.spec, *(partial(read, service.engine, job) for read in (results.read_table, results.read_file)))
     content = _report(service.engine, job, table) if file == REPORT else _figure(job, table, file)
     with service.engine.begin() as connection:
         if queue.finish(connection, lease):

@@ -35,13 +35,13 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
         connection,
         job,
         units,
-        list(step.tables),
-        step.warnings,
-        step.figures,
-        carried,
-        long,
-        list(step.files),
-        step.alarms,
+        long=long,
+        carried=carried,
+        tables=list(step.tables),
+        figures=step.figures,
+        files=list(step.files),
+        alarms=step.alarms,
+        warnings=step.warnings,
     )
     return min(len(units), workers.count_alive(connection)) if len(units) > 1 else int(bool(units or job.rerun))
 

@@ -106,10 +106,8 @@ def _store(connection: sa.Connection, caller: Caller, submission: Submission, pl
 
 def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Collection[str] = ()) -> Plan:
     """`coming` are the ids of jobs that will be stored with this one."""
-    task, sources = (
-        TASKS[spec.task],
-        {field: source for field, source in spec.sources().items() if source.job not in coming},
-    )
+    task = TASKS[spec.task]
+    sources = {field: source for field, source in spec.sources().items() if source.job not in coming}
     with reading(service.engine) as connection:
         rows = inputs.find(connection, caller, sources)
     if inputs.are_ready(sources, rows) and sources == spec.sources():

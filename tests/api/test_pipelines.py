@@ -122,6 +122,7 @@ def test_a_lone_job_cannot_name_a_step(api):
     assert (problem["pointer"], "pipeline" in problem["detail"]) == ("/job", True)
 
 
+@pytest.mark.slow
 def test_one_command_goes_from_trials_and_scans_to_planted_edges_and_back_to_behaviour(server, tmp_path):
     simulate_cohort.write(tmp_path, people=90, volumes=800)
     spec = (tmp_path / "pipeline.yaml").read_text() + "    permutations: 0\n"

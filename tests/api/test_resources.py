@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.cohorts import study
 from cogfit_api.openapi import render
@@ -101,3 +103,14 @@ def test_the_committed_schema_is_current_and_whole():
     assert committed.strip() == render(), "Run: python -m cogfit_api.openapi > openapi/openapi.json"
     named = set(re.findall(r"#/components/schemas/([^\"]+)", committed))
     assert named <= set(json.loads(committed)["components"]["schemas"])
+
+
+def test_uploads_that_are_held_up_leave_other_requests_their_turn(server, api):
+    with ThreadPoolExecutor(45) as pool:
+        with server.engine.begin() as connection:
+            connection.exec_driver_sql("LOCK dataset_chunks IN EXCLUSIVE MODE")
+            uploads = [pool.submit(api.upload, b"id,rt,correct\n1,0.5,1\n") for _ in range(45)]
+            time.sleep(1)
+            assert api.get("/v1/jobs", timeout=10).status_code == 200
+            assert not any(upload.done() for upload in uploads)
+        assert {upload.result().status_code for upload in uploads} == {201}

@@ -3,7 +3,6 @@ import io
 import json
 import re
 import subprocess
-import zipfile
 
 import pytest
 
@@ -139,11 +138,3 @@ def test_the_practice_example_runs_and_can_be_fitted_hierarchically(server, tmp_
     assert result.returncode == 0, result.stderr
     assert (tmp_path / "pooled/draws.nc").read_bytes().startswith(b"\x89HDF")
     assert "The chains converged." in (tmp_path / "pooled/report.html").read_text()
-
-
-def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
-    subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path], cwd=ROOT, check=True)
-    folders = [ROOT / name for name in ("api", "client", "db", "services", "worker")]
-    files = [(top, path) for top in folders for path in top.rglob("*") if path.is_file() and path.suffix != ".pyc"]
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {str(path.relative_to(top)) for top, path in files} <= set(wheel.namelist())

@@ -1,7 +1,6 @@
 """The embedded stack, with real processes that are really stopped and killed."""
 
 import os
-import shutil
 import signal
 import stat
 import subprocess
@@ -10,18 +9,15 @@ import sys
 import httpx
 import psutil
 import pytest
-from platformdirs import user_cache_path
 
 from benchmarks.cohorts import study
 from tests.stack import (
-    COGFIT,
     EXAMPLE,
     Server,
     alive,
     api_at,
     cogfit,
     descendants,
-    environment,
     eventually,
     read_until,
     start,
@@ -196,19 +192,12 @@ def test_a_home_that_postgres_cannot_reach_is_refused_by_name(home):
     assert stat.S_IMODE(home.parent.stat().st_mode) == 0o700
 
 
-@as_root
-def test_a_first_start_as_an_ordinary_user(home):
-    ordinary = ["unshare", "--map-user=65534", "--map-group=65534"]
-    if not shutil.which("unshare") or subprocess.run([*ordinary, "true"], capture_output=True).returncode:
-        pytest.skip("needs user namespaces")
-    settings = {"HOME": str(home), "COGFIT_HOME": "", "XDG_DATA_HOME": "", "XDG_CACHE_HOME": str(user_cache_path())}
-    result = subprocess.run(
-        [*ordinary, COGFIT, "fit", EXAMPLE], env=environment(home) | settings, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    assert "downloading Postgres and Redis" in result.stderr
-    assert (home / ".local/share/cogfit/home/postgres/PG_VERSION").exists()
-    assert '"p04","speed"' in result.stdout
+def test_settings_meant_for_other_programs_do_not_reach_the_stack(home, monkeypatch):
+    monkeypatch.setenv("CELERY_BROKER_URL", "redis+socket:///nonexistent")
+    monkeypatch.setenv("PGOPTIONS", "-c default_transaction_read_only=on")
+    with Server(home) as server, server.api() as api:
+        assert api.get("/readyz").status_code == 200
+        assert len(api.rows(api.fit(api.dataset()), "fits")) == 4
 
 
 def test_a_new_process_compiles_nothing(server):

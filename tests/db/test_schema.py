@@ -6,12 +6,31 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from cogfit_db import blobs, schema, tables
+from cogfit_db.engine import connect
 
 
 def test_the_migrations_give_the_schema(engine):
     with engine.connect() as connection:
         assert schema.revision(connection) == tables.REVISION
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_a_servers_own_defaults_change_nothing(server):
+    with server.new_database() as url:
+        engine = connect(url)
+        for setting in (
+            "default_transaction_isolation = serializable",
+            "datestyle = German",
+            "extra_float_digits = -9",
+        ):
+            with engine.begin() as connection:
+                connection.exec_driver_sql(f"ALTER DATABASE {engine.url.database} SET {setting}")
+        engine.dispose()
+        with engine.begin() as connection:
+            query = "SELECT current_setting('transaction_isolation'), 1 / 3::float8, '2020-01-02 12:00Z'::timestamptz"
+            isolation, third, time = connection.exec_driver_sql(query).one()
+        engine.dispose()
+    assert (isolation, third, time.timestamp()) == ("read committed", 1 / 3, 1577966400)
 
 
 def test_a_newer_database_is_left_alone(engine):

@@ -190,10 +190,8 @@ def test_a_unit_past_a_limit_fails_its_job_and_spares_the_worker(parts, api, set
     parts.stop("worker")
     parts.start(name := f"worker-{cause[:4]}", "--workers=1", **settings)
     until(parts.count_workers)
-    pool, large = (
-        parts.pool(name),
-        {"task": "recover", "model": {"name": "lba"}, "participants": 1, "trials": 5_000_000},
-    )
+    pool = parts.pool(name)
+    large = {"task": "recover", "model": {"name": "lba"}, "participants": 1, "trials": 5_000_000}
     job = api.post("/v1/jobs", json=large).json()
     assert cause in ended(api, job)["error"]["detail"]
     assert [unit.attempts for unit in units_of(parts, job).values()] == [1]

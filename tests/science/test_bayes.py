@@ -17,7 +17,8 @@ from cogfit_science.methods.protocol import People
 from cogfit_science.models.design import Designer
 from cogfit_science.models.protocol import evaluate
 from cogfit_science.readers.trials import from_table
-from cogfit_science.tasks import TASKS, loo
+from cogfit_science.tasks import TASKS
+from cogfit_science.tasks.compare import loo
 
 BAYES = {"name": "bayes"}
 SHORT = BAYES | {"chains": 2, "draws": 60, "retries": 0}
@@ -191,10 +192,16 @@ def test_the_trials_terms_add_up_to_the_likelihood(name):
     job = run_job("fit", data=(people, "trials"), model={"name": name}, method=SHORT, select={"above_chance": False})
     (design, trials), _ = posterior_of(job).people.each
     terms, drawn = draws.individuals(job.files["draws.nc"], 3)
-    fixed = {key: own.get("fixed") for key, own in job.spec["model"]["parameters"].items()}
-    values = np.array([design.values_at(fixed | dict(zip(terms, row, strict=True))) for row in drawn["1"]])
+    values = design.values_of_draws(terms, drawn["1"])
     totals = [evaluate(design.kernels.loglik, row, design.likelihood(trials).data)[0] for row in values]
     assert loo.pointwise(design, trials, values).sum(axis=1) == pytest.approx(totals)
+
+
+def test_a_formula_without_an_intercept_is_the_same_model_to_psis_loo(study):
+    models = ({"name": "lnr", "parameters": {"s": {"formula": formula}}} for formula in ("~ load", "~ 0 + load"))
+    jobs = [run_job("fit", data=study, model=model, method=SHORT) for model in models]
+    first, second, *_ = run_job("compare", jobs=jobs).rows("comparison")
+    assert first["elpd_loo"] == pytest.approx(second["elpd_loo"], abs=15)
 
 
 def test_compare_prefers_the_true_model_by_psis_loo(study, fitted):

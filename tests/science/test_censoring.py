@@ -57,6 +57,7 @@ def errors(trials, **fields):
     return np.abs(found.mean(axis=0)).max(), job
 
 
+@pytest.mark.slow
 def test_recovery_is_unbiased_with_15_percent_past_a_deadline_and_biased_without_it():
     values, deadline = TYPICAL | {"lapse": 0.01}, float(np.quantile(simulate(100_000)["rt"], 0.85))
     trials = run_job("simulate", model=MODEL, participants=60, trials=2000, values=values, deadline=deadline).tables[

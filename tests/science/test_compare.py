@@ -86,10 +86,8 @@ def test_fits_of_other_trials_are_refused(trials):
 
 
 def test_models_with_a_history_are_compared_on_it():
-    trials, everyone = (
-        run_job("simulate", preset="rice_stocco_2021", participants=6).tables["trials"],
-        {"above_chance": False},
-    )
+    trials = run_job("simulate", preset="rice_stocco_2021", participants=6).tables["trials"]
+    everyone = {"above_chance": False}
     fits = [fit(trials, select=everyone, name="actr_zero_back", **fixed) for fixed in ({}, {"d": 0.1})]
     assert run_job("compare", jobs=fits, folds=4).rows("comparison")[1]["delta_cv_loglik"] < -10
 

@@ -17,8 +17,9 @@ from hypothesis import strategies as st
 from benchmarks.jobs import run_job
 from cogfit_science.errors import InputError
 from cogfit_science.readers.choices import CHOICES
-from cogfit_science.readers.selection import TrialsSpec, select_trials
+from cogfit_science.readers.selection import select_trials
 from cogfit_science.readers.table import ReadOptions
+from cogfit_science.readers.trials_spec import TrialsSpec
 from cogfit_science.readers.upload import read_upload
 
 RNG = np.random.default_rng(0)
@@ -226,10 +227,8 @@ def eprime_log(name, trials):
         lines = [f"Level: {level}", "*** LogFrame Start ***", *(f"{k}: {v}" for k, v in values.items())]
         return ["\t" * (level - 1) + line for line in (*lines, "*** LogFrame End ***")]
 
-    lines, frames = (
-        ["*** Header Start ***", "LevelName: Session", f"Subject: {name}", "*** Header End ***"],
-        _frames(trials),
-    )
+    lines = ["*** Header Start ***", "LevelName: Session", f"Subject: {name}", "*** Header End ***"]
+    frames = _frames(trials)
     lines += frame(2, {"Procedure": "Instructions"})
     for block, own in enumerate((frames[:5], frames[5:])):
         lines += [line for values in own for line in frame(3, values)] + frame(2, {"Block": block})

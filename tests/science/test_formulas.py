@@ -125,6 +125,7 @@ def test_each_trial_has_the_parameters_that_its_terms_give():
         (model("actr_zero_back", Wg="~ load"), {"Wg:load[low]": 0.3}),
     ],
 )
+@pytest.mark.slow
 def test_terms_are_recovered_and_their_intervals_cover(spec, values):
     trials = 160 if "zero" in spec["name"] else 600
     job = run_job("recover", model=spec, values=values, factors=FACTORS, participants=20, trials=trials)

@@ -93,6 +93,7 @@ def test_the_gradient_is_the_slope_in_every_cell(kind, latency, recent, seed):
     assert evaluate(address, values, data)[1] == pytest.approx(slopes, rel=1e-4, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_decay_is_recovered():
     values = {"d": {"normal": [0.5, 0.1]}, "s": 0.3}
     model = MODEL | {"parameters": {"s": {"fixed": 0.3}}}

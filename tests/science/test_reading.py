@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from cogfit_science.errors import InputError
 from cogfit_science.readers.choices import CHOICES
-from cogfit_science.readers.selection import TrialsSpec, select_trials
+from cogfit_science.readers.selection import select_trials
 from cogfit_science.readers.table import ReadOptions
 from cogfit_science.readers.table_files import read_table
+from cogfit_science.readers.trials_spec import TrialsSpec
 
 CLEAN = "participant,rt,correct\n001,0.512,1\n001,1.25,0\nZoë,0.734,1\nZoë,1.034,1\n"
 EXPECTED = [("001", 0.512, True), ("001", 1.25, False), ("Zoë", 0.734, True), ("Zoë", 1.034, True)]

@@ -116,10 +116,8 @@ def test_values_can_be_a_file_with_some_of_the_parameters():
 @every_model
 def test_a_schedule_is_shared_by_all_or_matched_by_participant(model):
     first = simulate(model, participants=3, trials=20)
-    trials, kept = (
-        first.tables["trials"],
-        [name for name in ("trial", "item", "onset") if name in first.rows("trials")[0]],
-    )
+    trials = first.tables["trials"]
+    kept = [name for name in ("trial", "item", "onset") if name in first.rows("trials")[0]]
     one = trials[: len(trials) // 3].drop_columns(["participant"])
     assert simulate(model, schedule=one, participants=4).tables["trials"].select(kept) == pa.concat_tables(
         [one.select(kept)] * 4

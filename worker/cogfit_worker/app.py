@@ -29,6 +29,7 @@ _LONGEST_STOP = 8
 
 service = Service(Settings())
 app = celery_app(service.settings.broker_url)
+app.set_current()
 _prefix = f"{host()}-{secrets.token_hex(4)}/"
 
 

@@ -1,8 +1,10 @@
 """Uploading and keeping datasets."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Literal, Self
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ValidationError
@@ -21,6 +23,8 @@ from cogfit_science.readers.table import ReadOptions
 from cogfit_science.spec import Spec
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+# An upload keeps a thread and a connection for long, and all other requests share 40 and 20 of those.
+_AT_ONCE = CapacityLimiter(6)
 
 
 class Upload(Spec):
@@ -60,7 +64,7 @@ class Dataset(BaseModel, use_attribute_docstrings=True):
 
 
 @router.post("", status_code=201)
-def upload_dataset(
+async def upload_dataset(
     context: Context,
     upload: Annotated[Upload, Form(media_type="multipart/form-data")],
     response: Response,
@@ -68,7 +72,8 @@ def upload_dataset(
 ) -> Dataset:
     """Store a table, or an archive of tables or of scans. The reply says how it was read."""
     name = upload.file.filename or "upload"
-    row = datasets.ingest(context.service, context.caller, name, upload.file.file, upload.options(), key)
+    ingest = partial(datasets.ingest, context.service, context.caller, name, upload.file.file, upload.options(), key)
+    row = await to_thread.run_sync(ingest, limiter=_AT_ONCE)
     response.headers["Location"] = f"{router.prefix}/{row.id}"
     return Dataset.of(row)
 

@@ -26,7 +26,7 @@ def database() -> Iterator[bool]:
         yield False
     else:
         with attach(say) as stack:
-            os.environ.update(stack.environment)
+            stack.adopt()
             yield True
 
 

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from cogfit.connection import Connection
 from cogfit.errors import CogfitError
-from cogfit.launcher.home import Home, private
+from cogfit.launcher.home import Home, forget_other_postgres, private
 from cogfit.launcher.install import ensure_servers
 
 _LONGEST_HANDOVER = 120
@@ -36,6 +36,12 @@ class Stack:
     """The settings that lead to its database and broker."""
     api_socket: Path
     workers: int
+
+    def adopt(self) -> None:
+        """Have this process's settings lead to the stack."""
+        if "COGFIT_DATABASE_FOLDER" in self.environment:
+            forget_other_postgres()
+        os.environ.update(self.environment)
 
     def client(self) -> Connection:
         return Connection("http://cogfit", self.home.key.read_text().strip(), socket=self.api_socket)

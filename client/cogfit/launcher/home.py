@@ -32,6 +32,12 @@ def account() -> dict[str, Any]:
     return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
 
 
+def forget_other_postgres() -> None:
+    """The user's PG* variables are meant for other servers, but libpq would apply them to the embedded one."""
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        del os.environ[name]
+
+
 def make_passable(folder: Path) -> None:
     """Create a folder, and any parents, that the servers' account can pass through but not list."""
     if not folder.is_dir():

@@ -59,7 +59,7 @@ def serve(host: str, port: int, workers: int | None) -> None:
     with listen(host, port) as listener, attach(say, workers) as stack:
         if workers and workers != stack.workers:
             say(f"This home's stack was already running, with {stack.workers} workers.")
-        os.environ.update(stack.environment)
+        stack.adopt()
         os.environ.setdefault("COGFIT_LOG_LEVEL", "warning")
         lost = threading.Event()
         threading.Thread(target=_stop_with, args=(stack, lost), daemon=True).start()

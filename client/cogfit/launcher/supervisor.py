@@ -15,7 +15,7 @@ from cogfit.connection import Connection
 from cogfit.errors import CogfitError
 from cogfit.launcher import servers
 from cogfit.launcher.attach import remove_sockets
-from cogfit.launcher.home import Home, is_root, make_private, write_private
+from cogfit.launcher.home import Home, forget_other_postgres, is_root, make_private, write_private
 from cogfit.launcher.parts import default_workers
 from cogfit.launcher.process import Process, adopt_orphans
 
@@ -73,6 +73,7 @@ class Supervisor:
         self.folder.chmod(0o711 if is_root() else 0o700)
         own_database, own_broker = not os.environ.get(_DATABASE), not os.environ.get(_BROKER)
         if own_database:
+            forget_other_postgres()
             postgres, os.environ[_DATABASE] = servers.postgres(self.home, sockets)
             os.environ[_FOLDER] = str(self.home.postgres)
             self._launch(self.servers, postgres)

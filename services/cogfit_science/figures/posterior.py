@@ -68,11 +68,10 @@ def predictive(figure: "Figure", table: Lookup) -> None:
     terms, drawn = draws.individuals(table.file(draws.FILE), _REPLICATES)
     keys = table("fits").filter(pc.field("fitted")).select(["participant"])[:_MOST_PEOPLE]
     (rows, sizes), designer, rng = grouped_trials(table("trials"), keys), Designer(spec), np.random.default_rng(0)
-    observed, fixed, runs = from_table(rows), {name: own.fixed or 0 for name, own in spec.parameters.items()}, []
+    observed, runs = from_table(rows), []
     for name, end, size in zip(keys[0].to_pylist(), np.cumsum(sizes), sizes, strict=True):
         design, trials = designer(from_table(rows[end - size : end]))
-        values = (design.values_at(fixed | dict(zip(terms, row, strict=True))) for row in drawn[name])
-        runs.append([design.respond(trials, own, rng) for own in values])
+        runs.append([design.respond(trials, own, rng) for own in design.values_of_draws(terms, drawn[name])])
     factors = data_factors(table)
     labels = zip(*(stored(observed, name).astype(str) for name in factors), strict=True)
     conditions = np.array([", ".join(own) for own in labels] or [""] * len(rows))

@@ -30,10 +30,8 @@ def _names(table: Lookup) -> NDArray[np.str_]:
 
 @captioned("Estimates against the true values. On the dashed line the two agree.")
 def recovery(figure: "Figure", table: Lookup) -> None:
-    scores, recovered = (
-        {(row["trials"], row["parameter"]): row for row in table("recovery").to_pylist()},
-        table("recovered"),
-    )
+    scores = {(row["trials"], row["parameter"]): row for row in table("recovery").to_pylist()}
+    recovered = table("recovered")
     sizes, names = (list(dict.fromkeys(labels)) for labels in zip(*scores, strict=True))
     labels = _names(table)
     truth = recovered["truth"].to_numpy()

@@ -99,7 +99,7 @@ def _suspects(features: Features, problem: Problems, length: float, found: Ints,
     for i in range(problem.counts[at.LISTED]):
         found[due] = i
         due += np.uint64(problem.due[i] <= deadline)
-    width, last = len(problem.theta), np.int64(due) - 1
+    width, last = len(problem.theta), int(np.int64(due)) - 1
     for k in range(last + 1):
         place = np.uint64(found[k])  # unsigned, which spares the test for a negative index
         j = np.uint64(problem.listed[place])

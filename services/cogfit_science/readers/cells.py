@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ NO = frozenset(["0", "-1", "false", "f", "no", "n", "incorrect", "wrong", "error
 
 _NO_NUMBER = pa.array([*MISSING, "inf", "-inf"])
 _MARKS: tuple[Decimal, Decimal] = (".", ",")
+_NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(?:[ '\u2019]\d{3}(?:[.,]\d*)?)*(?:e[-+]?\d+)?", re.IGNORECASE)
 _WHOLE = re.compile(r"\+?(-?\d+)[.,]0{1,2}|\+(\d+)|(-?[01])[.,]0+")
 
 
@@ -26,6 +28,15 @@ def folded(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.strip()).casefold().replace("\u2212", "-")
     whole = _WHOLE.fullmatch(text)
     return whole[whole.lastindex or 0] if whole else text
+
+
+def looks_numeric(text: str) -> bool:
+    """With either decimal mark, and any grouping of the digits."""
+    return bool(_NUMERIC.fullmatch(text))
+
+
+def mostly_numeric(texts: Collection[str]) -> bool:
+    return 2 * sum(map(looks_numeric, texts)) > len(texts)
 
 
 def _matches(cells: pa.Array, pattern: str) -> Flags:

@@ -73,10 +73,8 @@ def _rule_out_answer(sheet: Sheet, column: str) -> None:
 
 def read(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
     exports.exclude_non_trials(sheet, columns)
-    (rt, unit), deadline = (
-        read_rts(sheet, str(columns["rt"]), units),
-        column_of(columns.get("deadline")) or sheet.deadline,
-    )
+    (rt, unit) = read_rts(sheet, str(columns["rt"]), units)
+    deadline = column_of(columns.get("deadline")) or sheet.deadline
     missed, limits = np.zeros(len(rt), dtype=bool), {}
     if deadline:
         limits["deadline"] = deadlines.read_deadlines(sheet, deadline, unit)

@@ -8,12 +8,11 @@ from itertools import islice
 from typing import NamedTuple, get_args
 
 from cogfit_science.errors import InputError
-from cogfit_science.readers.cells import MISSING
+from cogfit_science.readers.cells import MISSING, looks_numeric
 from cogfit_science.readers.table import Delimiter, ReadOptions
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 8_000_000
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 _GAPS = MISSING - {"missing"}  # which is also a column's name
 
 csv.field_size_limit(2**31 - 1)
@@ -68,7 +67,7 @@ def _merit(dialect: Dialect) -> tuple[bool | int, ...]:
 
 
 def _is_value(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell)) or cell.casefold() in _GAPS
+    return looks_numeric(cell) or cell.casefold() in _GAPS
 
 
 def _trimmed(row: list[str]) -> list[str]:

@@ -11,9 +11,10 @@ from cogfit_science.arrays import Floats, repeated
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.readers.gaps import coded_as_missing
 from cogfit_science.readers.roles import PARTICIPANT, existing, named_like
-from cogfit_science.readers.selection import Where, apply_where, exclude_furniture
+from cogfit_science.readers.selection import apply_where, exclude_furniture
 from cogfit_science.readers.sheet import Sheet
 from cogfit_science.readers.table import Dataset
+from cogfit_science.readers.trials_spec import Where
 from cogfit_science.spec import LONGEST_TEXT, Number, Spec, Text, omitted
 
 _ID = replace(PARTICIPANT, last_resort="id sample sampleid")

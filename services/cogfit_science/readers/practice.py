@@ -61,10 +61,8 @@ def _read_schedule(
     events.refuse(
         new & events.returns("session"), "session", "comes again after another session. Sort the rows by time."
     )
-    steps, latencies = (
-        np.diff(times, prepend=0),
-        np.nan_to_num(rts[events.rows]) if rts is not None else np.zeros(len(times)),
-    )
+    steps = np.diff(times, prepend=0)
+    latencies = np.nan_to_num(rts[events.rows]) if rts is not None else np.zeros(len(times))
     fault = "is before the time above it. Sort the rows, or mark a clock that restarts with the role session."
     events.refuse(~new & (steps < 0), role, fault)
     unit = "s" if is_dated else units.onset or _infer(str(columns[role]), steps[~new])

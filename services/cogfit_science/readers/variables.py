@@ -18,7 +18,6 @@ from cogfit_science.readers.sheet import Sheet
 from cogfit_science.spec import LONGEST_TEXT
 
 MOST_CODES = 10
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,' \u2019]*(e[-+]?\d+)?")
 
 
 class Wanted(NamedTuple):
@@ -40,7 +39,7 @@ def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str])
     for name, column in columns.items():
         words = set(map(cells.folded, sheet.labels(column).among(sheet.kept)))
         is_codes = len(words) <= MOST_CODES and all(word.lstrip("-").isdecimal() for word in words)
-        is_numbers = 2 * sum(bool(_NUMBER.fullmatch(word)) for word in words) > len(words)
+        is_numbers = cells.mostly_numeric(words)
         kind = formula.kinds[name] or ("numeric" if is_numbers and not is_codes and name not in reference else "factor")
         if kind == "factor":
             found[name] = _factor(sheet, column, name, reference.get(name))

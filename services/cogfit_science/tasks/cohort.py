@@ -1,75 +1,33 @@
-"""Simulated people, as `simulate` and `recover` describe them: their parameters' values and their schedules."""
+"""Simulated people: their parameters' values and their schedules."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Discriminator, Field, Tag
 
 from cogfit_science.arrays import Floats, Ints, Trials, scored
 from cogfit_science.errors import InputError, listed, quoted
 from cogfit_science.models import AnyModel, parameters
 from cogfit_science.models.design import CELL, Design, Designer, survey
 from cogfit_science.models.design.fitted import fitted_values
-from cogfit_science.models.priors import Distribution
 from cogfit_science.models.protocol import Model
-from cogfit_science.readers.roles import Column, Units
-from cogfit_science.readers.selection import Deadline, Selection, TrialsSpec, select_trials
+from cogfit_science.readers.roles import Units
+from cogfit_science.readers.selection import Selection, select_trials
 from cogfit_science.readers.table import Dataset
 from cogfit_science.readers.trials import from_table
+from cogfit_science.readers.trials_spec import TrialsSpec
 from cogfit_science.readers.variables import Wanted
-from cogfit_science.spec import Count, Data, Number, Source, TaskSpec, Text, omitted
 from cogfit_science.streams import stream
 from cogfit_science.tasks import groups, values
+from cogfit_science.tasks.cohort_spec import CohortSpec
 from cogfit_science.tasks.fit import FitSpec
 from cogfit_science.tasks.protocol import Inputs, Tables, costing
 
 MOST_TRIALS = 20_000_000
 DEFAULT_PARTICIPANTS, DEFAULT_TRIALS = 25, 80
 _ENOUGH_TRIALS = 20_000  # to meet every condition of a made-up schedule
-
-TrialCount = Annotated[Count, Field(ge=1)]
-
-
-def _kind_of_value(given: Any) -> str:
-    return "a distribution" if isinstance(given, dict | Distribution) else "a number"
-
-
-def _kind_of_values(given: Any) -> str:
-    return "by parameter" if isinstance(given, dict) and not {"job", "step", "table"} & set(given) else "a table"
-
-
-_Value = Annotated[
-    Annotated[Number, Tag("a number")] | Annotated[Distribution, Tag("a distribution")], Discriminator(_kind_of_value)
-]
-_Values = Annotated[
-    Annotated[dict[Text, _Value], Tag("by parameter")] | Annotated[Data, Tag("a table")], Discriminator(_kind_of_values)
-]
-_Levels = Annotated[list[Text], Field(min_length=1, max_length=100)]
-
-
-class CohortSpec(TaskSpec):
-    model: AnyModel
-    participants: Annotated[Count, Field(ge=1, le=groups.MOST_GROUPS)] | None = omitted()
-    """How many people, unless `values` or `schedule` lists them."""
-    values: _Values = {}
-    """A number or a distribution for any parameter; or a table of people, such as a fit's estimates."""
-    schedule: Data | None = omitted()
-    """The trials to run, for everyone or by participant. Without it, each person gets one made up."""
-    factors: Annotated[dict[Text, _Levels], Field(max_length=10)] = {}
-    """Conditions for a made-up schedule, each with its levels. The trials take their combinations in turn."""
-    deadline: Deadline | None = omitted()
-    """In seconds. A trial that would take longer has no response."""
-    columns: dict[Text, Column] = {}
-    """Of the schedule."""
-    units: Units = Units()
-
-    def sources(self) -> dict[str, Source]:
-        given = {"values": self.values, "schedule": self.schedule}
-        return {field: Source.of(data) for field, data in given.items() if not isinstance(data, dict | None)}
-
 
 S = TypeVar("S", bound=CohortSpec)
 

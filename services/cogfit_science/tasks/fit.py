@@ -18,8 +18,9 @@ from cogfit_science.models import DEFAULTS, MODELS, AnyModel, parameters
 from cogfit_science.models.design import Design, survey
 from cogfit_science.models.observable import Observable
 from cogfit_science.presets import PRESETS
-from cogfit_science.readers.selection import TrialsSpec, select_trials
+from cogfit_science.readers.selection import select_trials
 from cogfit_science.readers.trials import from_table
+from cogfit_science.readers.trials_spec import TrialsSpec
 from cogfit_science.readers.variables import Wanted, stored
 from cogfit_science.spec import Count, Data, Source, TaskSpec
 from cogfit_science.streams import stream
@@ -46,10 +47,8 @@ class FitSpec(TrialsSpec, TaskSpec):
 def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     model_spec, method_spec = methods.resolve(spec.model, spec.method)
     model, method = model_spec.build(), METHODS[method_spec.name]
-    reserved, variables = (
-        {*fit_tables.COLUMNS, *predictions.COLUMNS, *goodness.COLUMNS, *model.columns},
-        survey.wanted(model_spec),
-    )
+    reserved = {*fit_tables.COLUMNS, *predictions.COLUMNS, *goodness.COLUMNS, *model.columns}
+    variables = survey.wanted(model_spec)
     chosen = select_trials(inputs.datasets["data"], model.trials, spec, reserved, variables)
     if len(chosen.keys) > groups.MOST_GROUPS:
         message = f"This makes {len(chosen.keys):,} groups, and a job may have {groups.MOST_GROUPS:,}."
@@ -117,14 +116,12 @@ def run(spec: FitSpec, unit: Tables, reach: Reach) -> Tables:
 def _tabulate(spec: FitSpec, unit: Tables, fits: Sequence[Fitted | str]) -> Tables:
     assert spec.seed is not None
     model, method, keys = spec.model.build(), METHODS[spec.method.name], unit["keys"]
-    sizes, scores, means = [], [], np.full((len(keys), len(predictions.COLUMNS)), np.nan)
-    for key, trials, fit, row in zip(groups.labels(keys), groups.unpack(unit), fits, means, strict=True):
+    scores, means = (np.full((len(keys), len(own.COLUMNS)), np.nan) for own in (goodness, predictions))
+    sizes = []
+    for key, trials, fit, score, row in zip(groups.labels(keys), groups.unpack(unit), fits, scores, means, strict=True):
         sizes.append(scored(trials).sum())
-        scores.append(
-            goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
-            if model.distribution and isinstance(fit, Fitted)
-            else None
-        )
+        if model.distribution and isinstance(fit, Fitted):
+            score[:] = goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
         if spec.runs:
             row[:2] = predictions.observe(model, trials)
             if isinstance(fit, Fitted):
@@ -135,9 +132,9 @@ def _tabulate(spec: FitSpec, unit: Tables, fits: Sequence[Fitted | str]) -> Tabl
         "fits": fit_tables.summary(method, keys, np.array(sizes), fits),
     }
     if model.distribution:
-        tables["goodness"] = goodness.tabulate(keys, scores)
+        tables["goodness"] = groups.tabulate(keys, goodness.COLUMNS, scores)
     tables |= fit_tables.own(keys, fits)
-    return tables | {"predictions": predictions.tabulate(keys, means)} if spec.runs else tables
+    return tables | {"predictions": groups.tabulate(keys, predictions.COLUMNS, means)} if spec.runs else tables
 
 
 def combine(spec: FitSpec, results: Sequence[Tables], carried: Tables) -> Step:

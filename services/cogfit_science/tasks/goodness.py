@@ -1,7 +1,6 @@
 """How well each fit's distribution of choices and RTs matches its group's."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,6 @@ import pyarrow.compute as pc
 from cogfit_science.arrays import Trials
 from cogfit_science.errors import listed
 from cogfit_science.models.observable import Observable
-from cogfit_science.tasks.groups import columns, nullable
 
 COLUMNS = ("ks", "p", "observed_accuracy", "predicted_accuracy", "observed_median", "predicted_median")
 _POOR = 0.01
@@ -26,11 +24,6 @@ def score(predicted: Observable, trials: Trials) -> tuple[float, ...]:
     distance = float(np.abs(places - (np.arange(count) + 0.5) / count).max()) + 0.5 / count
     p = kolmogorov(distance * (math.sqrt(count) + 0.12 + 0.11 / math.sqrt(count)))  # Stephens's correction
     return distance, p, correct.mean(), predicted.accuracy, np.median(rts), float(predicted.quantiles(None, 0.5))
-
-
-def tabulate(keys: pa.Table, scores: Sequence[tuple[float, ...] | None]) -> pa.Table:
-    numbers = np.array([found or [np.nan] * len(COLUMNS) for found in scores])
-    return pa.table(columns(keys) | {name: nullable(numbers[:, k]) for k, name in enumerate(COLUMNS)})
 
 
 def warnings(goodness: pa.Table) -> list[str]:

@@ -1,6 +1,6 @@
 """Groups of trials on their way through a job: batched into units, and unpacked in a worker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -57,6 +57,11 @@ def columns(table: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 def nullable(values: Floats) -> pa.Array:
     return pa.array(values, pa.float64(), mask=~np.isfinite(values))
+
+
+def tabulate(keys: pa.Table, names: Sequence[str], numbers: Floats) -> pa.Table:
+    """`numbers` has a row for each group, and a column for each name."""
+    return pa.table(columns(keys) | {name: nullable(column) for name, column in zip(names, numbers.T, strict=True)})
 
 
 def matrix(table: pa.Table) -> Floats:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from cogfit_science.arrays import Floats, Trials, scored
 from cogfit_science.models.protocol import Model
-from cogfit_science.tasks.groups import columns, nullable
+from cogfit_science.tasks.groups import nullable
 
 MEASURES = ("rt", "accuracy")
 COLUMNS = [f"{side}_{measure}" for side in ("observed", "predicted") for measure in MEASURES]
@@ -18,11 +18,6 @@ def observe(model: Model, trials: Trials) -> tuple[float, float]:
     counted = scored(trials)
     rts = trials["rt"][counted & ~np.isnan(trials["rt"]) & (trials["correct"] | model.times_errors)]
     return rts.mean() if len(rts) else math.nan, trials["correct"][counted].mean() if counted.any() else math.nan
-
-
-def tabulate(keys: pa.Table, numbers: Floats) -> pa.Table:
-    """`numbers` has the `COLUMNS`."""
-    return pa.table(columns(keys) | {name: nullable(numbers[:, k]) for k, name in enumerate(COLUMNS)})
 
 
 def pearson(x: Floats, y: Floats) -> float:

@@ -18,7 +18,7 @@ from cogfit_science.models.design import survey
 from cogfit_science.spec import omitted
 from cogfit_science.tasks import cohort, fit, fit_tables, groups, jointly, values
 from cogfit_science.tasks.attempts import Attempts, Fitted
-from cogfit_science.tasks.cohort import CohortSpec, TrialCount
+from cogfit_science.tasks.cohort_spec import CohortSpec, TrialCount
 from cogfit_science.tasks.predictions import pearson
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 

@@ -12,7 +12,7 @@ from cogfit_science.models.design import CELL, Designer
 from cogfit_science.readers.trials import to_table
 from cogfit_science.spec import omitted
 from cogfit_science.tasks import cohort, groups
-from cogfit_science.tasks.cohort import CohortSpec, TrialCount
+from cogfit_science.tasks.cohort_spec import CohortSpec, TrialCount
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 
 _EFFORT_A_ROW = 200  # of making up a schedule and a table, beside which the simulation is little

@@ -19,11 +19,9 @@ def test_riboflavin_matches_the_exact_path_and_glmnet(shared, standardize):
     content = (shared / "data/riboflavin.csv").read_bytes()
     job, names = lasso(content, content, "y", standardize=standardize), content.decode().splitlines()[0].split(",")[2:]
     cv = {name: job.tables["cv"][name].to_numpy() for name in job.tables["cv"].column_names}
-    steps, places, ours = (
-        dict(zip(cv["lambda"], range(100), strict=True)),
-        dict(zip(names, range(4088), strict=True)),
-        np.zeros((100, 4088)),
-    )
+    steps = dict(zip(cv["lambda"], range(100), strict=True))
+    places = dict(zip(names, range(4088), strict=True))
+    ours = np.zeros((100, 4088))
     for row in job.rows("path"):
         ours[steps[row["lambda"]], places[row["feature"]]] = row["weight"]
     one_se = lasso(content, content, "y", standardize=standardize, rule="1se")
@@ -45,10 +43,8 @@ def test_riboflavin_matches_the_exact_path_and_glmnet(shared, standardize):
 
 
 def test_age_from_real_edges_matches_glmnet(shared):
-    folder, reference = (
-        shared / "data/brain/development",
-        json.loads((shared / "reference/lasso/development_age_glmnet.json").read_text()),
-    )
+    folder = shared / "data/brain/development"
+    reference = json.loads((shared / "reference/lasso/development_age_glmnet.json").read_text())
     job = lasso((folder / "edges_basc64.csv").read_bytes(), (folder / "participants.tsv").read_bytes(), "Age")
     (summary,), weights = job.rows("summary"), {row["feature"]: row["weight"] for row in job.rows("weights")}
     assert (summary["n"], summary["n_selected"], summary["lambda"]) == (155, 52, pytest.approx(reference["lambda"][43]))

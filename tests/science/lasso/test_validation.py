@@ -58,6 +58,7 @@ def test_nested_predictions_use_nothing_of_the_held_out_people(confounded):
     assert summary["r_in_sample"] == pytest.approx(np.corrcoef(observed, found["in_sample"])[0, 1])
 
 
+@pytest.mark.slow
 def test_on_noise_p_is_rarely_small_and_r_squared_is_not_above_zero():
     p, r2, used = on_noise(
         200, people=30, features=40, lambdas={"count": 8, "ratio": 0.1}, outer_folds=3, inner_folds=3

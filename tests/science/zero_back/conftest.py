@@ -3,9 +3,10 @@ import json
 import pytest
 
 from cogfit_science.models import MODELS
-from cogfit_science.readers.selection import TrialsSpec, select_trials
+from cogfit_science.readers.selection import select_trials
 from cogfit_science.readers.table import ReadOptions
 from cogfit_science.readers.trials import from_table
+from cogfit_science.readers.trials_spec import TrialsSpec
 from cogfit_science.readers.upload import read_upload
 
 

@@ -24,6 +24,7 @@ def column(job, parameter, name="estimate"):
     return job.tables["estimates"].filter(pc.field("parameter") == parameter)[name].to_pylist()
 
 
+@pytest.mark.slow
 def test_default_fits_recover_ten_cohorts():
     found = averaged(10, {}, model=MODEL, runs=1, **QUICK)
     assert found["log_latency"] >= 0.96
@@ -31,12 +32,14 @@ def test_default_fits_recover_ten_cohorts():
     assert min(found["margin"], found["Wi"]) >= 0.68
 
 
+@pytest.mark.slow
 def test_default_fits_bear_with_people_who_are_unlike_the_model():
     found = averaged(5, DIFFERENCES["all three"], model=MODEL, **QUICK)
     assert found["log_latency"] >= 0.9
     assert found["rt error"] <= 0.04
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_even_of_what_depends_on_the_anchor():
     job = run_job("recover", model=MODEL, participants=300, values={"F": {"uniform": [2, 3.5]}})
     assert [row["parameter"] for row in job.rows("recovery")] == ["c", "Wg", "Wi", "d", "log_latency", "margin"]

@@ -63,10 +63,8 @@ def test_noisy_runs_have_lisps_statistics_on_every_trial(lisp, lisp_settings, sc
     runs, stimuli, rng = runs_in(lisp / "noisy_trials.csv"), schedule["scored"], np.random.default_rng(0)
     assert len(runs) == 6
     for (name, base_level), rows in runs.items():
-        data, values = (
-            at.pack(schedule, MODEL.alike(len(schedule["kind"])), base_level == "exact"),
-            values_of(lisp_settings, name, 0.2),
-        )
+        data = at.pack(schedule, MODEL.alike(len(schedule["kind"])), base_level == "exact")
+        values = values_of(lisp_settings, name, 0.2)
         rt, key, found_cue = behaviour.simulate_runs(data, values[None], 10_000, rng)[0].swapaxes(0, 1)[:, :, stimuli]
         responses = column(rows, "n_responses")
         error = np.nanstd(rt, axis=0) * np.sqrt(1 / responses + 1 / np.isfinite(rt).sum(axis=0))

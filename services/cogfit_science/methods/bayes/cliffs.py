@@ -10,9 +10,8 @@ from cogfit_science.models.design.scales import Scale
 
 _SURVEYED = 8
 _OUT_OF_REACH = 12  # in log density, below the peak
-_STRENGTH = (
-    0.7  # in SDs for each factor of e in the distance to a cliff; more would dig valleys that chains rarely cross
-)
+# In SDs for each factor of e in the distance to a cliff. More would dig valleys that chains rarely cross.
+_STRENGTH = 0.7
 _CAUTION = 4  # a cliff is steeper at other values of the other terms
 _SHARES = np.concatenate([np.linspace(0.95, 0.3, 5), np.geomspace(0.2, 1e-4, 11)])  # of the way back to the last
 

@@ -110,10 +110,8 @@ class Population:
         matrix[[self.all_names.index(term.name) for term in self.terms]] = self.raw
         for spread, whole in zip((own for own in design.spreads if own.setting.bounds), self.spreads, strict=True):
             if (pivot := _pivot(whole)) is not None:
-                row, anchor = (
-                    self.all_names.index(name_of(whole, whole.terms[pivot])),
-                    self._placed(spread, spread.anchor)[0],
-                )
+                row = self.all_names.index(name_of(whole, whole.terms[pivot]))
+                anchor = self._placed(spread, spread.anchor)[0]
                 offset[row] = whole.scale.linked(np.array([whole.setting.fixed]))[0] / anchor[row]
                 matrix[row] = -anchor @ matrix / anchor[row]
         return offset, matrix

@@ -104,10 +104,8 @@ def _population(
     spec: BayesSpec, posterior: Posterior, means: Floats, sds: Floats, correlations: Floats
 ) -> dict[str, pa.Table]:
     terms, numbers = posterior.population.terms, describe(means)
-    varying, scales = (
-        [terms[k] for k in posterior.population.varying],
-        [Scale.of(term.spread.parameter) for term in terms],
-    )
+    varying = [terms[k] for k in posterior.population.varying]
+    scales = [Scale.of(term.spread.parameter) for term in terms]
     ridges = {name.partition("[")[0] for ridge in posterior.people.design.ridges for name in ridge.parameters}
     priors = [
         0 if term.is_level and term.spread.parameter.name in ridges

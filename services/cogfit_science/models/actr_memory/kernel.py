@@ -89,10 +89,8 @@ def _look_back(values: Floats, fields: Floats, gradient: Floats) -> None:
         _add(gradient, fields, _D, t, by_decay)
         _add(gradient, fields, _C, t, by_decay * strength)
         if strength > 0:
-            worth, h = (
-                fields[at.WORTH, t] + by_decay * _value(values, fields, _C, t) * strength,
-                _value(values, fields, _H, t),
-            )
+            worth = fields[at.WORTH, t] + by_decay * _value(values, fields, _C, t) * strength
+            h = _value(values, fields, _H, t)
             _add(gradient, fields, _H, t, worth * fields[at.BY_SCALE, t])
             for j in range(int(fields[at.FIRST, t]), t):
                 fields[at.BY_DECAY, j] += (

@@ -1,17 +1,18 @@
 """A model laid over the cells that one group's trials have. This is what the methods fit."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from cogfit_science.arrays import Flags, Floats, Trials
+from cogfit_science.formulas import INTERCEPT
 from cogfit_science.models.design import layout
 from cogfit_science.models.design.grid import Grid, find_cells
 from cogfit_science.models.design.layout import Kind
 from cogfit_science.models.design.quantities import Quantity, quantities
 from cogfit_science.models.design.ridges import opened
-from cogfit_science.models.design.spread import Spread
+from cogfit_science.models.design.spread import Spread, term_name
 from cogfit_science.models.parameters import ModelSpec, Settings, factors_and_covariates
 from cogfit_science.models.protocol import Cells, Derived, Kernels, Likelihood, Model, evaluate
 
@@ -94,6 +95,11 @@ class Design:
     def values_at(self, named: Mapping[str, float]) -> Floats:
         """From values of the model's parameters and of their formulas' terms."""
         return np.concatenate([spread.basis_at(named) for spread in self.spreads])
+
+    def values_of_draws(self, terms: Sequence[str], draws: Floats) -> Floats:
+        """For each row of a person's free parameters and terms. A formula without an intercept has 0 for it."""
+        known = self._fixed | {term_name(spread.parameter.name, INTERCEPT): 0.0 for spread in self.spreads}
+        return np.array([self.values_at(known | dict(zip(terms, row, strict=True))) for row in draws])
 
     def slots_at(self, values: Floats) -> Floats:
         """What the model's own functions take."""

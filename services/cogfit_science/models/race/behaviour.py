@@ -11,7 +11,7 @@ _ENOUGH_DRAWS = 100_000  # more would only refine the third digit
 
 
 def _race(form: Form, values: Floats, cells: Cells, starts: Floats, scores: Floats) -> tuple[Floats, Floats]:
-    """When each trial's accumulators arrive, and its chance of being stray. The draws are as `Form.times` takes them."""
+    """When each trial's accumulators arrive, and its chance of being stray."""
     lineups = form.lineups(cells)
     which = cells.of if len(lineups) > 1 else slice(None)
     times = form.times(values, lineups, which, starts, scores)
@@ -48,6 +48,6 @@ def predict(form: Form, trials: Trials, values: Floats, cells: Cells, runs: int,
         if "rt_min" in trials:
             kept &= (rt >= trials["rt_min"][0]) & ((rt <= trials["rt_max"][0]) | ~in_time)
         rts, right = rt[kept & in_time], (times[:, 0] == rt) & in_time & kept
-        accuracy = np.count_nonzero(right) / max(np.count_nonzero(kept), 1)
+        accuracy = np.count_nonzero(right) / (np.count_nonzero(kept) or 1)
         found.append((rts.mean() if len(rts) else np.nan, (1 - lapse) * accuracy + lapse / len(form.fields)))
     return np.array(found)

@@ -13,7 +13,8 @@ from cogfit_science.brain import atlas, edges
 from cogfit_science.errors import InputError, listed
 from cogfit_science.figures import brain as figures
 from cogfit_science.readers.archive import Archive
-from cogfit_science.readers.scan_files import Scan, read_flattened, read_ids, read_scan
+from cogfit_science.readers.scan_files import read_flattened, read_ids, read_scan
+from cogfit_science.readers.scan_text import Scan
 from cogfit_science.readers.scans import Scans, find_scans
 from cogfit_science.readers.table import ReadOptions
 from cogfit_science.tasks.connectome import cohort, person

@@ -9,7 +9,7 @@ import numpy as np
 from cogfit_science.arrays import Floats
 from cogfit_science.brain import correlation
 from cogfit_science.errors import InputError, listed
-from cogfit_science.readers.scan_files import Scan
+from cogfit_science.readers.scan_text import Scan
 from cogfit_science.tasks.connectome.spec import ConnectomeSpec, Recipe
 
 _LEAST_VOLUMES = 3

@@ -12,7 +12,8 @@ from cogfit_science.figures import by_level
 from cogfit_science.formulas import Factor
 from cogfit_science.readers import choices as choice_trials
 from cogfit_science.readers.roles import TrialFormat
-from cogfit_science.readers.selection import TrialsSpec, select_trials
+from cogfit_science.readers.selection import select_trials
+from cogfit_science.readers.trials_spec import TrialsSpec
 from cogfit_science.tasks import groups
 from cogfit_science.tasks.effects import designs
 from cogfit_science.tasks.effects.outcomes import Reader
@@ -23,10 +24,8 @@ __all__ = ["TASK", "EffectsSpec"]
 
 
 def plan(spec: EffectsSpec, inputs: Inputs) -> tuple[EffectsSpec, Step]:
-    reader, reading = (
-        Reader(spec, inputs.jobs.get("data")),
-        TrialsSpec(columns=spec.columns, units=spec.units, select=spec.select),
-    )
+    reader = Reader(spec, inputs.jobs.get("data"))
+    reading = TrialsSpec(columns=spec.columns, units=spec.units, select=spec.select)
     form = TrialFormat(choice_trials.ROLES, reader.find, reader.read)
     chosen = select_trials(inputs.datasets["data"], form, reading, set())
     if not reader.families:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from cogfit_science.formulas import FormulaText
 from cogfit_science.readers.roles import Column, Units
-from cogfit_science.readers.selection import Select
+from cogfit_science.readers.trials_spec import Select
 from cogfit_science.spec import Count, Data, Source, TaskSpec, Text
 
 Family = Literal["gaussian", "binomial", "gamma"]

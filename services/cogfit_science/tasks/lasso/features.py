@@ -21,10 +21,8 @@ MOST_VALUES = 200_000_000
 class FeatureTable:
     def __init__(self, dataset: Dataset, spec: Features, others: Collection[str] = ()) -> None:
         """`others` are columns that play another part, wherever they are."""
-        self.people, self.layout = (
-            People(dataset, spec, "features"),
-            dataset.packed and edges.layout_of(dataset.packed.schema),
-        )
+        self.people = People(dataset, spec, "features")
+        self.layout = dataset.packed and edges.layout_of(dataset.packed.schema)
         self.ids, self._packed = self.people.ids(), dataset.packed
         if self.layout:
             if spec.exclude:

@@ -1,6 +1,5 @@
 """Joins a `lasso` job's features, outcome and covariates into the sample that it learns from."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ from cogfit_science.arrays import Floats, Ints
 from cogfit_science.brain import atlas, edges
 from cogfit_science.errors import InputError, choices, listed, quoted
 from cogfit_science.lasso.confounds import adjusted
-from cogfit_science.readers import gaps
+from cogfit_science.readers import cells, gaps
 from cogfit_science.readers.people import People
 from cogfit_science.tasks import caveats
 from cogfit_science.tasks.lasso.features import FeatureTable, Roster, labels
@@ -135,8 +134,7 @@ def _outcome_column(spec: LassoSpec, inputs: Inputs, table: People) -> tuple[str
 def _confound(table: People, column: str) -> Any:
     """Numbers, if most of the column is; otherwise the levels of a factor."""
     texts = labels(table, column)
-    numeric = [bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", text)) for text in texts if text]
-    return table.numbers([column])[:, 0] if 2 * sum(numeric) > len(numeric) else texts
+    return table.numbers([column])[:, 0] if cells.mostly_numeric(list(filter(None, texts))) else texts
 
 
 def _coded(columns: dict[str, Any], people: int) -> tuple[Floats, pa.Table]:

@@ -42,25 +42,21 @@ def psis(logliks: Floats) -> tuple[Floats, Floats]:
     return elpd, shapes
 
 
-def units(fit: FitSpec, index: int, trials: pa.Table, result: Result) -> list[Tables]:
+def units(trials: pa.Table, result: Result) -> list[Tables]:
     """A trial's `fold` is its place in an order that all the fits share."""
     terms, drawn = draws.individuals(result.file(draws.FILE), MOST_DRAWS)
-    keys, which = pa.table({"participant": list(drawn)}), pa.table({"index": [index], "spec": [fit.model_dump_json()]})
+    keys = pa.table({"participant": list(drawn)})
     rows, sizes = grouped_trials(trials, keys)
     values = pa.table({name: [own[:, k] for own in drawn.values()] for k, name in enumerate(terms)})
-    return [
-        unit | {"fit": which}
-        for unit in groups.split(rows, sizes, sizes.astype(float) * _WORK, keys=keys, draws=values)
-    ]
+    return groups.split(rows, sizes, sizes.astype(float) * _WORK, keys=keys, draws=values)
 
 
 def run(fit: FitSpec, index: int, unit: Tables) -> Tables:
     designer, parts = Designer(fit.model), []
-    fixed = {name: setting.fixed or 0 for name, setting in fit.model.parameters.items()}
     for name, drawn, own in zip(unit["keys"][0], unit["draws"].to_pylist(), groups.unpack(unit), strict=True):
         design, trials = designer(own)
-        rows = (fixed | dict(zip(drawn, row, strict=True)) for row in zip(*drawn.values(), strict=True))
-        elpd, shapes = psis(pointwise(design, trials, np.array(list(map(design.values_at, rows)))))
+        values = design.values_of_draws(list(drawn), np.column_stack(list(drawn.values())))
+        elpd, shapes = psis(pointwise(design, trials, values))
         labels = {"index": pa.repeat(index, len(elpd)), "participant": pa.repeat(name, len(elpd))}
         parts.append(pa.table(labels | {"trial": trials["fold"][scored(trials)], "elpd": elpd, "shape": shapes}))
     return {"loo": pa.concat_tables(parts)}

@@ -1,0 +1,18 @@
+"""What a `compare` job asks for."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cogfit_science.spec import Count, JobId, Source, TaskSpec
+
+
+class CompareSpec(TaskSpec):
+    task: Literal["compare"]
+    jobs: Annotated[list[JobId], Field(min_length=2, max_length=20)]
+    """Fits of the same trials, which need not have finished."""
+    folds: Annotated[Count, Field(le=100)] = 10
+    """Each person's trials are split into so many, alike for every fit; 0 for no cross-validation."""
+
+    def sources(self) -> dict[str, Source]:
+        return {f"jobs/{index}": Source.whole(job) for index, job in enumerate(self.jobs)}

@@ -1,0 +1,60 @@
+"""cogfit as a newcomer gets it: in a new environment outside the checkout, as an ordinary user."""
+
+import csv
+import io
+import os
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+
+from tests.stack import ROOT, environment
+
+# In a user namespace, root becomes nobody and loses its privileges, but keeps the files that it made.
+ORDINARY = ["unshare", "--map-user=65534", "--map-group=65534"] if os.geteuid() == 0 else []
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def wheel(folder):
+    run("uv", "build", "--wheel", "--out-dir", folder, cwd=ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    """Of a new repository, so that what is not yet committed is tested too."""
+    run("uv", "build", "--sdist", "--out-dir", folder, cwd=ROOT)
+    shutil.unpack_archive(next(folder.glob("*.tar.gz")), folder / "source")
+    (source,) = (folder / "source").iterdir()
+    for step in ("init", "add .", "-c user.name=test -c user.email=test@example.org commit -m test"):
+        run("git", *step.split(), cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+def test_the_wheel_holds_every_file_of_the_packages_and_the_licence(tmp_path):
+    folders = [ROOT / name for name in ("api", "client", "db", "services", "worker")]
+    files = [(top, path) for top in folders for path in top.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    with zipfile.ZipFile(wheel(tmp_path)) as built:
+        assert {str(path.relative_to(top)) for top, path in files} <= set(built.namelist())
+        assert any(name.endswith("/LICENSE") for name in built.namelist())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_a_first_start_fits_real_data(source, shared, home, tmp_path):
+    if ORDINARY and subprocess.run([*ORDINARY, "true"], capture_output=True).returncode:
+        pytest.skip("root needs user namespaces to become an ordinary user")
+    run("uv", "venv", tmp_path / "env", cwd=tmp_path)
+    run("uv", "pip", "install", "--python", tmp_path / "env", source(tmp_path), cwd=tmp_path)
+    settings = dict.fromkeys(("COGFIT_HOME", "PYTHONPATH", "XDG_DATA_HOME", "XDG_CACHE_HOME"), "") | {"HOME": str(home)}
+    fit = [tmp_path / "env/bin/cogfit", "fit", shared / "data/trials/bcogsci_recall_complete.csv", "--out", "results"]
+    done = run(*ORDINARY, *fit, env=environment(home) | settings, cwd=tmp_path)
+    assert "downloading Postgres and Redis" in done.stderr
+    assert (home / ".local/share/cogfit/home/postgres/PG_VERSION").exists()
+    assert len({row["participant"] for row in csv.DictReader(io.StringIO(done.stdout))}) == 20
+    assert "<svg" in (tmp_path / "results/report.html").read_text()

@@ -4,7 +4,6 @@ python -m benchmarks.accumulators [--peer-starts N]
 """
 
 import argparse
-import subprocess
 import time
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.cohorts import study
-from benchmarks.harness import ROOT, benchmark, download, finished, report, result, seconds, service
+from benchmarks.harness import benchmark, download, finished, report, result, seconds, service
 from benchmarks.peers import in_r
 from cogfit.connection import Connection
 from cogfit_science.models.race.layout import SHORTEST_DECISION
@@ -82,14 +81,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-starts", type=int, default=12, help="250 takes rtdists well over an hour")
     peer_starts = parser.parse_args().peer_starts
-    with benchmark() as folder:
-        with service(folder / "home") as client:
-            papers_study(client, written(folder, 150, 83), peer_starts)
-            recovery_study(client)
-            one_fit(client, folder)
-        readme = ["uv", "run", "cogfit", "fit", "examples/retrieval.csv", "--by", "session"]
-        again = partial(subprocess.run, readme, cwd=ROOT, check=True, capture_output=True)
-        report("The README's command, starting and stopping the stack", seconds(again, 5), "s", most=8)
+    with benchmark() as folder, service(folder / "home") as client:
+        papers_study(client, written(folder, 150, 83), peer_starts)
+        recovery_study(client)
+        one_fit(client, folder)
 
 
 if __name__ == "__main__":

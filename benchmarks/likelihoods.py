@@ -32,7 +32,12 @@ def lba(rates: str) -> dict[str, str]:
 
 # The model and its values; rtdists' distribution, A, b, t0 and each accumulator's two parameters; and the target.
 CASES: dict[str, tuple[dict[str, Any], dict[str, float], tuple[object, ...], float | None]] = {
-    "actr_lba": ({"name": "actr_lba"}, ACTR | {"start_range": 0.4}, ("lnorm", 0.5, 1.25, 0.05, -0.5, -1.5, 1, 1.5), 100),
+    "actr_lba": (
+        {"name": "actr_lba"},
+        ACTR | {"start_range": 0.4},
+        ("lnorm", 0.5, 1.25, 0.05, -0.5, -1.5, 1, 1.5),
+        100,
+    ),
     "lba, truncated normal": (
         lba("truncated_normal"),
         SHARED | {"v": 1, "v:match[true]": 1.5, "sv": 1},

@@ -60,6 +60,8 @@ def run(settings: Settings, listener: socket) -> None:
     logs.configure(settings.log_level)
     config = uvicorn.Config(
         create_app(Service(settings)),
+        loop="asyncio",
+        http="h11",
         log_config=None,
         access_log=False,
         server_header=False,

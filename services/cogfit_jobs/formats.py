@@ -16,6 +16,7 @@ from cogfit_science.tasks.protocol import Tables
 _ROW_GROUP = 65_536
 _WIDE = 1000
 _PLAIN = {"use_dictionary": False, "compression": "none", "write_statistics": False}
+_CODED = {"dictionary_pagesize_limit": 1 << 15, "write_statistics": False}  # soon gives up on a column such as RTs
 
 
 def write_parquet(parts: Iterable[pa.Table | pa.RecordBatch], sink: Any) -> None:
@@ -23,9 +24,9 @@ def write_parquet(parts: Iterable[pa.Table | pa.RecordBatch], sink: Any) -> None
     with ExitStack() as stack:
         writer = None
         for part in parts:
-            # Measurements do not compress, and statistics for thousands of columns cost more than the values.
+            # Measurements do not compress, and dictionaries for thousands of columns cost more than the values.
             is_bulk = part.num_columns > _WIDE or any(map(pa.types.is_nested, part.schema.types))
-            writer = writer or stack.enter_context(pq.ParquetWriter(sink, part.schema, **_PLAIN if is_bulk else {}))
+            writer = writer or stack.enter_context(pq.ParquetWriter(sink, part.schema, **_PLAIN if is_bulk else _CODED))
             writer.write(part, _ROW_GROUP)
             del part  # before the next is made
 

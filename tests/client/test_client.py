@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 
@@ -7,7 +6,7 @@ import pytest
 
 from benchmarks.cohorts import study
 from cogfit import Client, CogfitError, UsageError
-from tests.stack import EXAMPLE, ROOT, environment
+from tests.stack import EXAMPLE
 
 QUICK = {"method": {"intervals": False}, "seed": 1, "progress": False}
 
@@ -79,19 +78,3 @@ def test_waiting_can_time_out_and_a_job_can_be_cancelled(client, tmp_path):
         job.wait(progress=False, timeout=0.1)
     with pytest.raises(CogfitError, match="cancelled"):
         job.cancel().wait(progress=False)
-
-
-@pytest.mark.slow
-def test_the_readmes_python_example_starts_and_stops_its_own_stack(home):
-    (block,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
-    command = [sys.executable, "-c", f"{block}\nprint(len(estimates))"]
-    assert subprocess.check_output(command, cwd=ROOT, env=environment(home), text=True) == "96\n"
-    assert not (home / "sockets").is_symlink()
-
-
-@pytest.mark.slow
-def test_the_manuals_python_examples_run(server, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
-    subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, env=environment(server.home), check=True)
-    assert (tmp_path / "results/report.html").exists()

@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import re
-import subprocess
 
 import pytest
 
@@ -78,18 +77,6 @@ def test_a_terminal_gets_aligned_columns_that_labels_cannot_steer(capsys):
         "\\x1b[2J{p}   F             1.000         fixed",
         "             t_er          0.512  0.020  fixed",
     ]
-
-
-def test_the_readmes_curl_example_runs(server):
-    (script,) = [
-        block for block in re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S) if "curl" in block
-    ]
-    script = script.replace("http://127.0.0.1:8000", server.url)
-    script = re.sub(r"\$\(cat \S+\)", server.key, script)
-    result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=ROOT, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert '"p04","2","speed"' in result.stdout
-    assert '"sha256"' in result.stdout
 
 
 def test_the_zero_back_example_is_what_its_spec_simulates_and_can_be_fitted(server, tmp_path):

@@ -57,4 +57,4 @@ def test_a_first_start_fits_real_data(source, shared, home, tmp_path):
     assert "downloading Postgres and Redis" in done.stderr
     assert (home / ".local/share/cogfit/home/postgres/PG_VERSION").exists()
     assert len({row["participant"] for row in csv.DictReader(io.StringIO(done.stdout))}) == 20
-    assert "<svg" in (tmp_path / "results/report.html").read_text()
+    assert "image/svg+xml" in (tmp_path / "results/report.html").read_text()

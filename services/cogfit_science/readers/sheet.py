@@ -154,7 +154,7 @@ class Sheet:
     def _parse(self, column: str) -> Floats:
         encoded = self._encode(column)
         codes: Ints = encoded.indices.to_numpy()
-        return cells.parse_numbers(encoded.dictionary, self._decimal(column))[codes]
+        return cells.parse_many(encoded.dictionary, self._decimal(column))[0][codes]
 
     def _decimal(self, column: str) -> Decimal:
         if self.dataset.read.decimal:

@@ -23,7 +23,10 @@ def batches(work: Floats) -> Iterator[tuple[int, int]]:
     """Runs of groups: enough to occupy several workers, yet none so small that its overhead shows."""
     total = float(work.sum())
     count = np.ceil(total / np.clip(total / _UNITS_WANTED, _LEAST_UNIT, _MOST_UNIT))
-    batch = (np.cumsum(work) - work / 2) * count // total
+    place = (np.cumsum(work) - work / 2) * count / total
+    # The last two are cut finer, so that the workers end together.
+    parts = np.where(place < count - 2, 1, np.clip(total / count // _LEAST_UNIT, 1, 4))
+    batch = np.floor(place * parts)
     return pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(work)])
 
 

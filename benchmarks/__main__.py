@@ -1,0 +1,51 @@
+"""Every benchmark of speed, one after the other. Needs an idle machine, and R with rtdists, glmnet and lmerTest.
+
+python -m benchmarks
+"""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+
+PARTS = (
+    "likelihoods",
+    "around",
+    "tour",
+    "accumulators",
+    "zero_back",
+    "memory",
+    "lasso",
+    "connectomes",
+    "service",
+    "hierarchical speed convergence growth",
+)
+
+
+def machine() -> str:
+    cpu = Path("/proc/cpuinfo").read_text()
+    name, vectors = re.findall(r"model name\s*: (.*)", cpu)[0], "with" if "avx512f" in cpu else "without"
+    return (
+        f"{len(os.sched_getaffinity(0))} cores of {name} {vectors} AVX-512, {psutil.virtual_memory().total / 2**30:.0f}"
+        f" GiB, Python {platform.python_version()}, Numba {version('numba')}"
+    )
+
+
+def passes(part: str) -> bool:
+    """In a process of its own, so that no part inherits another's memory or threads."""
+    print(f"\n## {part}\n", flush=True)
+    start, done = time.monotonic(), subprocess.run([sys.executable, "-m", *f"benchmarks.{part}".split()])
+    print(f"({(time.monotonic() - start) / 60:.1f} minutes)", flush=True)
+    return done.returncode == 0
+
+
+if __name__ == "__main__":
+    print(machine())
+    short = [part for part in PARTS if not passes(part)]
+    sys.exit(f"\nFailed, or missed a target: {', '.join(short)}." if short else 0)

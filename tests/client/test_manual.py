@@ -1,0 +1,106 @@
+"""The manual's examples run as they are printed, and its links lead somewhere."""
+
+import csv
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.stack import COGFIT, ROOT, environment
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUNNERS = {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable], "r": ["Rscript"]}
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+    assert found
+    return "\n".join(found)
+
+
+@pytest.fixture
+def follow(server, home, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+
+    def run(page, language):
+        script = blocks(page, language).replace("uv run ", f"'{Path(COGFIT).parent}'/")
+        (tmp_path / "script").write_text(script)
+        settings = environment(home, url=server.url, api_key=server.key)
+        done = subprocess.run(
+            [*RUNNERS[language], "script"], cwd=tmp_path, env=settings, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def rows(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+def has_httr2():
+    return shutil.which("Rscript") and not subprocess.run(["Rscript", "-e", "library(httr2)"]).returncode
+
+
+def test_the_curl_example(follow):
+    out = follow("docs/http.md", "sh")
+    assert '"p04","2","speed"' in out
+    assert '"sha256"' in out
+
+
+def test_the_httpx_example(follow):
+    assert '"p04","2","speed"' in follow("docs/http.md", "python")
+
+
+def test_the_r_example(follow):
+    if not has_httr2():
+        pytest.skip("needs R with httr2")
+    assert follow("docs/http.md", "r").count("derived") == 8
+
+
+@pytest.mark.slow
+def test_the_clients_examples(follow, tmp_path):
+    follow("docs/python.md", "python")
+    assert (tmp_path / "results/report.html").exists()
+
+
+@pytest.mark.slow
+def test_the_readmes_python_example_starts_and_stops_its_own_stack(home):
+    command = [sys.executable, "-c", f"{blocks('README.md', 'python')}\nprint(len(estimates))"]
+    assert subprocess.check_output(command, cwd=ROOT, env=environment(home), text=True) == "96\n"
+    assert not (home / "sockets").is_symlink()
+
+
+@pytest.mark.slow
+def test_the_retrieval_tutorial_gives_what_it_says(follow, tmp_path):
+    follow("docs/tutorial_retrieval.md", "sh")
+    fits = [row for row in rows(tmp_path / "results/fit/estimates.csv") if row["parameter"] == "mu_c"]
+    assert [round(float(row["estimate"]), 2) for row in fits[:2]] == [-0.33, 0.22]
+    assert round(float(rows(tmp_path / "results/sessions/parameters/effects.csv")[1]["estimate"]), 2) == -0.37
+    assert {row["trials"] for row in rows(tmp_path / "results/recovery/recovery.csv")} == {"50", "200", "800"}
+
+
+@pytest.mark.slow
+def test_the_working_memory_tutorial_gives_what_it_says(follow, tmp_path):
+    follow("docs/tutorial_working_memory.md", "sh")
+    study = tmp_path / "results/study"
+    (summary,) = rows(study / "lasso/summary.csv")
+    assert float(summary["r_out_of_sample"]) == pytest.approx(0.72, abs=0.01)
+    assert rows(study / "importance/ranking.csv")[0]["parameter"] == "Wg"
+    planted = {row["edge"] for row in rows(tmp_path / "cohort/planted.csv")}
+    assert {row["feature"] for row in rows(study / "lasso/weights.csv")[:5]} <= planted
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}, path

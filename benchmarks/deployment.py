@@ -102,8 +102,10 @@ class Deployment:
         return [str(COGFIT), *words]
 
     def start(self, name: str, *arguments: str, **settings: object) -> None:
-        """A part that is started again has the arguments and settings that it had."""
-        arguments, settings = self._options.setdefault(name, (arguments, settings))
+        """A part that is started again, with no arguments or settings, has those that it had."""
+        if arguments or settings:
+            self._options[name] = arguments, settings
+        arguments, settings = self._options.get(name, ((), {}))
         options: dict[str, Any] = account() if name in ("postgres", "redis") else {}
         with (self.folder / f"{name}.log").open("ab") as log:
             options |= {"stdout": log, "stderr": log, "env": self.environment | _as_environment(settings), "cwd": "/"}

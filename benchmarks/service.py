@@ -120,21 +120,22 @@ def lists(folder: Path) -> None:
 
 
 def large_data(folder: Path) -> None:
-    """With the least fitting, so that reading, planning and storing show."""
-    times, memory = list[float](), list[float]()
-    for millions in (1, 10):
-        (path := folder / "trials.csv").write_bytes(study(200 * millions, 5000, seed=millions))
+    """With the least fitting, so that reading, planning and storing show. The two sizes take turns."""
+    times: dict[int, list[float]] = {1: [], 10: []}
+    memory: dict[int, list[float]] = {1: [], 10: []}
+    for seed, millions in enumerate((1, 10) * 3):
+        (path := folder / "trials.csv").write_bytes(study(200 * millions, 5000, seed=seed))
         with service(folder / "home") as client:
             spec = _fit(client, folder / "home", 100, 100) | {"method": {"starts": 1, "intervals": False}}
             finished(client, **spec)
-            with peak_memory(memory):
+            with peak_memory(memory[millions]):
                 start = time.perf_counter()
                 finished(client, **spec | {"data": client.upload(path)["id"]})
-                times.append(time.perf_counter() - start)
-        report(f"{millions} million trials, from upload to result", times[-1], "s")
-        report(f"{millions} million trials, memory above the idle stack", memory[-1], "MB")
-    report("Time, for ten times the trials", times[1] / times[0], "x", most=10)
-    report("Memory, for ten times the trials", memory[1] / memory[0], "x", most=10)
+                times[millions].append(time.perf_counter() - start)
+    for what, found, unit in (("Time from upload to result", times, "s"), ("Memory above idle", memory, "MB")):
+        small, large = (float(np.median(own)) for own in found.values())
+        report(f"{what}, for 10 million trials", large, unit)
+        report("  against 1 million", large / small, "x", most=10)
 
 
 def first_steps(folder: Path) -> None:

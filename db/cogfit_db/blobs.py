@@ -72,7 +72,7 @@ class Blob(io.RawIOBase):
 
     def _fetch(self, query: sa.Select[Any, Any]) -> tuple[int, bytes]:
         with reading(self._engine) as connection:
-            row = connection.execute(query).first()
+            row = connection.execute(query, execution_options={"binary": True}).first()
         if row is None:
             raise NotFoundError("The content has been deleted.")
         return row.position, row.data

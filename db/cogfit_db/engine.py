@@ -34,6 +34,12 @@ def connect(url: str, name: str = "cogfit") -> sa.Engine:
         connection.execute(_SESSION)
         connection.commit()
 
+    @sa.event.listens_for(engine, "before_cursor_execute")
+    def choose_format(_: Any, cursor: psycopg.Cursor, __: str, ___: Any, context: Any, ____: bool) -> None:
+        """A query for many bytes asks for `binary`, or they would come as hexadecimal text."""
+        if context and context.execution_options.get("binary"):
+            cursor.format = psycopg.pq.Format.BINARY
+
     @sa.event.listens_for(engine, "checkout")
     def drop_if_closed(connection: psycopg.Connection, *_: Any) -> None:
         """An idle connection has something to read only once the server has gone. That spares a ping."""

@@ -50,7 +50,7 @@ def claim(
 ) -> Lease | None:
     """A worker that is busy with the job `beside` takes only another job's units, and no long one."""
     given = {"worker": worker, "versions": versions, "lease": lease, "beside": beside}
-    row = connection.execute(_CLAIM, given).first()
+    row = connection.execute(_CLAIM, given, execution_options={"binary": True}).first()
     return Lease(*row) if row else None
 
 

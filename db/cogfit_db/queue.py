@@ -151,7 +151,7 @@ def count_outputs(connection: sa.Connection, lease: Lease) -> int:
 def output(connection: sa.Connection, lease: Lease, position: int) -> bytes | None:
     """One of those, or None if the job has since been cancelled."""
     query = sa.select(units.c.output).filter_by(job_id=lease.job_id, round=lease.round, position=position)
-    found: bytes | None = connection.scalar(query)
+    found: bytes | None = connection.scalar(query, execution_options={"binary": True})
     return found
 
 

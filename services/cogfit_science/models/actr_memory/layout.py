@@ -6,7 +6,6 @@ Each item's showings are together, in order of time.
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache
-from itertools import count
 
 import numpy as np
 
@@ -34,10 +33,11 @@ class Kind(IntEnum):
 
 def by_item(trials: Trials) -> tuple[Ints, Ints]:
     """The rows in that order and, for each, the place of its item's first."""
-    seen: dict[str, int] = {}
-    codes = np.fromiter(map(seen.setdefault, trials["item"].tolist(), count()), np.min_scalar_type(len(trials["item"])))
-    order = codes.argsort(kind="stable")
-    return order, (codes := codes[order]).searchsorted(codes)
+    import pandas as pd
+
+    codes, items = pd.factorize(trials["item"])
+    order, sizes = codes.astype(np.min_scalar_type(len(items))).argsort(kind="stable"), np.bincount(codes)
+    return order, (sizes.cumsum() - sizes).repeat(sizes)
 
 
 @cache
@@ -51,9 +51,10 @@ def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: C
     data = np.zeros(HEADER + FIELDS * len(order))
     data[:OBSERVED] = len(order), kind, recent, cells.size
     fields = data[HEADER:].reshape(FIELDS, -1)
-    sittings, between = trials["sitting"], np.zeros(len(order))
-    ((onsets[1:] - onsets[:-1]) * (sittings[1:] != sittings[:-1])).cumsum(out=between[1:])
-    fields[WITHIN], fields[BETWEEN], fields[FIRST] = (onsets - between)[order], between[order], firsts
+    fields[WITHIN], fields[FIRST], sittings = onsets[order], firsts, trials["sitting"]
+    if len(order) and sittings[0] != sittings[-1]:  # they count up
+        fields[BETWEEN] = np.append(0, (np.diff(onsets) * (np.diff(sittings) != 0)).cumsum())[order]
+        fields[WITHIN] -= fields[BETWEEN]
     places = cells.places[:, 0].T
     fields[PLACES:] = -1
     fields[_rows(tuple(names))] = places if len(cells.places) == 1 else places.take(cells.of[order], axis=1)

@@ -74,9 +74,12 @@ def in_and_out(client: Connection, folder: Path, people: int, trials: int) -> No
 
 
 def _share(client: Client, log: TextIO, path: Path, model: str, people: int, trials: int) -> None:
+    """A trial run finds how many people make a job of ten seconds on this machine."""
     cohort = {"task": "simulate", "model": {"name": model}, "participants": people, "trials": trials, "seed": 1}
-    client.run(cohort, progress=False).table().to_csv(path, index=False)
     client.run(cohort | {"task": "recover", "participants": 30}, progress=False)  # loads the kernels
+    client.run(cohort, progress=False).table().to_csv(path, index=False)
+    people = round(people * 10 / seconds(partial(client.fit, client.upload(path), model, progress=False), 1))
+    client.run(cohort | {"participants": people}, progress=False).table().to_csv(path, index=False)
     runs = []
     for _ in range(3):
         log.read()

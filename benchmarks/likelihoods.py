@@ -75,8 +75,8 @@ def timed(model: dict[str, Any], values: dict[str, float], table: pa.Table) -> t
     data, point = design.likelihood(trials).data, design.values_at(values | {"lapse": 0})
     kernel, gradient = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(design.kernels.loglik), point.copy()
     pointers = point.ctypes.data, data.ctypes.data, gradient.ctypes.data
-    seconds = min(timeit.repeat(lambda: kernel(*pointers), number=200, repeat=25)) / 200
-    return len(table) / seconds, kernel(*pointers)
+    calls, _ = (timer := timeit.Timer(lambda: kernel(*pointers))).autorange()
+    return len(table) * calls / min(timer.repeat(7, calls)), kernel(*pointers)  # as many rounds as rtdists has
 
 
 def simulated(model: dict[str, Any], values: dict[str, float], **fields: Any) -> pa.Table:

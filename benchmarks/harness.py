@@ -75,9 +75,8 @@ def benchmark() -> Iterator[Path]:
 
 @contextmanager
 def service(home: Path, workers: int = 2) -> Iterator[Connection]:
-    with subprocess.Popen(
-        [COGFIT, "serve", "--port=0", f"--workers={workers}"], stderr=subprocess.PIPE, text=True
-    ) as server:
+    serve, environment = [str(COGFIT), "serve", "--port=0", f"--workers={workers}"], {"COGFIT_HOME": str(home)}
+    with subprocess.Popen(serve, env=os.environ | environment, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(found[0] for line in server.stderr or () if (found := re.search(r"http://\S+", line)))
             yield Connection(url, (home / "api-key").read_text().strip())

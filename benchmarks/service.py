@@ -20,7 +20,7 @@ from benchmarks.cohorts import study
 from benchmarks.harness import benchmark, command, finished, peak_memory, report, seconds, service
 from cogfit.connection import Connection, Json
 from cogfit_db import tables
-from cogfit_db.engine import connect
+from cogfit_db.engine import connect, reading
 
 
 def _fit(client: Connection, folder: Path, people: int, trials: int) -> Json:
@@ -99,24 +99,30 @@ def _multiply(engine: sa.Engine, job: Json, count: int) -> None:
                 ),
                 {"count": count, "id": job["id"]},
             )
-        connection.execute(sa.text("ANALYZE"))
+    with reading(engine) as connection:  # or Postgres would do these while it is being timed
+        connection.execute(sa.text("VACUUM ANALYZE"))
+        connection.execute(sa.text("CHECKPOINT"))
+
+
+def _listings(client: Connection, folder: Path) -> tuple[Json, dict[str, Callable[[], object]]]:
+    """One of a hundred new jobs, and what to time."""
+    spec = _fit(client, folder, 1, 100)
+    job, *_ = [finished(client, **spec) for _ in range(101)]
+    filters = ("limit=100", "job=ID", "participant=nobody", "parameter=none", "model=lnr")
+    paths = ["/v1/jobs", "/v1/jobs?state=failed", *(f"/v1/estimates?{own}" for own in filters)]
+    actions: dict[str, Callable[[], object]] = {"a job": partial(finished, client, **spec)}
+    return job, actions | {path: partial(client.get, path.replace("ID", job["id"])) for path in paths}
 
 
 def lists(folder: Path) -> None:
-    with service(folder / "home") as client:
-        spec = _fit(client, folder, 1, 100)
-        job, *_ = [finished(client, **spec) for _ in range(101)]
-        paths = ["/v1/jobs", "/v1/jobs?state=failed", "/v1/estimates?limit=100", f"/v1/estimates?job={job['id']}"]
-        paths += ["/v1/estimates?participant=nobody", "/v1/estimates?parameter=none", "/v1/estimates?model=lnr"]
-        actions = {path: partial(client.get, path) for path in paths} | {"a job": partial(finished, client, **spec)}
-        before = {name: seconds(action, 51) for name, action in actions.items()}
-        sockets = (folder / "home/sockets").readlink() / "servers"
+    """Two services take turns, since the machine's speed drifts."""
+    with service(folder / "few") as few, service(folder / "many") as many:
+        (_, small), (job, large) = _listings(few, folder), _listings(many, folder)
+        sockets = (folder / "many/sockets").readlink() / "servers"
         _multiply(connect(f"postgresql://cogfit@/postgres?host={sockets}"), job, 100_000)
-        time.sleep(15)  # for Postgres to write all that out
-        for name, action in actions.items():
-            after = seconds(action, 51)
-            what = f"{name.replace(job['id'], 'ID')}: {1000 * after:.1f} ms at 100,000 jobs, against 100"
-            report(what, after / before[name], "x", most=1.5)
+        for name in small:
+            before, after = np.median([(seconds(small[name], 1), seconds(large[name], 1)) for _ in range(51)], axis=0)
+            report(f"{name}: {1000 * after:.1f} ms at 100,000 jobs, against 100", after / before, "x", most=1.5)
 
 
 def large_data(folder: Path) -> None:

@@ -68,7 +68,7 @@ class Deployment:
                 self.environment[name] = re.sub(
                     r"(?<=[@/])(postgres|redis)\b", lambda m: f"127.0.0.1:{self.ports[m[0]]}", value
                 )
-        self.environment |= _as_environment(settings)
+        self.environment |= _as_environment(settings) | {"TMPDIR": str(folder)}  # killed parts leave files there
         self.engine = connect(
             sa.make_url(self.environment["COGFIT_DATABASE_URL"]).set(password=password).render_as_string(False)
         )

@@ -1,7 +1,6 @@
 """Real processes that are really killed. Every job must end once, with the numbers of an undisturbed run."""
 
 import signal
-import time
 from contextlib import suppress
 
 import httpx
@@ -58,14 +57,28 @@ def check(api, job, expected):
     assert sum(map(len, api.pages("/v1/estimates", job=job["id"], limit=10_000))) == len(expected)
 
 
-def lanes(parts, worker="worker"):
-    return [lane for child in parts.pool(worker) for lane in child.children()]
+def holder(parts, job, attempt=1, worker="worker"):
+    """The pool process that has claimed this attempt at a unit of the job.
+
+    Going by the claim keeps a test from striking twice at one attempt, whose processes take a moment to die.
+    """
+
+    def find():
+        units = units_of(parts, job).values()
+        names = [unit.worker for unit in units if (unit.state, unit.attempts) == ("running", attempt)]
+        return [child for child in parts.pool(worker) if any(name.endswith(f"/{child.pid}") for name in names)]
+
+    return eventually(find)[0]
 
 
-def computing(parts, worker="worker"):
+def computing(parts, job, attempt=1):
+    """That process's busy lane. CPU time tells it from an idle one, however loaded the machine is."""
+    process, first_seen = holder(parts, job, attempt), {}
+
     def busy():
         with suppress(psutil.NoSuchProcess):
-            return [lane for lane in lanes(parts, worker) if lane.cpu_percent(0.05) > 30]
+            spent = {lane: lane.cpu_times().user for lane in process.children()}
+            return [lane for lane, seconds in spent.items() if seconds > first_seen.setdefault(lane, seconds) + 0.1]
 
     return eventually(busy)[0]
 
@@ -78,14 +91,14 @@ def restart(parts, *names):
 
 
 FAULTS = {
-    "a lane": lambda parts: computing(parts).kill(),
-    "a pool process": lambda parts: parts.pool("worker")[0].kill(),
-    "a whole worker": lambda parts: restart(parts, "worker"),
-    "the API": lambda parts: restart(parts, "api"),
-    "the broker": lambda parts: restart(parts, "redis"),
-    "the broker's contents": lambda parts: redis.Redis(port=parts.ports["redis"]).flushall(),
-    "Postgres": lambda parts: restart(parts, "postgres"),
-    "everything": lambda parts: restart(parts, "postgres", "redis", "api", "worker"),
+    "a lane": lambda parts, job: computing(parts, job).kill(),
+    "a pool process": lambda parts, job: holder(parts, job).kill(),
+    "a whole worker": lambda parts, _: restart(parts, "worker"),
+    "the API": lambda parts, _: restart(parts, "api"),
+    "the broker": lambda parts, _: restart(parts, "redis"),
+    "the broker's contents": lambda parts, _: redis.Redis(port=parts.ports["redis"]).flushall(),
+    "Postgres": lambda parts, _: restart(parts, "postgres"),
+    "everything": lambda parts, _: restart(parts, "postgres", "redis", "api", "worker"),
 }
 
 
@@ -93,7 +106,7 @@ FAULTS = {
 def test_a_job_survives_the_loss_of(fault, parts, api, undisturbed):
     job = under_way(api)
     done = {id: (unit.worker, unit.attempts) for id, unit in units_of(parts, job).items() if unit.state == "done"}
-    FAULTS[fault](parts)
+    FAULTS[fault](parts, job)
     check(api, job, undisturbed)
     assert {id: (unit.worker, unit.attempts) for id, unit in units_of(parts, job).items() if id in done} == done
     assert api.fit(api.dataset())["state"] == "succeeded"
@@ -163,8 +176,8 @@ def test_while_postgres_is_down_the_api_answers_503(parts, api):
 
 def test_a_unit_that_keeps_crashing_fails_its_job_with_the_cause_and_spares_the_worker(parts, api):
     pool, job = parts.pool("worker"), api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
-    for _ in range(5):
-        computing(parts).send_signal(signal.SIGSEGV)
+    for attempt in range(1, 6):
+        computing(parts, job, attempt).send_signal(signal.SIGSEGV)
     job = ended(api, job)
     assert job["state"] == "failed"
     assert "started 5 times. The last time, its process crashed (Segmentation fault)" in job["error"]["detail"]
@@ -176,9 +189,11 @@ def test_a_unit_that_keeps_taking_its_whole_worker_along_fails_its_job(parts, ap
     parts.stop("worker")
     parts.start("worker-fragile", "--workers=1", max_attempts=2)
     job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
-    for _ in range(2):
-        computing(parts, "worker-fragile").parent().kill()
-    assert "started 2 times, and the last time its worker died" in ended(api, job)["error"]["detail"]
+    for attempt in (1, 2):
+        holder(parts, job, attempt, "worker-fragile").kill()
+    job = ended(api, job)
+    assert job["state"] == "failed"
+    assert "started 2 times, and the last time its worker died" in job["error"]["detail"]
     api.fit(api.dataset())
 
 
@@ -201,7 +216,7 @@ def test_a_unit_past_a_limit_fails_its_job_and_spares_the_worker(parts, api, set
 
 def test_cancel_stops_compiled_code_within_two_seconds(parts, api):
     job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
-    lane = computing(parts)
+    lane = computing(parts, job)
     assert api.post(job["links"]["self"] + "/cancel").json()["state"] == "cancelled"
     until(lambda: not lane.is_running(), 2)
     api.fit(api.dataset())
@@ -210,7 +225,7 @@ def test_cancel_stops_compiled_code_within_two_seconds(parts, api):
 def test_a_small_job_gets_past_long_units_on_every_worker(parts, api):
     dataset = api.dataset(ENDLESS[0])
     long = [api.submit(dataset, **ENDLESS[1]).json() for _ in range(5)]
-    time.sleep(1.5)
+    eventually(lambda: sum(api.job(job)["state"] == "running" for job in long) >= 2)
     api.fit(api.dataset())
     assert sorted(api.job(job)["state"] for job in long) == ["queued"] * 3 + ["running"] * 2
     for job in long:

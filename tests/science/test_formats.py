@@ -83,6 +83,11 @@ FILES = {
     **{f"json {how}": CLEAN.to_json(orient=how).encode() for how in ("records", "columns", "index", "split", "table")},
     "json lists": json.dumps(CLEAN.to_dict("list"), indent=2).encode("utf-16"),
     "json lines": CLEAN.to_json(orient="records", lines=True).encode(),
+    "json in a code fence": f"```json\n{CLEAN.to_json(orient='records', indent=1)}\n```\n".encode(),
+    "json under a comment": f"// pilot, day 1\r\n{CLEAN.to_json(orient='records')}".encode(),
+    "json lines among comments": "".join(
+        f"# {name}\n{own.to_json(orient='records', lines=True)}" for name, own in PEOPLE.items()
+    ).encode(),
     "an array on each line": "\n".join(own.to_json(orient="records") for own in PEOPLE.values()).encode(),
     "json by person": json.dumps(
         [{"subject": name, "trials": own[["rt", "correct"]].to_dict("records")} for name, own in PEOPLE.items()]

@@ -15,8 +15,14 @@ Record = dict[str, Any]
 
 _MOST_CELLS = 100_000_000
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)  # numbers keep their spelling
-_GAP = re.compile(r"[\s,]*")
+_ASIDE = r"(?://|#|```)[^\r\n]*"  # a comment, or the fence of text that was copied from Markdown
+_GAP = re.compile(rf"(?:[\s,]+|{_ASIDE})*+")
+_START = re.compile(rf'(?:\s+|{_ASIDE})*+[\s\[]*+(\{{\s*["}}]|(?<=\[)\]\s*$)')
 _FILE = ("file",)
+
+
+def is_json(text: str) -> bool:
+    return bool(_START.match(text))
 
 
 def read_json(text: str, options: ReadOptions) -> Dataset:

@@ -32,6 +32,6 @@ def read_table(content: bytes, options: ReadOptions) -> Dataset:
 
 
 def _text_format(text: str) -> Format:
-    if re.match(r'[\s\[]*+(\{\s*["}]|(?<=\[)\]\s*$)', text):
+    if records.is_json(text):
         return "json"
     return "eprime" if re.match(r"\s*\*\*\* Header Start", text) else "text"

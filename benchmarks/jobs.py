@@ -60,4 +60,5 @@ def run_job(task: str, seed: int = 1, **fields: Any) -> Job:
         step = TASKS[task].combine(spec, results, unpack(pack(step.carried)))
         made = {name: table if isinstance(table, pa.Table) else table.read_all() for name, table in step.tables.items()}
         tables, warnings = made | tables, step.alarms + warnings + step.warnings
+    assert set(tables) <= set(TASKS[task].tables), f"The task declares only some of {list(tables)}"
     return Job(resolved, tables, warnings, step.figures, units, step.files)

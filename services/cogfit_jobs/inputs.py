@@ -11,6 +11,7 @@ from cogfit_jobs import datasets, results
 from cogfit_science.errors import InputError, choices, quoted
 from cogfit_science.readers.table import Dataset
 from cogfit_science.spec import Source
+from cogfit_science.tasks import TASKS
 from cogfit_science.tasks.protocol import Inputs, Result
 
 
@@ -43,6 +44,14 @@ def are_ready(sources: Mapping[str, Source], rows: Mapping[str, Row]) -> bool:
             cause = f"failed: {job.error['detail']}" if job.error else "was cancelled."
             raise InputError(f"The job {job.id}, which this one needs, {cause}", at=_at(field, sources[field], "job"))
     return all(job.state == "succeeded" for job in parents.values())
+
+
+def check_tables(sources: Mapping[str, Source], tasks: Mapping[str, str]) -> None:
+    """Refuses a table that its job will never have. `tasks` has each job's task, by the job's id."""
+    for field, source in sources.items():
+        if source.job and source.table is not None and source.table not in (task := TASKS[tasks[source.job]]).tables:
+            message = f"The task {task.name} makes no table {quoted(source.table)}."
+            raise InputError(f"{message} {choices(source.table, task.tables)}", at=_at(field, source, "table"))
 
 
 def load(engine: sa.Engine, sources: Mapping[str, Source], rows: Mapping[str, Row]) -> Inputs:

@@ -5,7 +5,7 @@ A job that needs another's result before there is one waits, and is planned late
 
 import logging
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -104,8 +104,8 @@ def _store(connection: sa.Connection, caller: Caller, submission: Submission, pl
     return results.store(connection, job, plan.step) if plan.step else queue.await_parents(connection, job.id)
 
 
-def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Collection[str] = ()) -> Plan:
-    """`coming` are the ids of jobs that will be stored with this one."""
+def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Mapping[str, Plan]) -> Plan:
+    """`coming` are the jobs that will be stored with this one, by id."""
     task = TASKS[spec.task]
     sources = {field: source for field, source in spec.sources().items() if source.job not in coming}
     with reading(service.engine) as connection:
@@ -118,6 +118,8 @@ def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Collection
                 f"{most / 3600:,.3g} (COGFIT_MAX_JOB_SECONDS). Split it, or ask for less."
             )
         return Plan(spec, step, rows)
+    tasks = {row.id: row.task for field, row in rows.items() if sources[field].job}
+    inputs.check_tables(spec.sources(), tasks | {id: plan.spec.task for id, plan in coming.items()})
     task.check(spec)
     return Plan(spec, None, rows)
 

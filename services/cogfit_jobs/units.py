@@ -62,7 +62,7 @@ def _attempt(service: Service, lease: queue.Lease) -> None:
 def _prepare(service: Service, lease: queue.Lease) -> None:
     with reading(service.engine) as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
-    spec, step, _ = submit.prepare(service, Caller(job.project_id, job.key_id), submit.parse(lease.spec))
+    spec, step, _ = submit.prepare(service, Caller(job.project_id, job.key_id), submit.parse(lease.spec), {})
     assert step, "it was queued only once its parents had ended"
     with service.engine.begin() as connection:
         if not (locked := queue.finish(connection, lease)):

@@ -65,11 +65,22 @@ def test_a_cancelled_parent_fails_all_that_wait_on_it_with_the_cause(api):
 
 
 def test_a_fault_found_after_waiting_is_the_problem_that_submitting_would_have_given(api):
-    parent = submit(api, task="recover", model=MODEL, participants=200)
-    spec = {"task": "fit", "model": MODEL, "data": table(parent, "recovry")}
-    error = submit(api, wait=60, **spec)["error"]
-    assert (error, error["pointer"]) == (post(api, **spec).json(), "/data/table")
-    assert "Did you mean 'recovery'" in error["detail"]
+    steps = {
+        "parent": {"task": "recover", "model": MODEL, "participants": 3},  # without a formula, it has no coefficients
+        "child": {"task": "fit", "model": MODEL, "data": {"step": "parent", "table": "coefficients"}},
+    }
+    jobs = api.post("/v1/pipelines", json={"steps": steps}, headers={"Prefer": "wait=60"}).json()["steps"]
+    refusal = post(api, task="fit", model=MODEL, data=table(jobs["parent"], "coefficients")).json()
+    assert (jobs["child"]["error"], refusal["pointer"]) == (refusal, "/data/table")
+    assert "has no table 'coefficients'" in refusal["detail"]
+
+
+def test_a_mistyped_table_is_refused_while_its_job_goes_on(api):
+    parent = submit(api, **SLOW)
+    refusal = post(api, task="fit", model=MODEL, data=table(parent, "fit")).json()
+    assert api.post(f"{parent['links']['self']}/cancel").json()["state"] == "cancelled"
+    assert (refusal["status"], refusal["pointer"]) == (422, "/data/table")
+    assert "Did you mean 'fits'" in refusal["detail"]
 
 
 def test_another_projects_job_is_no_input(api, server):

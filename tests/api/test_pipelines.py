@@ -105,6 +105,8 @@ def test_edges_are_served_with_a_column_each(api):
         ({"b": {"task": "importance", "job": {"step": "peple"}}}, "/steps/b/job/step", "Did you mean 'people'"),
         ({"b": {"task": "importance", "job": {"step": "b"}}}, "/steps", "wait for each other"),
         ({"b": {"task": "fit", "model": MODEL, "data": {"step": "people"}}}, "/steps/b/data/table", "required"),
+        ({"b": PEOPLE | {"schedule": of("people", "trial")}}, "/steps/b/schedule/table", "Did you mean 'trials'"),
+        ({"b": PEOPLE | {"values": of("people", "estimates")}}, "/steps/b/values/table", "simulate makes no table"),
         ({"b": {"task": "fit", "model": MODEL, "data": "ds_0"}}, "/steps/b/data", "no dataset"),
         ({"b": PEOPLE | {"values": {"d": 2}, "schedule": of("people", "trials")}}, "/steps/b/values/d", "from 0 to"),
         ({"../b": PEOPLE}, "/steps/..~1b", "letters, digits"),

@@ -171,6 +171,7 @@ class Model:
     """A fit's, besides those that every model has."""
     tables: Callable[[Trials, Floats, Cells], dict[str, Trials]] | None = None
     """Likewise, from one group's trials and values."""
+    table_names: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     """The names that those tables use."""
     times_errors: bool = True

@@ -186,4 +186,9 @@ TASK = Task(
         **{name: drawing for model in MODELS.values() for name, drawing in model.figures.items()},
         **_OF_DRAWS,
     },
+    tables=(
+        *("estimates", "coefficients", "fits", "goodness", "predictions", "correlations", "trials", "excluded"),
+        *("population", "population_sds", "population_correlations", "sampler"),
+        *(name for model in MODELS.values() for name in model.table_names),
+    ),
 )

@@ -165,4 +165,5 @@ TASK = Task(
     run,
     combine,
     figures={"importance": figures.importance},
+    tables=("ranking", "importance"),
 )

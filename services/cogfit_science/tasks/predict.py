@@ -122,4 +122,11 @@ def _confounded(spec: PredictSpec, inputs: Inputs, lasso: Result, table: Feature
     return total
 
 
-TASK = Task("predict", "Applies a lasso's weights to other people.", plan, accounts.predict, takes_model=False)
+TASK = Task(
+    "predict",
+    "Applies a lasso's weights to other people.",
+    plan,
+    accounts.predict,
+    takes_model=False,
+    tables=("predictions", "excluded"),
+)

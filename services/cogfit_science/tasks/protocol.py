@@ -101,6 +101,8 @@ class Task(Generic[S]):
     check: Callable[[S], Any] = lambda spec: None
     """Raises for the faults that need no inputs to see, so that a job which has to wait is refused at once."""
     takes_model: bool = True
+    tables: Sequence[str] = field(kw_only=True)
+    """The names of all that it can make, so that a mistyped one is refused before the job has run."""
     figures: Mapping[str, Drawing] = field(default_factory=dict)
 
 

@@ -149,4 +149,5 @@ TASK = Task(
     combine,
     check=check,
     figures={"recovery": figures.recovery, "errors": figures.errors},
+    tables=("recovery", "recovered", "coefficients", "fits"),
 )

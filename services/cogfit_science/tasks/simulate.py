@@ -64,4 +64,5 @@ TASK = Task(
     run,
     combine,
     check=cohort.check,
+    tables=("trials", "values"),
 )

@@ -155,6 +155,7 @@ class MemorySpec(ModelSpec):
             runs=1,
             figures={"learning": figures.learning, "forgetting": figures.forgetting},
             tables=own.tables,
+            table_names=("activations", "forecast"),
             columns=memory.COLUMNS,
             times_errors=False,
         )

@@ -94,4 +94,13 @@ def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:
     return loo.run(fit, index, unit) if "draws" in unit else folds.run(spec, fit, index, unit)
 
 
-TASK = Task("compare", "Compares fits of the same trials.", plan, accounts.compare, run, combine, check=check)
+TASK = Task(
+    "compare",
+    "Compares fits of the same trials.",
+    plan,
+    accounts.compare,
+    run,
+    combine,
+    check=check,
+    tables=("comparison",),
+)

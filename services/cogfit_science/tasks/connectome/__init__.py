@@ -190,4 +190,5 @@ TASK = Task(
     combine,
     takes_model=False,
     figures={"connectome": figures.connectome},
+    tables=("quality", "edges", "regions", "mean_edges", "excluded"),
 )

@@ -98,4 +98,5 @@ TASK = Task(
     combine,
     takes_model=False,
     figures={"means": by_level.means},
+    tables=("effects", "models", "means", "excluded"),
 )

@@ -146,4 +146,5 @@ TASK = Task(
     check=check,
     takes_model=False,
     figures={"predictions": regression.predictions, "cv": regression.cv, "brain": brain.glass_brain},
+    tables=("summary", "weights", "predictions", "cv", "path", "confounds", "networks", "permutations", "excluded"),
 )

@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 import sqlalchemy as sa
@@ -27,6 +27,8 @@ from cogfit.launcher.home import account, make_private
 from cogfit.launcher.install import ensure_servers, servers
 from cogfit_db import workers
 from cogfit_db.engine import connect
+
+T = TypeVar("T")
 
 SERVICES = YAML(typ="safe").load(ROOT / "docker-compose.yml")["services"]
 
@@ -46,11 +48,12 @@ def free_port() -> int:
             return int(probe.getsockname()[1])
 
 
-def until(condition: Callable[[], object], seconds: float = 180) -> None:
+def until(condition: Callable[[], T], seconds: float = 180) -> T:
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+    return result
 
 
 class Deployment:
@@ -130,7 +133,7 @@ class Deployment:
         self.signal(name, signal.SIGSTOP)  # so that none starts another meanwhile
         tree = self.signal(name, signal.SIGKILL)
         self.running.pop(name).wait()
-        until(lambda: not any(map(_is_alive, tree)))
+        until(lambda: not any(map(is_alive, tree)))
 
     def stop(self, name: str) -> int:
         self.running[name].send_signal(signal.SIGINT if name == "postgres" else signal.SIGTERM)
@@ -163,7 +166,7 @@ class Deployment:
         return (self.folder / f"{name}.log").read_text()
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     return False

@@ -9,14 +9,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 
-from benchmarks.deployment import free_port
+from benchmarks.deployment import free_port, is_alive, until
 from cogfit_db import keys
 from cogfit_db.engine import connect
 
@@ -67,18 +66,10 @@ def read_until(process, pattern):
 
 
 def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
+    return until(condition, seconds)
 
 
 def alive(processes):
-    def is_alive(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
     return list(filter(is_alive, processes))
 
 

@@ -14,7 +14,7 @@ from benchmarks.deployment import deployment, until
 from benchmarks.jobs import run_job
 from benchmarks.soak import soak
 from cogfit_db import tables
-from tests.stack import eventually
+from tests.stack import alive, eventually
 
 pytestmark = pytest.mark.slow
 
@@ -115,7 +115,7 @@ def test_a_job_survives_the_loss_of(fault, parts, api, undisturbed):
 def test_killing_a_workers_main_process_leaves_none_of_its_others(parts):
     tree = parts.tree("worker")
     parts.running.pop("worker").kill()
-    until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in tree), 10)
+    until(lambda: not alive(tree), 10)
 
 
 def test_one_worker_and_four_give_the_same_numbers(parts, api, undisturbed):

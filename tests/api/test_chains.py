@@ -73,6 +73,8 @@ def test_a_fault_found_after_waiting_is_the_problem_that_submitting_would_have_g
     refusal = post(api, task="fit", model=MODEL, data=table(jobs["parent"], "coefficients")).json()
     assert (jobs["child"]["error"], refusal["pointer"]) == (refusal, "/data/table")
     assert "has no table 'coefficients'" in refusal["detail"]
+    mistyped = post(api, task="fit", model=MODEL, data=table(jobs["parent"], "recovry")).json()
+    assert "Did you mean 'recovery'" in mistyped["detail"]
 
 
 def test_a_mistyped_table_is_refused_while_its_job_goes_on(api):

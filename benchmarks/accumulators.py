@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.cohorts import study
 from benchmarks.harness import benchmark, download, finished, report, result, seconds, service
 from benchmarks.peers import in_r
 from cogfit.connection import Connection
-from cogfit_science.models.race.layout import SHORTEST_DECISION
+from cogfit_science.likelihoods.race.layout import SHORTEST_DECISION
+from tests.support.cohorts import study
 
 PAPER_STARTS = 250
 PAPER_MODEL = {"name": "actr_lba", "parameters": {"sigma_c": {"fixed": 1}, "lapse": {"fixed": 0}}}

@@ -16,13 +16,13 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
-from benchmarks.cohorts import study
 from benchmarks.harness import ROOT, benchmark, command, finished, peak_memory, report, seconds, service
 from cogfit import Client
 from cogfit.connection import Connection
 from cogfit.display import say
 from cogfit.launcher.attach import attach
-from cogfit_science.models import MODELS
+from cogfit_science.models.registry import MODELS
+from tests.support.cohorts import study
 
 SIZES = ((7, 130), (1900, 310))  # people and trials
 _WORKERS = 2

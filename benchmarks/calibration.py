@@ -7,14 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from benchmarks.cohorts import person
-from cogfit_science.arrays import Floats, Trials
-from cogfit_science.methods import METHODS
-from cogfit_science.methods.optimise import OptimiseSpec
-from cogfit_science.models import MODELS
-from cogfit_science.models.actr_lba import ActrLbaSpec
-from cogfit_science.models.design import Designer
-from cogfit_science.models.parameters import Setting, resolve
+from cogfit_science.design.design import Designer
+from cogfit_science.design.settings import Setting, resolve_settings
+from cogfit_science.inference.optimise.method import OptimiseSpec
+from cogfit_science.inference.registry import METHODS
+from cogfit_science.models.actr_lba.model import ActrLbaSpec
+from cogfit_science.models.registry import MODELS
+from cogfit_science.numerics.arrays import Floats, Trials
+from tests.support.cohorts import person
 
 MODEL = MODELS["actr_lba"]
 QUANTITIES = ["mu_c", "mu_f", "sigma_c", "sigma_f", "t_er", "mu_difference"]
@@ -30,7 +30,7 @@ def deviations(
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """By person and quantity: the estimate's error, its standard error, and each end's distance from the truth."""
     rng = np.random.default_rng([trials, int(100 * start_range)])
-    resolved = resolve(MODEL, settings, priors=METHODS[method.name].uses_priors)
+    resolved = resolve_settings(MODEL, settings, priors=METHODS[method.name].uses_priors)
     fitter = METHODS[method.name].fitter
     assert fitter
     fit = fitter(method)

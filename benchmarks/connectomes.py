@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import benchmark, command, download, finished, report, seconds, service
 from benchmarks.peers import load_scans, partial_correlations
 from cogfit.connection import Connection
-from cogfit_science.arrays import Floats
 from cogfit_science.brain.correlation import Pool
+from cogfit_science.numerics.arrays import Floats
 from examples import simulate_cohort
 
 _LARGE = 2 << 30

@@ -18,10 +18,10 @@ import psutil
 from scipy import stats
 
 from benchmarks.harness import ROOT, benchmark, download, finished, report, service
-from benchmarks.jobs import run_job
 from cogfit.connection import Connection, Json
-from cogfit_science import draws
-from cogfit_science.arrays import Floats
+from cogfit_jobs.in_process import run_job
+from cogfit_science.inference.bayes import draws
+from cogfit_science.numerics.arrays import Floats
 
 SHARED = ROOT.parent / "shared"
 BAYES = {"name": "bayes"}

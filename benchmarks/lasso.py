@@ -17,11 +17,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import benchmark, download, finished, report, result, seconds, service
 from benchmarks.peers import glmnet
 from cogfit.connection import Connection
-from cogfit_science.arrays import Floats
 from cogfit_science.brain.correlation import Pool
-from cogfit_science.lasso.curve import curve
-from cogfit_science.lasso.paths import Design
-from cogfit_science.lasso.validation import cross_validate
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.regression.curve import curve
+from cogfit_science.regression.lasso.paths import Design
+from cogfit_science.regression.validation import cross_validate
 from examples.simulate_cohort import plant, scan
 
 KINDS = ("partial", "pearson")

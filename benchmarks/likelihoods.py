@@ -14,12 +14,13 @@ import pyarrow.csv
 from pydantic import TypeAdapter
 
 from benchmarks.harness import benchmark, report
-from benchmarks.jobs import run_job
 from benchmarks.peers import in_r
-from cogfit_science.models import AnyModel
-from cogfit_science.models.design import Designer, survey
-from cogfit_science.models.parameters import resolve
-from cogfit_science.readers.trials import from_table
+from cogfit_jobs.in_process import run_job
+from cogfit_science.design import resolution
+from cogfit_science.design.design import Designer
+from cogfit_science.design.settings import resolve_settings
+from cogfit_science.models.registry import AnyModel
+from cogfit_science.trials.tables import from_table
 
 TRIALS = 1000
 SHARED = {"A": 0.5, "B": 0.75, "t0": 0.2}
@@ -69,8 +70,8 @@ CASES: dict[str, tuple[dict[str, Any], dict[str, float], tuple[object, ...], flo
 def timed(model: dict[str, Any], values: dict[str, float], table: pa.Table) -> tuple[float, float]:
     """Trials a second, of the value and the gradient as a fit asks for them; and the log-likelihood."""
     spec: AnyModel = TypeAdapter(AnyModel).validate_python(model)
-    spec = spec.model_copy(update={"parameters": resolve(spec.build(), spec.parameters, priors=True)})
-    spec, _ = survey.settle(spec, trials := from_table(table))
+    spec = spec.model_copy(update={"parameters": resolve_settings(spec.build(), spec.parameters, priors=True)})
+    spec, _ = resolution.settle(spec, trials := from_table(table))
     design, trials = Designer(spec)(trials)
     data, point = design.likelihood(trials).data, design.values_at(values | {"lapse": 0})
     kernel, gradient = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(design.kernels.loglik), point.copy()

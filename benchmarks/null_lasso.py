@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.jobs import run_job
-from cogfit_science.arrays import Floats
+from cogfit_jobs.in_process import run_job
+from cogfit_science.numerics.arrays import Floats
 
 
 def on_noise(draws: int, people: int, features: int, **fields: Any) -> tuple[Floats, Floats, Floats]:

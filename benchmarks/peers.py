@@ -16,11 +16,11 @@ import pyarrow.parquet as pq
 from nilearn.connectome import ConnectivityMeasure
 from sklearn.covariance import EmpiricalCovariance
 
-from benchmarks import pyactup_zero_back
 from benchmarks.harness import ROOT, seconds
 from cogfit.connection import Connection, Json
-from cogfit_science.arrays import Floats
-from cogfit_science.models import MODELS
+from cogfit_science.models.registry import MODELS
+from cogfit_science.numerics.arrays import Floats
+from tests.support import pyactup_zero_back
 
 _ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 

@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
-from benchmarks.cohorts import study
 from benchmarks.harness import benchmark, command, finished, peak_memory, report, seconds, service
 from cogfit.connection import Connection, Json
 from cogfit_db import tables
 from cogfit_db.engine import connect, reading
+from tests.support.cohorts import study
 
 
 def _fit(client: Connection, folder: Path, people: int, trials: int) -> Json:

@@ -16,11 +16,11 @@ from typing import Any
 import psutil
 import sqlalchemy as sa
 
-from benchmarks.cohorts import study
-from benchmarks.deployment import Deployment, deployment, until
 from benchmarks.harness import download
 from cogfit.connection import Connection
 from cogfit_db import tables
+from tests.support.cohorts import study
+from tests.support.deployment import Deployment, deployment, until
 
 LONGEST = 1500
 """Seconds, after which any job that has not ended is stuck."""

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.jobs import run_job
-from cogfit_science.tasks.predictions import pearson
+from cogfit_jobs.in_process import run_job
+from cogfit_science.tasks.fitting.predictions import pearson
 
 MODEL = {"name": "actr_zero_back"}
 EVERYONE = {"select": {"above_chance": False}}

@@ -16,10 +16,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from cogfit_science.arrays import Floats, Ints
 from cogfit_science.brain.atlas import power2011
-from cogfit_science.models import MODELS
-from cogfit_science.readers.trials import to_table
+from cogfit_science.models.registry import MODELS
+from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.trials.tables import to_table
 
 MODEL, ATLAS = MODELS["actr_zero_back"], power2011()
 NETWORKS = np.array(ATLAS["network"].to_pylist())

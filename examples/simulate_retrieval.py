@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cogfit_science.models import MODELS
+from cogfit_science.models.registry import MODELS
 
 
 def write(name: str, rows: list[dict[str, object]]) -> None:

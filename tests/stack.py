@@ -15,9 +15,9 @@ from pathlib import Path
 import httpx
 import psutil
 
-from benchmarks.deployment import free_port, is_alive, until
 from cogfit_db import keys
 from cogfit_db.engine import connect
+from tests.support.deployment import free_port, is_alive, until
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples/retrieval.csv"

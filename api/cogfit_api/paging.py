@@ -12,7 +12,7 @@ from typing import Annotated, Generic, TypeVar
 from pydantic import BaseModel, Field
 
 from cogfit_db.resources import Caller, ParameterError, Row
-from cogfit_science.spec import Spec
+from cogfit_science.specs.fields import Spec
 
 T = TypeVar("T")
 

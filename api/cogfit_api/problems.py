@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 
 from cogfit_db.engine import UNAVAILABLE, is_disk_full
 from cogfit_db.resources import ConflictError, NotFoundError, ParameterError
-from cogfit_science.errors import InputError, choices, json_pointer, quoted
-from cogfit_science.spec import omitted
+from cogfit_science.specs.errors import InputError, choices, json_pointer, quoted
+from cogfit_science.specs.fields import omitted
 
 MEDIA_TYPE = "application/problem+json"
 EVENT_STREAM, RETRY = "text/event-stream", "retry: 1000\n\n"

@@ -16,9 +16,9 @@ from cogfit_db.resources import Caller, Row, new_id
 from cogfit_db.tables import dataset_chunks, datasets
 from cogfit_jobs.formats import from_parquet, to_parquet
 from cogfit_jobs.service import Service
-from cogfit_science.readers.archive import Archive
-from cogfit_science.readers.table import FILE, Dataset, ReadOptions
-from cogfit_science.readers.upload import lone_table, read_upload
+from cogfit_science.files.archive import Archive
+from cogfit_science.files.table import FILE, Dataset, ReadOptions
+from cogfit_science.uploads import lone_table, read_upload
 
 _HEADROOM = 256 << 20
 

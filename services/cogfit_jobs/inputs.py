@@ -8,11 +8,11 @@ import sqlalchemy as sa
 from cogfit_db import resources, tables
 from cogfit_db.resources import NotFoundError, Row
 from cogfit_jobs import datasets, results
-from cogfit_science.errors import InputError, choices, quoted
-from cogfit_science.readers.table import Dataset
-from cogfit_science.spec import Source
-from cogfit_science.tasks import TASKS
+from cogfit_science.files.table import Dataset
+from cogfit_science.specs.errors import InputError, choices, quoted
+from cogfit_science.specs.fields import Source
 from cogfit_science.tasks.protocol import Inputs, Result
+from cogfit_science.tasks.registry import TASKS
 
 
 def _at(field: str, source: Source, key: str) -> tuple[str, ...]:

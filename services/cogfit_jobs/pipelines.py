@@ -10,9 +10,9 @@ from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, Row
 from cogfit_jobs.service import Service
 from cogfit_jobs.submit import Submission, parse, submit
-from cogfit_science.errors import InputError, choices, listed, quoted
-from cogfit_science.spec import Seed, Spec, omitted
-from cogfit_science.tasks import JobSpec
+from cogfit_science.specs.errors import InputError, choices, listed, quoted
+from cogfit_science.specs.fields import Seed, Spec, omitted
+from cogfit_science.tasks.registry import JobSpec
 
 StepName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]  # it becomes a folder's name
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from cogfit_db.resources import Row
 from cogfit_db.tables import api_keys, datasets, job_inputs, jobs, projects, units
-from cogfit_science.sources import source_digest
+from cogfit_science.numerics.fingerprints import source_digest
 
 
 @cache

@@ -12,9 +12,9 @@ from cogfit_db.resources import ConflictError, NotFoundError, Row
 from cogfit_jobs import provenance, results
 from cogfit_jobs.service import Service
 from cogfit_jobs.submit import parse
-from cogfit_science import drawing, report
-from cogfit_science.drawing import Format, Lookup
-from cogfit_science.tasks import TASKS
+from cogfit_science.reporting import drawing, page
+from cogfit_science.reporting.drawing import Format, Lookup
+from cogfit_science.tasks.registry import TASKS
 
 REPORT = "report.html"
 
@@ -71,4 +71,4 @@ def _report(engine: sa.Engine, job: Row, table: Lookup) -> bytes:
     ]
     with reading(engine) as connection:
         origins = [provenance.trace(connection, own) for own in (job, *provenance.ancestors(connection, job))]
-    return report.render(task.account(parse(job.spec), table), table, job._asdict(), figures, origins)
+    return page.render(task.account(parse(job.spec), table), table, job._asdict(), figures, origins)

@@ -10,7 +10,7 @@ from cogfit_db import blobs, estimates, queue, workers
 from cogfit_db.resources import ConflictError, NotFoundError, Row
 from cogfit_db.tables import ENDED, job_chunks
 from cogfit_jobs.formats import from_parquet, pack, to_csv, unpack, write_parquet
-from cogfit_science.errors import choices, quoted
+from cogfit_science.specs.errors import choices, quoted
 from cogfit_science.tasks.protocol import Step, Tables
 
 _ROWS_AT_ONCE = 65_536

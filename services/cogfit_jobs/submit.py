@@ -18,10 +18,10 @@ from cogfit_db.resources import Caller, Row
 from cogfit_jobs import inputs, logs, results, webhooks
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
-from cogfit_science.errors import InputError
-from cogfit_science.spec import TaskSpec
-from cogfit_science.tasks import TASKS, JobSpec
+from cogfit_science.specs.errors import InputError
+from cogfit_science.specs.fields import TaskSpec
 from cogfit_science.tasks.protocol import Step
+from cogfit_science.tasks.registry import TASKS, JobSpec
 
 parse = TypeAdapter[TaskSpec](JobSpec).validate_python
 

@@ -14,10 +14,10 @@ from cogfit_db.resources import Caller, NotFoundError
 from cogfit_jobs import datasets, logs, renderings, reruns, results, submit
 from cogfit_jobs.formats import pack, unpack
 from cogfit_jobs.service import Service
-from cogfit_science.errors import InputError
-from cogfit_science.readers.archive import Archive
-from cogfit_science.tasks import TASKS
+from cogfit_science.files.archive import Archive
+from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.protocol import Reach, Tables
+from cogfit_science.tasks.registry import TASKS
 
 _log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from cogfit_db.resources import Row
 from cogfit_jobs import logs
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
-from cogfit_science.errors import InputError, quoted
+from cogfit_science.specs.errors import InputError, quoted
 
 PAUSES = [timedelta(seconds=seconds) for seconds in (2, 10, 60, 300, 1800, 7200, 21_600, 43_200)]
 

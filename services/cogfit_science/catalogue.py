@@ -4,13 +4,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from cogfit_science.methods import METHODS
-from cogfit_science.models import MODELS
-from cogfit_science.models.priors import Distribution, Prior
-from cogfit_science.models.protocol import Model
-from cogfit_science.presets import PRESETS
-from cogfit_science.readers.roles import PARTICIPANT, STUDY
-from cogfit_science.tasks import TASKS
+from cogfit_science.design.model import Model
+from cogfit_science.inference.registry import METHODS
+from cogfit_science.models.registry import MODELS
+from cogfit_science.numerics.priors import Distribution, Prior
+from cogfit_science.specs.presets import PRESETS
+from cogfit_science.tasks.registry import TASKS
+from cogfit_science.trials.roles import PARTICIPANT, STUDY
 
 
 class Described(BaseModel):

@@ -9,12 +9,12 @@ import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.cohorts import study
 from cogfit_api.app import create_app
 from cogfit_db import keys, tables
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
 from tests.stack import EXAMPLE, api_at, cogfit
+from tests.support.cohorts import study
 
 MAPPING = {"actr": {"mu_c": 0, "mu_f": -1}}
 

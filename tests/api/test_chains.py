@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.jobs import run_job
+from cogfit_jobs.in_process import run_job
 from tests.hcp_files import tab_files, zipped
 
 MODEL = {"name": "actr_zero_back"}

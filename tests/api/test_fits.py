@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.cohorts import study
 from tests.science.helpers import read_rows
 from tests.stack import EXAMPLE, ROOT
+from tests.support.cohorts import study
 
 
 @pytest.mark.parametrize(("reference", "sigma_c"), [("1", {"fixed": 1}), ("free", {"free": True})])

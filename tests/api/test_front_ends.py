@@ -10,13 +10,13 @@ import httpx
 import pytest
 from standardwebhooks import Webhook
 
-from benchmarks.cohorts import study
 from cogfit_api import links
 from cogfit_db import keys
 from cogfit_jobs import webhooks
 from cogfit_jobs.settings import Settings
-from cogfit_science.errors import InputError
+from cogfit_science.specs.errors import InputError
 from tests.stack import HOOK_PORT, eventually
+from tests.support.cohorts import study
 
 SMALL = {"task": "simulate", "model": {"name": "lnr"}, "participants": 1}
 

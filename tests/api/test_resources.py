@@ -6,9 +6,9 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.cohorts import study
 from cogfit_api.openapi import render
 from tests.stack import ROOT
+from tests.support.cohorts import study
 
 SLOW = {"method": {"starts": 1000}}
 

@@ -4,9 +4,9 @@ import sys
 import pandas as pd
 import pytest
 
-from benchmarks.cohorts import study
 from cogfit import Client, CogfitError, UsageError
 from tests.stack import EXAMPLE
+from tests.support.cohorts import study
 
 QUICK = {"method": {"intervals": False}, "seed": 1, "progress": False}
 

@@ -10,7 +10,6 @@ import httpx
 import psutil
 import pytest
 
-from benchmarks.cohorts import study
 from tests.stack import (
     EXAMPLE,
     Server,
@@ -22,6 +21,7 @@ from tests.stack import (
     read_until,
     start,
 )
+from tests.support.cohorts import study
 
 pytestmark = pytest.mark.slow
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="concerns only root")
@@ -201,7 +201,7 @@ def test_settings_meant_for_other_programs_do_not_reach_the_stack(home, monkeypa
 
 
 def test_a_new_process_compiles_nothing(server):
-    script = "from cogfit_science.tasks.fit import warm_up; warm_up()"
+    script = "from cogfit_science.tasks.fit.task import warm_up; warm_up()"
     log = subprocess.run(
         [sys.executable, "-c", script], env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}, capture_output=True, text=True
     ).stdout

@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.deployment import deployment, until
 from tests.stack import api_at
+from tests.support.deployment import deployment, until
 
 
 @pytest.fixture(scope="package")

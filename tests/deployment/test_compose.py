@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.deployment import deployment, program, until
 from tests.stack import ROOT, api_at
+from tests.support.deployment import deployment, program, until
 
 pytestmark = pytest.mark.slow
 

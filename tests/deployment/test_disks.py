@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.cohorts import study
-from benchmarks.deployment import until
 from cogfit.launcher.home import make_private
 from cogfit_db import tables
 from tests.stack import api_at, eventually
+from tests.support.cohorts import study
+from tests.support.deployment import until
 
 pytestmark = pytest.mark.slow
 

@@ -9,12 +9,12 @@ import pytest
 import redis
 import sqlalchemy as sa
 
-from benchmarks.cohorts import study
-from benchmarks.deployment import deployment, until
-from benchmarks.jobs import run_job
 from benchmarks.soak import soak
 from cogfit_db import tables
+from cogfit_jobs.in_process import run_job
 from tests.stack import alive, eventually
+from tests.support.cohorts import study
+from tests.support.deployment import deployment, until
 
 pytestmark = pytest.mark.slow
 

@@ -2,11 +2,12 @@ import csv
 
 import numpy as np
 
-from cogfit_science.methods import METHODS
-from cogfit_science.methods.optimise import OptimiseSpec
-from cogfit_science.models import DEFAULTS, MODELS, protocol
-from cogfit_science.models.design import Designer
-from cogfit_science.models.parameters import Setting, resolve
+from cogfit_science.design import model as protocol
+from cogfit_science.design.design import Designer
+from cogfit_science.design.settings import Setting, resolve_settings
+from cogfit_science.inference.optimise.method import OptimiseSpec
+from cogfit_science.inference.registry import METHODS
+from cogfit_science.models.registry import DEFAULTS, MODELS
 
 LBA = MODELS["actr_lba"]
 NAMES = [quantity.name for quantity in (*LBA.parameters, *LBA.derived)]
@@ -35,7 +36,7 @@ def designer(model, settings):
 
 def plain(model, trials):
     """The design of a model without formulas, and the trials with their cells."""
-    return designer(model, resolve(model, {}, priors=True))(trials)
+    return designer(model, resolve_settings(model, {}, priors=True))(trials)
 
 
 def simulate(count=400, seed=0, **values):
@@ -44,7 +45,7 @@ def simulate(count=400, seed=0, **values):
 
 def fitter(method="map", starts=12, intervals=True, **parameters):
     given = {name: Setting(**setting) for name, setting in parameters.items()}
-    settings = resolve(LBA, given, priors=METHODS[method].uses_priors)
+    settings = resolve_settings(LBA, given, priors=METHODS[method].uses_priors)
     fit = METHODS[method].fitter(OptimiseSpec(name=method, starts=starts, intervals=intervals))
     return lambda trials: Named(fit(*designer(LBA, settings)(trials), np.random.default_rng(0)))
 

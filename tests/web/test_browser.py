@@ -13,7 +13,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from cogfit_science.tasks import TASKS
+from cogfit_science.tasks.registry import TASKS
 from tests.stack import EXAMPLE, PAGE_PORT, ROOT
 
 pytestmark = pytest.mark.slow

@@ -17,7 +17,7 @@ def run(processes: int) -> None:
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's objection to root concerns pickle, which is never accepted
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
     gc.disable()
-    from cogfit_science.tasks.fit import warm_up
+    from cogfit_science.tasks.fit.task import warm_up
     from cogfit_worker.app import app
 
     warm_up()

@@ -18,9 +18,9 @@ from cogfit_db import resources, tables
 from cogfit_db.engine import reading
 from cogfit_db.resources import Row
 from cogfit_jobs import datasets
-from cogfit_science.errors import InputError
-from cogfit_science.readers.table import ReadOptions
-from cogfit_science.spec import Spec
+from cogfit_science.files.table import ReadOptions
+from cogfit_science.specs.errors import InputError
+from cogfit_science.specs.fields import Spec
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 # An upload keeps a thread and a connection for long, and all other requests share 40 and 20 of those.

@@ -21,7 +21,7 @@ from cogfit_db.engine import UNAVAILABLE, reading
 from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, ConflictError, Row
 from cogfit_jobs.submit import Submission, parse, submit
-from cogfit_science.tasks import JobSpec
+from cogfit_science.tasks.registry import JobSpec
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 

@@ -11,8 +11,8 @@ from cogfit_api.context import Context
 from cogfit_api.problems import problem
 from cogfit_db import tables
 from cogfit_jobs import renderings
-from cogfit_science.drawing import Format
-from cogfit_science.spec import Spec
+from cogfit_science.reporting.drawing import Format
+from cogfit_science.specs.fields import Spec
 
 router = APIRouter(prefix="/v1/jobs", tags=["results"])
 

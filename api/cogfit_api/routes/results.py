@@ -14,9 +14,9 @@ from cogfit_db.engine import reading
 from cogfit_db.resources import Row
 from cogfit_jobs import provenance, results
 from cogfit_jobs.views import View
-from cogfit_science.methods.protocol import Status
-from cogfit_science.readers.table import ReadOptions
-from cogfit_science.spec import Text, omitted
+from cogfit_science.files.table import ReadOptions
+from cogfit_science.inference.protocol import Status
+from cogfit_science.specs.fields import Text, omitted
 
 router = APIRouter(prefix="/v1", tags=["results"])
 

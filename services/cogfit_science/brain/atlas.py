@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 from pydantic import AfterValidator
 
-from cogfit_science.errors import InputError, choices, listed, quoted
-from cogfit_science.readers import cells
-from cogfit_science.readers.roles import Role, named_like
-from cogfit_science.readers.sheet import Sheet
-from cogfit_science.readers.table import Dataset
-from cogfit_science.spec import Data
+from cogfit_science.files import cells
+from cogfit_science.files.table import Dataset
+from cogfit_science.specs.errors import InputError, choices, listed, quoted
+from cogfit_science.specs.fields import Data
+from cogfit_science.trials.roles import Role, named_like
+from cogfit_science.trials.sheet import Sheet
 
 POWER = "power2011"
 SCHEMA = pa.schema([("region", pa.string()), ("network", pa.string()), *((axis, pa.float64()) for axis in "xyz")])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cogfit_science.arrays import Flags, Floats
+from cogfit_science.numerics.arrays import Flags, Floats
 
 VOLUMES_PER_REGION = 3
 """With fewer, unshrunk partial correlations are mostly noise."""

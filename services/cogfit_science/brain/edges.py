@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.arrays import Floats, Ints
 from cogfit_science.brain.atlas import SCHEMA, bare
+from cogfit_science.numerics.arrays import Floats, Ints
 
 _KEY = b"cogfit.edges"
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.arrays import Flags, Ints
+from cogfit_science.numerics.arrays import Flags, Ints
 
 _COUNTS = ("n_edges", "n_edges_within", "n_regions")
 _NUMBERS = (

@@ -6,12 +6,12 @@ from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
-from cogfit_science.drawing import Drawing, Lookup
-from cogfit_science.errors import InputError
-from cogfit_science.readers.archive import Archive
-from cogfit_science.readers.table import Dataset
-from cogfit_science.report import Account
-from cogfit_science.spec import TaskSpec
+from cogfit_science.files.archive import Archive
+from cogfit_science.files.table import Dataset
+from cogfit_science.reporting.drawing import Drawing, Lookup
+from cogfit_science.reporting.page import Account
+from cogfit_science.specs.errors import InputError
+from cogfit_science.specs.fields import TaskSpec
 
 S = TypeVar("S", bound=TaskSpec)
 Tables = dict[str, pa.Table]

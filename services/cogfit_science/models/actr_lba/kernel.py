@@ -2,8 +2,8 @@
 
 import math
 
-from cogfit_science.arrays import Floats
-from cogfit_science.compiled import kernel
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.compiled import kernel
 
 
 @kernel

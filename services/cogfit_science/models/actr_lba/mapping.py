@@ -5,8 +5,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from cogfit_science.models import actr_lba
-from cogfit_science.spec import Count, Number, Spec, omitted
+from cogfit_science.models.actr_lba import model as actr_lba
+from cogfit_science.specs.fields import Count, Number, Spec, omitted
 
 _Mean = Annotated[Number, Field(ge=-20, le=20)]
 _Spread = Annotated[Number, Field(ge=0.05, le=10)]

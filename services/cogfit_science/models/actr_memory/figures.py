@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cogfit_science.arrays import Floats
-from cogfit_science.drawing import BLUE, ORANGE, Lookup, captioned
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.reporting.drawing import BLUE, ORANGE, Lookup, captioned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

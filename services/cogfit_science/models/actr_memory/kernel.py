@@ -2,13 +2,13 @@
 
 import math
 
-from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, kernel, leaf, reduction, select, view
-from cogfit_science.compiled.special import log
-from cogfit_science.models import base_level
+from cogfit_science.likelihoods import base_level
+from cogfit_science.likelihoods.base_level import SHORTEST_LAG
 from cogfit_science.models.actr_memory import layout as at
 from cogfit_science.models.actr_memory.recall import observe
-from cogfit_science.models.base_level import SHORTEST_LAG
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.compiled import inline, kernel, leaf, reduction, select, view
+from cogfit_science.numerics.special import log
 
 _D, _C, _H, _OFFSET = range(at.PLACES, at.PLACES + 4)
 _OPTIMISED, _HYBRID, _SPACING, _CONSTANT = (

@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from cogfit_science.arrays import Floats, Ints, Trials
-from cogfit_science.models.protocol import Cells
+from cogfit_science.design.model import Cells
+from cogfit_science.numerics.arrays import Floats, Ints, Trials
 
 COUNT, KIND, RECENT, VALUES, OBSERVED, HEADER = range(6)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cogfit_science.arrays import Floats, Trials, scored
+from cogfit_science.design.model import Cells, Kernels, Likelihood, evaluate
+from cogfit_science.likelihoods.race.layout import SHORTEST_DECISION
 from cogfit_science.models.actr_memory import layout as at
-from cogfit_science.models.protocol import Cells, Kernels, Likelihood, evaluate
-from cogfit_science.models.race.layout import SHORTEST_DECISION
+from cogfit_science.numerics.arrays import Floats, Trials, scored
 
 COLUMNS = ("showing", "lag", "activation", "recall", "median_rt", "showings", "delay")
 _SCALES = {"d": 0.15, "a": 0.15, "c": 0.15, "offset": 0.5, "tau": 0.5, "lapse": 0.05, "t_er": 0.2}

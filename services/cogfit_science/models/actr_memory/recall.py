@@ -5,11 +5,11 @@ Trials go in blocks through rows of a buffer, so that the loop over them vectori
 
 import math
 
-from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, leaf, select, stack
-from cogfit_science.compiled.special import exp, log
+from cogfit_science.likelihoods.race.layout import SHORTEST_DECISION
 from cogfit_science.models.actr_memory import layout as at
-from cogfit_science.models.race.layout import SHORTEST_DECISION
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.compiled import inline, leaf, select, stack
+from cogfit_science.numerics.special import exp, log
 
 _BLOCK, _FIRST, _COUNT = 64, at.PLACES + at.ORDER.index("tau"), 7
 # Each parameter's row holds its values, and then its slopes. The activation's does likewise.

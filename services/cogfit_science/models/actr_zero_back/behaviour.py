@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cogfit_science.arrays import Floats, Trials
+from cogfit_science.design.model import Cells, UnfittableError
 from cogfit_science.models.actr_zero_back import layout as at
-from cogfit_science.models.protocol import Cells, UnfittableError
-from cogfit_science.readers.zero_back import with_responses
+from cogfit_science.models.actr_zero_back.trials import with_responses
+from cogfit_science.numerics.arrays import Floats, Trials
 
 _DRAWS_AT_ONCE = 15_000  # few enough to stay in the cache, and to be allocated without a system call
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cogfit_science.arrays import Trials
-from cogfit_science.readers.schedules import Clock, trial_types
+from cogfit_science.models.actr_zero_back.schedules import Clock, trial_types
+from cogfit_science.numerics.arrays import Trials
 
 _CATEGORIES = ("body", "face", "place", "tool")
 _BLOCK = ("target",) * 2 + ("lure",) * 3 + ("nonlure",) * 5

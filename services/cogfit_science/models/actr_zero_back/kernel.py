@@ -11,10 +11,7 @@ import math
 
 import numpy as np
 
-from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, kernel, leaf, reduction, select, stack
-from cogfit_science.compiled.special import LN2, exp, split
-from cogfit_science.models import base_level
+from cogfit_science.likelihoods import base_level
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.actr_zero_back import timing
 from cogfit_science.models.actr_zero_back.memory import (
@@ -32,6 +29,9 @@ from cogfit_science.models.actr_zero_back.memory import (
     retrieve,
     shown,
 )
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.compiled import inline, kernel, leaf, reduction, select, stack
+from cogfit_science.numerics.special import LN2, exp, split
 
 _C, _WG, _WI, _F, _D, _S, _T_SHIFT, _LAPSE = range(8)
 

@@ -7,8 +7,8 @@ of creation, so those that exist at any time come first. Times are in millisecon
 
 import numpy as np
 
-from cogfit_science.arrays import Floats, Trials
-from cogfit_science.models.protocol import Cells
+from cogfit_science.design.model import Cells
+from cogfit_science.numerics.arrays import Floats, Trials
 
 LANES = 8
 HEADER = 8

@@ -6,12 +6,12 @@ of it. Both pass that to `retrieve`, and it counts as so much of a reference.
 
 from typing import NamedTuple
 
-from cogfit_science.arrays import Floats
-from cogfit_science.compiled import inline, leaf, select, view
-from cogfit_science.compiled.special import log
-from cogfit_science.models import base_level
+from cogfit_science.likelihoods import base_level
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.actr_zero_back import timing
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.compiled import inline, leaf, select, view
+from cogfit_science.numerics.special import log
 
 ABSENT = -1e3
 """The activation of the chunks that pad a row, which never win."""

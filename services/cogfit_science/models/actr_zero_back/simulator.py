@@ -5,9 +5,6 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from cogfit_science.arrays import Floats
-from cogfit_science.compiled import entry, inline, leaf, stack
-from cogfit_science.compiled.special import log
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.actr_zero_back import timing
 from cogfit_science.models.actr_zero_back.memory import (
@@ -25,6 +22,9 @@ from cogfit_science.models.actr_zero_back.memory import (
     retrieve,
     shown,
 )
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.compiled import entry, inline, leaf, stack
+from cogfit_science.numerics.special import log
 
 _CLIP = 1e-4  # ACT-R's own, on the uniform draw behind its noise
 

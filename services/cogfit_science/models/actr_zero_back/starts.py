@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cogfit_science.arrays import Floats
+from cogfit_science.numerics.arrays import Floats
 
 # margin, Wi, d: a typical person; then people whom lures tempt, who forget fast, and who hardly forget.
 _DESIGN = np.array([(-0.8, 0.7, 0.5), (-0.2, 1.3, 0.45), (-0.6, 0.3, 0.75), (-1.2, 1.0, 0.25)])

@@ -1,7 +1,7 @@
 """The quantity that is derived from lba's parameters."""
 
-from cogfit_science.arrays import Floats
-from cogfit_science.compiled import kernel
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.compiled import kernel
 
 
 @kernel

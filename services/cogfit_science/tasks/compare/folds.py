@@ -3,17 +3,17 @@
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.arrays import Ints, scored
-from cogfit_science.methods import METHODS
-from cogfit_science.models.design import survey
-from cogfit_science.models.protocol import evaluate
-from cogfit_science.readers.trials import from_table, grouped_trials
-from cogfit_science.streams import stream
-from cogfit_science.tasks import groups
-from cogfit_science.tasks.attempts import Attempts
+from cogfit_science.design import resolution
+from cogfit_science.design.model import evaluate
+from cogfit_science.inference.registry import METHODS
+from cogfit_science.numerics.arrays import Ints, scored
+from cogfit_science.numerics.streams import stream
 from cogfit_science.tasks.compare.spec import CompareSpec
-from cogfit_science.tasks.fit import FitSpec
+from cogfit_science.tasks.fit.spec import FitSpec
+from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks.fitting.attempts import Attempts
 from cogfit_science.tasks.protocol import Tables
+from cogfit_science.trials.tables import from_table, grouped_trials
 
 _HELD_OUT = pa.schema(
     {"index": pa.int64(), "participant": pa.string(), "cv_loglik": pa.float64(), "message": pa.string()}
@@ -34,17 +34,17 @@ def units(spec: CompareSpec, fit: FitSpec, trials: pa.Table, fits: pa.Table) -> 
         return []
     rows, sizes = grouped_trials(trials, keys)
     work = (
-        survey.effort(survey.settle(fit.model, from_table(rows))[1], sizes)
+        resolution.effort(resolution.settle(fit.model, from_table(rows))[1], sizes)
         * METHODS[fit.method.name].evaluations(fit.method)
         * spec.folds
     )
-    return groups.split(rows, sizes, work, keys=keys)
+    return batching.split(rows, sizes, work, keys=keys)
 
 
 def run(spec: CompareSpec, fit: FitSpec, index: int, unit: Tables) -> Tables:
     assert spec.seed is not None
     fitter, rows = Attempts(fit.model, fit.method), []
-    for key, trials in zip(groups.labels(unit["keys"]), groups.unpack(unit), strict=True):
+    for key, trials in zip(batching.labels(unit["keys"]), batching.unpack(unit), strict=True):
         total, message, counted, (design, trials) = 0.0, None, scored(trials), fitter.designer(trials)
         for fold in np.unique(trials["fold"][counted]):
             held = trials["fold"] == fold

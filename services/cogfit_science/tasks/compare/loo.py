@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science import draws
-from cogfit_science.arrays import Floats, Trials, scored
-from cogfit_science.models.design import Design, Designer
-from cogfit_science.readers.trials import grouped_trials
-from cogfit_science.tasks import groups
-from cogfit_science.tasks.fit import FitSpec
+from cogfit_science.design.design import Design, Designer
+from cogfit_science.inference.bayes import draws
+from cogfit_science.numerics.arrays import Floats, Trials, scored
+from cogfit_science.tasks.fit.spec import FitSpec
+from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.protocol import Result, Tables
+from cogfit_science.trials.tables import grouped_trials
 
 Row = dict[str, Any]
 
@@ -23,7 +23,7 @@ DOUBTFUL = 0.7
 
 def pointwise(design: Design, trials: Trials, values: Floats) -> Floats:
     """The log-likelihood by draw and scored trial."""
-    from cogfit_science.compiled.batches import evaluate_each
+    from cogfit_science.numerics.batches import evaluate_each
 
     whole, address, rows = design.likelihood(trials), design.kernels.loglik, np.arange(len(scored(trials)))
     if whole.terms is not None:
@@ -48,12 +48,12 @@ def units(trials: pa.Table, result: Result) -> list[Tables]:
     keys = pa.table({"participant": list(drawn)})
     rows, sizes = grouped_trials(trials, keys)
     values = pa.table({name: [own[:, k] for own in drawn.values()] for k, name in enumerate(terms)})
-    return groups.split(rows, sizes, sizes.astype(float) * _WORK, keys=keys, draws=values)
+    return batching.split(rows, sizes, sizes.astype(float) * _WORK, keys=keys, draws=values)
 
 
 def run(fit: FitSpec, index: int, unit: Tables) -> Tables:
     designer, parts = Designer(fit.model), []
-    for name, drawn, own in zip(unit["keys"][0], unit["draws"].to_pylist(), groups.unpack(unit), strict=True):
+    for name, drawn, own in zip(unit["keys"][0], unit["draws"].to_pylist(), batching.unpack(unit), strict=True):
         design, trials = designer(own)
         values = design.values_of_draws(list(drawn), np.column_stack(list(drawn.values())))
         elpd, shapes = psis(pointwise(design, trials, values))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cogfit_science.spec import Count, JobId, Source, TaskSpec
+from cogfit_science.specs.fields import Count, JobId, Source, TaskSpec
 
 
 class CompareSpec(TaskSpec):

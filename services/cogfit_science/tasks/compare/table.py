@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.arrays import Floats
-from cogfit_science.errors import quoted
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.specs.errors import quoted
 from cogfit_science.tasks.compare import loo
 from cogfit_science.tasks.compare.spec import CompareSpec
 from cogfit_science.tasks.protocol import Step, Tables, concatenated

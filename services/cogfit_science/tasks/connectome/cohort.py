@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cogfit_science.arrays import Floats
 from cogfit_science.brain import atlas, edges
 from cogfit_science.brain.correlation import VOLUMES_PER_REGION
-from cogfit_science.errors import InputError, listed, quoted
-from cogfit_science.readers import gaps
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.people import gaps
+from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.tasks.connectome.spec import ConnectomeSpec, Recipe
 from cogfit_science.tasks.protocol import Tables
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cogfit_science.arrays import Floats
 from cogfit_science.brain import correlation
-from cogfit_science.errors import InputError, listed
-from cogfit_science.readers.scan_text import Scan
+from cogfit_science.brain.scan_text import Scan
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.specs.errors import InputError, listed
 from cogfit_science.tasks.connectome.spec import ConnectomeSpec, Recipe
 
 _LEAST_VOLUMES = 3

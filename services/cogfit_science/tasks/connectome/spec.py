@@ -6,8 +6,8 @@ import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from cogfit_science.brain.atlas import POWER, AtlasSpec
-from cogfit_science.readers.table import ReadOptions
-from cogfit_science.spec import Number, Source, Switch, TaskSpec, Text, omitted
+from cogfit_science.files.table import ReadOptions
+from cogfit_science.specs.fields import Number, Source, Switch, TaskSpec, Text, omitted
 
 
 class ConnectomeSpec(TaskSpec):

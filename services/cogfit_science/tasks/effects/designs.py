@@ -5,20 +5,21 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science import formulas
-from cogfit_science.arrays import Floats, Ints
 from cogfit_science.brain.edges import as_lists
-from cogfit_science.errors import InputError, listed, quoted
-from cogfit_science.formulas import Factor
-from cogfit_science.readers import cells
+from cogfit_science.design import contrasts
+from cogfit_science.files import cells
+from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.specs import formulas
+from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.tasks.effects.spec import EffectsSpec, Family
 from cogfit_science.tasks.protocol import Tables
+from cogfit_science.trials.factors import Factor
 
 _MOST_CELLS = 50_000_000
 _ALIASED = 1e-9
 
 
-def within(variables: formulas.Variables, rows: Ints) -> dict[str, Factor | Floats]:
+def within(variables: contrasts.Variables, rows: Ints) -> dict[str, Factor | Floats]:
     """Without the levels that these rows lack."""
     found: dict[str, Factor | Floats] = {}
     for name, values in variables.items():
@@ -31,7 +32,7 @@ def within(variables: formulas.Variables, rows: Ints) -> dict[str, Factor | Floa
 
 
 def unit(
-    spec: EffectsSpec, name: str, family: Family, y: Floats, people: Ints, variables: formulas.Variables
+    spec: EffectsSpec, name: str, family: Family, y: Floats, people: Ints, variables: contrasts.Variables
 ) -> Tables:
     formula, people, at = formulas.parse(spec.formula), np.unique(people, return_inverse=True)[1], ("formula",)
     for key, values in variables.items():
@@ -45,14 +46,14 @@ def unit(
             and cells.folded(values.levels[0]) != cells.folded(str(spec.reference[key]))
         ):
             raise InputError(f"{name} has no values at that level.", at=("reference", key))
-    count = len(list(islice(formulas.coefficients(formula, variables), formulas.MOST_COEFFICIENTS + 1)))
+    count = len(list(islice(contrasts.coefficients(formula, variables), formulas.MOST_COEFFICIENTS + 1)))
     if count > formulas.MOST_COEFFICIENTS or count * len(y) > _MOST_CELLS:
         limits = f"{formulas.MOST_COEFFICIENTS} coefficients, and {_MOST_CELLS:,} rows times coefficients"
         raise InputError(f"The model is past the limits of {limits}.", at=at)
     if len(y) < count + 2 or not 1 < len(set(people)) < len(y):
         counts = f"{len(y):,} rows of {len(set(people)):,} participants, for {count} coefficients"
         raise InputError(f"{name} has {counts}. A mixed model takes several people with several rows.", at=("data",))
-    terms, x = formulas.design(formula, variables, len(y))
+    terms, x = contrasts.design(formula, variables, len(y))
     both = np.column_stack([x, y])
     explained = np.abs(np.diag(np.linalg.qr(both, mode="r"))) <= _ALIASED * np.linalg.norm(both, axis=0)
     if explained[:-1].any():

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from cogfit_science import formulas
-from cogfit_science.arrays import Floats, Ints, Trials
-from cogfit_science.errors import InputError, choices, listed, quoted
-from cogfit_science.readers import choices as choice_trials
-from cogfit_science.readers.gaps import coded_as_missing
-from cogfit_science.readers.roles import Columns, Role, Units, existing, yes_or_no
-from cogfit_science.readers.sheet import Sheet
-from cogfit_science.readers.variables import read_variables
-from cogfit_science.tasks import caveats
+from cogfit_science.numerics.arrays import Floats, Ints, Trials
+from cogfit_science.people.gaps import coded_as_missing
+from cogfit_science.specs import formulas
+from cogfit_science.specs.errors import InputError, choices, listed, quoted
 from cogfit_science.tasks.effects.spec import EffectsSpec, Family
+from cogfit_science.tasks.fit import caveats
 from cogfit_science.tasks.protocol import Result
+from cogfit_science.trials import choices as choice_trials
+from cogfit_science.trials.roles import Columns, Role, Units, existing, yes_or_no
+from cogfit_science.trials.sheet import Sheet
+from cogfit_science.trials.variables import read_variables
 
 _ROLES: dict[str, Family] = {"correct": "binomial", "rt": "gamma"}
 

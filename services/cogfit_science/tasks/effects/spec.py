@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cogfit_science.formulas import FormulaText
-from cogfit_science.readers.roles import Column, Units
-from cogfit_science.readers.trials_spec import Select
-from cogfit_science.spec import Count, Data, Source, TaskSpec, Text
+from cogfit_science.specs.fields import Count, Data, Source, TaskSpec, Text
+from cogfit_science.specs.formulas import FormulaText
+from cogfit_science.trials.roles import Column, Units
+from cogfit_science.trials.spec import Select
 
 Family = Literal["gaussian", "binomial", "gamma"]
 

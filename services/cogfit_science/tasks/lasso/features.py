@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cogfit_science.arrays import Flags, Floats, Ints
 from cogfit_science.brain import edges
-from cogfit_science.errors import InputError, listed
-from cogfit_science.readers import cells, ids
-from cogfit_science.readers.people import People
-from cogfit_science.readers.table import Dataset
+from cogfit_science.files import cells
+from cogfit_science.files.table import Dataset
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+from cogfit_science.people import ids
+from cogfit_science.people.table import People
+from cogfit_science.specs.errors import InputError, listed
 from cogfit_science.tasks.lasso.spec import Features
 
 _ROW_NAMES = ("column 1", "unnamed: 0")  # as R and pandas write them

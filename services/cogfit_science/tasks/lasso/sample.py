@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.arrays import Floats, Ints
 from cogfit_science.brain import atlas, edges
-from cogfit_science.errors import InputError, choices, listed, quoted
-from cogfit_science.lasso.confounds import adjusted
-from cogfit_science.readers import cells, gaps
-from cogfit_science.readers.people import People
-from cogfit_science.tasks import caveats
+from cogfit_science.files import cells
+from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.people import gaps
+from cogfit_science.people.table import People
+from cogfit_science.regression.confounds import adjusted
+from cogfit_science.specs.errors import InputError, choices, listed, quoted
+from cogfit_science.tasks.fit import caveats
 from cogfit_science.tasks.lasso.features import FeatureTable, Roster, labels
 from cogfit_science.tasks.lasso.spec import Covariates, LassoSpec
 from cogfit_science.tasks.protocol import Inputs

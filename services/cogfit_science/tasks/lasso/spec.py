@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from cogfit_science.brain.atlas import POWER, AtlasSpec
-from cogfit_science.lasso.curve import Rule
-from cogfit_science.readers.people import PeopleSpec
-from cogfit_science.spec import Count, Data, Number, Source, Spec, Switch, TaskSpec, Text, omitted
+from cogfit_science.people.table import PeopleSpec
+from cogfit_science.regression.curve import Rule
+from cogfit_science.specs.fields import Count, Data, Number, Source, Spec, Switch, TaskSpec, Text, omitted
 
 MOST_LAMBDAS = 1000
 

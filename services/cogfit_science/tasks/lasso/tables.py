@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.arrays import Floats, Ints
 from cogfit_science.brain import networks
 from cogfit_science.brain.edges import as_matrix
-from cogfit_science.lasso.curve import ALPHA, choose, curve, r_squared
-from cogfit_science.tasks.groups import columns
+from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.regression.curve import ALPHA, choose, curve, r_squared
+from cogfit_science.tasks.fitting.batching import columns
+from cogfit_science.tasks.fitting.predictions import pearson
 from cogfit_science.tasks.lasso.spec import LassoSpec
 from cogfit_science.tasks.lasso.units import OBSERVED
-from cogfit_science.tasks.predictions import pearson
 from cogfit_science.tasks.protocol import Tables
 
 NOTES = b"cogfit.lasso"

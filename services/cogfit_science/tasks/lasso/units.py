@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.arrays import Flags, Floats, Ints
 from cogfit_science.brain.edges import as_lists, as_matrix
-from cogfit_science.lasso import folds
-from cogfit_science.lasso.confounds import adjusted
-from cogfit_science.streams import stream
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+from cogfit_science.numerics.streams import stream
+from cogfit_science.regression import folds
+from cogfit_science.regression.confounds import adjusted
 from cogfit_science.tasks.lasso.spec import Grid, LassoSpec
 from cogfit_science.tasks.protocol import Reach, Tables, costing
 
 if TYPE_CHECKING:
-    from cogfit_science.lasso.paths import Design
+    from cogfit_science.regression.lasso.paths import Design
 
 OBSERVED = 0
 """The number of the permutation that changes nothing."""
@@ -61,7 +61,7 @@ def nesting(spec: LassoSpec, carried: Tables, permutations: range) -> list[Table
 
 
 def run(spec: LassoSpec, unit: Tables, reach: Reach) -> Tables:
-    from cogfit_science.lasso.paths import Design
+    from cogfit_science.regression.lasso.paths import Design
 
     shared = reach.shared()
     people, features = shared["people"], as_matrix(shared["features"]["values"])
@@ -81,7 +81,7 @@ def _grid(spec: LassoSpec, design: "Design", trains: Flags, outcomes: Floats) ->
 
 
 def _cross_validate(spec: LassoSpec, design: "Design", features: Floats, people: pa.Table, held: Ints) -> Tables:
-    from cogfit_science.lasso.validation import cross_validate
+    from cogfit_science.regression.validation import cross_validate
 
     outcome, tests = people["outcome"].to_numpy(), people["fold"].to_numpy() == held[:, None]
     lambdas, path, errors, tally = cross_validate(design, outcome, tests, partial(_grid, spec, design))
@@ -114,7 +114,7 @@ def _cross_validate(spec: LassoSpec, design: "Design", features: Floats, people:
 
 def _nest(spec: LassoSpec, design: "Design", people: pa.Table, wanted: pa.Table) -> Tables:
     """Every outcome meets the same folds. What is permuted is what the confounds leave (Freedman & Lane, 1983)."""
-    from cogfit_science.lasso.validation import Split, nest
+    from cogfit_science.regression.validation import Split, nest
 
     assert spec.seed is not None
     families, outer = people["family"].to_numpy(), people["outer_fold"].to_numpy()

@@ -1,1 +1,0 @@
-"""What each task's report says: its result, its main tables, and a methods paragraph."""

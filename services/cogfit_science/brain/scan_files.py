@@ -1,0 +1,104 @@
+"""One scan's file, in any of its formats, as a table of numbers with whatever names it has."""
+
+import io
+import math
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cogfit_science.brain.scan_text import Scan, read_text
+from cogfit_science.files import cells, scans
+from cogfit_science.files.archive import Archive
+from cogfit_science.files.delimited import decode
+from cogfit_science.files.table import ReadOptions
+from cogfit_science.specs.errors import InputError, listed
+
+LARGEST_SCAN = 128 << 20
+
+
+def read_scan(archive: Archive, path: str, options: ReadOptions) -> Scan:
+    content, ending = archive.read(path, LARGEST_SCAN), scans.suffix(path) or ""
+    try:
+        if ending.endswith(".nii"):
+            scan = _guarded(_cifti, content)
+        elif ending in (".npy", ".npz", ".mat"):
+            scan = _guarded(_matlab if ending == ".mat" else _numpy, content)
+        else:
+            scan = read_text(decode(content, options.encoding)[1], options)
+        if scan.values.ndim != 2 or min(scan.values.shape) < 2:
+            raise InputError(f"A scan must be a table of numbers, but this has the shape {scan.values.shape}.")
+    except InputError as error:
+        raise error.within(path) from None
+    return scan
+
+
+def read_ids(archive: Archive, path: str) -> list[str]:
+    return decode(archive.read(path, LARGEST_SCAN), None)[1].split()
+
+
+def read_flattened(archive: Archive, path: str, first: int, end: int | None) -> Iterator[Scan]:
+    """The matrices on some of a file's lines. It is read a line at a time, since it holds everyone's."""
+    with archive.open(path) as file:
+        lines = filter(bytes.strip, iter(lambda: file.readline(LARGEST_SCAN), b""))
+        for row, line in enumerate(islice(lines, first, end), start=first + 1):
+            values, wrong = cells.parse_many(pa.array(line.replace(b",", b" ").split()).cast(pa.string()), ".")
+            side = math.isqrt(len(values))
+            if wrong.any() or side**2 != len(values):
+                raise InputError(f"its {len(values):,} cells are not the numbers of a square matrix.", row=row)
+            yield Scan(values.reshape(side, side))
+
+
+def _guarded(reader: Any, content: bytes) -> Scan:
+    try:
+        scan: Scan = reader(content)
+    except InputError:
+        raise
+    except Exception as error:  # these libraries raise all kinds of error for a damaged file
+        raise InputError(f"It cannot be read ({str(error)[:200] or type(error).__name__}).") from None
+    return scan
+
+
+def _only_table(arrays: dict[str, Any]) -> Scan:
+    tables = {
+        name: np.squeeze(array)
+        for name, array in arrays.items()
+        if isinstance(array, np.ndarray)
+        and array.dtype.kind in "fiu"
+        and (np.squeeze(array).ndim > 1 or len(arrays) == 1)
+    }
+    if len(tables) != 1:
+        raise InputError(f"It must hold one table of real numbers, but has {listed(tables) or 'none'}.")
+    return Scan(tables.popitem()[1].astype(np.float64))
+
+
+def _numpy(content: bytes) -> Scan:
+    loaded = np.load(io.BytesIO(content), allow_pickle=False)
+    if isinstance(loaded, np.ndarray):
+        return _only_table({"array": loaded})
+    if sum(info.file_size for info in zipfile.ZipFile(io.BytesIO(content)).infolist()) > LARGEST_SCAN:
+        raise InputError(f"It unpacks to over the limit of {LARGEST_SCAN >> 20} MiB.")
+    return _only_table(dict(loaded))
+
+
+def _matlab(content: bytes) -> Scan:
+    from scipy.io import loadmat, whosmat
+
+    if content.startswith(b"MATLAB 7.3"):
+        raise InputError("It is in MATLAB's 7.3 format. Save it with -v7.")
+    shapes = {name: shape for name, shape, kind in whosmat(io.BytesIO(content)) if kind in ("double", "single")}
+    if 8 * sum(map(math.prod, shapes.values())) > LARGEST_SCAN:
+        raise InputError(f"It unpacks to over the limit of {LARGEST_SCAN >> 20} MiB.")
+    return _only_table(loadmat(io.BytesIO(content), variable_names=list(shapes)))
+
+
+def _cifti(content: bytes) -> Scan:
+    from nibabel import cifti2
+
+    image: Any = cifti2.Cifti2Image.from_bytes(content)
+    axes = image.header.get_axis(0), image.header.get_axis(1)
+    rows, columns = (axis.name.tolist() if isinstance(axis, cifti2.ParcelsAxis) else None for axis in axes)
+    return Scan(np.asarray(image.dataobj, dtype=np.float64), columns, rows)

@@ -1,0 +1,140 @@
+"""One parameter, spread by its formula over a group's cells.
+
+A method does not move the coefficients. It moves the parameter's values in as many cells, its basis, from which all
+else follows. So bounds and priors mean what they do without a formula, whichever level is the reference.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from cogfit_science.design import contrasts
+from cogfit_science.design.grid import Grid
+from cogfit_science.design.model import MATCH, Link, Parameter
+from cogfit_science.design.settings import Setting
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+from cogfit_science.numerics.links import Scale
+from cogfit_science.specs.errors import InputError
+from cogfit_science.specs.formulas import INTERCEPT
+from cogfit_science.trials.factors import Factor
+
+MOST_TERMS = 60
+_ROUNDING = 1e-9
+
+
+def labelled(name: str, levels: Mapping[str, str]) -> str:
+    return f"{name}[{', '.join(f'{factor}={level}' for factor, level in sorted(levels.items()))}]" if levels else name
+
+
+def term_name(parameter: str, term: str) -> str:
+    return f"{parameter}:{term}"
+
+
+class Spread:
+    def __init__(self, parameter: Parameter, setting: Setting, grid: Grid) -> None:
+        self.parameter, self.setting, self.formula = parameter, setting, setting.terms
+        self.varies, self.reference = bool(self.formula.terms), setting.levels
+        self.scale = Scale.of(parameter) if self.varies else Scale.IDENTITY
+        own, self.slots = grid.distinct(sorted(self.formula.kinds))
+        """Each row's slot. Rows share one if the formula cannot tell them apart."""
+        if next(islice(contrasts.coefficients(self.formula, self._coded(own)), MOST_TERMS, None), None) is not None:
+            message = f"This formula has more than {MOST_TERMS} coefficients. Is a covariate being read as a factor?"
+            raise InputError(message, at=("model", "parameters", parameter.name, "formula"))
+        self.terms, matrix = contrasts.design(self.formula, self._coded(own), own.rows)
+        parts = contrasts.coefficients(self.formula, self._coded(own))
+        self.term_variables = [tuple(name for name, _ in own_parts) for own_parts in parts]
+        self._sizes = np.where(matrix.any(axis=0), np.abs(matrix).max(axis=0), 1)
+
+        self.anchor = anchor = self._anchor(own) if setting.fixed is not None else matrix[:0]
+        same = np.flatnonzero((matrix == anchor).all(axis=1)) if len(anchor) else np.zeros(0, dtype=np.int64)
+        # The right answer's cells come first, so that none of them rests on errors, which may be lacking.
+        right = match.codes if isinstance(match := own.variables.get(MATCH), Factor) else np.zeros(own.rows)
+        chosen, held = _independent(np.vstack([anchor, matrix]) / self._sizes, len(anchor), right > 0)
+        self.basis: Ints = np.sort(np.append(chosen - len(anchor), same[:1] if len(same) else [-1] * held)).astype(int)
+        """The slots that a method moves; -1 for a fixed reference cell that no trial is in."""
+        self.held = int(np.argmax(self.basis == (same[0] if len(same) else -1))) if held else None
+        self.rows = np.vstack([matrix, anchor])[self.basis]
+        self._inverse = np.linalg.pinv(self.rows / self._sizes)
+        self.weights = self.weights_of(matrix)
+        """By slot and basis."""
+        self.saturated = len(self.basis) == own.rows and self.basis[0] == 0
+        self.names = [
+            labelled(parameter.name, own.labels(self.formula.kinds, slot) if slot >= 0 else {"cell": "reference"})
+            for slot in self.basis
+        ]
+
+    def _coded(self, grid: Grid) -> dict[str, Factor | Floats]:
+        """With the reference first, even if this group lacks it."""
+        coded = dict(grid.variables)
+        for name, reference in self.reference.items():
+            factor = coded[name]
+            assert isinstance(factor, Factor)
+            levels = [reference, *(level for level in factor.levels if level != reference)]
+            place = {level: code for code, level in enumerate(levels)}
+            coded[name] = Factor(levels, np.array([place[level] for level in factor.levels])[factor.codes])
+        return coded
+
+    def _anchor(self, grid: Grid) -> Floats:
+        """The reference cell, with covariates at their means."""
+        first = np.zeros(1, dtype=np.int64)
+        variables = {
+            name: Factor(values.levels, first) if isinstance(values, Factor) else np.array([grid.means[name]])
+            for name, values in self._coded(grid).items()
+        }
+        return contrasts.design(self.formula, variables, 1)[1]
+
+    def weights_in(self, cells: Grid) -> Floats:
+        return self.weights_of(contrasts.design(self.formula, self._coded(cells), cells.rows)[1])
+
+    def weights_of(self, rows: Floats) -> Floats:
+        """Combinations of the coefficients as combinations of the basis; NaN for any that the cells leave open."""
+        weights = rows / self._sizes @ self._inverse
+        misses = np.abs((weights @ self.rows - rows) / self._sizes).max(axis=1)
+        sizes = np.abs(weights).max(axis=1, keepdims=True)
+        whole = np.rint(weights)
+        weights = np.where(np.abs(weights - whole) < _ROUNDING * sizes, whole, weights)
+        return np.where((misses > 1e-6 * np.abs(rows / self._sizes).max(axis=1))[:, None], np.nan, weights)
+
+    def expanded(self) -> list[tuple[Parameter, Setting]]:
+        """The basis, as parameters of their own."""
+        parameter, setting = self.parameter, self.setting
+        link = Link.LOG if self.scale == Scale.LOG and not self.saturated else parameter.link
+        parameter = replace(parameter, link=link, bounds=self.scale.inside(parameter.bounds))
+        return [
+            (
+                replace(parameter, name=name),
+                Setting(fixed=setting.fixed)
+                if k == self.held or not setting.bounds
+                else Setting(free=True, bounds=self.scale.inside(setting.bounds), prior=setting.prior),
+            )
+            for k, name in enumerate(self.names)
+        ]
+
+    def basis_at(self, values: Mapping[str, float]) -> Floats:
+        """From the parameter's own value, which stands for the intercept, and its terms', which default to 0."""
+        name = self.parameter.name
+        if not self.varies:
+            return np.array([values[name]])
+        intercept = values.get(term_name(name, INTERCEPT))
+        effects = np.array([0 if term == INTERCEPT else values.get(term_name(name, term), 0) for term in self.terms])
+        if intercept is None:
+            intercept = self.scale.linked(np.clip([values[name]], *self.scale.inside(self.parameter.bounds)))[0]
+        return self.scale.natural(intercept + self.rows @ effects)
+
+
+def _independent(matrix: Floats, anchors: int, preferred: Flags) -> tuple[Ints, bool]:
+    """Rows that span the rest and lie far apart, and whether the anchor, which may come first, is one more."""
+    _, sizes, directions = np.linalg.svd(matrix[anchors:], full_matrices=False)
+    directions, sizes = directions[sizes > 1e-11 * sizes[0]], sizes[sizes > 1e-11 * sizes[0]]
+    rest = matrix @ directions.T
+    held = bool(anchors and np.allclose(rest[0] @ directions, matrix[0], rtol=0, atol=1e-7))
+    rest, chosen = rest / sizes, list[int]()  # now the same however the factors are coded
+    for step in range(len(sizes)):
+        lengths = np.square(rest[anchors:]).sum(axis=1)
+        lengths *= preferred if lengths[preferred].sum() > 1e-3 else 1
+        row = 0 if held and not step else anchors + int(np.argmax(lengths > lengths.max() * (1 - 1e-6)))
+        chosen.append(row)
+        rest = rest - np.outer(rest @ rest[row], rest[row] / (rest[row] @ rest[row]))
+    return np.array(chosen[held:], dtype=np.int64), held

@@ -1,0 +1,184 @@
+"""How a spec sets a model's parameters: fixed or free, within what bounds, under what prior."""
+
+from collections.abc import Iterable
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from cogfit_science.design.model import Model, Parameter, Ridge
+from cogfit_science.numerics.arrays import Trials
+from cogfit_science.numerics.priors import Prior
+from cogfit_science.specs import formulas
+from cogfit_science.specs.errors import InputError, choices, quoted
+from cogfit_science.specs.fields import Number, Range, Spec, Switch, Text, Value, omitted
+
+
+class Setting(Spec):
+    """Either `fixed`, or any of `free`, `bounds` and `prior`, each of which frees the parameter; or a formula."""
+
+    fixed: Number | None = omitted()
+    """With a formula, this holds in the reference cell alone."""
+    free: Switch | None = omitted()
+    bounds: Range | None = omitted()
+    prior: Prior | None = omitted()
+    formula: formulas.FormulaText | None = omitted()
+    """How it varies between a person's trials, such as `~ condition + frequency`."""
+    reference: Annotated[dict[Text, Value], Field(max_length=50)] | None = omitted()
+    """The baseline of any of the formula's factors; by default, its first level in alphabetical order."""
+
+    @property
+    def terms(self) -> formulas.Formula:
+        return formulas.parse(self.formula or "~ 1")
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.terms.terms)
+
+    @property
+    def levels(self) -> dict[str, str]:
+        return {name: str(v).lower() if isinstance(v, bool) else str(v) for name, v in (self.reference or {}).items()}
+
+    @property
+    def frees(self) -> bool:
+        return bool(self.free or self.bounds or self.prior)
+
+    @model_validator(mode="after")
+    def _fixed_or_free(self) -> Self:
+        if self.varies and self.free is False:
+            raise ValueError("A formula needs its parameter to be free.")
+        if (
+            self.fixed is not None and self.free
+            if self.varies
+            else self.frees and (self.fixed is not None or self.free is False)
+        ):
+            raise ValueError("A fixed parameter cannot also be free, or have bounds or a prior.")
+        return self
+
+
+Settings = dict[str, Setting]
+
+
+class ModelSpec(Spec):
+    """Each model extends this with its name and its options."""
+
+    name: str
+    parameters: dict[Text, Setting] = {}
+    """Changes to the model's defaults, by parameter."""
+
+    def build(self) -> Model:
+        raise NotImplementedError
+
+    def completed(self, trials: Trials) -> Self:
+        """With the options that it leaves to a job's trials."""
+        return self
+
+
+def either_spelling(base_level: object) -> object:
+    return "optimised" if base_level == "optimized" else base_level
+
+
+def check_names(model: Model, given: Iterable[str], *at: str) -> None:
+    names = [parameter.name for parameter in model.parameters]
+    for name in given:
+        if name not in names:
+            fault = "is derived, so it cannot be set" if name in model.names else f"is not a parameter of {model.name}"
+            raise InputError(f"{quoted(name)} {fault}. {choices(name, names)}", at=(*at, name))
+
+
+def resolve_settings(model: Model, given: Settings, *, priors: bool, ridges: bool = False) -> Settings:
+    """Every parameter's setting in full, for a method that may use `priors` and may accept open `ridges`."""
+    check_names(model, given, *_at())
+    settings = {p.name: _resolve(p, given.get(p.name, Setting()), priors) for p in model.parameters}
+    for ridge in model.ridges:
+        for p in model.parameters:  # a formula frees the usual anchor, all but the one cell that is still needed
+            own = given.get(p.name, Setting())
+            if p.fixed and p.name in ridge.parameters and not own.frees and not _anchors(ridge, settings):
+                settings[p.name] = settings[p.name].model_copy(update={"fixed": p.typical, "free": None})
+    for p in model.parameters:
+        if not p.by_accumulator and model.built_in & settings[p.name].terms.kinds.keys():
+            raise InputError(f"{p.name} is the same for all of a trial's accumulators.", at=_at(p.name, "formula"))
+    if not ridges:
+        require_anchors([ridge for ridge in model.ridges if not _anchors(ridge, settings)], settings)
+    return settings
+
+
+def require_anchors(ridges: Iterable[Ridge], settings: Settings, where: str = "") -> None:
+    """Priors may stand in for the anchors that these open ridges lack."""
+    for ridge in ridges:
+        held = (settings[name].prior for name in ridge.parameters)
+        if not any(prior and any(prior.coefficients) for prior in held):
+            ways = " ".join(f"({i}) {anchor}" for i, anchor in enumerate(ridge.anchors, start=1))
+            raise InputError(f"{ridge.cause} {where}Anchor them in one of these ways. {ways}", at=_at())
+
+
+def _anchors(ridge: Ridge, settings: Settings) -> list[str]:
+    """No factor moves a 0."""
+    fixed = {name: settings[name].fixed for name in ridge.parameters}
+    return [name for name, value in fixed.items() if value or (value == 0 and name not in ridge.multiplied)]
+
+
+def factors_and_covariates(settings: Settings) -> dict[str, bool]:
+    """Each variable of the formulas, and whether it is a factor, once every factor has its reference."""
+    return {name: name in setting.levels for setting in settings.values() for name in setting.terms.kinds}
+
+
+def anchor_cautions(model: Model, settings: Settings) -> list[str]:
+    """What a user should know about settings that are allowed."""
+    found = []
+    for ridge in model.ridges:
+        fixed = _anchors(ridge, settings)
+        if not fixed:
+            placers = "priors" if any(settings[name].prior for name in ridge.parameters) else "bounds and chance"
+            found.append(f"{ridge.cause} The {placers} have placed them, so they have the status 'prior'.")
+        elif len(fixed) == 2:
+            found.append(
+                f"{' and '.join(fixed)} are both fixed. One is enough to anchor {', '.join(ridge.parameters)}; "
+                "a second restricts the fit. To lift that, free one."
+            )
+        if ridge.caution and 0 < len(fixed) < len(ridge.parameters):
+            free = " and ".join(name for name in ridge.parameters if name not in fixed)
+            anchor = ", ".join(f"{name} = {settings[name].fixed:g}" for name in fixed)
+            found.append(f"The values of {free} depend on the anchor {anchor}. {ridge.caution}")
+    return found
+
+
+def _at(*path: str) -> tuple[str, ...]:
+    return "model", "parameters", *path
+
+
+def _resolve(parameter: Parameter, setting: Setting, priors: bool) -> Setting:
+    name, (lowest, highest) = parameter.name, parameter.bounds
+    allowed = f"{name} must lie from {lowest:g} to {highest:g}"
+    formula = setting.formula or (parameter.formula if setting.fixed is None and setting.free is not False else None)
+    setting = setting.model_copy(update={"formula": formula})
+    for factor in setting.levels.keys() - setting.terms.kinds.keys():
+        message = f"The formula has no {quoted(factor)}. {choices(factor, setting.terms.kinds) if formula else ''}"
+        raise InputError(message.strip(), at=_at(name, "reference", factor))
+    if setting.fixed is not None and not lowest <= setting.fixed <= highest:
+        raise InputError(f"{allowed}; got {setting.fixed:g}.", at=_at(name, "fixed"))
+    if setting.varies and setting.fixed in (lowest, highest) and setting.fixed in (0, 1):
+        raise InputError(f"With a formula, {name} cannot be exactly {setting.fixed:g}.", at=_at(name, "fixed"))
+    if not (setting.frees or setting.varies):
+        fixed = parameter.typical if parameter.fixed and setting.fixed is None else setting.fixed
+        if fixed is not None:
+            return Setting(fixed=fixed)
+        if setting.free is False:
+            raise InputError(f'Give the value at which to fix {name}, as {{"fixed": VALUE}}.', at=_at(name))
+
+    setting = setting.model_copy(update={"free": setting.fixed is None or None})
+    lower, upper = setting.bounds or parameter.bounds
+    if lower < lowest or upper > highest:
+        raise InputError(f"{allowed}; got {[lower, upper]}.", at=_at(name, "bounds"))
+    if setting.fixed is not None and not lower <= setting.fixed <= upper:
+        raise InputError(f"The reference cell is fixed outside the bounds {[lower, upper]}.", at=_at(name, "fixed"))
+    if not priors:
+        if setting.prior:
+            message = "This method uses no priors. Remove the prior, or use the method 'map'."
+            raise InputError(message, at=_at(name, "prior"))
+        return setting.model_copy(update={"bounds": (lower, upper)})
+    prior = setting.prior or parameter.prior
+    first, last = prior.support
+    if max(lower, first) >= min(upper, last):
+        message = f"This prior covers {first:g} to {last:g}, but {name} lies from {lower:g} to {upper:g}."
+        raise InputError(message, at=_at(name, "prior"))
+    return setting.model_copy(update={"bounds": (max(lower, first), min(upper, last)), "prior": prior})

@@ -1,0 +1,116 @@
+"""The files in an archive. A zip is read in place; a tar, which can only be read in order, is first made into one."""
+
+import io
+import lzma
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from cogfit_science.specs.errors import InputError
+
+MOST_MEMBERS = 100_000
+MOST_UNPACKED = 64 << 30
+MOST_GROWTH, _SMALL = 200, 256 << 20  # beyond a small size, how many times its own size an archive may unpack to
+
+_MOST_PADDING = 16 << 20
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_COMPRESSED = (b"\x1f\x8b", b"BZh91AY&SY", b"\xfd7zXZ\0")
+_DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+_UNSUPPORTED = (RuntimeError, NotImplementedError)  # a password, or an unknown compression
+
+
+def is_archive(start: bytes) -> bool:
+    return start.startswith(_ZIP + _COMPRESSED) or start[257:263] in (b"ustar\0", b"ustar ")
+
+
+class Archive:
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self._zip = file, zipfile.ZipFile(file)
+        self._members: dict[str, zipfile.ZipInfo] = {}
+        for info in self._zip.infolist():
+            parts = "".join(filter(str.isprintable, info.filename)).replace("\\", "/").split("/")
+            parts = [part for part in parts[:-1] if part not in ("", ".")] + parts[-1:]
+            # File managers add hidden files of their own.
+            if parts[-1] and not any(part.startswith((".", "__MACOSX")) for part in parts if part != ".."):
+                other = self._members.setdefault(path := "/".join(parts), info)
+                if other.CRC != info.CRC:
+                    raise InputError("The archive has two different files of this name.", at=("file",)).within(path)
+
+    @classmethod
+    def of_one(cls, name: str, content: bytes) -> "Archive":
+        with zipfile.ZipFile(sink := io.BytesIO(), "w") as archive:
+            archive.writestr(name.lstrip("./\\") or "upload", content)
+        return cls(sink)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {path: self._members[path].file_size for path in sorted(self._members)}
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[IO[bytes]]:
+        """A fault that is found meanwhile, in the file or in what it holds, is placed in that file."""
+        try:
+            with self._zip.open(self._members[path]) as file:
+                yield file
+        except InputError as error:
+            raise error.within(path) from None
+        except _DAMAGED as error:
+            raise InputError(f"It cannot be read ({_cause(error)}).").within(path) from None
+
+    def read(self, path: str, largest: int) -> bytes:
+        with self.open(path) as file:
+            if (size := self._members[path].file_size) > largest:
+                raise InputError(f"It is over the limit of {largest >> 20} MiB.")
+            return file.read(size + 1)  # no further than it claims, whatever it holds
+
+
+def open_upload(file: IO[bytes]) -> Archive:
+    """Checks an archive against the limits, and for damage to its index."""
+    allowance = min(max(MOST_GROWTH * file.seek(0, io.SEEK_END), _SMALL), MOST_UNPACKED)
+    file.seek(0)
+    try:
+        if file.read(4) not in _ZIP:
+            return Archive(_repacked(file, allowance))
+        with zipfile.ZipFile(file) as archive:
+            _check_limits(len(archive.infolist()), sum(info.file_size for info in archive.infolist()), allowance)
+            for info in archive.infolist():
+                # No checksum covers a zip's index, where a changed name or length would hide a file.
+                archive.open(info).close()
+                if b"PK\x01\x02" in info.comment + info.extra:
+                    raise zipfile.BadZipFile("its index is damaged")
+        return Archive(file)
+    except _DAMAGED + _UNSUPPORTED as error:
+        message = "This is not a table, nor a zip or tar archive that can be opened"
+        raise InputError(f"{message} ({_cause(error)}).", at=("file",)) from None
+
+
+def _repacked(file: IO[bytes], allowance: int) -> IO[bytes]:
+    file.seek(0)
+    sink, unpacked = tempfile.TemporaryFile(), 0  # noqa: SIM115  # it lives as long as the archive
+    with tarfile.open(fileobj=file) as tar, zipfile.ZipFile(sink, "w") as archive:
+        for count, entry in enumerate(tar, start=1):
+            _check_limits(count, unpacked := unpacked + entry.size, allowance)
+            if entry.isfile() and (source := tar.extractfile(entry)):
+                name = "".join(filter(str.isprintable, entry.name))
+                with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                    shutil.copyfileobj(source, member)
+        # tarfile takes a damaged header for the end, and stops short of the compression's checksum.
+        assert tar.fileobj
+        if tar.fileobj.read(_MOST_PADDING).strip(b"\0"):
+            raise tarfile.ReadError("it is damaged")
+    return sink
+
+
+def _check_limits(members: int, unpacked: int, allowance: int) -> None:
+    if members > MOST_MEMBERS or unpacked > allowance:
+        limits = f"{MOST_MEMBERS:,} files, and {MOST_UNPACKED >> 30} GiB or {MOST_GROWTH} times its own size unpacked"
+        raise InputError(f"The archive is past the limits of {limits}.", at=("file",))
+
+
+def _cause(error: Exception) -> str:
+    return str(error).splitlines()[0].rstrip(":")[:200] if str(error) else type(error).__name__

@@ -1,0 +1,37 @@
+"""Reads one file of any format into a table of text. The content decides the format, since names mislead."""
+
+import re
+
+from cogfit_science.files import records, typed, workbook
+from cogfit_science.files.delimited import decode, read_text
+from cogfit_science.files.table import Dataset, Format, ReadOptions
+from cogfit_science.specs.errors import InputError
+
+LARGEST_TABLE = 1 << 30
+
+_MARKS: dict[bytes, Format] = {
+    b"PK\x03\x04": "excel",
+    b"\xd0\xcf\x11\xe0": "excel",
+    b"PAR1\x15": "parquet",
+    b"$FL2": "spss",
+    b"$FL3": "spss",
+}
+_BINARY = {"excel": workbook.read_workbook, "parquet": typed.read_parquet, "spss": typed.read_spss}
+_TEXT = {"text": read_text, "json": records.read_json, "eprime": records.read_eprime}
+
+
+def read_table(content: bytes, options: ReadOptions) -> Dataset:
+    format = options.format or next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
+    if options.sheet is not None and format != "excel":
+        raise InputError("This file is not a workbook, so it has no sheets.", at=("read", "sheet"))
+    if format in _BINARY:
+        return _BINARY[format](content, options.model_copy(update={"format": format}))
+    encoding, text = decode(content, options.encoding)
+    format = format or _text_format(text)
+    return _TEXT[format](text, options.model_copy(update={"format": format, "encoding": encoding}))
+
+
+def _text_format(text: str) -> Format:
+    if records.is_json(text):
+        return "json"
+    return "eprime" if re.match(r"\s*\*\*\* Header Start", text) else "text"

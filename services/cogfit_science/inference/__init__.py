@@ -1,0 +1,1 @@
+"""The methods that turn a design and its trials into estimates."""

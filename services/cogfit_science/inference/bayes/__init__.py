@@ -1,0 +1,1 @@
+"""Hierarchical fits by the No-U-Turn sampler."""

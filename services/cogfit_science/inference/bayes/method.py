@@ -1,0 +1,81 @@
+"""`bayes`: a hierarchical fit, in which the participants share a normal population."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from cogfit_science.design.design import Design
+from cogfit_science.inference.bayes.population import Population, between_people
+from cogfit_science.inference.bayes.spec import MOST_VALUES, WARM_UP, BayesSpec
+from cogfit_science.inference.protocol import Arrays, Joint, Method, People, Pooled, Round
+from cogfit_science.numerics.arrays import Trials
+from cogfit_science.reporting.references import LKJ, NUTS, cite
+from cogfit_science.specs.errors import InputError, quoted
+
+_USUAL_STEPS = 20
+
+
+def _settle(spec: BayesSpec, design: Design, each: Iterable[Trials], people: int) -> BayesSpec:
+    if people < 2:
+        raise InputError("A population takes at least two participants. Use the method 'map'.", at=("method", "name"))
+    for own in design.spreads:
+        if own.setting.bounds not in (None, own.parameter.bounds):
+            message = "In a hierarchical fit people vary normally on a parameter's scale, which bounds would cut short."
+            at = ("model", "parameters", own.parameter.name)
+            raise InputError(f"{message} Give no bounds, and a prior that covers all of {own.parameter.name}.", at=at)
+    between = between_people(design, each)
+    for name in sorted(set(spec.between or ()) - between):
+        raise InputError(
+            f"{quoted(name)} is not a variable that differs only between people.", at=("method", "between")
+        )
+    population = Population(design, between)
+    if (values := people * len(population.all_names) * spec.chains * spec.draws) > MOST_VALUES:
+        raise InputError(
+            f"This would draw {values:,} values, and a job may draw {MOST_VALUES:,}.", at=("method", "draws")
+        )
+    return population.completed(spec.model_copy(update={"between": sorted(between)}))
+
+
+def _run(spec: BayesSpec, people: People, part: Arrays, rng: np.random.Generator) -> Arrays:
+    from cogfit_science.inference.bayes import rounds
+
+    return rounds.run(spec, people, part, rng)
+
+
+def _review(spec: BayesSpec, people: People, results: list[Arrays], carried: Arrays) -> Round | Pooled:
+    from cogfit_science.inference.bayes import rounds
+
+    return rounds.review(spec, people, results, carried)
+
+
+def _describe(spec: BayesSpec) -> str:
+    effects = ", ".join(
+        f"{name} ~ normal({p.normal[0]:g}, {p.normal[1]:g})" for name, p in spec.effects.items() if p.normal
+    )
+    text = (
+        "Participants were fitted together, as drawn from a normal population on each parameter's scale (log for "
+        "positive parameters, logit for shares). Each parameter's prior applied to the population's median. "
+    )
+    text += f"The priors on effects were {effects}. " * bool(effects)
+    text += f"SDs had half-normal priors, with the scales {', '.join(f'{k} {v:g}' for k, v in spec.sds.items())}"
+    text += (
+        f", and correlations an LKJ({spec.lkj:g}) prior {cite(LKJ)}. "
+        if spec.correlations
+        else ", and no correlations. "
+    )
+    return text + (
+        f"{spec.chains} chains of nutpie's No-U-Turn sampler {cite(NUTS)} each gave {spec.draws:,} or more "
+        f"draws after {WARM_UP} of warm-up. Estimates are posterior medians, with central 95% intervals."
+    )
+
+
+BAYES = Method(
+    name="bayes",
+    summary="Hierarchical Bayes: participants share a population, so that few trials each are enough.",
+    uses_priors=True,
+    fitter=None,
+    evaluations=lambda spec: spec.chains * (WARM_UP + spec.draws) * _USUAL_STEPS,
+    describe=_describe,
+    joint=Joint(_settle, Round([{}], 1500, {}), _run, _review),
+    columns=("ess", "rhat"),
+)

@@ -1,0 +1,31 @@
+"""What a spec can say to the method `bayes`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cogfit_science.numerics.priors import Prior
+from cogfit_science.specs.fields import Count, Number, Spec, Switch, Text
+
+WARM_UP = 100
+"""Few are needed, since the sampler starts in good coordinates."""
+MOST_VALUES = 50_000_000
+
+
+class BayesSpec(Spec):
+    name: Literal["bayes"]
+    chains: Annotated[Count, Field(ge=2, le=16)] = 4
+    draws: Annotated[Count, Field(ge=50, le=20_000)] = 750
+    """In each chain, after its warm-up."""
+    target_accept: Annotated[Number, Field(ge=0.5, le=0.999)] = 0.85
+    retries: Annotated[Count, Field(le=5)] = 3
+    """How often a run that has not converged is doubled in length or, if it diverges, made with smaller steps."""
+    effects: Annotated[dict[Text, Prior], Field(max_length=200)] = {}
+    """Normal priors on the population means of terms, such as `B:emphasis[speed]`."""
+    sds: Annotated[dict[Text, Annotated[Number, Field(ge=1e-4, le=1e4)]], Field(max_length=200)] = {}
+    """The scales of the half-normal priors on the population SDs, by parameter or term."""
+    correlations: Switch = True
+    lkj: Annotated[Number, Field(ge=1, le=1000)] = 2
+    """The shape of the prior on the correlations. Larger values favour small ones."""
+    between: Annotated[list[Text], Field(max_length=50)] | None = None
+    """The formulas' variables that differ only between people. It is filled in from the data."""

@@ -1,0 +1,1 @@
+"""Fits by maximum likelihood or the posterior mode."""

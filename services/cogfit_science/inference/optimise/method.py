@@ -1,0 +1,48 @@
+"""`ml` and `map`: the peak of the likelihood, alone or times the priors."""
+
+from functools import lru_cache
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cogfit_science.design.design import Design
+from cogfit_science.design.model import Model
+from cogfit_science.inference.protocol import Fitter, Method
+from cogfit_science.specs.fields import Count, Spec, Switch
+
+
+class OptimiseSpec(Spec):
+    name: Literal["map", "ml"] = "map"
+    starts: Annotated[Count, Field(ge=1, le=1000)] | None = None
+    """How many starting points each fit descends from. By default, the model's own number."""
+    intervals: Switch = True
+    """Whether to compute 95% profile-likelihood intervals."""
+
+
+def _fitter(spec: OptimiseSpec) -> Fitter:
+    from cogfit_science.inference.optimise.fitter import Optimiser
+
+    @lru_cache(16)
+    def optimiser(design: Design) -> Optimiser:
+        return Optimiser(design, starts=spec.starts or design.model.starts, intervals=spec.intervals)
+
+    return lambda design, trials, rng: optimiser(design)(trials, rng)
+
+
+def _evaluations(spec: OptimiseSpec) -> int:
+    assert spec.starts
+    return 50 * spec.starts + 900 * spec.intervals
+
+
+def _complete(spec: OptimiseSpec, model: Model) -> OptimiseSpec:
+    return spec.model_copy(update={"starts": spec.starts or model.starts})
+
+
+def _describe(spec: OptimiseSpec) -> str:
+    criterion = "maximum likelihood" if spec.name == "ml" else "their posterior mode"
+    intervals = f", with 95% profile-{'likelihood' if spec.name == 'ml' else 'posterior'} intervals" * spec.intervals
+    return f"Parameters were estimated for each fit separately by {criterion}, from {spec.starts} starts{intervals}."
+
+
+MAP = Method("map", "The posterior mode, under weak priors.", True, _fitter, _evaluations, _describe, _complete)
+ML = Method("ml", "Maximum likelihood.", False, _fitter, _evaluations, _describe, _complete)

@@ -1,0 +1,152 @@
+"""Profile-likelihood intervals.
+
+An end is the furthest that a quantity can go, with the other parameters refitted, before the cost
+rises by half of the 95% point of chi-squared. These follow the bent valleys of small fits, along
+which intervals from standard errors are too narrow.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.inference.optimise.descent import Workspace, descend, measure_curvature, workspace
+from cogfit_science.inference.optimise.objective import Objective, Pull, quantity
+from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.numerics.compiled import entry, leaf
+from cogfit_science.numerics.linear_algebra import copy, copy_rows, dot, factor, solve
+
+Z = 1.959963984540054
+RISE = Z * Z / 2
+
+_MOST_POINTS = 40
+_TOLERANCE = 1e-4
+_CLOSE = 0.02
+_STIFFNESS = 400.0
+_NEAR_PEAK = RISE + 1
+
+
+class Walker(NamedTuple):
+    floor: float
+    """The cost at the best peak."""
+    inside: Floats
+    """The furthest point known to lie inside the interval."""
+    inside_curvature: Floats
+    x: Floats
+    curvature: Floats
+    lowest: Floats
+    """The point of lowest cost yet met, followed by that cost."""
+
+
+@leaf
+def _reach(objective: Objective, index: int, x: Floats, curvature: Floats, work: Workspace) -> float:
+    """A first step for a quantity: about its standard error."""
+    quantity(objective, index, x, work.direction)
+    large = 0.0
+    for j in range(len(x)):
+        work.held[j] = False
+        large += abs(work.direction[j]) * objective.scales[j]
+    factor(curvature, work.floors, work.held, work.lower)
+    copy(work.direction, work.step)
+    solve(work.lower, work.step)
+    return min(math.sqrt(dot(work.direction, work.step)), large / 2)
+
+
+@leaf
+def _visit(objective: Objective, index: int, target: float, step: float, walker: Walker, work: Workspace) -> float:
+    """Pull `walker.x` from the point inside to a target a `step` away. Returns the root of twice the rise.
+
+    That root is nearly linear in the quantity, and is Z at the end of the interval.
+    """
+    copy(walker.inside, walker.x)
+    copy_rows(walker.inside_curvature, walker.curvature)
+    pull = Pull(index, target, _STIFFNESS / (step * step))
+    value, _ = descend(objective, pull, walker.x, walker.curvature, _TOLERANCE, work)
+    if value < walker.lowest[-1]:
+        copy(walker.x, walker.lowest)
+        walker.lowest[-1] = value
+    return math.sqrt(2 * max(value - walker.floor, 0.0))
+
+
+@leaf
+def _walk(objective: Objective, index: int, side: float, root: float, walker: Walker, work: Workspace) -> float:
+    """Move `walker.inside`, whose root is given, to an end of a quantity's interval, and return that end."""
+    measure_curvature(objective, walker.inside, work, walker.inside_curvature)
+    step = first_step = _reach(objective, index, walker.inside, walker.inside_curvature, work)
+    near, near_root, far = side * quantity(objective, index, walker.inside, work.direction), root, math.inf
+    for _ in range(_MOST_POINTS):
+        # Always set out from inside: a point outside may have slipped into a worse valley.
+        root = _visit(objective, index, side * (near + step), step, walker, work)
+        moved = side * quantity(objective, index, walker.x, work.direction) - near
+        chord = (root - near_root) / moved if moved > 0 else 0.0
+        if root >= Z + _CLOSE:
+            far = near + step
+            step = min(max((Z - near_root) / chord if chord > 0 else step / 2, 0.1 * step), 0.9 * step)
+        else:
+            copy(walker.x, walker.inside)
+            copy_rows(walker.curvature, walker.inside_curvature)
+            near, near_root = near + max(moved, 0.0), root
+            if moved < 1e-3 * step:  # on a bound
+                break
+            if root > Z - _CLOSE:
+                return side * (near + (Z - root) / max(chord, 10 * _CLOSE / moved))
+            step = min((Z - root) / chord if chord > 0 else math.inf, 2.5 * step)
+            if step > 0.8 * (far - near):  # heed a point outside only once, for the same reason
+                step, far = 0.8 * (far - near), math.inf
+        if step < 1e-7 * first_step:
+            break
+    return side * near
+
+
+@leaf
+def _is_new_peak(costs: Floats, k: int, floor: float) -> bool:
+    for earlier in range(k):
+        if abs(costs[earlier] - costs[k]) < 0.01:
+            return False
+    return bool(floor + 0.01 < costs[k] < floor + _NEAR_PEAK)
+
+
+@entry
+def profile(
+    objective: Objective, indices: Ints, forks: Ints, peaks: Floats, costs: Floats, ends: Floats, edges: Floats
+) -> Floats:
+    """Fill in the two `ends` of each quantity in `indices`, and in `edges` the points where they lie.
+
+    `peaks` are the search's results. Returns the point of lowest cost met, followed by that cost.
+    """
+    n, work, best = peaks.shape[1], workspace(objective), 0
+    for k in range(len(costs)):
+        best = k if costs[k] < costs[best] else best
+    vectors, matrices = np.empty((3, n + 1)), np.empty((3, n, n))
+    walker = Walker(costs[best], vectors[0, :n], matrices[0], vectors[1, :n], matrices[1], vectors[2])
+    walker.lowest[-1] = math.inf
+    for end in range(ends.size):
+        row, upper = end // 2, end % 2
+        copy(peaks[best], walker.inside)
+        ends[row, upper] = _walk(objective, indices[row], 2.0 * upper - 1, 0.0, walker, work)
+        copy(walker.inside, edges[row, upper])
+
+    # A walk stays in its valley, and another valley may reach further. So try each end again, from
+    # the lesser peaks and from both ends of each parameter in which valleys differ.
+    origin, curvature = np.empty(n), matrices[2]
+    for k in range(len(peaks) + 2 * len(forks)):
+        fork = k - len(peaks)
+        if fork < 0 and not _is_new_peak(costs, k, walker.floor):
+            continue
+        copy(peaks[k] if fork < 0 else edges[forks[fork // 2], fork % 2], origin)
+        measure_curvature(objective, origin, work, curvature)
+        for end in range(ends.size):
+            row, upper = end // 2, end % 2
+            side, width = 2.0 * upper - 1, ends[row, 1] - ends[row, 0]
+            if not width > 0 or (fork >= 0 and row == forks[fork // 2]):
+                continue
+            copy(origin, walker.inside)
+            copy_rows(curvature, walker.inside_curvature)
+            root = _visit(objective, indices[row], ends[row, upper], width / 8, walker, work)
+            if root < Z - 2 * _CLOSE:
+                copy(walker.x, walker.inside)
+                further = _walk(objective, indices[row], side, root, walker, work)
+                if side * further > side * ends[row, upper]:
+                    ends[row, upper] = further
+                    copy(walker.inside, edges[row, upper])
+    return walker.lowest

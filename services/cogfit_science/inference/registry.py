@@ -1,0 +1,40 @@
+"""The registry of methods."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from cogfit_science.design.settings import resolve_settings
+from cogfit_science.inference import powell
+from cogfit_science.inference.bayes import method as bayes
+from cogfit_science.inference.bayes.spec import BayesSpec
+from cogfit_science.inference.optimise import method as optimise
+from cogfit_science.inference.protocol import Method
+from cogfit_science.models.registry import AnyModel
+from cogfit_science.specs.errors import InputError, listed
+
+METHODS: dict[str, Method] = {
+    method.name: method for method in [optimise.MAP, optimise.ML, bayes.BAYES, powell.RMSE_POWELL]
+}
+
+DEFAULT_METHOD = optimise.OptimiseSpec()
+
+
+def _named(given: Any) -> Any:
+    return {"name": DEFAULT_METHOD.name} | given if isinstance(given, dict) else given
+
+
+AnyMethod = Annotated[
+    Annotated[optimise.OptimiseSpec | BayesSpec | powell.PowellSpec, Field(discriminator="name")],
+    BeforeValidator(_named),
+]
+
+
+def resolve(model_spec: AnyModel, method_spec: AnyMethod) -> tuple[AnyModel, AnyMethod]:
+    """Both in full, once they are known to suit each other."""
+    model, method = model_spec.build(), METHODS[method_spec.name]
+    if not method.suits(model):
+        suitable = listed(name for name, other in METHODS.items() if other.suits(model))
+        raise InputError(f"{method.name} does not suit {model.name}. Choose from {suitable}.", at=("method", "name"))
+    settings = resolve_settings(model, model_spec.parameters, priors=method.uses_priors, ridges=method.allows_ridges)
+    return model_spec.model_copy(update={"parameters": settings}), method.complete(method_spec, model)

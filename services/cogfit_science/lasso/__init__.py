@@ -1,1 +1,0 @@
-"""The Lasso: exact paths for many training sets at once, and the cross-validation built on them."""

@@ -1,0 +1,1 @@
+"""The distributions of finishing times that accumulators race with."""

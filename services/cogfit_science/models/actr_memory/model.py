@@ -1,0 +1,161 @@
+"""ACT-R retrieval over a practice history: every showing of an item leaves a trace, and the traces decay."""
+
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from cogfit_science.design.model import Link, Model, Parameter, Ridge
+from cogfit_science.design.settings import ModelSpec, either_spelling
+from cogfit_science.likelihoods.race import likelihood
+from cogfit_science.models.actr_memory import figures, memory
+from cogfit_science.models.actr_memory.layout import Kind
+from cogfit_science.models.actr_memory.trials import trial_format
+from cogfit_science.numerics.arrays import Trials
+from cogfit_science.numerics.priors import Distribution, Prior, cut_normal
+from cogfit_science.reporting import references
+from cogfit_science.specs.fields import Count, Number, Switch
+
+_OPEN = (True, True)
+
+
+def _positive(name: str, meaning: str, typical: float, bounds: tuple[float, float], spread: float) -> Parameter:
+    centre = round(float(np.log(typical)), 2)
+    prior, people = Prior(lognormal=(centre, spread)), Distribution(lognormal=(centre, 0.2))
+    return Parameter(name, meaning, typical, bounds, prior, link=Link.LOG, open_ends=_OPEN, population=people)
+
+
+_DECAY = Parameter("d", "Decay", 0.5, (0, 0.99), Prior(beta=(2, 2)), population=cut_normal(0.5, 0.1, 0.1, 0.9))
+_SPACING = (
+    Parameter(
+        "a",
+        "The least decay of a trace",
+        0.25,
+        (0, 0.99),
+        Prior(beta=(2, 4)),
+        population=cut_normal(0.25, 0.06, 0.05, 0.6),
+    ),
+    Parameter(
+        "c",
+        "How much faster a trace decays if it is laid at high activation",
+        0.25,
+        (0, 5),
+        Prior(gamma=(2, 5)),
+        population=cut_normal(0.25, 0.05, 0.05, 0.6),
+    ),
+)
+_GAPS = Parameter(
+    "h", "How much time between sessions counts", 1, (1e-5, 10), Prior(lognormal=(-2, 2)), True, Link.LOG, _OPEN
+)
+_RECALL = (
+    Parameter("offset", "Added to the base level", 0, (-20, 20), Prior(normal=(0, 1)), fixed=True, open_ends=_OPEN),
+    Parameter(
+        "tau",
+        "Retrieval threshold",
+        -1.2,
+        (-30, 30),
+        Prior(normal=(-1.5, 2.5)),
+        open_ends=_OPEN,
+        population=cut_normal(-1.2, 0.3, -3, 0),
+    ),
+    _positive("s", "Scale of the noise in recall", 0.3, (0.01, 20), 1),
+    likelihood.LAPSE,
+)
+_LATENCY = (
+    _positive("F", "Latency factor, in seconds", 1, (1e-3, 1e3), 1.5),
+    _positive("f", "Latency exponent", 0.7, (0.005, 10), 1),
+    _positive("s_rt", "Scale of the noise in latency", 0.35, (0.005, 200), 1.5),
+    Parameter(
+        "t_er",
+        "Non-retrieval time, in seconds",
+        0.5,
+        (0, 60),
+        Prior(gamma=(2, 2)),
+        forks=True,
+        population=cut_normal(0.5, 0.1, 0.2, 1),
+    ),
+)
+
+
+def _ridge(timed: bool) -> Ridge:
+    names = ("offset", "tau", "F")[: 2 + timed]
+    return Ridge(
+        parameters=names,
+        direction=(1,) * len(names),
+        multiplied=names[2:],
+        carries=(),
+        cause=f"The data cannot tell {', '.join(names)} apart: adding k to offset and tau"
+        + ", and multiplying F by e^(f k)," * timed
+        + " changes nothing.",
+        anchors=(
+            'Fix the offset, or its reference cell, as the default does: "offset": {"fixed": 0}.',
+            'Fix the threshold and free the offset: "tau": {"fixed": -1}, "offset": {"free": true}.',
+            "Use the method 'map', whose priors then place them.",
+        ),
+        rates={"F": "f"} if timed else {},
+    )
+
+
+def _scale_ridge(names: tuple[str, ...], direction: tuple[float, ...], what: str) -> Ridge:
+    """Where activation never changes, nothing gives it a unit."""
+    cause = f"With a constant activation, the data show only {what}."
+    return Ridge(names, direction, names, (), cause, (f"Fix {names[0]}, as the default does.",))
+
+
+_Seconds = Annotated[Number, Field(ge=1, le=1e9)]
+
+
+class MemorySpec(ModelSpec):
+    name: Literal["actr_memory"]
+    base_level: Literal["exact", "optimised", "hybrid", "spacing", "constant"] = "exact"
+    """`constant` ignores the history, and is there to compare the others with."""
+    recent: Annotated[Count, Field(ge=1, le=1000)] = 1
+    """How many of the latest traces the hybrid base level sums exactly."""
+    session_gap: _Seconds = 86_400.0
+    """The seconds between two sessions, where the clock restarts."""
+    latency: Switch = True
+    """Whether RTs are fitted too. It is turned off for data that have none."""
+    forecast: Annotated[list[_Seconds], Field(min_length=1, max_length=10)] = [3600.0, 86_400.0, 604_800.0]
+    """The seconds after a person's last trial for which recall is forecast."""
+
+    _spelled = field_validator("base_level", mode="before")(either_spelling)
+
+    def completed(self, trials: Trials) -> Self:
+        if "rt" not in trials or not np.isnan(trials["rt"]).all():
+            return self
+        kept = {name: own for name, own in self.parameters.items() if name not in {p.name for p in _LATENCY}}
+        return self.model_copy(update={"latency": False, "parameters": kept})
+
+    def build(self) -> Model:
+        kind, ridges = Kind[self.base_level.upper()], [_ridge(self.latency)]
+        history = {Kind.SPACING: (*_SPACING, _GAPS), Kind.CONSTANT: ()}.get(kind, (_DECAY, _GAPS))
+        parameters = (*history, *_RECALL, *_LATENCY * self.latency)
+        if kind == Kind.CONSTANT:
+            parameters = tuple(replace(p, fixed=True, typical=1) if p.name in ("s", "f") else p for p in parameters)
+            ridges += [_scale_ridge(("s", "tau"), (1, 1), "tau / s")]
+            ridges += [_scale_ridge(("f", "s_rt"), (1, -1), "f times s_rt")] * self.latency
+        own = memory.Memory(kind, self.recent, {p.name: p.typical for p in parameters}, tuple(self.forecast))
+        sources = {Kind.SPACING: (references.SPACING,), Kind.HYBRID: (references.HYBRID,)}.get(kind, ())
+        return Model(
+            name=self.name,
+            summary="ACT-R retrieval, with activation that follows each item's practice history.",
+            references=(references.ACT_R, *sources),
+            trials=trial_format(self.session_gap, self.latency),
+            parameters=parameters,
+            derived=(),
+            ridges=tuple(ridges),
+            kernels=memory.kernels,
+            likelihood=own.likelihood,
+            effort=lambda sizes: 40 + 8.0 * sizes,
+            starts=4,
+            schedule=memory.schedule,
+            respond=own.respond,
+            predict=own.predict,
+            runs=1,
+            figures={"learning": figures.learning, "forgetting": figures.forgetting},
+            tables=own.tables,
+            table_names=("activations", "forecast"),
+            columns=memory.COLUMNS,
+            times_errors=False,
+        )

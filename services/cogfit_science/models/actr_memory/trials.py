@@ -1,0 +1,160 @@
+"""Practice histories: items that are shown again and again, each time at a known moment."""
+
+import re
+from functools import partial
+
+import numpy as np
+
+from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, repeated
+from cogfit_science.specs.errors import InputError
+from cogfit_science.trials import choices
+from cogfit_science.trials.choices import ANSWER, CORRECT, RESPONSE, RT
+from cogfit_science.trials.events import Events
+from cogfit_science.trials.roles import ClockUnit, Columns, Role, TrialFormat, Units, look_for, not_found
+from cogfit_science.trials.sheet import Sheet
+from cogfit_science.trials.times import in_seconds, infer_unit
+
+ITEM = Role("item", "What was practised", "itemid fact factid", last_resort="stimulus word cue")
+ONSET = Role(
+    "onset", "When the trial began: a number, or a date and time", "onsetms onsettime starttime", "time timestamp"
+)
+RESPONDED_AT = Role("responded_at", "Instead of onset: when the response came")
+SESSION = Role("session", "Optional; the clock may restart where it changes", "sitting")
+
+MOST_SHOWINGS = 2000
+"""Of one item to one person. The time grows with their square."""
+
+_OTHER_UNIT = re.compile(r"(?<![a-z])(days?|hours?|hrs?|min|mins|minutes?|weeks?)(?![a-z])", re.IGNORECASE)
+_SLACK, _TELLING = 0.05, 0.1
+
+
+def _find_schedule(sheet: Sheet, given: Columns) -> Columns:
+    if given.get("onset") and given.get("responded_at"):
+        raise InputError("Give onset or responded_at, not both.", at=("columns", "responded_at"))
+    responded = None if given.get("onset") else look_for(sheet, RESPONDED_AT, given)
+    columns = {
+        role.name: look_for(sheet, role, given) for role in (ITEM, RESPONDED_AT if responded else ONSET, SESSION)
+    }
+    for role in (ITEM, ONSET):
+        if columns.get(role.name, responded) is None:
+            raise not_found(sheet, role, ", or else name responded_at" * (role is ONSET))
+    return columns
+
+
+def _find(sheet: Sheet, given: Columns) -> Columns:
+    columns = _find_schedule(sheet, given)
+    rt = look_for(sheet, RT, given)
+    if rt is None and "responded_at" in columns:
+        raise not_found(sheet, RT, ". Without RTs, give the times as onset")
+    return columns | {"rt": rt} | choices.find_score(sheet, given)
+
+
+def _read_schedule(
+    gap: float, sheet: Sheet, columns: Columns, units: Units, groups: Ints, rts: Floats | None = None
+) -> tuple[Trials, Units]:
+    role = "onset" if "onset" in columns else "responded_at"
+    times, is_dated = _times(sheet, str(columns[role]))
+    sheet.exclude(np.isnan(times), "no time")
+    sheet.exclude(sheet.labels(str(columns["item"])).where(lambda text: text in ("", "na")), "no item")
+    events = Events(sheet, columns, groups)
+    new, times = events.changes("session"), times[events.rows]
+    events.refuse(
+        new & events.returns("session"), "session", "comes again after another session. Sort the rows by time."
+    )
+    steps = np.diff(times, prepend=0)
+    latencies = np.nan_to_num(rts[events.rows]) if rts is not None else np.zeros(len(times))
+    fault = "is before the time above it. Sort the rows, or mark a clock that restarts with the role session."
+    events.refuse(~new & (steps < 0), role, fault)
+    unit = "s" if is_dated else units.onset or _infer(str(columns[role]), steps[~new])
+    steps = in_seconds(steps, unit)
+    _check_overlaps(
+        sheet, role, steps[~new], np.roll(latencies, 1)[~new], latencies[~new], is_dated or bool(units.onset)
+    )
+
+    restarts = new & (steps <= 0)
+    steps = np.maximum(steps - np.diff(latencies, prepend=0) * (role == "responded_at"), 0)
+    steps = np.where(events.first, 0, np.where(restarts, gap, steps))
+    items, starts = events.names("item"), np.flatnonzero(events.first)[1:]
+    pairs = events.groups * len(items.levels) + items.codes
+    _, which, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+    events.refuse(counts[which] > MOST_SHOWINGS, "item", f"is shown to one person over {MOST_SHOWINGS:,} times.")
+    found = {
+        "item": np.array(items.levels, dtype=object)[items.codes],
+        "onset": np.concatenate([own.cumsum() for own in np.split(steps, starts)]).round(6),
+        "sitting": np.concatenate([own.cumsum() for own in np.split(new, starts)]),
+        "scored": repeated(pairs),
+    }
+    trials = {name: events.spread(values) for name, values in found.items()}
+    sheet.exclude(~trials["scored"] & _counted(sheet), "first showing", asked=True, remembered=True)
+    return trials, Units(onset=unit)
+
+
+def _counted(sheet: Sheet) -> Flags:
+    counted: Flags = sheet.reasons.codes == 0
+    return counted
+
+
+def _times(sheet: Sheet, column: str) -> tuple[Floats, bool]:
+    """And whether they were dates, which are now in seconds."""
+    if not sheet.starts_with(column, r"\d{4}-\d\d-\d\d"):
+        times = sheet.numbers(column)
+        sheet.refuse(np.abs(times) > 1e14, column, "is too large for a time in seconds or milliseconds.")
+        return times, False
+    import pandas as pd
+
+    labels = sheet.labels(column)
+    moments = pd.to_datetime(labels.levels, format="ISO8601", utc=True, errors="coerce")
+    times = (moments - moments.min()).total_seconds().to_numpy()[labels.codes]
+    sheet.refuse(np.isnan(times) & ~sheet.holds(column, [None]), column, "is not a time such as 2026-01-31 14:05:09.")
+    return times, True
+
+
+def _infer(column: str, steps: Floats) -> ClockUnit | None:
+    if _OTHER_UNIT.search(column) or (len(steps) and (steps == 0).mean() > _TELLING):
+        raise InputError(
+            "These times seem not to be in seconds. Give 's', 'ms', 'min', 'h' or 'd'.", at=("units", "onset")
+        )
+    return infer_unit(steps, None, "onset")
+
+
+def _check_overlaps(sheet: Sheet, role: str, steps: Floats, before: Floats, own: Floats, is_sure: bool) -> None:
+    """A trial cannot begin before the last one's response, which shows what the times mark."""
+    as_onsets, as_responses = (float((steps < rts - _SLACK).sum()) / max(len(steps), 1) for rts in (before, own))
+    if min(as_onsets, as_responses) > 0.5 and not is_sure:
+        raise InputError(
+            "Most trials take longer than the time to the next. Give the times' unit.", at=("units", "onset")
+        )
+    given, other = (as_onsets, as_responses) if role == "onset" else (as_responses, as_onsets)
+    if given > _TELLING / 5 and given > 5 * other:
+        instead = (
+            "responses. Give that column as responded_at" if role == "onset" else "onsets. Give that column as onset"
+        )
+        sheet.warnings.append(f"{given:.0%} of the trials overlap a neighbour, so the times seem to mark {instead}.")
+
+
+def _read(
+    gap: float, latency: bool, sheet: Sheet, columns: Columns, units: Units, groups: Ints
+) -> tuple[Trials, Units]:
+    rts, unit = (
+        choices.read_rts(sheet, str(columns["rt"]), units) if columns["rt"] else (np.full(len(groups), np.nan), None)
+    )
+    rts[~(rts > 0)] = np.nan
+    trials, units = _read_schedule(gap, sheet, columns, units, groups, rts)
+    kept, sheet.kept = sheet.kept, sheet.kept & _counted(sheet)  # the rest are history, and need no score
+    correct = choices.read_score(sheet, columns)
+    sheet.kept = kept
+    return trials | {"rt": rts if latency else rts * np.nan, "correct": correct}, Units(rt=unit, onset=units.onset)
+
+
+def trial_format(gap: float, latency: bool) -> TrialFormat:
+    """`gap` is the time between sessions whose clock restarts. Without `latency`, RTs serve only to place onsets."""
+    roles, most = (ITEM, ONSET, RESPONDED_AT, SESSION), 1_000_000
+    schedule = TrialFormat(roles, _find_schedule, partial(_read_schedule, gap), history=True)
+    return TrialFormat(
+        (*roles, CORRECT, RESPONSE, ANSWER, RT),
+        _find,
+        partial(_read, gap, latency),
+        schedule,
+        history=True,
+        most_trials=most,
+    )

@@ -1,0 +1,132 @@
+"""The schedule of a zero-back task: cues, each followed by the stimuli to compare with it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cogfit_science.files import cells
+from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, repeated
+from cogfit_science.specs.errors import listed
+from cogfit_science.trials.events import Events
+from cogfit_science.trials.roles import Columns, Role, Units, look_for, not_found
+from cogfit_science.trials.sheet import Sheet
+from cogfit_science.trials.times import in_seconds, infer_unit
+
+KIND = Role("kind", "cue or stimulus", "event eventtype eventkind")
+ONSET = Role("onset", "When it appeared", "onsets onsetms onsetsec onsettime", last_resort="time")
+ITEM = Role("item", "Which picture or word it was", "stimulus stim image picture word")
+CATEGORY = Role("category", "Its category; without this, all share one", "stimtype stimuluscategory")
+DURATION = Role("duration", "How long a stimulus is shown; without this, stimulus_duration", "durationms")
+BLOCK = Role("block", "Optional; each block must begin with a cue", "blocknr blocknumber")
+SESSION = Role("session", "Optional; the clock may restart where it changes", "run")
+TRIAL_TYPE = Role("trial_type", "Optional; target, lure or nonlure, to check the items by", "targettype")
+ROLES = (KIND, ONSET, ITEM, CATEGORY, DURATION, BLOCK, SESSION, TRIAL_TYPE)
+
+_CUES = frozenset(["cue", "cues"])
+_STIMULI = frozenset(["stimulus", "stimuli", "stim", "trial", "probe"])
+_NOT_EVENTS = ("2-back", "feedback", "fixation", "instruction", "instructions", "other", "rest")
+_TRIAL_TYPES = frozenset(["target", "lure", "nonlure", "non-lure", "nontarget", "non-target"])
+_JITTER = 0.1  # how far screens may miss their nominal times, in seconds
+SHORTEST_STIMULUS, LONGEST_STIMULUS = 0.2, 60.0
+_LATEST_ONSET = 1e14
+
+
+class Clock(NamedTuple):
+    """What the model's options say where the data are silent, in seconds."""
+
+    stimulus_duration: float
+    session_gap: float
+
+
+def find(sheet: Sheet, given: Columns) -> Columns:
+    columns = {role.name: look_for(sheet, role, given) for role in ROLES}
+    for role in (KIND, ONSET, ITEM):
+        if columns[role.name] is None:
+            hcp = "Procedure[Block]" in sheet.dataset.columns
+            raise not_found(sheet, role, ". HCP's own files are read from a zip or tar archive" if hcp else "")
+    if "trial_type" not in given and isinstance(types := columns["trial_type"], str):
+        words = sheet.words(types) - cells.MISSING
+        columns["trial_type"] = types if "target" in words and words <= _TRIAL_TYPES | _CUES else None
+    return columns
+
+
+def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
+    """`most` is how many events a group may have."""
+    kind = str(columns["kind"])
+    for word in _NOT_EVENTS:
+        sheet.exclude(sheet.holds(kind, [word]), f"not a zero-back event ({word})", asked=True)
+    cues, stimuli = sheet.holds(kind, _CUES), sheet.holds(kind, _STIMULI)
+    sheet.refuse(~cues & ~stimuli, kind, "is neither cue nor stimulus. Leave out other rows with select.where.")
+    events = Events(sheet, columns, groups)
+    events.refuse(events.since(events.first) >= most, "kind", f"is past the limit of {most:,} events for one fit.")
+
+    cue, new_session = cues[events.rows], events.changes("session")
+    events.refuse(new_session & events.returns("session"), "session", "comes again after another session.")
+    events.refuse((new_session | events.changes("block")) & ~cue, "kind", "comes before any cue in its block.")
+    onset, duration, unit = _times(events, clock, cue, new_session, units)
+    category, item = events.names("category"), events.names("item")
+    if len(pairs := np.unique(item.codes * len(category.levels) + category.codes)) > len(np.unique(item.codes)):
+        shared = np.flatnonzero(np.bincount(pairs // len(category.levels)) > 1)
+        names = listed((item.levels[code] for code in shared), 5)
+        sheet.warnings.append(f"Some items ({names}) are in several categories. Each counts as one and the same item.")
+
+    types = trial_types(cue, item.codes)
+    if columns["trial_type"]:
+        said = sheet.holds(str(columns["trial_type"]), ["target"])[events.rows]
+        fault = "disagrees with the items: a stimulus is a target if, and only if, its item is that of the last cue."
+        events.refuse(~cue & (said != (types == "target")), "trial_type", fault)
+    blocks = np.cumsum(cue)
+    if len(idle := np.setdiff1d(blocks[~cue], blocks[types == "target"])):
+        rows = listed(sheet.rows[events.rows[cue][idle - 1]].tolist(), 5)
+        sheet.warnings.append(
+            f"{len(idle):,} blocks have no target, since no stimulus is the cue's item (rows {rows})."
+        )
+    found = {
+        "block": blocks - blocks[np.arange(len(cue)) - events.since(events.first)] + 1,
+        "kind": np.array(["stimulus", "cue"], dtype=object)[cue.astype(int)],
+        "onset": onset,
+        "duration": duration,
+        "category": np.array(category.levels, dtype=object)[category.codes],
+        "item": np.array(item.levels, dtype=object)[item.codes],
+        "trial_type": types,
+        "scored": ~cue,
+    }
+    return {name: events.spread(values) for name, values in found.items()}, unit
+
+
+def trial_types(cue: Flags, items: Ints) -> NDArray[np.object_]:
+    """A target is its block's cue, a lure is another item already shown in the block, and the rest are nonlures."""
+    blocks = np.cumsum(cue) - 1
+    kinds = np.where(repeated(blocks * (items.max(initial=0) + 1) + items), 2, 3)
+    kinds[items == items[cue][blocks]] = 1
+    types: NDArray[np.object_] = np.array([None, "target", "lure", "nonlure"], dtype=object)[kinds * ~cue]
+    return types
+
+
+def _times(events: Events, clock: Clock, cue: Flags, new_session: Flags, units: Units) -> tuple[Floats, Floats, Units]:
+    """Onsets on one clock for each group, and the durations of the stimuli."""
+    onset = events.numbers("onset")
+    events.refuse(~(np.abs(onset) < _LATEST_ONSET), "onset", "is not a time. Every cue and stimulus needs an onset.")
+    steps = np.diff(onset, prepend=0)
+    fault = "is not after the onset before it. Sort the rows, or mark a clock that restarts with the role session."
+    events.refuse(~new_session & (steps <= 0), "onset", fault)
+    unit = infer_unit(steps[~new_session], units.onset, "onset")
+    onset, steps = in_seconds(onset, unit), in_seconds(steps, unit)
+
+    duration = np.full(len(onset), clock.stimulus_duration)
+    if events.columns["duration"]:
+        duration = in_seconds(events.numbers("duration"), unit)
+        usable = (duration >= SHORTEST_STIMULUS) & (duration <= LONGEST_STIMULUS)
+        fault = f"is not a duration of {SHORTEST_STIMULUS:g} to {LONGEST_STIMULUS:g} s, in the onsets' unit ({unit})."
+        events.refuse(~cue & ~usable, "duration", fault)
+    duration = np.where(cue, np.nan, duration)
+    before = np.nan_to_num(np.roll(duration, 1))
+    fault = "comes while the stimulus before it is still shown. Check the model's stimulus_duration, or the durations."
+    events.refuse(~new_session & (steps < before - _JITTER), "onset", fault)
+
+    restarts = new_session & ~events.first & (steps < before - _JITTER)
+    shifts = np.where(restarts, before + clock.session_gap - steps, 0)
+    for start in np.flatnonzero(restarts):  # person by person, so that nobody's onsets round by another's
+        onset[start : np.searchsorted(events.groups, events.groups[start], side="right")] += shifts[start]
+    return onset.round(6), duration, Units(onset=unit)

@@ -1,0 +1,92 @@
+"""The linear ballistic accumulator (Brown & Heathcote, 2008), with the rates of Terry et al. (2015).
+
+Each response has an accumulator, which starts at U(0, A) and climbs to b = A + B at a rate drawn for the trial.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from cogfit_science.design.model import Derived, Kernels, Link, Model, Parameter, Ridge
+from cogfit_science.likelihoods.race import likelihood
+from cogfit_science.likelihoods.race.layout import Distances, Rates
+from cogfit_science.likelihoods.race.starts import Sketch
+from cogfit_science.models.choice import T0, RaceSpec
+from cogfit_science.models.lba.families import FAMILIES, Family, Name
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.priors import Distribution, Prior
+from cogfit_science.reporting import references
+
+
+def _distance(name: str, meaning: str, typical: float, lowest: float, *, fixed: bool = False) -> Parameter:
+    people, prior = Distribution(normal=(typical, typical / 5), bounds=(0.1, 10)), Prior(gamma=(1.5, 0.4))
+    return Parameter(
+        name, meaning, typical, (lowest, 1000), prior, fixed, open_ends=(False, True), forks=True, population=people
+    )
+
+
+def _ridge(family: Family) -> Ridge:
+    multiplied, anchor = (*family.scaled, "A", "B"), "sv" if "sv" in family.scaled else "B"
+    names = multiplied if family.scaled else ("v", *multiplied)
+    other = "B" if anchor == "sv" else "v"
+    return Ridge(
+        parameters=names,
+        direction=(1,) * len(names),
+        multiplied=multiplied,
+        carries=("b",),
+        cause=f"The data cannot tell {', '.join(names[:-1])} and B apart: multiplying the rates and the distances by "
+        "the same number leaves the likelihood as it was.",
+        anchors=(
+            f'Fix {anchor}, as the default does: "{anchor}": {{"fixed": 1}}. With a formula, that holds one cell.',
+            f'Fix {other} in that way, and free {anchor}: "{anchor}": {{"free": true}}.',
+            "Use the method 'map', whose priors then place them all.",
+        ),
+    )
+
+
+def _guess(family: Family, sketch: Sketch, fixed: Mapping[str, float]) -> Floats:
+    b, (v, sv) = 1 / (1 - sketch.start_range / 2), family.like(sketch.speeds, sketch.sigmas)
+    own = {"sv": sv[0], "B": b * (1 - sketch.start_range), "A": b * sketch.start_range, "v": v[1]}
+    anchor = next((name for name in own if fixed.get(name) and name in (*family.scaled, "A", "B")), None)
+    k = np.abs(fixed[anchor] / own[anchor]) if anchor else 1 / own["sv" if "sv" in family.scaled else "B"]
+    if not family.scaled and "v" in fixed and not anchor:
+        k = np.exp(fixed["v"] - v[1])
+    v = v + np.log(k) if not family.scaled else v * k if "v" in family.scaled else v
+    sv = sv * k if "sv" in family.scaled else sv
+    return np.array(np.broadcast_arrays(v, sv, own["A"] * k, own["B"] * k, sketch.t0, sketch.lapse)).T
+
+
+def _scales(family: Family, typical_rt: float) -> Floats:
+    distance = typical_rt * (4 if family.rates == Rates.GAMMA else 1) if "sv" in family.scaled else 1
+    return np.array([0.5 if family.v.link == Link.LOG else 1, 0.5, distance, distance, typical_rt / 4, 0.05])
+
+
+def _kernels() -> Kernels:
+    from cogfit_science.models.lba import kernel
+
+    return Kernels(likelihood.loglik_address(), kernel.derived.address)
+
+
+class LbaSpec(RaceSpec):
+    name: Literal["lba"]
+    rates: Name = "truncated_normal"
+    """The distribution of the rates, which decides what v and sv are."""
+
+    def build(self) -> Model:
+        family = FAMILIES[self.rates]
+        A = _distance("A", "Upper end of the starting points", 0.7, 0)
+        B = _distance("B", "The threshold less A", 1, 1e-3, fixed="sv" not in family.scaled)
+        return self.model(
+            "The linear ballistic accumulator, for two or more responses.",
+            references.LBA,
+            (family.rates, Distances.LEAST),
+            (0, 1, 3, 2, 4, 5),
+            (family.v, family.sv, A, B, T0, likelihood.LAPSE),
+            partial(_guess, family),
+            partial(_scales, family),
+            _kernels,
+            derived=(Derived("b", "Threshold, A + B", ("A", "B")),),
+            ridges=(_ridge(family),),
+        )

@@ -1,0 +1,61 @@
+"""The lognormal race (Heathcote & Love, 2012): each response's finishing time is lognormal, and the first wins."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+
+from cogfit_science.design.model import Kernels, Link, Model, Parameter
+from cogfit_science.likelihoods.race import likelihood
+from cogfit_science.likelihoods.race.layout import Distances, Rates
+from cogfit_science.likelihoods.race.starts import Sketch
+from cogfit_science.models.choice import T0, RaceSpec
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.priors import Distribution, Prior
+from cogfit_science.reporting import references
+
+PARAMETERS = (
+    Parameter(
+        "m",
+        "Mean of the log finishing time",
+        -0.4,
+        (-20, 20),
+        Prior(normal=(-0.5, 2.5)),
+        open_ends=(True, True),
+        population=Distribution(normal=(-0.4, 0.25)),
+        formula="~ match",
+        effects={"match[true]": Distribution(normal=(-0.7, 0.2))},
+    ),
+    Parameter(
+        "s",
+        "Standard deviation of the log finishing time",
+        0.5,
+        (0.05, 10),
+        Prior(lognormal=(0, 0.75)),
+        link=Link.LOG,
+        open_ends=(False, True),
+        population=Distribution(lognormal=(-0.7, 0.2)),
+    ),
+    T0,
+    likelihood.LAPSE,
+)
+
+
+def _guess(sketch: Sketch, fixed: Mapping[str, float]) -> Floats:
+    return np.array(np.broadcast_arrays(-sketch.speeds, sketch.sigmas, sketch.t0, sketch.lapse)).T
+
+
+class LnrSpec(RaceSpec):
+    name: Literal["lnr"]
+
+    def build(self) -> Model:
+        return self.model(
+            "The lognormal race, for two or more responses.",
+            references.LNR,
+            (Rates.LOGNORMAL_TIMES, Distances.UNIT),
+            (0, 1, 0, 0, 2, 3),
+            PARAMETERS,
+            _guess,
+            lambda typical_rt: np.array([1, 0.5, typical_rt / 4, 0.05]),
+            lambda: Kernels(likelihood.loglik_address()),
+        )

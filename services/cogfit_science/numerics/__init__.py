@@ -1,0 +1,1 @@
+"""Compilation, special functions, small linear algebra, links, priors and random streams."""

@@ -1,0 +1,1 @@
+"""Tables that have a row for each participant."""

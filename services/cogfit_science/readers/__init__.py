@@ -1,1 +1,0 @@
-"""Users' files, read as they were saved."""

@@ -1,0 +1,1 @@
+"""Cross-validation, the Lasso and mixed models."""

@@ -1,0 +1,1 @@
+"""Exact Lasso paths, for many training sets at once."""

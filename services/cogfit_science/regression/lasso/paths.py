@@ -1,0 +1,120 @@
+"""Exact Lasso paths, as glmnet defines them, for any number of training sets over one table of features.
+
+Each minimises RSS / 2n + lambda sum(s_j |b_j|), with a free intercept and free confounds. s_j is 1
+or, to standardise, the feature's SD (divisor n) over the training rows once those are regressed out.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+from cogfit_science.regression.confounds import orthonormal
+from cogfit_science.regression.lasso import descent
+from cogfit_science.regression.lasso import state as at
+from cogfit_science.regression.lasso.state import Features, Problems
+
+_LANES = 16
+_FEATURES_AT_ONCE = 2048
+_MOST_PROBLEMS, _BATCH_BYTES = 144, 400e6
+_ROUNDING = 1e-13
+
+
+class Path(NamedTuple):
+    """A row for each lambda."""
+
+    errors: Floats
+    """Each person's outcome less its prediction, in the training set or not."""
+    chosen: NDArray[np.int32]
+    """The features that have a weight, padded with -1."""
+    weights: Floats
+
+
+class Design:
+    def __init__(self, features: Floats, confounds: Floats, *, standardize: bool) -> None:
+        """`features` has a row for each feature, and `confounds` a row for each person."""
+        count, self.people = features.shape
+        self.confounds, self.width = confounds, -(-self.people // _LANES) * _LANES
+        # No training set notices this first regression, and after it single precision loses little.
+        (basis,) = orthonormal(confounds, np.ones((1, self.people), dtype=bool))
+        exact, norms = np.zeros((count, self.width)), np.empty(count)
+        for run in self._runs(count):
+            centred = features[run] - features[run, :1]
+            rest = centred - centred @ basis.T @ basis
+            lengths = np.sqrt(np.einsum("ij,ij->i", rest, rest))
+            norms[run] = lengths * (
+                lengths > _ROUNDING * self.people**0.5 * (np.abs(features[run, 0]) + np.linalg.norm(centred, axis=1))
+            )
+            np.divide(rest, lengths[:, None], out=exact[run, : self.people], where=norms[run, None] > 0)
+        self._unit = norms.max() or 1.0  # of the features, so that single precision can hold any scale
+        self._lambda_unit = 1.0 if standardize else self._unit
+        self.features = Features(exact, exact.astype(np.float32), norms / self._unit, standardize)
+
+    @staticmethod
+    def _runs(count: int) -> Iterator[slice]:
+        return (slice(first, first + _FEATURES_AT_ONCE) for first in range(0, count, _FEATURES_AT_ONCE))
+
+    def largest_lambdas(self, trains: Flags, outcomes: Floats) -> Floats:
+        """For each row of both, the least lambda at which the model is empty."""
+        largest, ones = np.empty(len(trains)), np.ones((len(trains), 1))
+        for rows, batch in self._batches(trains, outcomes, ones * np.ptp(outcomes, axis=1)[:, None] + 1e-300, room=0):
+            descent.largest_lambdas(self.features, batch, batch.theta @ self.features.rough.T, largest[rows])
+        return largest * self._lambda_unit
+
+    def paths(self, trains: Flags, outcomes: Floats, lambdas: Floats, steps: Ints | None = None) -> Iterator[Path]:
+        """One for each row of the arguments. `lambdas` descend, and `steps` may say how many are wanted."""
+        room = min(int(trains.sum(axis=1).max()), len(self.features.norms))
+        for rows, batch in self._batches(trains, outcomes, lambdas / self._lambda_unit, room):
+            batch.counts[:, at.STEPS] = lambdas.shape[1] if steps is None else steps[rows]
+            products = np.empty((len(batch.counts), len(self.features.norms)), dtype=np.float32)
+            while len(unfinished := np.flatnonzero(batch.counts[:, at.STEP] < batch.counts[:, at.STEPS])):
+                np.matmul(batch.theta[unfinished], self.features.rough.T, out=products[: len(unfinished)])
+                descent.advance(self.features, batch, unfinished, products)
+            batch.weights[:] /= self._unit
+            for i, done in enumerate(batch.counts[:, at.STEPS]):
+                yield Path(batch.errors[i, :done, : self.people], batch.chosen[i, :done], batch.weights[i, :done])
+
+    def _batches(self, trains: Flags, outcomes: Floats, lambdas: Floats, room: int) -> Iterator[tuple[slice, Problems]]:
+        each = 8 * (room + lambdas.shape[1]) * (room + self.width) + 21 * len(self.features.norms)
+        batches = -(-len(trains) // int(np.clip(_BATCH_BYTES // each, 1, _MOST_PROBLEMS)))
+        for k in range(batches):
+            rows = slice(k * len(trains) // batches, (k + 1) * len(trains) // batches)
+            yield rows, self._batch(trains[rows], outcomes[rows], lambdas[rows], room)
+
+    def _batch(self, trains: Flags, outcomes: Floats, lambdas: Floats, room: int) -> Problems:
+        (size, steps), count, people = lambdas.shape, len(self.features.norms), self.people
+        basis = orthonormal(self.confounds, trains)
+        batch = Problems(
+            counts=np.zeros((size, 6), dtype=np.int64),
+            numbers=np.zeros((size, 6)),
+            vectors=np.zeros((size, 7, self.width)),
+            basis=np.pad(basis, ((0, 0), (0, 0), (0, self.width - people))),
+            lambdas=np.array(lambdas, dtype=float, order="C"),
+            theta=np.zeros((size, self.width), dtype=np.float32),
+            scales=np.empty((size, 2, count), dtype=np.float32),
+            listed=np.empty((size, count + 1), dtype=np.int32),
+            due=np.empty((size, count + 1), dtype=np.float32),
+            is_active=np.zeros((size, count), dtype=bool),
+            features=np.empty((size, room), dtype=np.int64),
+            slots=np.tile(np.arange(room), (size, 1)),
+            columns=np.empty((size, room, self.width)),
+            factor=np.empty((size, room, room)),
+            terms=np.empty((size, 6, room)),
+            errors=np.empty((size, steps, self.width)),
+            chosen=np.full((size, steps, room), -1, dtype=np.int32),
+            weights=np.zeros((size, steps, room)),
+        )
+        batch.numbers[:, at.ROWS] = trains.sum(axis=1)
+        batch.counts[:, at.ROOM] = np.minimum(room, trains.sum(axis=1) - basis.any(axis=2).sum(axis=1))
+        batch.vectors[:, at.OUTCOME, :people] = outcomes - outcomes[:, :1]
+        batch.vectors[:, at.TRAIN, :people] = trains
+        masks = batch.vectors[:, at.TRAIN].astype(np.float32)
+        masked = (batch.basis * masks[:, None]).astype(np.float32).reshape(-1, self.width)
+        for run in self._runs(count):
+            rough = self.features.rough[run].T
+            fitted = (masked @ rough).reshape(size, basis.shape[1], -1)
+            descent.scale(self.features, batch, run.start, masks @ (rough * rough), fitted)
+        descent.begin(batch)
+        return batch

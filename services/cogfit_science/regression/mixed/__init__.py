@@ -1,0 +1,1 @@
+"""Mixed models with a random intercept for each participant."""

@@ -1,0 +1,31 @@
+"""One quantity against its estimate or prediction."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.reporting.drawing import BLUE, GREY
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MANY = 1000
+
+
+def against(axes: "Axes", x: Floats, y: Floats, note: str) -> None:
+    """On equal scales, with the line on which the two agree."""
+    axes.scatter(x, y, s=14, color=BLUE, alpha=0.6, linewidths=0, rasterized=len(x) > _MANY)
+    if len(known := np.concatenate([x, y])[np.isfinite(np.concatenate([x, y]))]):
+        pad = 0.06 * np.ptp(known) or 0.05
+        ends = known.min() - pad, known.max() + pad
+        axes.plot(ends, ends, color=GREY, linewidth=0.8, linestyle="--", zorder=0)
+        axes.set(xlim=ends, ylim=ends)
+    axes.set_box_aspect(1)
+    axes.text(0.04, 0.97, note, transform=axes.transAxes, verticalalignment="top")
+
+
+def correlation(r: float | None, p: float | None = None) -> str:
+    if r is None:
+        return ""
+    return f"r = {r:.2f}" + ("" if p is None else ", p < 0.001" if p < 0.001 else f", p = {p:.3f}")

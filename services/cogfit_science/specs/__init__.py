@@ -1,0 +1,1 @@
+"""What users write in a job's spec, and the errors that say what is wrong with it."""

@@ -1,0 +1,1 @@
+"""Simulated people, whom `simulate` and `recover` share."""

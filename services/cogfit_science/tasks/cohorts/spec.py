@@ -1,0 +1,52 @@
+"""How `simulate` and `recover` describe their people."""
+
+from typing import Annotated, Any
+
+from pydantic import Discriminator, Field, Tag
+
+from cogfit_science.models.registry import AnyModel
+from cogfit_science.numerics.priors import Distribution
+from cogfit_science.specs.fields import Count, Data, Number, Source, TaskSpec, Text, omitted
+from cogfit_science.tasks.fitting import batching
+from cogfit_science.trials.roles import Column, Units
+from cogfit_science.trials.spec import Deadline
+
+TrialCount = Annotated[Count, Field(ge=1)]
+
+
+def _kind_of_value(given: Any) -> str:
+    return "a distribution" if isinstance(given, dict | Distribution) else "a number"
+
+
+def _kind_of_values(given: Any) -> str:
+    return "by parameter" if isinstance(given, dict) and not {"job", "step", "table"} & set(given) else "a table"
+
+
+_Value = Annotated[
+    Annotated[Number, Tag("a number")] | Annotated[Distribution, Tag("a distribution")], Discriminator(_kind_of_value)
+]
+_Values = Annotated[
+    Annotated[dict[Text, _Value], Tag("by parameter")] | Annotated[Data, Tag("a table")], Discriminator(_kind_of_values)
+]
+_Levels = Annotated[list[Text], Field(min_length=1, max_length=100)]
+
+
+class CohortSpec(TaskSpec):
+    model: AnyModel
+    participants: Annotated[Count, Field(ge=1, le=batching.MOST_GROUPS)] | None = omitted()
+    """How many people, unless `values` or `schedule` lists them."""
+    values: _Values = {}
+    """A number or a distribution for any parameter; or a table of people, such as a fit's estimates."""
+    schedule: Data | None = omitted()
+    """The trials to run, for everyone or by participant. Without it, each person gets one made up."""
+    factors: Annotated[dict[Text, _Levels], Field(max_length=10)] = {}
+    """Conditions for a made-up schedule, each with its levels. The trials take their combinations in turn."""
+    deadline: Deadline | None = omitted()
+    """In seconds. A trial that would take longer has no response."""
+    columns: dict[Text, Column] = {}
+    """Of the schedule."""
+    units: Units = Units()
+
+    def sources(self) -> dict[str, Source]:
+        given = {"values": self.values, "schedule": self.schedule}
+        return {field: Source.of(data) for field, data in given.items() if not isinstance(data, dict | None)}

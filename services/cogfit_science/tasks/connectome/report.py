@@ -1,0 +1,29 @@
+"""What the report of a `connectome` job says."""
+
+from typing import Any
+
+import pyarrow.compute as pc
+
+from cogfit_science.brain import atlas
+from cogfit_science.reporting.drawing import Lookup
+from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.reporting.references import LEDOIT_WOLF, POWER, cite
+
+_KINDS = {"partial": "partial correlations", "pearson": "Pearson correlations", "matrix": "given connection strengths"}
+
+
+def report_text(spec: Any, table: Lookup) -> Account:
+    quality, regions = table("quality"), table("regions")
+    included, kept = quality.filter(quality["included"]), len(regions.filter(pc.field("status") == "kept"))
+    result = f"{len(included):,} of {counted(len(quality), 'participant')} have a connectome of "
+    result += f"{kept * (kept - 1) // 2:,} edges between {kept:,} regions."
+    methods = f"Edges were the {_KINDS[spec.kind]} between {kept:,} regions"
+    methods += f" of a functional atlas {cite(POWER)}." if spec.atlas == atlas.POWER else "."
+    if "shrinkage" in included.column_names and (amount := pc.mean(included["shrinkage"]).as_py()):
+        how = f", each participant's by an estimated amount {cite(LEDOIT_WOLF)}" * isinstance(spec.shrinkage, str)
+        methods += f" Correlations were first shrunk towards zero{how}, by {amount:.3f} on average."
+    if spec.drop_networks:
+        methods += f" Edges of the networks {joined(spec.drop_networks)} were left out afterwards."
+    methods += " Edges were transformed to Fisher's z." * spec.fisher_z
+    return Account(result, {"Each participant's scans.": quality, "The regions": regions}, methods)

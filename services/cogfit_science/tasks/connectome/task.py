@@ -1,0 +1,191 @@
+"""The `connectome` task: each participant's edges, from an archive of scans."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from cogfit_science.brain import atlas, edges
+from cogfit_science.brain.scan_files import read_flattened, read_ids, read_scan
+from cogfit_science.brain.scan_text import Scan
+from cogfit_science.files.archive import Archive
+from cogfit_science.files.scans import Scans, find_scans
+from cogfit_science.files.table import ReadOptions
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.specs.errors import InputError, listed
+from cogfit_science.tasks.connectome import cohort, figures, person
+from cogfit_science.tasks.connectome.report import report_text
+from cogfit_science.tasks.connectome.spec import ConnectomeSpec, Recipe
+from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task
+
+MOST_REGIONS = 1200
+
+_UNIT_BYTES, _UNIT_EDGES = 20e6, 2e6
+_ALMOST_ONE = 1 - 1e-15  # Fisher's z of a duplicated region must be finite
+
+
+def plan(spec: ConnectomeSpec, inputs: Inputs) -> tuple[ConnectomeSpec, Step]:
+    dataset = inputs.datasets["data"]
+    if dataset.files is None:
+        raise InputError("This dataset holds trials. Upload the scans in an archive of their own.", at=("data",))
+    archive, read = dataset.files(), dataset.read if dataset.is_archive else ReadOptions()
+    found = find_scans(archive.sizes, spec.files, matrices=spec.kind == "matrix")
+    people = _people(archive, found)
+    path, scan = next(next(_scans(archive, people[:1], read))[1])
+    regions = atlas.chosen(spec.atlas, inputs.datasets.get("atlas"))
+    try:
+        spec = _complete(spec, scan, regions)
+        values, names = person.upright(spec, scan)
+    except InputError as error:
+        raise error.within(path) from None
+
+    if regions is None:
+        known, by_name = names or [str(k + 1) for k in range(values.shape[1])], bool(names)
+    else:
+        known = regions["region"].to_pylist()
+        by_name = bool(names) and set(names or ()) <= set(known)
+    if len(known) > MOST_REGIONS:
+        raise InputError(f"There are {len(known):,} regions, and a job may have {MOST_REGIONS:,}.", at=("data",))
+    table = atlas.bare(known) if regions is None else regions
+    spec = spec.model_copy(update={"drop_networks": atlas.networks_named(table, spec.drop_networks, "drop_networks")})
+    recipe = Recipe(
+        known=known, is_atlas=regions is not None, by_name=by_name, regions=[], kept=[], ledoit_wolf=False, read=read
+    )
+    volumes = len(values) * len(people["files"][0].as_py())
+    recipe = cohort.revised(spec, recipe, table, cohort.wanted(spec, table), volumes)
+    person.measure(spec, recipe, "", [(path, scan)])  # so that a scan which does not suit the atlas is refused now
+
+    warnings = []
+    if names and not by_name:
+        warnings.append(
+            f"The scans' regions ({listed(names, 3)}) are not named as the atlas's, and were matched in order."
+        )
+    if found.passed_over:
+        warnings.append(f"{len(found.passed_over):,} files were not taken for scans ({listed(found.passed_over, 3)}).")
+    carried = {
+        "people": people,
+        "atlas": table,
+        "passed_over": pa.table({"file": pa.array(found.passed_over, pa.string())}),
+    }
+    return spec, _round(carried, recipe, warnings)
+
+
+def _people(archive: Archive, found: Scans) -> pa.Table:
+    """`line` is each one's place in a file of flattened matrices."""
+    sizes = archive.sizes
+    if not found.flattened:
+        files = list(found.files.values())
+        weights = [sum(map(sizes.__getitem__, own)) for own in files]
+        return pa.table({"participant": list(found.files), "files": files, "bytes": weights})
+    path, ids = found.flattened[0], read_ids(archive, found.flattened[1])
+    with archive.open(path) as file:
+        lines = sum(1 for line in iter(lambda: file.readline(1 << 27), b"") if line.strip())
+        if not lines == len(ids) == len(set(ids)):
+            raise InputError(
+                f"It has {lines:,} matrices, but there are {len(ids):,} ids, {len(set(ids)):,} of them distinct."
+            )
+    weight = sizes[path] / len(ids) / 4  # a unit has to pass over the lines before its own, so make it long
+    return pa.table({"participant": ids, "files": [[path]] * lines, "bytes": [weight] * lines, "line": range(lines)})
+
+
+def _complete(spec: ConnectomeSpec, scan: Scan, regions: pa.Table | None) -> ConnectomeSpec:
+    """The kind and the orientation, from the first scan."""
+    kind = spec.kind or ("matrix" if person.is_matrix(scan) else "partial")
+    if kind == "matrix":
+        if spec.shrinkage not in ("auto", "none", 0):
+            raise InputError("Matrices are taken as they are, and cannot be shrunk.", at=("shrinkage",))
+        return spec.model_copy(update={"kind": kind})
+    (rows, columns), side = scan.values.shape, spec.regions_in
+    counted = scan.columns is None or all(name.lstrip("VX").isdecimal() for name in scan.columns)
+    if side is None and regions is not None and len(regions) in (rows, columns):
+        side = "columns" if columns == len(regions) else "rows"
+    elif side is None and scan.rows and counted and not all(name.replace(".", "").isdecimal() for name in scan.rows):
+        side = "rows"
+    elif side is None and scan.columns is None and columns > rows:
+        message = f"It has {rows} rows and {columns} columns, and no names."
+        raise InputError(f"{message} Say whether the regions are in 'columns' or 'rows'.", at=("regions_in",))
+    return spec.model_copy(update={"kind": kind, "regions_in": side or "columns"})
+
+
+def _round(carried: Tables, recipe: Recipe, warnings: list[str]) -> Step:
+    people = carried["people"]
+    work = np.maximum(people["bytes"].to_numpy() / _UNIT_BYTES, len(recipe.kept) ** 2 / 2 / _UNIT_EDGES)
+    bounds = [0, *(np.flatnonzero(np.diff((np.cumsum(work) - work) // 1)) + 1).tolist(), len(people)]
+    units = [{"people": people[first:end], "recipe": recipe.table()} for first, end in pairwise(bounds)]
+    return Step(warnings=warnings, units=units, carried=carried | {"recipe": recipe.table()})
+
+
+def _scans(archive: Archive, people: pa.Table, read: ReadOptions) -> Iterator[tuple[str, Iterator[tuple[str, Scan]]]]:
+    rows = people.to_pylist()
+    if "line" in people.column_names:
+        (path,), first = rows[0]["files"], rows[0]["line"]
+        for row, scan in zip(rows, read_flattened(archive, path, first, first + len(rows)), strict=True):
+            yield row["participant"], iter([(path, scan)])
+    else:
+        for row in rows:
+            yield row["participant"], ((path, read_scan(archive, path, read)) for path in row["files"])
+
+
+def run(spec: ConnectomeSpec, unit: Tables, reach: Reach) -> Tables:
+    assert spec.kind
+    recipe, qualities, rows = Recipe.of(unit["recipe"]), [], []
+    place = {name: k for k, name in enumerate(recipe.regions)}
+    pairs = tuple(np.array([place[name] for name in recipe.kept])[edges.ends(len(recipe.kept))])
+    sums = {
+        kind: np.zeros(len(pairs[0])) for kind in (["pearson", "partial"] if spec.kind == "partial" else [spec.kind])
+    }
+    for participant, scans in _scans(reach.files("data"), unit["people"], recipe.read):
+        quality, matrices = person.measure(spec, recipe, participant, scans)
+        qualities.append(asdict(quality))
+        for kind, matrix in matrices.items():
+            sums[kind] += matrix[pairs]
+        if matrices:
+            rows.append(matrices[spec.kind][pairs])
+    values = np.reshape(rows, (-1, len(pairs[0])))
+    values = np.arctanh(np.clip(values, -_ALMOST_ONE, _ALMOST_ONE)) if spec.fisher_z else values
+    included = pa.array([row["participant"] for row in qualities if row["included"]], pa.string())
+    return {
+        "quality": pa.Table.from_pylist(qualities, cohort.QUALITY),
+        "sums": pa.table(sums),
+        "edges": pa.table({"participant": included, "edges": edges.as_lists(values)}),
+    }
+
+
+def combine(spec: ConnectomeSpec, results: Sequence[Tables], carried: Tables) -> Step:
+    recipe, qualities = Recipe.of(carried["recipe"]), []
+    sums: dict[str, Floats] = {}
+    for result in results:
+        qualities += result["quality"].to_pylist()
+        sums = {kind: sums.get(kind, 0) + result["sums"][kind].to_numpy() for kind in result["sums"].column_names}
+    review = cohort.Review(spec, recipe, carried, qualities)
+    if (needed := review.recipe()) != recipe:
+        return _round(carried, needed, [])
+
+    layout = review.layout()
+    schema = edges.packed_schema(layout)
+    batches = (
+        batch.replace_schema_metadata(schema.metadata) for result in results for batch in result["edges"].to_batches()
+    )
+    tables = {
+        "quality": review.quality(),
+        "edges": pa.RecordBatchReader.from_batches(schema, batches),
+        "regions": review.regions(),
+        "mean_edges": review.means(layout.regions, sums),
+        "excluded": review.excluded(),
+    }
+    return Step(tables, review.warnings(), figures=list(TASK.figures))
+
+
+TASK = Task(
+    "connectome",
+    "Correlates each participant's regional time series, or gathers ready-made matrices.",
+    plan,
+    report_text,
+    run,
+    combine,
+    takes_model=False,
+    figures={"connectome": figures.connectome},
+    tables=("quality", "edges", "regions", "mean_edges", "excluded"),
+)

@@ -1,0 +1,32 @@
+"""What the report of a `effects` job says."""
+
+from typing import Any
+
+from cogfit_science.reporting import phrases
+from cogfit_science.reporting.drawing import Lookup
+from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.reporting.references import SATTERTHWAITE, cite
+
+_QUADRATURE = "fitted by adaptive Gauss-Hermite quadrature and tested with Wald's z"
+
+_FAMILIES = {
+    "gaussian": f"a linear model, fitted by REML, with approximate degrees of freedom {cite(SATTERTHWAITE)}",
+    "binomial": f"a logistic model, {_QUADRATURE}",
+    "gamma": f"a gamma model with a log link, {_QUADRATURE}",
+}
+
+
+def report_text(spec: Any, table: Lookup) -> Account:
+    found, models = table("effects"), table("models")
+    tested = [row for row in found.to_pylist() if row["term"] != "intercept" and row["p"] is not None]
+    clear = [f"{row['term']} on {row['outcome']}" for row in tested if row["p"] < 0.05]
+    result = f"Of {counted(len(tested), 'effect')} tested, {len(clear)} had p < 0.05, uncorrected"
+    result += f": {joined(clear)}." if 0 < len(clear) <= 10 else "."
+    methods = f"Mixed models had the fixed effects {spec.formula} and a random intercept for each participant."
+    for family, words in _FAMILIES.items():
+        if outcomes := [name for name, own in spec.family.items() if own == family]:
+            methods += f" For {joined(outcomes)} this was {words}."
+    return Account(
+        result, {"The fixed effects.": found, "The models": models}, methods + phrases.exclusions(table("excluded"))
+    )

@@ -1,0 +1,42 @@
+"""People's accuracy and speed: Figures 2 and 3 of Rice & Stocco (2021)."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cogfit_science.reporting.drawing import BLUE, GREY, Lookup, captioned
+from cogfit_science.reporting.scatter import against, correlation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LABELS = {"accuracy": "accuracy", "rt": "mean RT (s)"}
+
+
+@captioned("The participants' accuracy and mean RT. The dashed line is the mean.")
+def performance(figure: "Figure", table: Lookup) -> None:
+    people = table("predictions")
+    for axes, (measure, label) in zip(figure.subplots(1, 2), _LABELS.items(), strict=True):
+        values = people[f"observed_{measure}"].drop_null().to_numpy()
+        levels = np.unique(values.round(9))
+        bins = min(max(int(2 * len(values) ** (1 / 3)), 5), 40)
+        edges = np.histogram_bin_edges(values, bins)
+        if len(levels) > 1 and np.ptp(levels) < 200 * (step := np.diff(levels).min()):
+            # Accuracies come in steps, and bins that hold unequal numbers of steps would show false peaks.
+            width = step * np.ceil(np.ptp(levels) / step / bins)
+            edges = (levels[-1] + step / 2 - width * np.arange(np.ptp(levels) // width + 3))[::-1]
+        axes.hist(values, edges, color=BLUE, edgecolor="white")
+        axes.set(xlabel=label[0].upper() + label[1:], ylabel="Participants")
+        axes.yaxis.get_major_locator().set_params(integer=True)
+        if len(values) > 1:
+            axes.axvline(values.mean(), color=GREY, linestyle="--")
+            axes.set_title(f"Mean {values.mean():.2f}, SD {values.std(ddof=1):.2f}", fontsize="medium")
+
+
+@captioned("Each participant's predicted against their observed behaviour. On the dashed line the two agree.")
+def predictions(figure: "Figure", table: Lookup) -> None:
+    people = table("predictions")
+    for axes, row in zip(figure.subplots(1, 2), table("correlations").to_pylist(), strict=True):
+        observed, predicted = (people[f"{side}_{row['measure']}"].to_numpy() for side in ("observed", "predicted"))
+        against(axes, observed, predicted, correlation(row["r"], row["p"]))
+        axes.set(xlabel=f"Observed {_LABELS[row['measure']]}", ylabel=f"Predicted {_LABELS[row['measure']]}")

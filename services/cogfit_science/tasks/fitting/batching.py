@@ -1,0 +1,71 @@
+"""Groups of trials on their way through a job: batched into units, and unpacked in a worker."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from cogfit_science.numerics.arrays import Floats, Ints, Trials
+from cogfit_science.tasks.protocol import Tables, costing
+from cogfit_science.trials.tables import from_table
+
+MOST_GROUPS = 200_000
+
+WORK_A_SECOND = 5e7
+"""What one core does, with work counted as a model's effort is."""
+
+_LEAST_UNIT, _MOST_UNIT = 3e6, 4e7
+_UNITS_WANTED = 16
+
+
+def batches(work: Floats) -> Iterator[tuple[int, int]]:
+    """Runs of groups: enough to occupy several workers, yet none so small that its overhead shows."""
+    total = float(work.sum())
+    count = np.ceil(total / np.clip(total / _UNITS_WANTED, _LEAST_UNIT, _MOST_UNIT))
+    place = (np.cumsum(work) - work / 2) * count / total
+    # The last two are cut finer, so that the workers end together.
+    parts = np.where(place < count - 2, 1, np.clip(total / count // _LEAST_UNIT, 1, 4))
+    batch = np.floor(place * parts)
+    return pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(work)])
+
+
+def split(trials: pa.Table, sizes: Ints, work: Floats, *, together: bool = False, **by_group: pa.Table) -> list[Tables]:
+    """Units of whole groups. `trials` has each group's rows in turn, and the other tables a row for each."""
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    return [
+        {
+            "trials": trials[offsets[first] : offsets[end]],
+            "sizes": pa.table({"rows": sizes[first:end]}),
+            **{name: table[first:end] for name, table in by_group.items()},
+            **costing(work[first:end].sum() / WORK_A_SECOND),
+        }
+        for first, end in ([(0, len(sizes))] if together else batches(work))
+    ]
+
+
+def unpack(unit: Tables) -> Iterator[Trials]:
+    columns, sizes = from_table(unit["trials"]), unit["sizes"]["rows"].to_numpy()
+    for end, size in zip(np.cumsum(sizes), sizes, strict=True):
+        yield {name: values[end - size : end] for name, values in columns.items()}
+
+
+def labels(keys: pa.Table) -> list[tuple[str, ...]]:
+    return list(zip(*(column.to_pylist() for column in keys.columns), strict=True))
+
+
+def columns(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def nullable(values: Floats) -> pa.Array:
+    return pa.array(values, pa.float64(), mask=~np.isfinite(values))
+
+
+def tabulate(keys: pa.Table, names: Sequence[str], numbers: Floats) -> pa.Table:
+    """`numbers` has a row for each group, and a column for each name."""
+    return pa.table(columns(keys) | {name: nullable(column) for name, column in zip(names, numbers.T, strict=True)})
+
+
+def matrix(table: pa.Table) -> Floats:
+    return np.column_stack([column.to_numpy() for column in table.columns])

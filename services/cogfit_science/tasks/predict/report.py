@@ -1,0 +1,20 @@
+"""What the report of a `predict` job says."""
+
+from typing import Any
+
+from cogfit_science.reporting import phrases
+from cogfit_science.reporting.drawing import Lookup
+from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.phrases import counted
+from cogfit_science.reporting.references import LASSO, cite
+
+
+def report_text(spec: Any, table: Lookup) -> Account:
+    predictions = table("predictions")
+    result = f"{predictions.column_names[-1]} was predicted for {counted(len(predictions), 'participant')}."
+    methods = f"The weights of a Lasso {cite(LASSO)} were applied unchanged to these participants' features."
+    return Account(
+        result,
+        {"The predictions across participants.": phrases.by_column(predictions), "Each one": predictions},
+        methods,
+    )

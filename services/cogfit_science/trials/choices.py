@@ -1,0 +1,162 @@
+"""Choice trials: an RT, and whether the response was right."""
+
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+
+from cogfit_science.files import cells
+from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
+from cogfit_science.specs.errors import InputError, listed, quoted
+from cogfit_science.trials import deadlines, exports
+from cogfit_science.trials.roles import (
+    Columns,
+    Role,
+    TrialFormat,
+    Unit,
+    Units,
+    column_of,
+    look_for,
+    named_like,
+    not_found,
+    yes_or_no,
+)
+from cogfit_science.trials.sheet import Labels, Sheet
+from cogfit_science.trials.times import in_seconds, infer_unit
+
+RT = Role(
+    "rt",
+    "Response time; blank, NA, 0 or negative for no response",
+    "rts rtms rtsec responsetime responsetimems reactiontime reactiontimems latency latencyms",
+)
+CORRECT = Role("correct", "Whether the response was right", "iscorrect acc accuracy corr", yes_or_no=True)
+RESPONSE = Role("response", "The response given; with answer, it stands in for correct", "resp choice")
+ANSWER = Role("answer", "The right response", "correctanswer correctresponse correctresp corrans cresp")
+
+_LONGEST = 1e9
+_FEW_CHOICES = 4
+_KEYS = ({"y", "n"}, {"yes", "no"}, {"t", "f"})
+
+
+def find(sheet: Sheet, given: Columns) -> Columns:
+    given = exports.find_part(sheet, given, column_of(look_for(sheet, RT, given))) | given
+    if (rt := given["rt"]) is None:
+        raise not_found(sheet, RT)
+    return {"rt": rt} | find_score(sheet, given)
+
+
+def find_score(sheet: Sheet, given: Columns) -> Columns:
+    # Naming the answer asks for a comparison; otherwise a column of scores comes first.
+    if (given.get("correct") or not given.get("answer")) and (correct := look_for(sheet, CORRECT, given)):
+        if "correct" not in given:
+            _rule_out_answer(sheet, str(correct))
+        return {"correct": correct, "response": given.get("response")}
+    response, answer = look_for(sheet, RESPONSE, given), look_for(sheet, ANSWER, given)
+    if response is None and given.get("answer"):
+        raise not_found(sheet, RESPONSE)
+    if response is None or answer is None:
+        raise not_found(sheet, CORRECT, ", or else name both response and answer")
+    if response == answer:
+        raise InputError("The response and the answer must be different columns.", at=("columns", "answer"))
+    return {"response": response, "answer": answer}
+
+
+def _rule_out_answer(sheet: Sheet, column: str) -> None:
+    """In a yes-or-no task, a column named correct may hold the right response and not the score."""
+    scores = sheet.words(column) - cells.MISSING
+    if scores in _KEYS and any(sheet.words(name) - cells.MISSING == scores for name in named_like(sheet, RESPONSE)):
+        raise InputError(
+            f"{quoted(column)} holds the same values as the responses, so it may be the score or the right "
+            "answer. Name it as correct, or as answer.",
+            at=("columns", "correct"),
+        )
+
+
+def read(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
+    exports.exclude_non_trials(sheet, columns)
+    (rt, unit) = read_rts(sheet, str(columns["rt"]), units)
+    deadline = column_of(columns.get("deadline")) or sheet.deadline
+    missed, limits = np.zeros(len(rt), dtype=bool), {}
+    if deadline:
+        limits["deadline"] = deadlines.read_deadlines(sheet, deadline, unit)
+        missed = deadlines.missed(sheet, rt, limits["deadline"])
+        sheet.kept &= ~missed  # for now, since they need no response and no score
+    sheet.exclude(~(rt > 0), "no response")
+    correct = read_score(sheet, columns)
+    sheet.kept |= missed
+    return {"rt": np.where(missed, np.nan, rt), "correct": correct & ~missed, **limits}, Units(rt=unit)
+
+
+def read_rts(sheet: Sheet, column: str, units: Units) -> tuple[Floats, Unit | None]:
+    rt = sheet.numbers(column)
+    rt[exports.timeouts(sheet, column)] = np.nan
+    sheet.refuse(rt > _LONGEST, column, "is too long for an RT. Is this a column of clock times?")
+    unit = infer_unit(rt[sheet.kept & (rt > 0)], units.rt, "rt")
+    return in_seconds(rt, unit), unit
+
+
+def read_score(sheet: Sheet, columns: Columns) -> Flags:
+    if not (scores := columns.get("correct")):
+        return _compare(sheet, str(columns["response"]), str(columns["answer"]))
+    if response := columns.get("response"):
+        sheet.exclude(sheet.holds(str(response), [None]), "no response")
+    correct, missing = yes_or_no(sheet, CORRECT, scores)
+    sheet.exclude(missing, "not scored")
+    return correct
+
+
+def _compare(sheet: Sheet, response: str, answer: str) -> Flags:
+    given, right = sheet.labels(response), sheet.labels(answer)
+    correct = _same(given, right, cells.folded)
+    # "None" or "." is a response like any other in a task where it can be the answer.
+    words = {cells.folded(level) for level in right.among(sheet.kept & correct)} - {"", "na", "nan"}
+    missing = cells.MISSING - words
+    sheet.exclude(given.where(missing.__contains__), "no response")
+    sheet.exclude(right.where(missing.__contains__), "no answer")
+
+    responses, answers = (set(map(cells.folded, labels.among(sheet.kept))) for labels in (given, right))
+    # Codes such as 1/2 against 0/1 match now and then by accident.
+    shifted = len(responses) == len(answers) <= _FEW_CHOICES and responses != answers
+    if sheet.kept.any() and (shifted or not correct[sheet.kept].any()):
+        raise InputError(
+            f"The responses and the answers seem to be coded differently: {quoted(response)} has "
+            f"{listed(sorted(responses), 6)}, and {quoted(answer)} has {listed(sorted(answers), 6)}. "
+            "Code them alike, or give a column for correct.",
+            at=("columns", "answer"),
+        )
+    if len(near := sheet.rows[sheet.kept & ~correct & _same(given, right, _letters)]):
+        sheet.warnings.append(
+            f"{len(near):,} responses differ from the answer only in accents or punctuation, and count as errors "
+            f"(rows {listed(near.tolist(), 5)})."
+        )
+    return correct
+
+
+def _same(first: Labels, second: Labels, form: Callable[[str], str]) -> Flags:
+    index: dict[str, int] = {}
+    a, b = (np.array([index.setdefault(form(text), len(index)) for text in x.levels])[x.codes] for x in (first, second))
+    same: Flags = a == b
+    return same
+
+
+def _letters(text: str) -> str:
+    decomposed = unicodedata.normalize("NFD", cells.folded(text))
+    return "".join(filter(str.isalnum, decomposed)) if any(map(str.isalpha, text)) else text
+
+
+def number_trials(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
+    rows = np.flatnonzero(sheet.kept)
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    trial = np.zeros(len(groups), dtype=np.int64)
+    trial[rows] = np.arange(len(rows)) - np.searchsorted(groups[rows], groups[rows]) + 1
+    return {"trial": trial}, units
+
+
+def _find_with_deadline(sheet: Sheet, given: Columns) -> Columns:
+    deadline = deadlines.find(sheet, given)
+    return find(sheet, given) | ({"deadline": deadline} if deadline or "deadline" in given else {})
+
+
+ROLES = (RT, CORRECT, RESPONSE, ANSWER)
+_SCHEDULE = TrialFormat((), lambda sheet, given: {}, number_trials)
+CHOICES = TrialFormat((*ROLES, deadlines.DEADLINE), _find_with_deadline, read, _SCHEDULE, censors=True)

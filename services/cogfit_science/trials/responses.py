@@ -1,0 +1,121 @@
+"""Choice trials that also say which response was given and which was right, where the data do."""
+
+from functools import partial
+
+import numpy as np
+
+from cogfit_science.files import cells
+from cogfit_science.numerics.arrays import Flags, Ints, Trials
+from cogfit_science.specs.errors import InputError, listed, quoted
+from cogfit_science.trials import choices
+from cogfit_science.trials.choices import ANSWER, CHOICES, RESPONSE
+from cogfit_science.trials.roles import Columns, TrialFormat, Units, look_for, named_like
+from cogfit_science.trials.sheet import Sheet
+from cogfit_science.trials.variables import natural_order
+
+_RARE = 0.02
+_TELLING = 20  # trials for each response, in which someone who had it would have met it
+_AT = ("model", "responses")
+
+
+def trial_format(given: tuple[str, ...] | None, made_up: tuple[str, ...], most: int) -> TrialFormat:
+    """Unless the responses are `given`, the data decide them. A schedule without answers gets those `made_up`."""
+    schedule = TrialFormat((ANSWER,), _find_answer, partial(_read_schedule, given, made_up, most))
+    return TrialFormat(CHOICES.roles, partial(_find, most), partial(_read, given, most), schedule, censors=True)
+
+
+def _find(most: int, sheet: Sheet, given: Columns) -> Columns:
+    """Responses and answers come before a column of scores, if they are few and coded alike."""
+    found = [[given[r.name]] if r.name in given else named_like(sheet, r, given.values()) for r in (RESPONSE, ANSWER)]
+    if "correct" not in given and all(len(columns) == 1 and columns[0] for columns in found):
+        responses, answers = (sheet.words(str(columns[0])) - cells.MISSING for columns in found)
+        given = given | {"answer": found[1][0]} if answers <= responses and 1 < len(answers) <= most else given
+    return CHOICES.find(sheet, given)
+
+
+def _read(
+    given: tuple[str, ...] | None, most: int, sheet: Sheet, columns: Columns, units: Units, groups: Ints
+) -> tuple[Trials, Units]:
+    trials, units = choices.read(sheet, columns, units, groups)
+    if "answer" not in columns:
+        if given:
+            raise InputError("Name the columns of the response and the answer, or leave this out.", at=_AT)
+        return trials, units
+    response, answer, responded = str(columns["response"]), str(columns["answer"]), ~np.isnan(trials["rt"])
+    sheet.exclude(~responded & sheet.holds(answer, [None]), "no answer")
+    names = given or _usual(sheet, response, answer, responded)
+    if not 1 < len(names) <= most:
+        if len(names) > most:
+            sheet.warnings.append(f"There are over {most} responses, so the race is of the right one and any error.")
+        return trials, units
+    right, chosen = _answers(sheet, answer, names), _codes(sheet, response, names)
+    sheet.exclude(responded & (chosen < 0), f"the response is not one of {listed(names)}")
+    if not given and _in_pairs(sheet, columns, names, right, np.where(responded, chosen, right)):
+        return trials, units
+    labels = np.array([*names, None], dtype=object)
+    return {"answer": labels[right], "response": labels[np.where(responded, chosen, -1)]} | trials, units
+
+
+def _usual(sheet: Sheet, response: str, answer: str, responded: Flags) -> tuple[str, ...]:
+    """Every answer, and any other response that is too common to be a slip of the finger."""
+    given = sheet.labels(response)
+    counts = np.bincount(given.codes[sheet.kept & responded], minlength=len(given.levels))
+    common = [given.levels[code] for code in np.flatnonzero(counts > _RARE * counts.sum())]
+    spelled = {cells.folded(name): name for name in [*common, *sheet.labels(answer).among(sheet.kept)[::-1]]}
+    return tuple(sorted(spelled.values(), key=natural_order))
+
+
+def _codes(sheet: Sheet, column: str, names: tuple[str, ...]) -> Ints:
+    labels, place = sheet.labels(column), {cells.folded(name): code for code, name in enumerate(names)}
+    return np.array([place.get(cells.folded(level), -1) for level in labels.levels])[labels.codes]
+
+
+def _answers(sheet: Sheet, column: str, names: tuple[str, ...]) -> Ints:
+    codes = _codes(sheet, column, names)
+    sheet.refuse(codes < 0, column, f"is not one of the model's responses, {listed(names)}.")
+    return codes
+
+
+def _in_pairs(sheet: Sheet, columns: Columns, names: tuple[str, ...], right: Ints, chosen: Ints) -> bool:
+    """Whether each person has two of more responses, as when keys are counterbalanced."""
+    if len(names) == 2 or not columns.get("participant"):
+        return False
+    people = sheet.labels(str(columns["participant"]))
+    own, met = people.codes[sheet.kept], np.zeros((len(people.levels), len(names)), dtype=bool)
+    met[own, right[sheet.kept]] = met[own, chosen[sheet.kept]] = True
+    if met.sum(axis=1).max() <= 2:
+        return True
+    for person in np.flatnonzero(~met.all(axis=1) & (np.bincount(own, minlength=len(met)) >= _TELLING * len(names))):
+        lacking = listed(np.array(names)[~met[person]].tolist())
+        raise InputError(
+            f"People seem to have different responses: {quoted(people.levels[person])} never has {lacking}. "
+            "Code them alike, fit them apart, or list the responses that everyone had.",
+            at=_AT,
+        )
+    return False
+
+
+def _find_answer(sheet: Sheet, given: Columns) -> Columns:
+    return {"answer": look_for(sheet, ANSWER, given)}
+
+
+def _read_schedule(
+    given: tuple[str, ...] | None,
+    made_up: tuple[str, ...],
+    most: int,
+    sheet: Sheet,
+    columns: Columns,
+    units: Units,
+    groups: Ints,
+) -> tuple[Trials, Units]:
+    if column := columns["answer"]:
+        sheet.exclude(sheet.holds(str(column), [None]), "no answer")
+        names = given or _usual(sheet, str(column), str(column), sheet.kept)
+        if not 1 < len(names) <= most:
+            message = f"A race has 2 to {most} responses, and the schedule's answers are {listed(names)}. List them."
+            raise InputError(message, at=_AT)
+        right = _answers(sheet, str(column), names)
+    else:
+        names, right = made_up, np.random.default_rng(0).integers(len(made_up), size=len(groups))
+    trials, units = choices.number_trials(sheet, columns, units, groups)
+    return trials | {"answer": np.array(names, dtype=object)[right]}, units

@@ -1,0 +1,166 @@
+"""Which column plays which role in a model."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from cogfit_science.files import cells
+from cogfit_science.numerics.arrays import Flags, Ints, Trials
+from cogfit_science.specs.errors import InputError, choices, listed, quoted
+from cogfit_science.specs.fields import Spec, Text, Value, omitted
+from cogfit_science.trials.sheet import Sheet
+
+
+class Marked(Spec):
+    """A yes-or-no role that is yes where `column` holds one of `values`."""
+
+    column: Text
+    values: Annotated[list[Value], Field(min_length=1, max_length=100)]
+
+
+Column = Text | Marked | None
+Columns = dict[str, Column]
+Unit = Literal["s", "ms"]
+ClockUnit = Literal["s", "ms", "min", "h", "d"]
+
+
+class Units(Spec):
+    """A unit left out is inferred where the values leave no doubt."""
+
+    rt: Unit | None = omitted()
+    onset: ClockUnit | None = omitted()
+    """Of onsets and durations."""
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    meaning: str
+    usual: str = ""
+    """Other names that it goes by, between spaces, in lower case and without punctuation."""
+    last_resort: str = ""
+    """Names that count only if no column has a usual one."""
+    yes_or_no: bool = False
+    yes: tuple[str, ...] = ("1",)
+    """Its own words for yes, besides the usual ones; the first is the one to suggest."""
+    no: tuple[str, ...] = ("0",)
+
+
+@dataclass(frozen=True)
+class TrialFormat:
+    """A kind of trial data, which several models may share."""
+
+    roles: tuple[Role, ...]
+    find: Callable[[Sheet, Columns], Columns]
+    """Completes the columns that the spec gives."""
+    read: Callable[[Sheet, Columns, Units, Ints], tuple[Trials, Units]]
+    """A value for every row, in seconds, having excluded the rows of no use. It is given each row's group."""
+    schedule: "TrialFormat | None" = None
+    """The same trials before anyone has responded to them."""
+    censors: bool = False
+    """Whether its models allow for deadlines, and for a window on the RTs."""
+    history: bool = False
+    """Whether a trial bears on later ones even if it is not scored. `read` then gives `scored`."""
+    chance_by: str | None = None
+    """For two choices: the column of trials within each of whose levels a person must beat chance."""
+    most_trials: int = 10_000_000
+    """For one simulated person."""
+
+    def check_deadline(self, deadline: float | str | None) -> None:
+        if deadline is not None and not self.censors:
+            raise InputError("This model takes no deadline. It may have an option of its own.", at=("deadline",))
+
+
+PARTICIPANT = Role(
+    "participant",
+    "Who did the trial; null if the file holds one person",
+    "participants participantid participantnr participantnumber subject subjects subjectid subjectnr "
+    "subjectnumber subj subjid subjidx sub subid pp ppn ppt pid person userid prolificpid workerid",
+    last_resort="id runid sourcefile",
+)
+STUDY = Role("study", "Marks trials that are never scored", "isstudy studytrial", yes_or_no=True)
+
+
+def column_of(column: Column) -> str | None:
+    return column.column if isinstance(column, Marked) else column
+
+
+def existing(sheet: Sheet, name: str, *at: str | int) -> str:
+    """The column that a spec names, in whatever letter case if that leaves no doubt."""
+    columns = sheet.dataset.columns
+    alike = [name] if name in columns else [c for c in columns if cells.folded(c) == cells.folded(name)]
+    if len(alike) != 1:
+        raise InputError(f"The data have no column {quoted(name)}. {choices(name, columns)}", at=at)
+    return alike[0]
+
+
+def check_given(sheet: Sheet, roles: tuple[Role, ...], given: Mapping[str, Column]) -> Columns:
+    by_name = {role.name: role for role in roles}
+    checked: Columns = {}
+    for name, column in given.items():
+        if name not in by_name:
+            raise InputError(f"There is no role {quoted(name)}. {choices(name, by_name)}", at=("columns", name))
+        if not isinstance(column, Marked):
+            checked[name] = None if column is None else existing(sheet, column, "columns", name)
+        elif by_name[name].yes_or_no:
+            checked[name] = Marked(column=existing(sheet, column.column, "columns", name), values=column.values)
+        else:
+            raise InputError(f"The role {name} takes just a column's name.", at=("columns", name))
+    return checked
+
+
+def named_like(sheet: Sheet, role: Role, taken: Collection[Column] = ()) -> list[str]:
+    """The columns that have a role's own name or, if none has, a usual one."""
+    free = [name for name in sheet.dataset.columns if name not in taken]
+    # "RT (ms)" is rt, and so is a second column of that name, "rt (2)".
+    plain = {name: re.sub(r"\(.*\)|\[.*]|[\W_]", "", name.casefold()) for name in free}
+    for names in ([role.name.replace("_", "")], role.usual.split(), role.last_resort.split()):
+        if found := [name for name in free if plain[name] in names]:
+            return found
+    return []
+
+
+def look_for(sheet: Sheet, role: Role, given: Columns) -> Column:
+    """The column given for a role, or else the one that is named like it."""
+    if role.name in given:
+        return given[role.name]
+    found = named_like(sheet, role, given.values())
+    if len(found) > 1:
+        message = f"More than one column could be {role.name}: {listed(found)}. Name the right one."
+        raise InputError(message, at=("columns", role.name))
+    return found[0] if found else None
+
+
+def not_found(sheet: Sheet, role: Role, advice: str = "") -> InputError:
+    message = f"No column was found for {role.name}. Name one of {listed(sheet.dataset.columns, most=40)}{advice}."
+    if row := sheet.dataset.read.header_row:
+        message += f" (These are row {row}; the read option header_row picks another.)"
+    return InputError(message, at=("columns", role.name))
+
+
+def yes_or_no(sheet: Sheet, role: Role, column: str | Marked) -> tuple[Flags, Flags]:
+    """The rows that say yes, and those that say nothing."""
+    if isinstance(column, Marked):
+        yes = sheet.holds(column.column, column.values)
+        if not yes.any():
+            levels = listed(sheet.labels(column.column).levels)
+            message = f"No row holds {listed(column.values)}. The column {quoted(column.column)} has {levels}."
+            raise InputError(message, at=("columns", role.name, "values"))
+        return yes, sheet.holds(column.column, [None]) & ~yes
+
+    labels = sheet.labels(column)
+    spellings = {*cells.YES, *role.yes}, {*cells.NO, *role.no}, cells.MISSING
+    yes, no, missing = (labels.where(words.__contains__) for words in spellings)
+    way_out = f'say which values mean yes: "{role.name}": {{"column": {quoted(column)}, "values": [...]}}.'
+    way_out = way_out.replace("'", '"')
+    sheet.refuse(
+        ~(yes | no | missing), column, f"is not a yes or a no. Use {role.yes[0]} and {role.no[0]}, or {way_out}"
+    )
+    if np.any(labels.where("0".__eq__) & sheet.kept):
+        doubt = f"stands beside 0, so it may mean a miss. Leave out such rows with select.where, or {way_out}"
+        sheet.refuse(labels.where("-1".__eq__), column, doubt)
+    return yes, missing

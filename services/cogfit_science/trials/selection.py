@@ -1,0 +1,251 @@
+"""From a dataset to groups of trials: the columns, the filters, and an account of every row left out."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from cogfit_science.files import cells
+from cogfit_science.files.table import SOURCE_FILE, Dataset
+from cogfit_science.numerics.arrays import Flags, Ints, Trials, scored
+from cogfit_science.specs.errors import InputError, listed, quoted
+from cogfit_science.specs.fields import LONGEST_TEXT
+from cogfit_science.trials import exports
+from cogfit_science.trials.chance import exclude_at_chance
+from cogfit_science.trials.roles import (
+    PARTICIPANT,
+    STUDY,
+    Column,
+    Columns,
+    TrialFormat,
+    check_given,
+    column_of,
+    existing,
+    look_for,
+    not_found,
+    yes_or_no,
+)
+from cogfit_science.trials.sheet import Labels, Sheet
+from cogfit_science.trials.spec import Select, TrialsSpec, Where
+from cogfit_science.trials.tables import to_table
+from cogfit_science.trials.variables import Wanted, read_for_model
+
+ONE_PERSON = "1"
+_OUTCOMES = ("rt", "correct", "response")
+_SUMMARIES = ("average", "grand total", "mean", "median", "sd", "sum", "total")
+
+
+@dataclass(frozen=True)
+class Selection:
+    resolved: TrialsSpec
+    keys: pa.Table
+    """The participant and the `by` columns of each group."""
+    sizes: Ints
+    """How many rows each group has in `trials`, where they come in turn."""
+    trials: pa.Table
+    roles: list[str]
+    """The columns of `trials` that the model takes."""
+    excluded: pa.Table
+    warnings: list[str]
+
+
+def select_trials(
+    dataset: Dataset,
+    form: TrialFormat,
+    spec: TrialsSpec,
+    reserved: set[str],
+    wanted: Mapping[str, Wanted] | None = None,
+) -> Selection:
+    """`reserved` are the names that the task's tables need, and `wanted` the variables of the model's formulas."""
+    form.check_deadline(spec.deadline)
+    sheet = Sheet(dataset, None if isinstance(spec.deadline, str) else spec.deadline)
+    named = {"deadline": existing(sheet, spec.deadline, "deadline")} if isinstance(spec.deadline, str) else {}
+    columns = _find_columns(sheet, form, spec.columns | named)
+    select = _complete(spec.select, form)
+    by = _check_by(sheet, spec.by)
+
+    exclude_furniture(sheet, columns)
+    apply_where(sheet, select.where, "select", "where")
+    if study := columns["study"]:
+        rows = yes_or_no(sheet, STUDY, study)[0]
+        sheet.exclude(rows, "study trial", asked="study" in spec.columns, remembered=form.history)
+    factors = {"participant": _factor(sheet, column_of(columns["participant"]))}
+    factors |= {name: _factor(sheet, column) for name, column in by.items()}
+    groups, firsts = number_groups(list(factors.values()), sheet.kept)
+
+    values, units = form.read(sheet, columns, spec.units, groups)
+    exports.warn_of_practice(sheet, {cells.folded(name) for name in (*select.where, *by, *(wanted or ()))})
+    _warn_of_pooling(sheet, factors["participant"], columns["participant"], by)
+    own = {"participant", "reason", "rt_min", "rt_max", *sheet.places(firsts), *values}
+    _check_reserved(spec.by, reserved | own)
+    if wanted:
+        _check_variables(wanted, columns, by)
+        counted = sheet.kept & scored(values) & (sheet.reasons.codes == 0)
+        taken = own | {"scored", "fold", "trial", *(role.name for role in form.roles), *_OUTCOMES}
+        values = read_for_model(sheet, wanted, values, taken, counted) | values
+        sheet.kept &= form.history | (sheet.reasons.codes == 0)
+    if window := select.rt:
+        outside = (values["rt"] < window[0]) | (values["rt"] > window[1])
+        sheet.exclude(outside, f"rt outside {window[0]:g} to {window[1]:g} s", asked=True, remembered=form.history)
+        if select.renormalize:
+            values |= {"rt_min": np.full(len(groups), window[0]), "rt_max": np.full(len(groups), window[1])}
+    if form.history:
+        values["scored"] = scored(values) & (sheet.reasons.codes == 0)
+    people = Labels(factors["participant"].levels, factors["participant"].codes[firsts])
+    enough = _screen(sheet, select, form, values, groups, people)
+    if not (sheet.kept & scored(values)).any():
+        counts = np.bincount(sheet.reasons.codes, minlength=len(sheet.reasons.levels))
+        why = "; ".join(f"{r} ({n:,})" for r, n in zip(sheet.reasons.levels[1:], counts[1:], strict=True) if n)
+        raise InputError(f"No trials are left. Rows left out: {why or 'none'}.", at=("select",))
+
+    def labelled(rows: Ints) -> dict[str, pa.Array]:
+        return {name: labels.texts(rows) for name, labels in factors.items()}
+
+    kept, dropped = np.flatnonzero(sheet.kept), np.flatnonzero(sheet.reasons.codes)
+    kept = kept[np.argsort(groups[kept], kind="stable")]
+    sizes = np.bincount(groups[kept], minlength=len(firsts))[enough]
+    return Selection(
+        resolved=TrialsSpec(columns=columns, units=units, by=spec.by, select=select, deadline=spec.deadline),
+        keys=pa.table(labelled(firsts[enough])),
+        sizes=sizes,
+        trials=to_table({k: v[kept] for k, v in values.items()}, sheet.places(kept) | labelled(kept)),
+        roles=list(values),
+        excluded=pa.table({**sheet.places(dropped), **labelled(dropped), "reason": sheet.reasons.texts(dropped)}),
+        warnings=sheet.warnings,
+    )
+
+
+def _warn_of_pooling(sheet: Sheet, people: Labels, column: Column, by: dict[str, str]) -> None:
+    """A program's default number for the participant is often left as it is."""
+    is_one = column and not by and SOURCE_FILE in sheet.dataset.columns and len(people.among(sheet.kept)) == 1
+    if is_one and (files := len(sheet.labels(SOURCE_FILE).among(sheet.kept))) > 1:
+        message = f"All {files:,} files name the same participant, and are fitted as one."
+        sheet.warnings.append(f"{message} If they are of different people, give {SOURCE_FILE} as participant.")
+
+
+def _complete(select: Select, form: TrialFormat) -> Select:
+    if select.above_chance and not form.chance_by:
+        raise InputError("This model has no test against chance.", at=("select", "above_chance"))
+    if select.renormalize and not form.censors:
+        raise InputError("This model cannot allow for a window.", at=("select", "renormalize"))
+    applies = {"above_chance": form.chance_by, "renormalize": form.censors and select.rt}
+    return select.model_copy(update={name: getattr(select, name) is not False for name in applies if applies[name]})
+
+
+def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:
+    given = check_given(sheet, (PARTICIPANT, *form.roles, STUDY), named)
+    columns = {"participant": look_for(sheet, PARTICIPANT, given), **form.find(sheet, given)}
+    # Pooling people unasked would give a wrong result, so any unclaimed column leaves a doubt. A bare
+    # schedule has no responses to pool.
+    unclaimed = set(sheet.dataset.columns) - set(map(column_of, columns.values()))
+    is_unsure = columns["participant"] is None and "participant" not in given and unclaimed and form.schedule
+    if is_unsure and not exports.is_one_run(sheet):
+        raise not_found(sheet, PARTICIPANT, ", or give null if the file holds one person")
+    study = look_for(sheet, STUDY, given)
+    if isinstance(study, str) and "study" not in given:
+        # A column of that name more often says which study a row is from.
+        words = sheet.words(study) - cells.MISSING
+        study = study if words & cells.NO and words <= cells.YES | cells.NO else None
+    return columns | {"study": study}
+
+
+def _check_by(sheet: Sheet, named: list[str]) -> dict[str, str]:
+    """Each factor's column. Results spell a factor as the spec does."""
+    by: dict[str, str] = {}
+    for index, name in enumerate(named):
+        column = existing(sheet, name, "by", index)
+        if column in by.values():
+            raise InputError(f"{quoted(name)} is given twice.", at=("by", index))
+        by[name] = column
+    return by
+
+
+def _check_reserved(by: list[str], reserved: set[str]) -> None:
+    for index, name in enumerate(by):
+        if name in reserved:
+            advice = "Fits are always by participant." if name == "participant" else "Rename it in the file."
+            raise InputError(f"The results have a column {quoted(name)} of their own. {advice}", at=("by", index))
+
+
+def _check_variables(wanted: Mapping[str, Wanted], columns: Columns, by: dict[str, str]) -> None:
+    outcomes = {cells.folded(column_of(columns.get(role)) or role) for role in _OUTCOMES}
+    for name, own in wanted.items():
+        if cells.folded(name) in outcomes:
+            raise InputError(f"{quoted(name)} is what the model predicts, so no parameter can depend on it.", at=own.at)
+        if cells.folded(name) in map(cells.folded, by):
+            raise InputError(f"{quoted(name)} is in by, so each fit has only one level of it.", at=own.at)
+
+
+def exclude_furniture(sheet: Sheet, columns: Columns) -> None:
+    """The rows that joining files, or summing in a spreadsheet, leaves among the trials."""
+    sheet.exclude(sheet.rows == 0, "the file has no rows")
+    headings = [sheet.equals(name, name) for name in map(column_of, columns.values()) if name]
+    if headings:
+        sheet.exclude(np.logical_and.reduce(headings), "a repeat of the header")
+    first = sheet.dataset.columns[0]
+    for text in sheet.dataset.cells[first][-5:].to_pylist():
+        if cells.folded(text).rstrip(":") in _SUMMARIES and (rows := sheet.equals(first, text)).sum() == 1:
+            sheet.exclude(rows, "a summary row")
+
+
+def apply_where(sheet: Sheet, where: Where, *at: str) -> None:
+    for name, values in where.items():
+        column = existing(sheet, name, *at, name)
+        wanted = sheet.holds(column, values)
+        if not wanted.any():
+            levels = listed(sheet.labels(column).levels)
+            message = f"No row holds {listed(values)}. The column {quoted(column)} has {levels}."
+            raise InputError(message, at=(*at, name))
+        present = sheet.words(column)
+        if absent := [v for v in values if isinstance(v, str) and cells.folded(v) not in present]:
+            sheet.warnings.append(f"{'.'.join(at)} asks for {listed(absent)} in {quoted(column)}, which no row has.")
+        sheet.exclude(~wanted, f"{column} not selected", asked=True)
+
+
+def _factor(sheet: Sheet, column: str | None) -> Labels:
+    if column is None:
+        return Labels([ONE_PERSON], np.zeros(len(sheet.rows), dtype=np.int64))
+    labels = sheet.labels(column)
+    sheet.exclude(sheet.equals(column, ""), f"{column} is blank")
+    sheet.refuse(labels.where(lambda text: len(text) > LONGEST_TEXT), column, f"is over {LONGEST_TEXT} characters.")
+    levels = labels.among(sheet.kept)
+    spellings = Counter(map(cells.folded, levels))
+    if alike := [level for level in levels if spellings[cells.folded(level)] > 1]:
+        sheet.warnings.append(f"{quoted(column)} has labels that look alike, and are kept apart: {listed(alike)}.")
+    return labels
+
+
+def number_groups(factors: list[Labels], rows: Flags) -> tuple[Ints, Ints]:
+    """Each row's group, in the order in which labels first appear, and the first row of each group."""
+    indices = np.flatnonzero(rows)
+    numbers = firsts = np.zeros(len(indices), dtype=np.int64)
+    for labels in factors:
+        combined = numbers * len(labels.levels) + labels.codes[indices]
+        _, firsts, numbers = np.unique(combined, return_index=True, return_inverse=True)
+    groups = np.zeros(len(rows), dtype=np.int64)
+    groups[indices] = numbers
+    return groups, indices[firsts]
+
+
+def _screen(sheet: Sheet, select: Select, form: TrialFormat, values: Trials, groups: Ints, people: Labels) -> Flags:
+    """Exclude the groups that are under a minimum or at chance, and return which remain. `people` is by group."""
+    enough, counted = np.ones(len(people.codes), dtype=bool), sheet.kept & scored(values)
+    if not counted.any():
+        return enough
+    for least, what in ((select.min_trials, "trials"), (select.min_errors, "errors")):
+        if least:
+            counts = np.bincount(
+                groups[counted & ~values["correct"] if what == "errors" else counted], None, len(enough)
+            )
+            enough &= counts >= least
+            sheet.exclude((counts < least)[groups], f"fewer than {least} {what}", asked=True)
+    if not enough.all():
+        sheet.warnings.append(f"{(~enough).sum():,} of {len(enough):,} groups left out by the minimums in select.")
+    if select.above_chance and form.chance_by:
+        enough &= ~exclude_at_chance(sheet, values, form.chance_by, groups, people)
+    if select.scope == "participant":
+        enough &= ~np.isin(people.codes, people.codes[~enough])
+        sheet.exclude(~enough[groups], "another of the participant's groups was left out", asked=True)
+    return enough

@@ -1,0 +1,171 @@
+"""A dataset while a job reads it: typed columns, and the rows left out so far with the reason for each."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogfit_science.files import cells
+from cogfit_science.files.table import FILE, ROW, Dataset, Decimal
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+from cogfit_science.specs.errors import InputError, quoted
+from cogfit_science.specs.fields import Value
+
+_CELLS_AT_ONCE = 500_000
+
+
+class Labels(NamedTuple):
+    """A column as its distinct texts, in order of first appearance, and each row's index into them."""
+
+    levels: list[str]
+    codes: Ints
+
+    def where(self, test: Callable[[str], bool]) -> Flags:
+        """The rows whose text, in folded form, passes the test."""
+        return np.array([test(cells.folded(level)) for level in self.levels], dtype=bool)[self.codes]
+
+    def among(self, rows: Flags) -> list[str]:
+        return [self.levels[code] for code in np.flatnonzero(np.bincount(self.codes[rows]))]
+
+    def texts(self, rows: Ints) -> pa.Array:
+        return pa.array(self.levels, pa.string()).take(self.codes[rows])
+
+
+class Sheet:
+    """Only rows that are still kept have to make sense, so a filter can take out what is not a trial."""
+
+    def __init__(self, dataset: Dataset, deadline: float | None = None) -> None:
+        """`deadline` is that of every row, in seconds, where a spec gives one."""
+        if dataset.is_archive:
+            raise InputError(
+                "This dataset was taken for an archive of scans, which only the task connectome reads. "
+                "If it holds tables, upload it with the read option files, such as '*.csv'."
+            )
+        self.dataset, self.deadline = dataset, deadline
+        self.rows: Ints = dataset.cells[ROW].to_numpy()
+        self.kept: Flags = np.ones(len(self.rows), dtype=bool)
+        self.reasons = Labels(["kept"], np.zeros(len(self.rows), dtype=np.int64))
+        self.warnings: list[str] = []
+        self._encoded: dict[str, pa.DictionaryArray] = {}
+        self._labels: dict[str, Labels] = {}
+
+    def exclude(self, rows: Flags, reason: str, *, asked: bool = False, remembered: bool = False) -> None:
+        """Leave rows out, with a warning unless the spec `asked` for it.
+
+        Rows that are `remembered` are not scored, but stay kept as the history of later trials.
+        """
+        rows = rows & self.kept
+        if count := int(rows.sum()):
+            self.kept &= ~rows | remembered
+            self.reasons.codes[rows] = len(self.reasons.levels)
+            self.reasons.levels.append(reason)
+            if not asked:
+                self.warnings.append(f"{count:,} of {len(rows):,} rows left out: {reason}.")
+
+    def refuse(self, rows: Flags, column: str, expected: str) -> None:
+        """Raise for the first of these rows that is still kept, if any is."""
+        if len(wrong := np.flatnonzero(rows & self.kept)):
+            cell = quoted(self.dataset.cells[column][int(wrong[0])].as_py())
+            others = f" {len(wrong) - 1:,} later rows have the same fault." if len(wrong) > 1 else ""
+            error = InputError(f"{cell} {expected}{others}", row=int(self.rows[wrong[0]]), column=column)
+            raise error.within(place[0].as_py()) if (place := self.places(wrong[:1]).get("file")) else error
+
+    def places(self, rows: Ints) -> dict[str, pa.Array]:
+        """Where rows are to be found in what was uploaded."""
+        cells = self.dataset.cells
+        return ({"file": cells[FILE].take(rows)} if FILE in cells.column_names else {}) | {"row": self.rows[rows]}
+
+    def labels(self, column: str) -> Labels:
+        if column not in self._labels:
+            encoded = self._encode(column)
+            texts = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
+            index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+            codes = np.array([index[text] for text in texts])[encoded.indices.to_numpy()]
+            self._labels[column] = Labels(list(index), codes)
+        return self._labels[column]
+
+    def words(self, column: str) -> set[str]:
+        """Every text in a column, in folded form."""
+        return set(map(cells.folded, self.labels(column).levels))
+
+    def equals(self, column: str, text: str) -> Flags:
+        same: Flags = pc.equal(self.dataset.cells[column], text).to_numpy()
+        return same
+
+    def starts_with(self, column: str, pattern: str) -> bool:
+        """Whether any cell does."""
+        return bool(pc.any(pc.match_substring_regex(self._encode(column).dictionary, f"^{pattern}")).as_py())
+
+    def holds(self, column: str, values: Iterable[Value]) -> Flags:
+        """The rows that hold any of the values, however the file spells it."""
+        spellings: set[str] = set()
+        numbers: list[float] = []
+        for value in values:
+            if value is None:
+                spellings |= cells.MISSING
+            elif isinstance(value, bool):
+                spellings |= cells.YES if value else cells.NO
+            elif isinstance(value, str):
+                spellings.add(cells.folded(value))
+            else:
+                numbers.append(value)
+        found = self.labels(column).where(spellings.__contains__)
+        return found | np.isin(self._parse(column), numbers) if numbers else found
+
+    def numbers(self, column: str) -> Floats:
+        """NaN where a cell is missing."""
+        numbers, encoded = self._parse(column), self._encode(column)
+        codes = encoded.indices.to_numpy()
+        odd = np.unique(codes[np.isnan(numbers) & self.kept])
+        texts = encoded.dictionary.take(odd).to_pylist()
+        wrong = odd[[cells.folded(text) not in cells.MISSING for text in texts]]
+        expected = f"is not a number such as 0{self._decimal(column)}52. Leave a missing value blank, or write NA."
+        self.refuse(np.isin(codes, wrong), column, expected)
+        return numbers
+
+    def matrix(self, columns: Sequence[str]) -> Floats:
+        """The kept rows of any number of columns, with NaN where a cell is missing."""
+        table, kept = self.dataset.cells.select(columns), np.flatnonzero(self.kept)
+        numbers, step = np.empty((len(columns), len(kept))), max(_CELLS_AT_ONCE // len(self.rows), 1)
+        decimal = self._decimal(columns[0]) if columns else "."
+        for first in range(0, len(columns), step):
+            part = table.select(range(first, min(first + step, len(columns))))
+            texts = pa.concat_arrays([chunk for column in part.columns for chunk in column.chunks])
+            texts = texts if self.kept.all() else texts.filter(np.tile(self.kept, part.num_columns))
+            values, wrong = cells.parse_many(texts, decimal)
+            if wrong.any():
+                column, row = divmod(int(wrong.argmax()), len(kept))
+                expected = "is not a number. Leave the column out, or write NA for a missing value."
+                self.refuse(np.arange(len(self.rows)) == kept[row], columns[first + column], expected)
+            numbers[first : first + step] = values.reshape(part.num_columns, -1)
+        return numbers.T
+
+    def _encode(self, column: str) -> pa.DictionaryArray:
+        if column not in self._encoded:
+            texts = self.dataset.cells[column].combine_chunks()
+            if column.endswith((".rt", ".keys")):  # PsychoPy may write one key press as a list
+                texts = pc.replace_substring_regex(texts, r"^\['?([^,']+)'?\]$", r"\1")
+            self._encoded[column] = texts.dictionary_encode()
+        return self._encoded[column]
+
+    def _parse(self, column: str) -> Floats:
+        encoded = self._encode(column)
+        codes: Ints = encoded.indices.to_numpy()
+        return cells.parse_many(encoded.dictionary, self._decimal(column))[0][codes]
+
+    def _decimal(self, column: str) -> Decimal:
+        if self.dataset.read.decimal:
+            return self.dataset.read.decimal
+        encoded = self._encode(column)
+        if marks := cells.decimal_marks(encoded.dictionary):
+            return "." if "." in marks else ","
+        # Every mark is followed by three digits. Beside numbers such as 987, it may be grouping them.
+        mark: Decimal = "," if cells.thousands(encoded.dictionary, ",").any() else "."
+        doubtful = cells.thousands(encoded.dictionary, mark)
+        if (cells.parse_numbers(encoded.dictionary, mark)[~doubtful] >= 100).any():
+            expected = 'may be a decimal or thousands. Upload the file with the read option "decimal".'
+            self.refuse(doubtful[encoded.indices.to_numpy()], column, expected)
+        return mark

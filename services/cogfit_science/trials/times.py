@@ -1,0 +1,38 @@
+"""The units of RTs and onsets."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.specs.errors import InputError
+from cogfit_science.trials.roles import ClockUnit, Unit
+
+U = TypeVar("U", bound=ClockUnit)
+
+PLAUSIBLE_MEDIAN = (0.03, 150.0)
+"""In seconds, of RTs and of the times between events. Outside it, they are taken to be in another unit."""
+
+_SURELY_SECONDS, _SURELY_MILLISECONDS = 30, 100
+_MEASURES = {"rt": "RT", "onset": "time between onsets"}
+
+
+def infer_unit(times: Floats, given: U | None, role: str) -> U | Unit | None:
+    if not len(times):
+        return given
+    median, what, at = float(np.median(times)), f"The median {_MEASURES[role]}", ("units", role)
+    if given is None and _SURELY_SECONDS < median < _SURELY_MILLISECONDS:
+        raise InputError(f"{what} is {median:g}, which leaves its unit in doubt. Give 's' or 'ms'.", at=at)
+    usual: Unit = "s" if median <= _SURELY_SECONDS else "ms"
+    (lowest, highest), unit = PLAUSIBLE_MEDIAN, given or usual
+    if not lowest <= in_seconds(np.array(median), unit) <= highest:
+        raise InputError(
+            f"{what} would be {median:g} {unit}, but it must lie from {lowest:g} to {highest:g} s. "
+            "Check the unit and the column.",
+            at=at,
+        )
+    return unit
+
+
+def in_seconds(times: Floats, unit: ClockUnit | None) -> Floats:
+    return times / 1000 if unit == "ms" else times * {"min": 60, "h": 3600, "d": 86_400}.get(unit or "s", 1)

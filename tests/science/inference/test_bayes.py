@@ -1,0 +1,225 @@
+"""The hierarchical method: its density against a plain statement of it, and its results against the truth."""
+
+import arviz
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from cogfit_jobs.in_process import run_job
+from cogfit_jobs.submit import parse
+from cogfit_science.design.design import Designer
+from cogfit_science.design.model import evaluate
+from cogfit_science.inference.bayes import draws
+from cogfit_science.inference.bayes.geometry import locate
+from cogfit_science.inference.bayes.posterior import Posterior
+from cogfit_science.inference.protocol import People
+from cogfit_science.reporting.drawing import Lookup, render
+from cogfit_science.specs.errors import InputError
+from cogfit_science.tasks.compare import loo
+from cogfit_science.tasks.registry import TASKS
+from cogfit_science.trials.tables import from_table
+
+BAYES = {"name": "bayes"}
+SHORT = BAYES | {"chains": 2, "draws": 60, "retries": 0}
+FORMULAS = {"m": {"formula": "~ match + load * group + age"}}
+
+
+@pytest.fixture(scope="module")
+def study():
+    """Load raises m by 0.2, and by 0.3 more in group b; a year adds 0.02."""
+    rng, count = np.random.default_rng(4), 16
+    ages, groups = rng.uniform(20, 60, count).round(1), np.arange(count) % 2
+    values = {
+        "m:intercept": -1 + 0.02 * ages + rng.normal(0, 0.1, count),
+        "m:match[true]": rng.normal(-0.7, 0.1, count),
+    }
+    values |= {"m:load[low]": rng.normal(0.2 + 0.3 * groups, 0.05), "s": rng.lognormal(-0.7, 0.1, count), "t0": 0.3}
+    table = pd.DataFrame({"participant": range(count), **values}).to_csv(index=False).encode()
+    model = {"name": "lnr", "parameters": {"m": {"formula": "~ match + load"}}}
+    trials = (
+        run_job("simulate", model=model, values=table, trials=80, factors={"load": ["high", "low"]})
+        .tables["trials"]
+        .to_pandas()
+    )
+    people = trials.participant.astype(int)
+    return trials.assign(age=ages[people], group=np.array(["a", "b"])[groups[people]]).to_csv(index=False).encode()
+
+
+@pytest.fixture(scope="module")
+def fitted(study):
+    return run_job("fit", data=study, model={"name": "lnr", "parameters": FORMULAS}, method=BAYES | {"draws": 300})
+
+
+def population(job):
+    return {f"{row['parameter']}:{row['term']}": row for row in job.rows("population")}
+
+
+def test_effects_within_and_between_people_are_found(fitted):
+    truth = {"m:match[true]": -0.7, "m:load[low]": 0.2, "m:load[low]:group[b]": 0.3, "m:group[b]": 0, "m:age": 0.02}
+    truth |= {"m:intercept": -1, "s:intercept": -0.7, "t0:intercept": np.log(0.3)}
+    assert fitted.spec["method"]["between"] == ["age", "group"]
+    assert population(fitted).keys() == truth.keys()
+    for name, row in population(fitted).items():
+        assert abs(row["estimate"] - truth[name]) < 3 * row["se"], row
+        assert (row["rhat"] < 1.01, row["ess"] >= 400, row["status"]) == (True, True, "estimated")
+    assert population(fitted)["m:age"]["lower"] > 0
+    assert [row["term"] for row in fitted.rows("population_sds")] == [
+        "intercept",
+        "match[true]",
+        "load[low]",
+        "intercept",
+        "intercept",
+    ]
+    assert all(row["estimate"] is not None for table in ("estimates", "coefficients") for row in fitted.rows(table))
+
+
+def test_arviz_opens_the_draws_and_agrees(fitted, tmp_path):
+    (tmp_path / "draws.nc").write_bytes(fitted.files["draws.nc"])
+    opened, table = arviz.from_netcdf(tmp_path / "draws.nc"), fitted.tables["population"].to_pandas()
+    assert arviz.rhat(opened, var_names=["mean"])["mean"].values == pytest.approx(table.rhat)
+    assert arviz.ess(opened, var_names=["mean"])["mean"].values == pytest.approx(table.ess, rel=0.02)
+    own = [row["estimate"] for row in fitted.rows("estimates") if row["parameter"] == "s"]
+    assert opened["posterior"]["individual"].sel(own_term="s").median(("chain", "draw")).values == pytest.approx(own)
+    for name in fitted.figures:
+        assert b"<svg" in render(
+            TASKS["fit"].figures[name], Lookup(fitted.spec, fitted.tables.get, fitted.files.get), "svg"
+        )
+
+
+def posterior_of(job):
+    spec, trials = parse(job.spec), job.tables["trials"]
+    designer, names = Designer(spec.model), job.tables["fits"]["participant"].to_pylist()
+    each = [designer(from_table(trials.filter(np.array(trials["participant"]) == name))) for name in names]
+    return Posterior(spec.method, People(names, designer(from_table(trials))[0], each))
+
+
+def test_the_density_is_the_stated_one_in_any_chart():
+    """In the terms' own coordinates, with the Jacobian by finite differences."""
+    people = run_job("simulate", model={"name": "actr_lba"}, participants=3, trials=40)
+    model = {"name": "actr_lba", "parameters": {name: {"fixed": 1} for name in ("sigma_c", "sigma_f")}}
+    job = run_job("fit", data=(people, "trials"), model=model, method=SHORT)
+    posterior, rng = posterior_of(job), np.random.default_rng(0)
+    geometry, lower = locate(posterior, rng), np.tril_indices(4, -1)
+    assert geometry.warps[:, 2:].any()
+
+    def natural(point):
+        posterior.density(geometry.chart, point)
+        sds = np.linalg.norm(posterior.root, axis=1)
+        medians = [*point[:2], 1 / (1 + np.exp(-point[2])), np.exp(point[3])]
+        return np.concatenate(
+            [medians, sds, (posterior.root @ posterior.root.T / np.outer(sds, sds))[lower], posterior.us.ravel()]
+        )
+
+    def stated(point):
+        medians, sds, entries, us = np.split(natural(point), [4, 8, 14])
+        correlations = np.eye(4)
+        correlations[lower] = correlations.T[lower] = entries
+        total = stats.norm.logpdf(medians[[0, 1, 3]], [0, -1, 0.5], [2.5, 2.5, 2]).sum() + stats.beta.logpdf(
+            medians[2], 2, 2
+        )
+        total += stats.halfnorm.logpdf(sds, scale=list(job.spec["method"]["sds"].values())).sum()
+        total += np.linalg.slogdet(correlations)[1]
+        for (design, trials), u in zip(posterior.people.each, us.reshape(3, 4), strict=True):
+            total += stats.multivariate_normal.logpdf(u, point[:4], correlations * np.outer(sds, sds))
+            values = np.array([u[0], u[1], 1, 1, 1, 1 / (1 + np.exp(-u[2])), np.exp(u[3]), 0.01])
+            total += evaluate(design.kernels.loglik, values, design.likelihood(trials).data)[0]
+        return total + np.linalg.slogdet([(natural(point + h) - natural(point - h)) / 2e-5 for h in nudges])[1]
+
+    points = geometry.start + 0.4 * rng.standard_normal((4, len(geometry.start)))
+    nudges = 1e-5 * np.eye(points.shape[1])
+    assert np.ptp([posterior.density(geometry.chart, point)[0] - stated(point) for point in points]) < 1e-3
+    for point in points:
+        ahead, behind = (
+            np.array([posterior.density(geometry.chart, point + k * h)[0] for h in nudges]) for k in (1, -1)
+        )
+        assert posterior.density(geometry.chart, point)[1] == pytest.approx((ahead - behind) / 2e-5, rel=1e-3, abs=1e-3)
+
+
+def test_a_short_run_says_first_that_it_has_not_converged_and_repeats_exactly(study):
+    model = {"name": "lnr", "parameters": {"s": {"fixed": 0.5, "formula": "~ load"}}}
+    first, again = (run_job("fit", data=study + b"x,,,,,,,,\n", model=model, method=SHORT) for _ in range(2))
+    assert first.warnings[0].startswith("The run has not converged")
+    assert "Raise method.draws" in first.warnings[0]
+    assert not any(row["converged"] for row in first.rows("fits"))
+    assert {row["status"] for row in first.rows("estimates") if row["load"] == "high"} == {"fixed"}
+    assert first.tables == again.tables
+
+
+def test_a_run_that_falls_short_is_doubled_as_often_as_it_may(study):
+    job = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT | {"draws": 50, "retries": 1})
+    assert (job.units, [row["draws"] for row in job.rows("sampler")]) == (5, [100, 100])
+    assert job.warnings[0].startswith("The run has not converged")
+
+
+def test_a_spec_overrides_the_priors(study):
+    parameters = {"m": {"formula": "~ match + load"}, "s": {"prior": {"lognormal": [0, 0.001]}}}
+    method = SHORT | {"effects": {"m:load[low]": {"normal": [-1, 0.001]}}, "sds": {"t0": 0.001}, "correlations": False}
+    job = run_job("fit", data=study, model={"name": "lnr", "parameters": parameters}, method=method)
+    found = population(job)
+    assert (found["m:load[low]"]["estimate"], found["s:intercept"]["natural"]) == pytest.approx((-1, 1), abs=0.01)
+    assert found["m:load[low]"]["status"] == "prior"
+    assert job.rows("population_sds")[-1]["upper"] < 0.01
+    assert "population_correlations" not in job.tables
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"by": ["load"]}, "fits everyone at once"),
+        ({"select": {"where": {"participant": [1]}}}, "at least two participants"),
+        ({"model": {"name": "lnr", "parameters": {"t0": {"bounds": [0.1, 1]}}}}, "Give no bounds"),
+        ({"model": {"name": "lnr", "parameters": {"s": {"formula": "~ load:age"}}}}, "needs the same term without"),
+        ({"method": BAYES | {"sds": {"t00": 1}}}, "Did you mean 't0'"),
+    ],
+)
+def test_what_cannot_work_is_refused(study, fields, words):
+    with pytest.raises(InputError, match=words):
+        run_job("fit", data=study, **{"model": {"name": "lnr"}, "method": SHORT} | fields)
+
+
+def test_psis_matches_exact_leave_one_out_of_a_normal_mean():
+    rng = np.random.default_rng(0)
+    y = rng.standard_normal(30)
+    elpd, shapes = loo.psis(stats.norm.logpdf(y, rng.normal(y.mean(), 30**-0.5, (8000, 1))))
+    assert elpd == pytest.approx(stats.norm.logpdf(y, (y.sum() - y) / 29, np.sqrt(1 + 1 / 29)), abs=0.02)
+    assert shapes.max() < loo.DOUBTFUL
+
+
+@pytest.mark.parametrize("name", ["actr_lba", "actr_zero_back", "actr_memory"])
+def test_the_trials_terms_add_up_to_the_likelihood(name):
+    people = run_job("simulate", model={"name": name}, participants=2, trials=40)
+    job = run_job("fit", data=(people, "trials"), model={"name": name}, method=SHORT, select={"above_chance": False})
+    (design, trials), _ = posterior_of(job).people.each
+    terms, drawn = draws.individuals(job.files["draws.nc"], 3)
+    values = design.values_of_draws(terms, drawn["1"])
+    totals = [evaluate(design.kernels.loglik, row, design.likelihood(trials).data)[0] for row in values]
+    assert loo.pointwise(design, trials, values).sum(axis=1) == pytest.approx(totals)
+
+
+def test_a_formula_without_an_intercept_is_the_same_model_to_psis_loo(study):
+    models = ({"name": "lnr", "parameters": {"s": {"formula": formula}}} for formula in ("~ load", "~ 0 + load"))
+    jobs = [run_job("fit", data=study, model=model, method=SHORT) for model in models]
+    first, second, *_ = run_job("compare", jobs=jobs).rows("comparison")
+    assert first["elpd_loo"] == pytest.approx(second["elpd_loo"], abs=15)
+
+
+def test_compare_prefers_the_true_model_by_psis_loo(study, fitted):
+    plain = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT | {"draws": 150})
+    better, worse, *people = run_job("compare", jobs=[fitted, plain]).rows("comparison")
+    assert (better["delta_elpd_loo"], better["aic"], better["n_trials"]) == (0, None, 1280)
+    assert worse["delta_elpd_loo"] < -4 * worse["se_delta_elpd_loo"] < 0
+    assert sum(row["elpd_loo"] for row in people[::2]) == pytest.approx(better["elpd_loo"])
+    with pytest.raises(InputError, match="only with others by bayes"):
+        run_job("compare", jobs=[plain, run_job("fit", data=study, model={"name": "lnr"}, method={"intervals": False})])
+
+
+@pytest.mark.slow
+def test_forty_trials_each_are_enough():
+    cohort = {"model": {"name": "actr_lba"}, "participants": 60, "trials": [40]}
+    pooled, apart = (
+        next(row for row in run_job("recover", **cohort, method=method).rows("recovery") if row["parameter"] == "mu_c")
+        for method in (SHORT | {"draws": 300}, {"name": "ml", "intervals": False})
+    )
+    assert pooled["mae"] < apart["mae"]  # by how much is a figure of the benchmarks
+    assert pooled["coverage"] >= 0.85

@@ -1,0 +1,93 @@
+"""The solver, against the conditions that define its solution."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cogfit_science.regression.lasso.paths import Design
+
+ODDITIES = ("duplicate", "negated", "constant", "sum", "near", "spike", "binary", "huge", "offset", "factor")
+
+
+def features_of(rng, count, people, oddities):
+    features = rng.standard_normal((count, people))
+    if "factor" in oddities:
+        features += 3 * rng.standard_normal((count, 2)) @ rng.standard_normal((2, people))
+    for oddity in oddities:
+        for j in rng.choice(count, max(count // 8, 1)):
+            a, b = features[rng.choice(min(count, 6), 2)]
+            features[j] = {
+                "duplicate": a,
+                "negated": 7 - 3 * a,
+                "constant": 0.1,
+                "sum": a + b,
+                "near": a + 10.0 ** rng.integers(-9, -2) * a.std() * rng.standard_normal(people),
+                "spike": np.eye(people)[rng.integers(people)],
+                "binary": rng.random(people) < 0.3,
+                "huge": features[j] * 10.0 ** rng.integers(-3, 4),
+                "offset": features[j] + 1000,
+                "factor": features[j],
+            }[oddity]
+    return features
+
+
+def check(features, outcome, confounds, trains, standardize, ratio, steps=25):
+    design = Design(features, confounds, standardize=standardize)
+    outcomes = np.tile(outcome, (len(trains), 1))
+    largest = design.largest_lambdas(trains, outcomes)
+    lambdas = np.maximum(largest, 1e-6)[:, None] * np.geomspace(1, ratio, steps)
+    free = np.column_stack([np.ones(len(outcome)), confounds])
+    for path, train, grid, top in zip(design.paths(trains, outcomes, lambdas), trains, lambdas, largest, strict=True):
+
+        def adjusted(values, train=train):
+            values = values - values[train][0]
+            return values - free @ np.linalg.lstsq(free[train], values[train], rcond=None)[0]
+
+        x, y = adjusted(features.T), adjusted(outcome)
+        sds = x[train].std(axis=0)
+        varies = sds > 1e-10 * np.abs(features).max(axis=1)
+        penalties = (sds if standardize else np.ones(len(sds)))[varies]
+        assert top == pytest.approx(
+            (np.abs(y[train] @ x[train])[varies] / penalties).max(initial=0) / train.sum(), rel=1e-7, abs=1e-9
+        )
+        for errors, chosen, own, level in zip(*path, grid, strict=True):
+            weights = np.zeros(len(features) + 1)
+            weights[chosen] = own
+            weights = weights[:-1]
+            assert not weights[~varies].any()
+            assert errors == pytest.approx(y - x @ weights, abs=1e-7 * max(1, np.abs(errors).max()))
+            pulls = (errors[train] @ x[train])[varies] / (train.sum() * level * penalties)
+            assert np.abs(pulls).max(initial=0) < 1 + 1e-6
+            assert pulls[weights[varies] != 0] == pytest.approx(
+                np.sign(weights[varies][weights[varies] != 0]), abs=1e-6
+            )
+
+
+@settings(max_examples=300)
+@given(
+    people=st.integers(10, 40),
+    count=st.sampled_from([1, 2, 5, 15, 30, 120]),
+    oddities=st.lists(st.sampled_from(ODDITIES), max_size=3),
+    confounds=st.integers(0, 2),
+    standardize=st.booleans(),
+    ratio=st.sampled_from([0.1, 0.01, 1e-4]),
+    noise=st.sampled_from([0, 1]),
+    seed=st.integers(0, 10_000),
+)
+def test_every_solution_is_optimal(people, count, oddities, confounds, standardize, ratio, noise, seed):
+    rng = np.random.default_rng(seed)
+    features = features_of(rng, count, people, oddities)
+    outcome = (
+        sum(row / (row.std() + 0.1) for row in features[:3]) + noise * rng.standard_normal(people) + np.eye(people)[0]
+    )
+    trains = np.arange(people) % 4 != np.array([[-1], [0], [1]])
+    check(features, outcome, rng.standard_normal((people, confounds)), trains, standardize, ratio)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.sampled_from(ODDITIES), max_size=2), st.booleans(), st.sampled_from([2, 60]), st.integers(0, 10_000))
+def test_screening_misses_no_feature(oddities, standardize, steps, seed):
+    rng = np.random.default_rng(seed)
+    features, trains = features_of(rng, 5000, 50, oddities), rng.random((2, 50)) < 0.85
+    check(features, rng.standard_normal(50), rng.standard_normal((50, seed % 2)), trains, standardize, 0.01, steps)

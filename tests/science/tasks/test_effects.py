@@ -1,0 +1,150 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from cogfit_jobs.in_process import run_job
+from cogfit_science.design import contrasts
+from cogfit_science.specs import formulas
+from cogfit_science.specs.errors import InputError
+from cogfit_science.trials.factors import Factor
+from tests.science.helpers import read_rows
+
+BY_SESSION = {"formula": "~ session", "reference": {"session": "2"}}
+NUMBERS = ("estimate", "se", "df", "statistic", "p")
+
+
+def compare(job, shared, tolerance, names):
+    theirs = {
+        (row["outcome"], row["term"]): row for row in read_rows(shared / "reference/accumulators/mixed_effects.csv")
+    }
+    for row in job.rows("effects"):
+        expected = [float(theirs[row["outcome"], row["term"]][name]) for name in names]
+        assert [row[name] for name in names] == pytest.approx(expected, **tolerance), row
+
+
+def test_the_papers_tests_follow_from_its_authors_estimates(shared):
+    outcomes = ["mu_c", "mu_f", "sigma_f", "F", "t_er", "mu_difference"]
+    content = (shared / "reference/accumulators/vandervelde2021_estimates.csv").read_bytes()
+    job = run_job("effects", data=content, outcomes=outcomes, **BY_SESSION)
+    t = {(row["outcome"], row["term"]): round(row["statistic"], 3) for row in job.rows("effects")}
+    assert (len(t), t["mu_c", "session[1]"], t["mu_difference", "session[1]"], t["t_er", "session[3]"]) == (
+        18,
+        -2.050,
+        -3.133,
+        -2.351,
+    )
+    compare(job, shared, {"abs": 1e-3}, NUMBERS)
+    assert job.warnings == ["Participants differ no more than by chance in 'F', so their SD is 0 (a singular fit)."]
+
+
+@pytest.mark.parametrize(("outcome", "where"), [("correct", {}), ("rt", {"correct": [True]})])
+def test_accuracy_and_rt_match_glmer_and_glmmtmb(shared, outcome, where):
+    content = (shared / "data/trials/sense2016_vocabulary_practice.csv").read_bytes()
+    job = run_job(
+        "effects",
+        data=content,
+        outcomes=[outcome],
+        select={"where": {"type": ["test"]} | where, "rt": [0.3, 30]},
+        **BY_SESSION,
+    )
+    assert len(job.rows("effects")) == 3
+    compare(job, shared, {"rel": 0.01}, ("estimate", "se", "statistic"))
+
+
+def study(seed=0, people=12, **changes):
+    rng = np.random.default_rng(seed)
+    own, visit = rng.normal(0, 2, people).repeat(2), np.tile([1, 2], people)
+    columns = {"participant": np.arange(people).repeat(2), "visit": visit, "age": rng.uniform(20, 60, people).repeat(2)}
+    return pa.table(columns | {"y": 10 + own + 0.5 * visit + rng.normal(0, 0.5, 2 * people)} | changes)
+
+
+@given(st.integers(0, 1000), st.integers(8, 30))
+def test_two_visits_each_give_the_paired_t_test(seed, people):
+    table = study(seed, people)
+    y, row = table["y"].to_numpy(), run_job("effects", data=table, outcomes=["y"], formula="~ visit").rows("effects")[1]
+    paired = stats.ttest_rel(y[1::2], y[::2])
+    assert (row["term"], row["statistic"], row["df"], row["p"]) == (
+        "visit[2]",
+        *(pytest.approx(v, rel=1e-4) for v in (paired.statistic, people - 1, paired.pvalue)),
+    )
+
+
+def test_a_covariate_between_people_gives_the_regression_on_their_means():
+    table = study()
+    row = run_job("effects", data=table, outcomes=["y"], formula="~ age").rows("effects")[1]
+    line = stats.linregress(table["age"].to_numpy()[::2], table["y"].to_numpy().reshape(-1, 2).mean(axis=1))
+    assert (row["term"], row["estimate"], row["se"], row["df"]) == (
+        "age",
+        *(pytest.approx(v, rel=1e-4) for v in (line.slope, line.stderr, 10)),
+    )
+
+
+def test_a_level_without_an_error_is_not_tested():
+    rng, visit = np.random.default_rng(0), np.tile([1, 2], 100)
+    table = pa.table(
+        {"participant": np.arange(200) // 20, "visit": visit, "correct": (visit == 2) | (rng.random(200) < 0.6)}
+    )
+    job = run_job("effects", data=table, outcomes=["correct"], formula="~ visit")
+    assert (job.spec["family"], job.rows("effects")[1]["p"]) == ({"correct": "binomial"}, None)
+    assert "only yeses" in job.warnings[0]
+
+
+def test_a_parameter_that_its_prior_set_brings_a_warning():
+    trials = run_job("simulate", model={"name": "actr_lba"}, participants=8, trials=200).tables["trials"]
+    trials = trials.append_column("half", pa.array(["a", "b"] * 800))
+    fit = run_job("fit", data=trials, model={"name": "actr_lba", "parameters": {"F": {"free": True}}}, by=["half"])
+    job = run_job("effects", data=(fit, "estimates"), formula="~ half")
+    assert "lapse" not in job.spec["outcomes"]
+    assert "F was set more by the prior than by the data in 16 of 16 fits." in job.warnings
+    assert not any(warning.startswith("speed") for warning in job.warnings)
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("~ 1", ["intercept"]),
+        ("~ a * x", ["intercept", "a[q]", "x", "a[q]:x"]),
+        ("~ a:b + b + a", ["intercept", "b[2]", "b[3]", "a[q]", "a[q]:b[2]", "a[q]:b[3]"]),
+        ("~ 0 + a + b", ["a[p]", "a[q]", "b[2]", "b[3]"]),
+        ("~ `a` + a:x - 1", ["a[p]", "a[q]", "a[p]:x", "a[q]:x"]),
+    ],
+)
+def test_a_formula_has_the_columns_that_r_gives_it(text, terms):
+    variables = {
+        "a": Factor(["p", "q"], np.arange(12) % 2),
+        "b": Factor(["1", "2", "3"], np.arange(12) % 3),
+        "x": np.arange(12.0),
+    }
+    names, matrix = contrasts.design(formulas.parse(text), variables, 12)
+    assert (names, np.linalg.matrix_rank(matrix)) == (terms, len(terms))
+
+
+@pytest.mark.parametrize(
+    "text", ["y ~ a", "~ __import__('os').system('id')", "~ log(a)", "~ a + (1 | id)", "~ a +", "~ 0", "~ a ** 2"]
+)
+def test_a_formula_is_never_code(text):
+    with pytest.raises(ValueError, match="formula"):
+        formulas.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("fields", "pointer", "words"),
+    [
+        ({"formula": "~ vist"}, "/formula", "Did you mean 'visit'"),
+        ({"reference": {"visit": 3}}, "/reference/visit", "no level '3'"),
+        ({"outcomes": []}, "/outcomes", "Name the outcomes"),
+        ({"formula": "~ factor(age) + age:visit + participant"}, "/data", "several people with several rows"),
+        ({"formula": "~ visit + twice", "data": study(twice=np.tile([2.5, 5], 12))}, "/formula", "cannot tell twice"),
+        ({"select": {"where": {"visit": [1]}}}, "/formula", "under two levels"),
+        ({"formula": "~ age", "select": {"where": {"visit": [1]}}}, "/data", "12 rows of 12 participants"),
+        ({"family": "gamma", "data": study(y=np.arange(24.0))}, "/family", "Row 2, column 'y': y is 0"),
+        ({"data": study(y=np.ones(24))}, "/outcomes", "does not vary"),
+    ],
+)
+def test_a_model_that_cannot_be_fitted_is_refused_with_its_cause(fields, pointer, words):
+    with pytest.raises(InputError, match=words) as refusal:
+        run_job("effects", **{"data": study(), "outcomes": ["y"], "formula": "~ visit"} | fields)
+    assert refusal.value.pointer == pointer

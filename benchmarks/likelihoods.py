@@ -71,7 +71,7 @@ def timed(model: dict[str, Any], values: dict[str, float], table: pa.Table) -> t
     """Trials a second, of the value and the gradient as a fit asks for them; and the log-likelihood."""
     spec: AnyModel = TypeAdapter(AnyModel).validate_python(model)
     spec = spec.model_copy(update={"parameters": resolve_settings(spec.build(), spec.parameters, priors=True)})
-    spec, _ = resolution.settle(spec, trials := from_table(table))
+    spec, _ = resolution.resolve_design(spec, trials := from_table(table))
     design, trials = Designer(spec)(trials)
     data, point = design.likelihood(trials).data, design.values_at(values | {"lapse": 0})
     kernel, gradient = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(design.kernels.loglik), point.copy()

@@ -71,4 +71,4 @@ def _report(engine: sa.Engine, job: Row, table: Lookup) -> bytes:
     ]
     with reading(engine) as connection:
         origins = [provenance.trace(connection, own) for own in (job, *provenance.ancestors(connection, job))]
-    return page.render(task.account(parse(job.spec), table), table, job._asdict(), figures, origins)
+    return page.render(task.report_text(parse(job.spec), table), table, job._asdict(), figures, origins)

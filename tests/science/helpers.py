@@ -2,11 +2,11 @@ import csv
 
 import numpy as np
 
-from cogfit_science.design import model as protocol
 from cogfit_science.design.design import Designer
 from cogfit_science.design.settings import Setting, resolve_settings
 from cogfit_science.inference.optimise.method import OptimiseSpec
 from cogfit_science.inference.registry import METHODS
+from cogfit_science.likelihoods import protocol
 from cogfit_science.models.registry import DEFAULTS, MODELS
 
 LBA = MODELS["actr_lba"]

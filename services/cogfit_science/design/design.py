@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from cogfit_science.design import layout
-from cogfit_science.design.design_matrix import Spread, term_name
+from cogfit_science.design.design_matrix import DesignMatrix, term_name
 from cogfit_science.design.grid import Grid, find_cells
 from cogfit_science.design.layout import Kind
-from cogfit_science.design.model import Cells, Derived, Kernels, Likelihood, Model, evaluate
+from cogfit_science.design.model import Model
+from cogfit_science.design.parameters import Derived
 from cogfit_science.design.quantities import Quantity, quantities
 from cogfit_science.design.settings import ModelSpec, Settings, factors_and_covariates
 from cogfit_science.design.trade_offs import opened
+from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, evaluate
 from cogfit_science.numerics.arrays import Flags, Floats, Trials
 from cogfit_science.specs.formulas import INTERCEPT
 
@@ -28,7 +30,7 @@ class Design:
 
     def __init__(self, model: Model, settings: Settings, grid: Grid) -> None:
         self.model, self._fixed = model, {name: s.fixed for name, s in settings.items() if s.fixed is not None}
-        self.spreads = spreads = [Spread(p, settings[p.name], grid) for p in model.parameters]
+        self.matrices = spreads = [DesignMatrix(p, settings[p.name], grid) for p in model.parameters]
         expanded = [pair for spread in spreads for pair in spread.expanded()]
         self.parameters = tuple(parameter for parameter, _ in expanded)
         self.settings = {parameter.name: setting for parameter, setting in expanded}
@@ -50,7 +52,7 @@ class Design:
             Derived(q.name, "", tuple(basis[q.weights != 0].tolist()), q.kind != Kind.DERIVED) for q in self._derived
         )
         self.names = [*self.settings, *(quantity.name for quantity in self.derived)]
-        self.ridges = tuple(filter(None, (opened(ridge, spreads, self._derived) for ridge in model.ridges)))
+        self.trade_offs = tuple(filter(None, (opened(ridge, spreads, self._derived) for ridge in model.trade_offs)))
         """Those that nothing fixed holds still."""
 
     def _row(self, quantity: Quantity) -> int:
@@ -73,10 +75,10 @@ class Design:
     @cached_property
     def _records(self) -> Floats:
         records, first = [], 0
-        for spread in self.spreads:
+        for spread in self.matrices:
             lowest, highest = spread.setting.bounds if spread.setting.bounds and spread.varies else (-np.inf, np.inf)
             slack = lowest - 1e-9 * abs(lowest), highest + 1e-9 * abs(highest)  # for the rounding of a link and back
-            records.append((spread.scale, first, len(spread.basis), len(spread.weights), *slack))
+            records.append((spread.link, first, len(spread.basis), len(spread.weights), *slack))
             first += len(spread.basis)
         return np.array(records, dtype=float)
 
@@ -94,24 +96,24 @@ class Design:
 
     def values_at(self, named: Mapping[str, float]) -> Floats:
         """From values of the model's parameters and of their formulas' terms."""
-        return np.concatenate([spread.basis_at(named) for spread in self.spreads])
+        return np.concatenate([spread.basis_at(named) for spread in self.matrices])
 
     def values_of_draws(self, terms: Sequence[str], draws: Floats) -> Floats:
         """For each row of a person's free parameters and terms. A formula without an intercept has 0 for it."""
-        known = self._fixed | {term_name(spread.parameter.name, INTERCEPT): 0.0 for spread in self.spreads}
+        known = self._fixed | {term_name(spread.parameter.name, INTERCEPT): 0.0 for spread in self.matrices}
         return np.array([self.values_at(known | dict(zip(terms, row, strict=True))) for row in draws])
 
     def slots_at(self, values: Floats) -> Floats:
         """What the model's own functions take."""
         if self._saturated:
             return values
-        own = enumerate(self.spreads)
-        return np.concatenate([s.scale.natural(s.weights @ s.scale.linked(values[self._owners == k])) for k, s in own])
+        own = enumerate(self.matrices)
+        return np.concatenate([s.link.natural(s.weights @ s.link.linked(values[self._owners == k])) for k, s in own])
 
     def anchored(self, values: Floats) -> Floats:
         """Moved along each ridge to its anchor: what a fit should find."""
         values, fixed = values.copy(), np.array([setting.fixed for setting in self.settings.values()], dtype=float)
-        for ridge in self.model.ridges:
+        for ridge in self.model.trade_offs:
             steps, owners = dict(zip(ridge.parameters, ridge.direction, strict=True)), self._owner_names
             step, multiplied = np.array([steps.get(name, 0) for name in owners]), np.isin(owners, ridge.multiplied)
             for name, rate in ridge.rates.items():
@@ -134,7 +136,7 @@ class Design:
         own = self.model.likelihood(trials, self._fixed, self.cells(trials))
         data = own.data
         if not self._saturated:
-            weights, scratch = [spread.weights.T for spread in self.spreads], np.zeros(2 * self._firsts[-1])
+            weights, scratch = [spread.weights.T for spread in self.matrices], np.zeros(2 * self._firsts[-1])
             data = layout.pack(self.model.kernels().loglik, self._records, weights, scratch, data)
         return Likelihood(
             data=data,
@@ -142,7 +144,11 @@ class Design:
             ceilings=own.ceilings[self._slots],
             uninformed=lambda free: self._uninformed(own.uninformed, free),
             starts=lambda count, rng: own.starts(count, rng).reshape(count, -1) @ self._shares,
-            cliffs={k: own.cliffs[slot] for k, slot in enumerate(self._slots.tolist()) if slot in own.cliffs},
+            discontinuities={
+                k: own.discontinuities[slot]
+                for k, slot in enumerate(self._slots.tolist())
+                if slot in own.discontinuities
+            },
             terms=None if own.terms is None else own.terms + len(data) - len(own.data),
         )
 
@@ -162,10 +168,10 @@ class Design:
     def _uninformed(self, test: Callable[[Flags], Flags], free: Flags) -> Flags:
         if self._saturated:
             return test(free)
-        alone = np.array([spread.saturated for spread in self.spreads])[self._owners]
+        alone = np.array([spread.saturated for spread in self.matrices])[self._owners]
         slots = np.arange(self._firsts[-1])
         found: Flags = test(np.isin(slots, self._slots[free & alone]))[self._slots] & alone
-        for k, spread in enumerate(self.spreads):
+        for k, spread in enumerate(self.matrices):
             if not spread.saturated:  # its cells lend each other what they have
                 own = (slots >= self._firsts[k]) & (slots < self._firsts[k + 1])
                 informed = spread.weights[~test(own)[own]]

@@ -12,10 +12,11 @@ import numpy as np
 
 from cogfit_science.design import contrasts
 from cogfit_science.design.grid import Grid
-from cogfit_science.design.model import MATCH, Link, Parameter
+from cogfit_science.design.model import MATCH
+from cogfit_science.design.parameters import Parameter
 from cogfit_science.design.settings import Setting
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
-from cogfit_science.numerics.links import Scale
+from cogfit_science.numerics.links import Link
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.formulas import INTERCEPT
 from cogfit_science.trials.factors import Factor
@@ -32,11 +33,11 @@ def term_name(parameter: str, term: str) -> str:
     return f"{parameter}:{term}"
 
 
-class Spread:
+class DesignMatrix:
     def __init__(self, parameter: Parameter, setting: Setting, grid: Grid) -> None:
         self.parameter, self.setting, self.formula = parameter, setting, setting.terms
         self.varies, self.reference = bool(self.formula.terms), setting.levels
-        self.scale = Scale.of(parameter) if self.varies else Scale.IDENTITY
+        self.link = parameter.formula_link if self.varies else Link.IDENTITY
         own, self.slots = grid.distinct(sorted(self.formula.kinds))
         """Each row's slot. Rows share one if the formula cannot tell them apart."""
         if next(islice(contrasts.coefficients(self.formula, self._coded(own)), MOST_TERMS, None), None) is not None:
@@ -100,14 +101,14 @@ class Spread:
     def expanded(self) -> list[tuple[Parameter, Setting]]:
         """The basis, as parameters of their own."""
         parameter, setting = self.parameter, self.setting
-        link = Link.LOG if self.scale == Scale.LOG and not self.saturated else parameter.link
-        parameter = replace(parameter, link=link, bounds=self.scale.inside(parameter.bounds))
+        link = Link.LOG if self.link == Link.LOG and not self.saturated else parameter.link
+        parameter = replace(parameter, link=link, bounds=self.link.inside(parameter.bounds))
         return [
             (
                 replace(parameter, name=name),
                 Setting(fixed=setting.fixed)
                 if k == self.held or not setting.bounds
-                else Setting(free=True, bounds=self.scale.inside(setting.bounds), prior=setting.prior),
+                else Setting(free=True, bounds=self.link.inside(setting.bounds), prior=setting.prior),
             )
             for k, name in enumerate(self.names)
         ]
@@ -120,8 +121,8 @@ class Spread:
         intercept = values.get(term_name(name, INTERCEPT))
         effects = np.array([0 if term == INTERCEPT else values.get(term_name(name, term), 0) for term in self.terms])
         if intercept is None:
-            intercept = self.scale.linked(np.clip([values[name]], *self.scale.inside(self.parameter.bounds)))[0]
-        return self.scale.natural(intercept + self.rows @ effects)
+            intercept = self.link.linked(np.clip([values[name]], *self.link.inside(self.parameter.bounds)))[0]
+        return self.link.natural(intercept + self.rows @ effects)
 
 
 def _independent(matrix: Floats, anchors: int, preferred: Flags) -> tuple[Ints, bool]:

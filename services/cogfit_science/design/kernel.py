@@ -4,31 +4,13 @@ import math
 
 from cogfit_science.design import layout as at
 from cogfit_science.design.layout import Kind
-from cogfit_science.numerics import links
+from cogfit_science.numerics import link_kernels
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.compiled import call, inline, kernel, leaf, stack, view
-from cogfit_science.numerics.special import exp
+from cogfit_science.numerics.compiled import call, inline, kernel, stack, view
+from cogfit_science.numerics.link_kernels import natural, natural_derivative
 
-_LOG, _LOGIT = int(links.Scale.LOG), int(links.Scale.LOGIT)
 _COEFFICIENT, _DERIVED = int(Kind.COEFFICIENT), int(Kind.DERIVED)
 _MOST_PARAMETERS = at.MOST_PARAMETERS
-
-
-@leaf
-def _linked(scale: float, value: float) -> float:
-    return math.log(value) if scale == _LOG else (math.log(value / (1 - value)) if scale == _LOGIT else value)
-
-
-@inline
-def natural(scale: float, linked: float) -> float:
-    odds = exp(min(linked, 600.0))
-    return odds if scale == _LOG else (odds / (1 + odds) if scale == _LOGIT else linked)
-
-
-@inline
-def slope(scale: float, value: float) -> float:
-    """Of the natural value in the linked one."""
-    return value if scale == _LOG else (value * (1 - value) if scale == _LOGIT else 1.0)
 
 
 @inline
@@ -51,7 +33,7 @@ def loglik(basis: Floats, data: Floats, gradient: Floats) -> float:
         for i in range(size):
             own[i] = 0.0
         for j in range(first, end):
-            linked, column = _linked(scale, basis[j]), view(data, weights + (j - first) * size, (size,))
+            linked, column = link_kernels.linked(scale, basis[j]), view(data, weights + (j - first) * size, (size,))
             for i in range(size):
                 own[i] += column[i] * linked
         for i in range(size):
@@ -69,8 +51,8 @@ def loglik(basis: Floats, data: Floats, gradient: Floats) -> float:
         for j in range(first, end):
             by_linked = 0.0
             for i in range(size):
-                by_linked += data[weights + i] * data[slot + slots + i] * slope(scale, data[slot + i])
-            gradient[j] = by_linked / slope(scale, basis[j])
+                by_linked += data[weights + i] * data[slot + slots + i] * natural_derivative(scale, data[slot + i])
+            gradient[j] = by_linked / natural_derivative(scale, basis[j])
             weights += size
         slot += size
     return total
@@ -86,7 +68,7 @@ def derived(basis: Floats, data: Floats, gradient: Floats) -> float:
         scale, first, end, _ = _record(data, parameter)
         linked = 0.0
         for j in range(first, end):
-            linked += data[weights + j] * _linked(scale, basis[j]) if data[weights + j] else 0.0
+            linked += data[weights + j] * link_kernels.linked(scale, basis[j]) if data[weights + j] else 0.0
         values[parameter] = linked if kind == _COEFFICIENT else natural(scale, linked)
         slopes[parameter] = parameter == which
     value = (
@@ -94,7 +76,9 @@ def derived(basis: Floats, data: Floats, gradient: Floats) -> float:
     )
     for parameter in range(count):
         scale, first, end, _ = _record(data, parameter)
-        by_linked = slopes[parameter] * (1.0 if kind == _COEFFICIENT else slope(scale, values[parameter]))
+        by_linked = slopes[parameter] * (1.0 if kind == _COEFFICIENT else natural_derivative(scale, values[parameter]))
         for j in range(first, end):
-            gradient[j] = by_linked * data[weights + j] / slope(scale, basis[j]) if data[weights + j] else 0.0
+            gradient[j] = (
+                by_linked * data[weights + j] / natural_derivative(scale, basis[j]) if data[weights + j] else 0.0
+            )
     return float(value)

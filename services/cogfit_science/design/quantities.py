@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.design.design_matrix import Spread, labelled, term_name
+from cogfit_science.design.design_matrix import DesignMatrix, labelled, term_name
 from cogfit_science.design.grid import Grid
 from cogfit_science.design.layout import Kind
 from cogfit_science.design.model import Model
@@ -30,7 +30,7 @@ class Quantity(NamedTuple):
         return term_name(self.parameter, self.term) if self.term else labelled(self.parameter, self.levels)
 
 
-def quantities(model: Model, spreads: Sequence[Spread], grid: Grid) -> list[Quantity]:
+def quantities(model: Model, spreads: Sequence[DesignMatrix], grid: Grid) -> list[Quantity]:
     def whole(own: dict[int, Floats], rows: int) -> Floats:
         return np.hstack([own.get(k, np.zeros((rows, len(spread.basis)))) for k, spread in enumerate(spreads)])
 

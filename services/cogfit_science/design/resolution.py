@@ -19,7 +19,7 @@ MOST_FREE = 100
 S = TypeVar("S", bound=ModelSpec)
 
 
-def wanted(spec: ModelSpec) -> dict[str, Wanted]:
+def formula_variables(spec: ModelSpec) -> dict[str, Wanted]:
     """The variables that a resolved spec's formulas take from the data."""
     found, built_in = dict[str, Wanted](), spec.build().built_in
     for parameter, setting in spec.parameters.items():
@@ -33,12 +33,12 @@ def wanted(spec: ModelSpec) -> dict[str, Wanted]:
     return {name: own for name, own in found.items() if name not in built_in}
 
 
-def settle(spec: S, trials: Trials) -> tuple[S, Design]:
+def resolve_design(spec: S, trials: Trials) -> tuple[S, Design]:
     """A resolved spec with every factor's reference, and the design of one group that had all these trials."""
     spec = spec.completed(trials)
     model, counted = spec.build(), scored(trials)
     levels = {MATCH: MATCHES, ACCUMULATOR: list(model.responses)} if model.built_in else {}
-    for name, own in wanted(spec).items():
+    for name, own in formula_variables(spec).items():
         values = pa.array(stored(trials, name)[counted], from_pandas=True).unique()
         is_codes = pa.types.is_integer(values.type) and len(values) <= MOST_CODES
         if own.kind == "numeric" and pa.types.is_string(values.type):

@@ -5,7 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from cogfit_science.design.model import Model, Parameter, Ridge
+from cogfit_science.design.model import Model
+from cogfit_science.design.parameters import Parameter, TradeOff
 from cogfit_science.numerics.arrays import Trials
 from cogfit_science.numerics.priors import Prior
 from cogfit_science.specs import formulas
@@ -85,11 +86,11 @@ def check_names(model: Model, given: Iterable[str], *at: str) -> None:
             raise InputError(f"{quoted(name)} {fault}. {choices(name, names)}", at=(*at, name))
 
 
-def resolve_settings(model: Model, given: Settings, *, priors: bool, ridges: bool = False) -> Settings:
-    """Every parameter's setting in full, for a method that may use `priors` and may accept open `ridges`."""
+def resolve_settings(model: Model, given: Settings, *, priors: bool, trade_offs: bool = False) -> Settings:
+    """Every parameter's setting in full, for a method that may use `priors` and may accept open `trade_offs`."""
     check_names(model, given, *_at())
     settings = {p.name: _resolve(p, given.get(p.name, Setting()), priors) for p in model.parameters}
-    for ridge in model.ridges:
+    for ridge in model.trade_offs:
         for p in model.parameters:  # a formula frees the usual anchor, all but the one cell that is still needed
             own = given.get(p.name, Setting())
             if p.fixed and p.name in ridge.parameters and not own.frees and not _anchors(ridge, settings):
@@ -97,21 +98,21 @@ def resolve_settings(model: Model, given: Settings, *, priors: bool, ridges: boo
     for p in model.parameters:
         if not p.by_accumulator and model.built_in & settings[p.name].terms.kinds.keys():
             raise InputError(f"{p.name} is the same for all of a trial's accumulators.", at=_at(p.name, "formula"))
-    if not ridges:
-        require_anchors([ridge for ridge in model.ridges if not _anchors(ridge, settings)], settings)
+    if not trade_offs:
+        require_anchors([ridge for ridge in model.trade_offs if not _anchors(ridge, settings)], settings)
     return settings
 
 
-def require_anchors(ridges: Iterable[Ridge], settings: Settings, where: str = "") -> None:
+def require_anchors(trade_offs: Iterable[TradeOff], settings: Settings, where: str = "") -> None:
     """Priors may stand in for the anchors that these open ridges lack."""
-    for ridge in ridges:
+    for ridge in trade_offs:
         held = (settings[name].prior for name in ridge.parameters)
         if not any(prior and any(prior.coefficients) for prior in held):
             ways = " ".join(f"({i}) {anchor}" for i, anchor in enumerate(ridge.anchors, start=1))
             raise InputError(f"{ridge.cause} {where}Anchor them in one of these ways. {ways}", at=_at())
 
 
-def _anchors(ridge: Ridge, settings: Settings) -> list[str]:
+def _anchors(ridge: TradeOff, settings: Settings) -> list[str]:
     """No factor moves a 0."""
     fixed = {name: settings[name].fixed for name in ridge.parameters}
     return [name for name, value in fixed.items() if value or (value == 0 and name not in ridge.multiplied)]
@@ -125,7 +126,7 @@ def factors_and_covariates(settings: Settings) -> dict[str, bool]:
 def anchor_cautions(model: Model, settings: Settings) -> list[str]:
     """What a user should know about settings that are allowed."""
     found = []
-    for ridge in model.ridges:
+    for ridge in model.trade_offs:
         fixed = _anchors(ridge, settings)
         if not fixed:
             placers = "priors" if any(settings[name].prior for name in ridge.parameters) else "bounds and chance"

@@ -9,15 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from cogfit_science.design.design_matrix import Spread
+from cogfit_science.design.design_matrix import DesignMatrix
 from cogfit_science.design.layout import Kind
-from cogfit_science.design.model import Ridge
+from cogfit_science.design.parameters import TradeOff
 from cogfit_science.design.quantities import Quantity
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.links import Scale
+from cogfit_science.numerics.links import Link
 
 
-def opened(ridge: Ridge, spreads: Sequence[Spread], derived: Sequence[Quantity]) -> Ridge | None:
+def opened(ridge: TradeOff, spreads: Sequence[DesignMatrix], derived: Sequence[Quantity]) -> TradeOff | None:
     """The ridge as the basis has it."""
     names = [name for spread in spreads for name in spread.names]
     moves = _moves(ridge, spreads, names)
@@ -33,7 +33,7 @@ def opened(ridge: Ridge, spreads: Sequence[Spread], derived: Sequence[Quantity])
     return replace(ridge, parameters=tuple(np.array(names)[moved].tolist()), carries=tuple(carried))
 
 
-def _moves(ridge: Ridge, spreads: Sequence[Spread], names: list[str]) -> Floats:
+def _moves(ridge: TradeOff, spreads: Sequence[DesignMatrix], names: list[str]) -> Floats:
     """By basis and independent way of moving."""
     steps, parts = dict(zip(ridge.parameters, ridge.direction, strict=True)), []
     for spread in spreads:
@@ -46,7 +46,7 @@ def _moves(ridge: Ridge, spreads: Sequence[Spread], names: list[str]) -> Floats:
             return np.zeros((len(names), 0))
         weights = spread.weights[spread.slots]
         step = np.full(len(weights), float(steps[name]))
-        if multiplied and spread.varies and spread.scale == Scale.IDENTITY:  # it moves in proportion to its value
+        if multiplied and spread.varies and spread.link == Link.IDENTITY:  # it moves in proportion to its value
             values = np.random.default_rng(0).uniform(1, 2, len(spread.basis))
             step *= weights @ np.where(np.arange(len(values)) == spread.held, fixed or 0, values)
         parts.append(([names.index(spread.names[k]) for k in free], weights[:, free], step[:, None]))

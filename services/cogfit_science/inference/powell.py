@@ -56,7 +56,7 @@ RMSE_POWELL = Method(
     evaluations=lambda spec: 1500,
     describe=lambda spec: f"Powell's method minimised the RMSE between the data and one simulated run {cite(RICE)}.",
     suits=lambda model: model.rmse is not None,
-    allows_ridges=True,
+    allows_trade_offs=True,
     scores=("rmse",),
     caution="rmse_powell searches a noisy objective, so its estimates change with the seed about as much as people "
     "differ, and have no intervals. The default method recovers parameters far better.",

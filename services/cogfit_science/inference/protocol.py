@@ -82,7 +82,7 @@ class Method:
     complete: Callable[[Any, Model], Any] = lambda spec, model: spec
     """Fills in what the method's spec leaves to the model."""
     suits: Callable[[Model], bool] = lambda model: True
-    allows_ridges: bool = False
+    allows_trade_offs: bool = False
     """Whether it runs, with a warning, where the data cannot tell the free parameters apart."""
     scores: tuple[str, ...] = ()
     """The names of what it reports for each fit besides the log-likelihood."""

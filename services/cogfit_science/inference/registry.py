@@ -36,5 +36,7 @@ def resolve(model_spec: AnyModel, method_spec: AnyMethod) -> tuple[AnyModel, Any
     if not method.suits(model):
         suitable = listed(name for name, other in METHODS.items() if other.suits(model))
         raise InputError(f"{method.name} does not suit {model.name}. Choose from {suitable}.", at=("method", "name"))
-    settings = resolve_settings(model, model_spec.parameters, priors=method.uses_priors, ridges=method.allows_ridges)
+    settings = resolve_settings(
+        model, model_spec.parameters, priors=method.uses_priors, trade_offs=method.allows_trade_offs
+    )
     return model_spec.model_copy(update={"parameters": settings}), method.complete(method_spec, model)

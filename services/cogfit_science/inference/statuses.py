@@ -29,7 +29,7 @@ def judge(design: Design, evidence: Evidence) -> tuple[list[Status], str | None]
         else:
             found[name] = "prior" if name in evidence.prior_led else "estimated"
 
-    on_ridge = {name for ridge in design.ridges for name in ridge.parameters + ridge.carries}
+    on_ridge = {name for ridge in design.trade_offs for name in ridge.parameters + ridge.carries}
     for quantity in design.derived:
         # What a ridge leaves unchanged is set by the data, though its parts are not.
         parts = {found[name] for name in quantity.of if name not in on_ridge or name in evidence.flat}

@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from cogfit_science.design.grid import in_turn
-from cogfit_science.design.model import ACCUMULATOR, Cells, Derived, Kernels, Model, Parameter, Ridge
+from cogfit_science.design.model import ACCUMULATOR, Model
+from cogfit_science.design.parameters import Derived, Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec
 from cogfit_science.files import cells
+from cogfit_science.likelihoods.protocol import Cells, Kernels
 from cogfit_science.likelihoods.race import behaviour, distribution, likelihood
 from cogfit_science.likelihoods.race.form import Form, right_or_wrong
 from cogfit_science.likelihoods.race.layout import MOST_ACCUMULATORS, Distances, Rates
@@ -77,7 +79,7 @@ class RaceSpec(ModelSpec):
         scales: Callable[[float], Floats],
         kernels: Callable[[], Kernels],
         derived: tuple[Derived, ...] = (),
-        ridges: tuple[Ridge, ...] = (),
+        trade_offs: tuple[TradeOff, ...] = (),
     ) -> Model:
         given = tuple(self.responses) if self.responses else None
         names = given or _MADE_UP
@@ -91,7 +93,7 @@ class RaceSpec(ModelSpec):
             trials=responses.trial_format(given, names, MOST_ACCUMULATORS),
             parameters=parameters,
             derived=derived,
-            ridges=ridges,
+            trade_offs=trade_offs,
             kernels=kernels,
             likelihood=partial(likelihood.likelihood, form, T0.name, lambda *given: guess(*given)[:, others], scales),
             effort=partial(likelihood.effort, len(names) * (40 if form.rates >= Rates.GAMMA else 1)),

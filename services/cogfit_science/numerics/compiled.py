@@ -1,9 +1,10 @@
 """How cogfit compiles with Numba, and how compiled code calls a model's kernel.
 
-Importing this package loads Numba, so it is imported only where and when it is needed.
+Importing this module loads Numba, so it is imported only where and when it is needed.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,22 +15,25 @@ from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.fingerprints import kernel_digest
+from cogfit_science.numerics.fingerprints import kernel_digest, kernel_folders
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-# Numba notices edits only to a function's own file, so a cached caller would keep a callee's old code.
-CACHE = user_cache_path("cogfit") / "kernels" / kernel_digest()[:16]
-CACHE.mkdir(parents=True, exist_ok=True)  # or Numba would quietly fall back on a folder without the digest
-numba.config.CACHE_DIR = str(CACHE)
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _POINTER = types.CPointer(types.float64)
 
 
+def _choose_cache(function: Callable[..., Any]) -> None:
+    """Numba notices edits only to a function's own file, so a cached caller would keep a callee's old code."""
+    folder = user_cache_path("cogfit") / "kernels" / kernel_digest(kernel_folders(function.__module__))[:16]
+    folder.mkdir(parents=True, exist_ok=True)  # or Numba would quietly fall back on a folder without the digest
+    numba.config.CACHE_DIR = str(folder)
+
+
 def entry(function: F) -> F:
     """A function that Python calls. It releases the GIL, so a worker's heartbeat goes on."""
+    _choose_cache(function)
     return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
@@ -57,12 +61,25 @@ def reduction(function: F) -> F:
     return cast(F, numba.njit(_nrt=False, forceinline=True, **options, **_INTERNAL)(function))
 
 
-def kernel(function: Callable[[Floats, Floats, Floats], float]) -> Any:
-    """A model's `(parameters, data, gradient) -> value`, on bare pointers.
+class Kernel:
+    """A function of three arrays, passed as bare pointers, that returns a number.
 
-    Methods reach it by its `.address`, so each method compiles, and caches, once for all models.
+    Compiled code reaches it by its address, so each method compiles, and caches, once for all models.
     """
-    return numba.cfunc(types.float64(_POINTER, _POINTER, _POINTER), cache=True, **_OPTIONS)(function)
+
+    def __init__(self, function: Callable[[Floats, Floats, Floats], float]) -> None:
+        self._function = function
+
+    @cached_property
+    def address(self) -> int:
+        """The function is compiled, or loaded from the cache, when this is first read."""
+        _choose_cache(self._function)
+        signature = types.float64(_POINTER, _POINTER, _POINTER)
+        self._compiled = numba.cfunc(signature, cache=True, **_OPTIONS)(self._function)
+        return int(self._compiled.address)
+
+
+kernel = Kernel
 
 
 def _call(context: Any, address: Any, parameters: Any, data: Any, gradient: Any) -> Any:

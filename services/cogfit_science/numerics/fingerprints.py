@@ -1,34 +1,41 @@
-"""Fingerprints of this package's code."""
+"""Hashes of code: for a result's provenance, and for the key of the compiled kernels' cache."""
 
 import hashlib
-import re
+import sys
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[1]
 
 
-def _digest(files: Iterable[Path]) -> str:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+def _digest(places: Iterable[Path]) -> str:
+    """Hashes every Python file in some folders. A place may also be a single file."""
+    files = sorted({file for place in places for file in (place.rglob("*.py") if place.is_dir() else [place])})
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _home(module: str) -> Path:
+    """The folder of an imported module's top-level package, or the module's own file if it is in none."""
+    top = sys.modules[module.partition(".")[0]]
+    return Path(next(iter(top.__path__)) if hasattr(top, "__path__") else str(top.__file__))
 
 
 @cache
-def source_digest() -> str:
-    return _digest(_PACKAGE.rglob("*.py"))
+def source_digest(module: str = PACKAGE.name) -> str:
+    """Hashes the whole package that an imported module belongs to."""
+    return _digest([_home(module)])
 
 
-def kernel_sources() -> set[Path]:
-    """The files that hold compiled code, and those that they import, whose constants are compiled in."""
-    found = {_PACKAGE / "numerics/compiled.py"}
-    for file in _PACKAGE.rglob("*.py"):
-        imports = re.findall(r"^from cogfit_science\.(\S+) import (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
-        if any(source == "numerics.compiled" for source, _ in imports):
-            modules = {source for source, _ in imports}
-            modules |= {f"{source}.{name}" for source, names in imports for name in re.findall(r"\w+", names)}
-            found |= {file, *(_PACKAGE / f"{module.replace('.', '/')}.py" for module in modules)}
-    return set(filter(Path.exists, found))
+def kernel_folders(module: str) -> frozenset[Path]:
+    """The folders from which a module's compiled code may take functions and constants."""
+    top, *parts = module.split(".")
+    if top != PACKAGE.name:
+        return frozenset([_home(module), PACKAGE / "likelihoods", PACKAGE / "numerics"])
+    if parts[0] == "models":
+        return frozenset([PACKAGE / "models" / parts[1], PACKAGE / "likelihoods", PACKAGE / "numerics"])
+    return frozenset([PACKAGE / parts[0], PACKAGE / "numerics"])
 
 
-def kernel_digest() -> str:
-    return _digest(kernel_sources())
+kernel_digest = cache(_digest)
+"""Hashes a set of `kernel_folders`, once in each process."""

@@ -16,7 +16,7 @@ MOST_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Account:
+class ReportText:
     """What a task says of its own results."""
 
     result: str
@@ -26,7 +26,7 @@ class Account:
 
 
 def render(
-    account: Account, table: Lookup, job: Mapping[str, Any], figures: list[tuple[str, bytes]], origins: list[Any]
+    account: ReportText, table: Lookup, job: Mapping[str, Any], figures: list[tuple[str, bytes]], origins: list[Any]
 ) -> bytes:
     """`figures` are captions with their SVG. `origins` are the provenance of the job and then of its parents."""
     from jinja2 import Environment, PackageLoader, StrictUndefined

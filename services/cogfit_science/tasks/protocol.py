@@ -9,7 +9,7 @@ import pyarrow as pa
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.table import Dataset
 from cogfit_science.reporting.drawing import Drawing, Lookup
-from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.page import ReportText
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.fields import TaskSpec
 
@@ -89,7 +89,7 @@ class Task(Generic[S]):
     summary: str
     plan: Callable[[S, Inputs], tuple[S, Step]]
     """Checks a seeded spec against its inputs and fills in all that it leaves out. Raises InputError."""
-    account: Callable[[S, Lookup], Account]
+    report_text: Callable[[S, Lookup], ReportText]
     """What a finished job's report says."""
     run: Callable[[S, Tables, Reach], Tables] = _no_units
     """Its result depends on its arguments alone."""

@@ -40,9 +40,9 @@ def trials_of(spec, trials=600, participants=1, **fields):
 def laid_out(spec, table):
     spec = TypeAdapter(AnyModel).validate_python(spec)
     spec = spec.model_copy(
-        update={"parameters": resolve_settings(spec.build(), spec.parameters, priors=True, ridges=True)}
+        update={"parameters": resolve_settings(spec.build(), spec.parameters, priors=True, trade_offs=True)}
     )
-    spec, _ = resolution.settle(spec, trials := from_table(table))
+    spec, _ = resolution.resolve_design(spec, trials := from_table(table))
     return Designer(spec)(trials)
 
 

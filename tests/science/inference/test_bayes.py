@@ -9,11 +9,11 @@ from scipy import stats
 from cogfit_jobs.in_process import run_job
 from cogfit_jobs.submit import parse
 from cogfit_science.design.design import Designer
-from cogfit_science.design.model import evaluate
 from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.bayes.geometry import locate
 from cogfit_science.inference.bayes.posterior import Posterior
 from cogfit_science.inference.protocol import People
+from cogfit_science.likelihoods.protocol import evaluate
 from cogfit_science.reporting.drawing import Lookup, render
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.compare import loo

@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from cogfit_science.design.model import UnfittableError
+from cogfit_science.likelihoods.protocol import UnfittableError
 from tests.science.helpers import LBA, NAMES, TYPICAL, evaluate, fitter, packed, simulate
 from tests.support.cohorts import person
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogfit_science.design.model import Cells
+from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.likelihoods.race import behaviour, distribution, likelihood
 from cogfit_science.likelihoods.race.form import Form
 from cogfit_science.likelihoods.race.layout import FIELDS, Distances, Rates

@@ -1,12 +1,21 @@
+import ast
+
 from cogfit_science.inference.optimise import profile, search
-from cogfit_science.numerics.fingerprints import kernel_sources
+from cogfit_science.numerics.fingerprints import PACKAGE, kernel_folders
 from tests.science.helpers import TYPICAL, fitter, simulate
 
 
-def test_the_cache_is_keyed_by_kernels_and_their_constants_but_not_by_readers():
-    names = {file.name for file in kernel_sources()}
-    assert {"kernel.py", "lognormal.py", "special.py", "layout.py", "descent.py", "protocol.py"} <= names
-    assert "delimited.py" not in names
+def test_compiled_code_imports_only_from_the_folders_that_key_its_cache():
+    compiled = 0
+    for file in PACKAGE.rglob("*.py"):
+        imports = {node.module for node in ast.parse(file.read_text()).body if isinstance(node, ast.ImportFrom)}
+        if "cogfit_science.numerics.compiled" in imports:
+            compiled += 1
+            folders = kernel_folders(".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts))
+            for module in (name for name in imports if name.startswith("cogfit_science")):
+                place = PACKAGE.parent / module.replace(".", "/")
+                assert any(place.is_relative_to(folder) for folder in folders), f"{file} imports {module}"
+    assert compiled > 20
 
 
 def test_no_spec_calls_for_a_second_compilation():

@@ -6,7 +6,7 @@ from cogfit_science.inference.bayes import kernel
 from cogfit_science.inference.bayes.posterior import Posterior
 from cogfit_science.inference.bayes.reparameterisation import SHIFT, STRETCHES, TERM
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.links import Scale
+from cogfit_science.numerics.links import Link
 
 _SURVEYED = 8
 _OUT_OF_REACH = 12  # in log density, below the peak
@@ -19,10 +19,10 @@ _SHARES = np.concatenate([np.linspace(0.95, 0.3, 5), np.geomspace(0.2, 1e-4, 11)
 def _find(posterior: Posterior, person: int, u: Floats) -> tuple[int, Floats] | None:
     """The term that alone leads to cliffs, if one does, and those nearest to it, after a point well before them."""
     basis = posterior.bases[person]
-    for k, cliffs in posterior.likelihoods[person].cliffs.items():
+    for k, cliffs in posterior.likelihoods[person].discontinuities.items():
         terms = np.flatnonzero(basis[k, kernel.ROWS :])
         if len(terms) == 1 and (weight := basis[k, kernel.ROWS + terms[0]]) > 0:
-            places = (Scale(int(basis[k, kernel.SCALE])).linked(cliffs) - basis[k, kernel.OFFSET]) / weight
+            places = (Link(int(basis[k, kernel.SCALE])).linked(cliffs) - basis[k, kernel.OFFSET]) / weight
             first = max(int(np.searchsorted(places, u[terms[0]])) - _SURVEYED // 2, 0)
             before = places[first - 1] if first else 2 * min(u[terms[0]], places[0]) - places[0] - 0.7
             return int(terms[0]), np.append(before, places[first : first + _SURVEYED])

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cogfit_science.design.model import UnfittableError
 from cogfit_science.inference.bayes import discontinuities, kernel
 from cogfit_science.inference.bayes.kernel import Chart
 from cogfit_science.inference.bayes.posterior import Posterior
 from cogfit_science.inference.bayes.reparameterisation import REACH
 from cogfit_science.inference.optimise.fitter import Optimiser
+from cogfit_science.likelihoods.protocol import UnfittableError
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.links import Scale
+from cogfit_science.numerics.links import Link
 from cogfit_science.specs.errors import InputError, quoted
 
 _SWEEPS, _HALVINGS, _HIGH = 12, 12, 15
@@ -112,7 +112,7 @@ def _own_modes(posterior: Posterior, rng: np.random.Generator) -> Floats:
             if basis[k, kernel.ROWS :].any():
                 margin = 0.02 * min(highest - lowest, 1)
                 linked[:, k] = (
-                    Scale(int(scale)).linked(np.clip(points[:, k], lowest + margin, highest - margin)) - offset
+                    Link(int(scale)).linked(np.clip(points[:, k], lowest + margin, highest - margin)) - offset
                 )
         found.append(linked @ np.linalg.pinv(basis[:, kernel.ROWS :]).T)
     points = np.array(found).swapaxes(0, 1)

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.design.kernel import natural, slope
 from cogfit_science.inference.bayes import reparameterisation
 from cogfit_science.numerics import links
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.numerics.compiled import call, entry, leaf
+from cogfit_science.numerics.link_kernels import natural, natural_derivative
 
-_LOG, _LOGIT = int(links.Scale.LOG), int(links.Scale.LOGIT)
+_LOG, _LOGIT = int(links.Link.LOG), int(links.Link.LOGIT)
 OFFSET, SCALE, LOWEST, HIGHEST, ROWS = range(5)
 
 
@@ -63,7 +63,7 @@ def _loglik(packed: Packed, person: int, u: Floats, gradient: Floats, values: Fl
     for b in range(len(basis)):
         for j in range(len(u)):
             if basis[b, ROWS + j] and math.isfinite(total):
-                gradient[j] += slopes[b] * slope(basis[b, SCALE], values[b]) * basis[b, ROWS + j]
+                gradient[j] += slopes[b] * natural_derivative(basis[b, SCALE], values[b]) * basis[b, ROWS + j]
     return total if math.isfinite(total) else -math.inf
 
 
@@ -128,10 +128,10 @@ def _prior_of_means(priors: Floats, means: Floats, gradient: Floats) -> float:
         scale, a, b, c, d, e = priors[j, 0], priors[j, 1], priors[j, 2], priors[j, 3], priors[j, 4], priors[j, 5]
         x = natural(scale, means[j])
         total += (a + b * x) * x
-        gradient[j] = (a + 2 * b * x) * slope(scale, x)
+        gradient[j] = (a + 2 * b * x) * natural_derivative(scale, x)
         if scale in (_LOG, _LOGIT):  # the ones are the Jacobian's
             total += (c + 1 + d * math.log(x)) * math.log(x)
-            gradient[j] += (c + 1 + 2 * d * math.log(x)) * slope(scale, x) / x
+            gradient[j] += (c + 1 + 2 * d * math.log(x)) * natural_derivative(scale, x) / x
         if scale == _LOGIT:
             total += (e + 1) * math.log1p(-x)
             gradient[j] -= (e + 1) * x

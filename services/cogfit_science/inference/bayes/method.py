@@ -18,7 +18,7 @@ _USUAL_STEPS = 20
 def _settle(spec: BayesSpec, design: Design, each: Iterable[Trials], people: int) -> BayesSpec:
     if people < 2:
         raise InputError("A population takes at least two participants. Use the method 'map'.", at=("method", "name"))
-    for own in design.spreads:
+    for own in design.matrices:
         if own.setting.bounds not in (None, own.parameter.bounds):
             message = "In a hierarchical fit people vary normally on a parameter's scale, which bounds would cut short."
             at = ("model", "parameters", own.parameter.name)

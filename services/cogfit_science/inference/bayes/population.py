@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit_science.design.design import Design
-from cogfit_science.design.design_matrix import Spread, term_name
-from cogfit_science.design.model import Parameter
+from cogfit_science.design.design_matrix import DesignMatrix, term_name
+from cogfit_science.design.parameters import Parameter
 from cogfit_science.design.settings import factors_and_covariates
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.numerics.arrays import Floats, Trials, scored
-from cogfit_science.numerics.links import Scale
+from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Prior
 from cogfit_science.specs.errors import InputError, choices, quoted
 from cogfit_science.specs.formulas import INTERCEPT
@@ -25,7 +25,7 @@ MOST_VARYING = 40
 
 
 class Term(NamedTuple):
-    spread: Spread
+    spread: DesignMatrix
     term: str
     is_level: bool
     """Whether it is the parameter itself in some cell, and so takes the parameter's prior."""
@@ -38,24 +38,24 @@ class Term(NamedTuple):
         return name_of(self.spread, self.term)
 
 
-def name_of(spread: Spread, term: str) -> str:
+def name_of(spread: DesignMatrix, term: str) -> str:
     return term_name(spread.parameter.name, term) if spread.varies else spread.parameter.name
 
 
 def width(parameter: Parameter, prior: Prior) -> float:
     """A prior's SD on the parameter's scale."""
-    scale = Scale.of(parameter)
+    scale = parameter.formula_link
     lowest, highest = scale.linked(np.array(scale.inside(parameter.bounds)))
     grid = np.linspace(lowest, highest, 20_001)
     x, (a, b, c, d, e) = scale.natural(grid), prior.coefficients
-    logs = np.log(x) if scale != Scale.IDENTITY else np.zeros_like(x)
-    rest = np.log1p(-x) if scale == Scale.LOGIT else np.zeros_like(x)
+    logs = np.log(x) if scale != Link.IDENTITY else np.zeros_like(x)
+    rest = np.log1p(-x) if scale == Link.LOGIT else np.zeros_like(x)
     density = a * x + b * x**2 + (c + 1) * logs + d * logs**2 + (e + 1) * rest
     return float(np.sqrt(np.cov(grid, aweights=np.exp(density - density.max()), ddof=0)) + grid[1] - grid[0])
 
 
 def between_people(design: Design, each: Iterable[Trials]) -> set[str]:
-    settings = {spread.parameter.name: spread.setting for spread in design.spreads}
+    settings = {spread.parameter.name: spread.setting for spread in design.matrices}
     constant = factors_and_covariates(settings).keys() - design.model.built_in
     for trials in each:
         own = {name: stored(trials, name)[scored(trials)] for name in constant}
@@ -65,10 +65,10 @@ def between_people(design: Design, each: Iterable[Trials]) -> set[str]:
 
 class Population:
     def __init__(self, design: Design, between: Collection[str]) -> None:
-        self.spreads = [spread for spread in design.spreads if spread.setting.bounds]
-        self.all_names = [name_of(spread, term) for spread in self.spreads for term in spread.terms]
+        self.matrices = [spread for spread in design.matrices if spread.setting.bounds]
+        self.all_names = [name_of(spread, term) for spread in self.matrices for term in spread.terms]
         self.terms, centres = list[Term](), list[tuple[int, int, float]]()
-        for spread in self.spreads:
+        for spread in self.matrices:
             columns, first = np.nan_to_num(spread.weights) @ spread.rows, len(self.terms)
             has_level = spread.setting.fixed is None
             for k, (term, variables) in enumerate(zip(spread.terms, spread.term_variables, strict=True)):
@@ -108,15 +108,15 @@ class Population:
         """An offset and a matrix that give all of a person's formulas' terms, the one that `fixed` settles included."""
         offset, matrix = np.zeros(len(self.all_names)), np.zeros((len(self.all_names), len(self.terms)))
         matrix[[self.all_names.index(term.name) for term in self.terms]] = self.raw
-        for spread, whole in zip((own for own in design.spreads if own.setting.bounds), self.spreads, strict=True):
+        for spread, whole in zip((own for own in design.matrices if own.setting.bounds), self.matrices, strict=True):
             if (pivot := _pivot(whole)) is not None:
                 row = self.all_names.index(name_of(whole, whole.terms[pivot]))
                 anchor = self._placed(spread, spread.anchor)[0]
-                offset[row] = whole.scale.linked(np.array([whole.setting.fixed]))[0] / anchor[row]
+                offset[row] = whole.link.linked(np.array([whole.setting.fixed]))[0] / anchor[row]
                 matrix[row] = -anchor @ matrix / anchor[row]
         return offset, matrix
 
-    def _placed(self, spread: Spread, rows: Floats) -> Floats:
+    def _placed(self, spread: DesignMatrix, rows: Floats) -> Floats:
         placed = np.zeros((len(rows), len(self.all_names)))
         placed[:, [self.all_names.index(name_of(spread, term)) for term in spread.terms]] = rows
         return placed
@@ -125,7 +125,7 @@ class Population:
         """A person's basis is `offset + rows @ u` on its scales, and the mean of their `u` is `expected @ means`."""
         offset, matrix = self.own_terms(design)
         placed = np.vstack(
-            [self._placed(s, s.rows) if s.setting.bounds else np.zeros((1, len(offset))) for s in design.spreads]
+            [self._placed(s, s.rows) if s.setting.bounds else np.zeros((1, len(offset))) for s in design.matrices]
         )
         whole, expected = placed @ matrix, np.eye(len(self.terms))[self.varying]
         rows = whole[:, self.varying]
@@ -143,6 +143,6 @@ def _rounded(size: float) -> float:
     return float(f"{min(max(size, 2e-4), 1e4):.2g}")
 
 
-def _pivot(spread: Spread) -> int | None:
+def _pivot(spread: DesignMatrix) -> int | None:
     """The term that follows from the others, where the reference cell is fixed."""
     return None if spread.setting.fixed is None else int(np.argmax(spread.anchor[0] != 0))

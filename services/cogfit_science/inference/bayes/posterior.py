@@ -8,7 +8,7 @@ from cogfit_science.inference.bayes.population import Population, Term
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.inference.protocol import People
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.links import Scale
+from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Prior
 from cogfit_science.specs.errors import InputError, quoted
 
@@ -47,10 +47,10 @@ class Posterior:
     def _basis(self, design: Design) -> tuple[Floats, Floats]:
         offset, rows, expected = self.population.basis(design)
         columns = [
-            (0, Scale.of(own.parameter), *own.parameter.bounds)
+            (0, own.parameter.formula_link, *own.parameter.bounds)
             if own.setting.bounds
-            else (own.setting.fixed, Scale.IDENTITY, own.setting.fixed, np.inf)
-            for own in design.spreads
+            else (own.setting.fixed, Link.IDENTITY, own.setting.fixed, np.inf)
+            for own in design.matrices
             for _ in own.basis
         ]
         basis = np.hstack([np.array(columns, dtype=float), rows])
@@ -80,14 +80,12 @@ class Posterior:
         """What a person's design takes, for each row."""
         basis = self.bases[person]
         linked = basis[:, kernel.OFFSET] + us @ basis[:, kernel.ROWS :].T
-        return np.column_stack(
-            [Scale(int(s)).natural(x) for s, x in zip(basis[:, kernel.SCALE], linked.T, strict=True)]
-        )
+        return np.column_stack([Link(int(s)).natural(x) for s, x in zip(basis[:, kernel.SCALE], linked.T, strict=True)])
 
 
 def _prior(spec: BayesSpec, term: Term) -> tuple[float, ...]:
     if term.is_level:
         assert term.spread.setting.prior
-        return Scale.of(term.spread.parameter), *term.spread.setting.prior.coefficients
+        return term.spread.parameter.formula_link, *term.spread.setting.prior.coefficients
     mean, sd = spec.effects[term.name].normal or (0, 1)
-    return Scale.IDENTITY, *Prior.model_construct(normal=(mean * term.size, sd * term.size)).coefficients
+    return Link.IDENTITY, *Prior.model_construct(normal=(mean * term.size, sd * term.size)).coefficients

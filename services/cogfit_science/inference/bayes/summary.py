@@ -15,7 +15,6 @@ from cogfit_science.inference.protocol import Arrays, Fit, Pooled
 from cogfit_science.inference.statuses import Evidence, judge
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.batches import evaluate_each
-from cogfit_science.numerics.links import Scale
 
 _NUMBERS = ("estimate", "se", "lower", "upper", "ess", "rhat")
 _PRIOR_LED = math.sqrt(0.5)  # of the prior's SD, where the prior gives half the precision
@@ -25,11 +24,11 @@ def summarise(spec: BayesSpec, posterior: Posterior, chains: Arrays, verdict: Ve
     population, people = posterior.population, posterior.people
     (means, sds, correlations), diverged = moments(population, chains), int(chains["diverging"].sum())
     terms = np.stack([_terms(posterior, i, chains) for i in range(posterior.count)], axis=2)
-    widths = {spread.parameter.name: width(spread.parameter, spread.parameter.prior) for spread in population.spreads}
+    widths = {spread.parameter.name: width(spread.parameter, spread.parameter.prior) for spread in population.matrices}
     fits = [_fit(posterior, i, chains["us"][:, :, i], terms[:, :, i], widths, verdict) for i in range(posterior.count)]
-    for spread in (spread for spread in population.spreads if not spread.varies):
+    for spread in (spread for spread in population.matrices if not spread.varies):
         k = population.all_names.index(spread.parameter.name)
-        terms[..., k] = Scale.of(spread.parameter).natural(terms[..., k])
+        terms[..., k] = spread.parameter.formula_link.natural(terms[..., k])
 
     names = [term.name for term in population.terms]
     varying = [names[k] for k in population.varying]
@@ -87,7 +86,7 @@ def _fit(
     lent = {name: describe(terms[..., [names.index(name)]])[0] for name in open_terms}
 
     spreads = (flat @ posterior.bases[person][:, kernel.ROWS :].T).std(axis=0)
-    owners = [spread.parameter.name for spread in design.spreads for _ in spread.basis]
+    owners = [spread.parameter.name for spread in design.matrices for _ in spread.basis]
     each = zip(design.settings, owners, spreads, strict=True)
     led = {name for name, owner, spread in each if spread > _PRIOR_LED * widths.get(owner, math.inf)}
     rhats = np.nan_to_num(numbers[:, 5])
@@ -104,8 +103,8 @@ def _population(
 ) -> dict[str, pa.Table]:
     terms, numbers = posterior.population.terms, describe(means)
     varying = [terms[k] for k in posterior.population.varying]
-    scales = [Scale.of(term.spread.parameter) for term in terms]
-    ridges = {name.partition("[")[0] for ridge in posterior.people.design.ridges for name in ridge.parameters}
+    scales = [term.spread.parameter.formula_link for term in terms]
+    ridges = {name.partition("[")[0] for ridge in posterior.people.design.trade_offs for name in ridge.parameters}
     priors = [
         0 if term.is_level and term.spread.parameter.name in ridges
         else width(term.spread.parameter, term.spread.setting.prior) if term.is_level and term.spread.setting.prior

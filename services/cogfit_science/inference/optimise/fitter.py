@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from cogfit_science.design.design import Design
-from cogfit_science.design.model import Likelihood, Link, UnfittableError
 from cogfit_science.inference.optimise.objective import Objective
 from cogfit_science.inference.optimise.profile import profile
 from cogfit_science.inference.optimise.search import describe, evaluate, search
 from cogfit_science.inference.protocol import Fit
 from cogfit_science.inference.statuses import Evidence, judge
+from cogfit_science.likelihoods.protocol import Likelihood, UnfittableError
 from cogfit_science.numerics.arrays import Flags, Floats, Trials, scored
+from cogfit_science.numerics.links import Link
 
 
 class Optimiser:

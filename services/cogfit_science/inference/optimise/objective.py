@@ -3,11 +3,9 @@
 import math
 from typing import NamedTuple
 
-from cogfit_science.design.model import Link
 from cogfit_science.numerics.arrays import Floats, Ints
-from cogfit_science.numerics.compiled import call, inline, leaf
-
-_LOG, _SQUARE = int(Link.LOG), int(Link.SQUARE)
+from cogfit_science.numerics.compiled import call, leaf
+from cogfit_science.numerics.link_kernels import natural, natural_derivative
 
 
 class Objective(NamedTuple):
@@ -41,19 +39,6 @@ class Pull(NamedTuple):
     stiffness: float
 
 
-@inline
-def natural(link: int, x: float) -> float:
-    if link == _LOG:
-        return math.exp(x)
-    # The floor keeps the chain rule's 0 / 0 at its limit.
-    return math.sqrt(max(x, 1e-200)) if link == _SQUARE else x
-
-
-@inline
-def natural_slope(link: int, value: float) -> float:
-    return value if link == _LOG else (0.5 / value if link == _SQUARE else 1.0)
-
-
 @leaf
 def _through(objective: Objective, kernel: int, data: Floats, x: Floats, gradient: Floats) -> float:
     for j in range(len(x)):
@@ -61,7 +46,7 @@ def _through(objective: Objective, kernel: int, data: Floats, x: Floats, gradien
     value = call(kernel, objective.values, data, objective.slopes)
     for j in range(len(x)):
         k = objective.free[j]
-        gradient[j] = objective.slopes[k] * natural_slope(objective.links[j], objective.values[k])
+        gradient[j] = objective.slopes[k] * natural_derivative(objective.links[j], objective.values[k])
     return value
 
 
@@ -108,6 +93,6 @@ def cost(objective: Objective, x: Floats, gradient: Floats) -> float:
         value = objective.values[objective.free[j]]
         density, slope, _ = log_prior(objective, j, value)
         total += density
-        gradient[j] = -gradient[j] - slope * natural_slope(objective.links[j], value)
+        gradient[j] = -gradient[j] - slope * natural_derivative(objective.links[j], value)
         check += gradient[j]
     return -total if math.isfinite(total + check) else math.inf

@@ -12,18 +12,11 @@ from cogfit_science.inference.optimise.descent import (
     measure_curvature,
     workspace,
 )
-from cogfit_science.inference.optimise.objective import (
-    Objective,
-    Pull,
-    log_prior,
-    loglik,
-    natural,
-    natural_slope,
-    quantity,
-)
+from cogfit_science.inference.optimise.objective import Objective, Pull, log_prior, loglik, quantity
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import entry, leaf
 from cogfit_science.numerics.linear_algebra import copy, dot, factor, solve
+from cogfit_science.numerics.link_kernels import natural, natural_derivative
 
 _ROUGH, _FINE = 1e-4, 1e-9
 _SETTLED = 1e-5
@@ -78,7 +71,7 @@ def describe(
         variance = dot(work.spare, work.step)
         if index < n:
             estimates[index] = natural(objective.links[index], x[index])
-            variance *= natural_slope(objective.links[index], estimates[index]) ** 2
+            variance *= natural_derivative(objective.links[index], estimates[index]) ** 2
             prior_shares[index] = -variance * log_prior(objective, index, estimates[index])[2]
         errors[index] = math.sqrt(variance) if definite and variance > 0 else math.nan
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from cogfit_science.design.model import Cells
+from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.likelihoods.race import layout as at
 from cogfit_science.likelihoods.race.form import Form
 from cogfit_science.numerics.arrays import Floats, Ints, Trials

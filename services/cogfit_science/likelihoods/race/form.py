@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.design.model import Cells
+from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.likelihoods.race import layout, rates
 from cogfit_science.likelihoods.race.layout import Distances, Rates
 from cogfit_science.numerics.arrays import Floats, Ints, Trials

@@ -5,16 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from cogfit_science.design.model import Cells, Likelihood, Parameter, UnfittableError
+from cogfit_science.likelihoods.protocol import Cells, Likelihood, UnfittableError
 from cogfit_science.likelihoods.race import layout as at
 from cogfit_science.likelihoods.race.form import Form
 from cogfit_science.likelihoods.race.starts import Sketch, draw_sketches
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, scored
-from cogfit_science.numerics.priors import Prior
-
-LAPSE = Parameter(
-    "lapse", "Share of stray trials", 0.01, (0, 0.5), Prior(beta=(1.5, 30)), fixed=True, by_accumulator=False
-)
 
 Guess = Callable[[Sketch, Mapping[str, float]], Floats]
 """Turns sketches of the race into a model's parameters, by start, accumulator and parameter."""
@@ -62,7 +57,7 @@ def likelihood(
         ceilings=_ceilings(won[:, at.T0], rts, median, strays, cells.size),
         uninformed=partial(_uninformed, lineups, won[responded, : at.SPREAD + 1]),
         starts=lambda count, rng: guess(sketch(count, rng), fixed),
-        cliffs={int(won[0, at.T0]): np.unique(seen) if strays else seen[:1]}
+        discontinuities={int(won[0, at.T0]): np.unique(seen) if strays else seen[:1]}
         if np.ptp(lineups[..., at.T0]) == 0
         else {},
     )

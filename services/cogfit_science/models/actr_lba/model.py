@@ -10,14 +10,18 @@ from typing import Literal
 
 import numpy as np
 
-from cogfit_science.design.model import Derived, Kernels, Link, Model, Parameter, Ridge
+from cogfit_science.design.model import Model
+from cogfit_science.design.parameters import Derived, Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec
+from cogfit_science.likelihoods.protocol import Kernels
 from cogfit_science.likelihoods.race import behaviour, distribution, likelihood
 from cogfit_science.likelihoods.race.form import Form
 from cogfit_science.likelihoods.race.layout import Distances, Rates
 from cogfit_science.likelihoods.race.starts import Sketch
 from cogfit_science.models.actr_lba import figures
+from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
 from cogfit_science.reporting import references
 from cogfit_science.trials.choices import CHOICES
@@ -68,7 +72,7 @@ PARAMETERS = (
         forks=True,
         population=_people(0.75),
     ),
-    likelihood.LAPSE,
+    LAPSE,
 )
 
 DERIVED = (
@@ -78,7 +82,7 @@ DERIVED = (
     Derived("speed", "mu_c - ln F", ("mu_c", "F")),
 )
 
-RIDGE = Ridge(
+TRADE_OFF = TradeOff(
     parameters=("F", "mu_c", "mu_f"),
     direction=(1, 1, 1),
     multiplied=("F",),
@@ -120,7 +124,7 @@ MODEL = Model(
     trials=CHOICES,
     parameters=PARAMETERS,
     derived=DERIVED,
-    ridges=(RIDGE,),
+    trade_offs=(TRADE_OFF,),
     kernels=_kernels,
     likelihood=partial(likelihood.likelihood, FORM, "t_er", _guess, _scales),
     effort=partial(likelihood.effort, 2),

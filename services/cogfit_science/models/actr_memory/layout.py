@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from cogfit_science.design.model import Cells
+from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 
 COUNT, KIND, RECENT, VALUES, OBSERVED, HEADER = range(6)

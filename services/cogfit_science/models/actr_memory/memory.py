@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cogfit_science.design.model import Cells, Kernels, Likelihood, evaluate
+from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, evaluate
 from cogfit_science.likelihoods.race.layout import SHORTEST_DECISION
 from cogfit_science.models.actr_memory import layout as at
 from cogfit_science.numerics.arrays import Floats, Trials, scored
@@ -60,7 +60,7 @@ class Memory:
             ceilings=ceilings,
             starts=lambda count, rng: self._starts(trials, cells, rts, fixed, count, rng),
             uninformed=lambda free: free & unset,
-            cliffs=cliffs,
+            discontinuities=cliffs,
             terms=at.HEADER + at.TERM * len(order) + np.argsort(order)[counted],
         )
 

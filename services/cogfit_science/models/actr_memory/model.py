@@ -6,13 +6,15 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator
 
-from cogfit_science.design.model import Link, Model, Parameter, Ridge
+from cogfit_science.design.model import Model
+from cogfit_science.design.parameters import Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec, either_spelling
-from cogfit_science.likelihoods.race import likelihood
 from cogfit_science.models.actr_memory import figures, memory
 from cogfit_science.models.actr_memory.layout import Kind
 from cogfit_science.models.actr_memory.trials import trial_format
+from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Trials
+from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior, cut_normal
 from cogfit_science.reporting import references
 from cogfit_science.specs.fields import Count, Number, Switch
@@ -60,7 +62,7 @@ _RECALL = (
         population=cut_normal(-1.2, 0.3, -3, 0),
     ),
     _positive("s", "Scale of the noise in recall", 0.3, (0.01, 20), 1),
-    likelihood.LAPSE,
+    LAPSE,
 )
 _LATENCY = (
     _positive("F", "Latency factor, in seconds", 1, (1e-3, 1e3), 1.5),
@@ -78,9 +80,9 @@ _LATENCY = (
 )
 
 
-def _ridge(timed: bool) -> Ridge:
+def _ridge(timed: bool) -> TradeOff:
     names = ("offset", "tau", "F")[: 2 + timed]
-    return Ridge(
+    return TradeOff(
         parameters=names,
         direction=(1,) * len(names),
         multiplied=names[2:],
@@ -97,10 +99,10 @@ def _ridge(timed: bool) -> Ridge:
     )
 
 
-def _scale_ridge(names: tuple[str, ...], direction: tuple[float, ...], what: str) -> Ridge:
+def _scale_ridge(names: tuple[str, ...], direction: tuple[float, ...], what: str) -> TradeOff:
     """Where activation never changes, nothing gives it a unit."""
     cause = f"With a constant activation, the data show only {what}."
-    return Ridge(names, direction, names, (), cause, (f"Fix {names[0]}, as the default does.",))
+    return TradeOff(names, direction, names, (), cause, (f"Fix {names[0]}, as the default does.",))
 
 
 _Seconds = Annotated[Number, Field(ge=1, le=1e9)]
@@ -128,13 +130,13 @@ class MemorySpec(ModelSpec):
         return self.model_copy(update={"latency": False, "parameters": kept})
 
     def build(self) -> Model:
-        kind, ridges = Kind[self.base_level.upper()], [_ridge(self.latency)]
+        kind, trade_offs = Kind[self.base_level.upper()], [_ridge(self.latency)]
         history = {Kind.SPACING: (*_SPACING, _GAPS), Kind.CONSTANT: ()}.get(kind, (_DECAY, _GAPS))
         parameters = (*history, *_RECALL, *_LATENCY * self.latency)
         if kind == Kind.CONSTANT:
             parameters = tuple(replace(p, fixed=True, typical=1) if p.name in ("s", "f") else p for p in parameters)
-            ridges += [_scale_ridge(("s", "tau"), (1, 1), "tau / s")]
-            ridges += [_scale_ridge(("f", "s_rt"), (1, -1), "f times s_rt")] * self.latency
+            trade_offs += [_scale_ridge(("s", "tau"), (1, 1), "tau / s")]
+            trade_offs += [_scale_ridge(("f", "s_rt"), (1, -1), "f times s_rt")] * self.latency
         own = memory.Memory(kind, self.recent, {p.name: p.typical for p in parameters}, tuple(self.forecast))
         sources = {Kind.SPACING: (references.SPACING,), Kind.HYBRID: (references.HYBRID,)}.get(kind, ())
         return Model(
@@ -144,7 +146,7 @@ class MemorySpec(ModelSpec):
             trials=trial_format(self.session_gap, self.latency),
             parameters=parameters,
             derived=(),
-            ridges=tuple(ridges),
+            trade_offs=tuple(trade_offs),
             kernels=memory.kernels,
             likelihood=own.likelihood,
             effort=lambda sizes: 40 + 8.0 * sizes,

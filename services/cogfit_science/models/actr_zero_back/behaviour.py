@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cogfit_science.design.model import Cells, UnfittableError
+from cogfit_science.likelihoods.protocol import Cells, UnfittableError
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.actr_zero_back.trials import with_responses
 from cogfit_science.numerics.arrays import Floats, Trials

@@ -7,7 +7,7 @@ of creation, so those that exist at any time come first. Times are in millisecon
 
 import numpy as np
 
-from cogfit_science.design.model import Cells
+from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.numerics.arrays import Floats, Trials
 
 LANES = 8

@@ -11,18 +11,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from cogfit_science.design.model import (
-    Cells,
-    Derived,
-    Kernels,
-    Likelihood,
-    Link,
-    Model,
-    Parameter,
-    Ridge,
-    UnfittableError,
-)
+from cogfit_science.design.model import Model
+from cogfit_science.design.parameters import Derived, Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec, either_spelling
+from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, UnfittableError
 from cogfit_science.models.actr_zero_back import behaviour
 from cogfit_science.models.actr_zero_back.hcp_schedule import hcp_schedule
 from cogfit_science.models.actr_zero_back.layout import HEADER, MOST_EVENTS, TERM, pack_observed
@@ -30,6 +22,7 @@ from cogfit_science.models.actr_zero_back.schedules import LONGEST_STIMULUS, SHO
 from cogfit_science.models.actr_zero_back.starts import draw_starts
 from cogfit_science.models.actr_zero_back.trials import trial_format
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
+from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Prior, cut_normal
 from cogfit_science.reporting import references
 from cogfit_science.specs.fields import Number
@@ -89,7 +82,7 @@ DERIVED = (
     Derived("margin", "c + Wi/4 - 2 Wg/3: an earlier stimulus's advantage over the cue", ("c", "Wg", "Wi")),
 )
 
-RIDGE = Ridge(
+TRADE_OFF = TradeOff(
     parameters=("c", "Wg", "F"),
     direction=(1, 1.5, 1),
     multiplied=("F",),
@@ -154,7 +147,7 @@ class ZeroBackSpec(ModelSpec):
             trials=trial_format(clock, _MOST_EXACT_EVENTS if exact else MOST_EVENTS),
             parameters=PARAMETERS,
             derived=DERIVED,
-            ridges=(RIDGE,),
+            trade_offs=(TRADE_OFF,),
             kernels=kernels,
             likelihood=partial(likelihood, exact),
             effort=partial(effort, exact),

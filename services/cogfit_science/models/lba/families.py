@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cogfit_science.design.model import Link, Parameter
+from cogfit_science.design.parameters import Parameter
 from cogfit_science.likelihoods.race.layout import Rates
 from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
 
 Name = Literal["truncated_normal", "normal", "lognormal", "gamma", "frechet"]

@@ -9,13 +9,17 @@ from typing import Literal
 
 import numpy as np
 
-from cogfit_science.design.model import Derived, Kernels, Link, Model, Parameter, Ridge
+from cogfit_science.design.model import Model
+from cogfit_science.design.parameters import Derived, Parameter, TradeOff
+from cogfit_science.likelihoods.protocol import Kernels
 from cogfit_science.likelihoods.race import likelihood
 from cogfit_science.likelihoods.race.layout import Distances, Rates
 from cogfit_science.likelihoods.race.starts import Sketch
 from cogfit_science.models.choice import T0, RaceSpec
 from cogfit_science.models.lba.families import FAMILIES, Family, Name
+from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
 from cogfit_science.reporting import references
 
@@ -27,11 +31,11 @@ def _distance(name: str, meaning: str, typical: float, lowest: float, *, fixed: 
     )
 
 
-def _ridge(family: Family) -> Ridge:
+def _ridge(family: Family) -> TradeOff:
     multiplied, anchor = (*family.scaled, "A", "B"), "sv" if "sv" in family.scaled else "B"
     names = multiplied if family.scaled else ("v", *multiplied)
     other = "B" if anchor == "sv" else "v"
-    return Ridge(
+    return TradeOff(
         parameters=names,
         direction=(1,) * len(names),
         multiplied=multiplied,
@@ -83,10 +87,10 @@ class LbaSpec(RaceSpec):
             references.LBA,
             (family.rates, Distances.LEAST),
             (0, 1, 3, 2, 4, 5),
-            (family.v, family.sv, A, B, T0, likelihood.LAPSE),
+            (family.v, family.sv, A, B, T0, LAPSE),
             partial(_guess, family),
             partial(_scales, family),
             _kernels,
             derived=(Derived("b", "Threshold, A + B", ("A", "B")),),
-            ridges=(_ridge(family),),
+            trade_offs=(_ridge(family),),
         )

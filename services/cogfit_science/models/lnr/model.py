@@ -5,12 +5,16 @@ from typing import Literal
 
 import numpy as np
 
-from cogfit_science.design.model import Kernels, Link, Model, Parameter
+from cogfit_science.design.model import Model
+from cogfit_science.design.parameters import Parameter
+from cogfit_science.likelihoods.protocol import Kernels
 from cogfit_science.likelihoods.race import likelihood
 from cogfit_science.likelihoods.race.layout import Distances, Rates
 from cogfit_science.likelihoods.race.starts import Sketch
 from cogfit_science.models.choice import T0, RaceSpec
+from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
 from cogfit_science.reporting import references
 
@@ -37,7 +41,7 @@ PARAMETERS = (
         population=Distribution(lognormal=(-0.7, 0.2)),
     ),
     T0,
-    likelihood.LAPSE,
+    LAPSE,
 )
 
 

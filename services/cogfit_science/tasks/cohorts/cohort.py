@@ -77,7 +77,7 @@ def gather(spec: S, inputs: Inputs, counts: list[int] | None) -> tuple[S, Cohort
     assert spec.seed is not None
     model, model_spec = spec.model.build(), _resolved(spec)
     model.trials.check_deadline(spec.deadline)
-    variables = resolution.wanted(model_spec)
+    variables = resolution.formula_variables(model_spec)
     schedules, resolved = _schedules(spec, inputs, model, counts, variables)
     if schedules:
         sample = from_table(schedules.trials.select(schedules.roles))
@@ -86,7 +86,7 @@ def gather(spec: S, inputs: Inputs, counts: list[int] | None) -> tuple[S, Cohort
     for name in variables.keys() - {name.removeprefix("~") for name in sample}:
         message = f"The trials have no {quoted(name)}. Give its levels under factors, or a schedule that has it."
         raise InputError(message, at=variables[name].at)
-    model_spec, design = resolution.settle(model_spec, sample)
+    model_spec, design = resolution.resolve_design(model_spec, sample)
     settings, terms, resolved["model"] = model_spec.parameters, values.terms_of(design), model_spec
     several = schedules.keys if schedules and len(schedules.keys) > 1 else None
     if isinstance(spec.values, dict):
@@ -118,7 +118,7 @@ def check(spec: CohortSpec) -> None:
 
 
 def _resolved(spec: CohortSpec) -> AnyModel:
-    settings = resolve_settings(spec.model.build(), spec.model.parameters, priors=True, ridges=True)
+    settings = resolve_settings(spec.model.build(), spec.model.parameters, priors=True, trade_offs=True)
     return spec.model.model_copy(update={"parameters": settings})
 
 
@@ -204,7 +204,7 @@ def people(spec: CohortSpec, designer: Designer, unit: Tables) -> Iterator[Perso
 
 def _require_possible(design: Design, found: Floats, participant: str) -> None:
     cells = design.slots_at(found)[design.places]
-    for k, spread in enumerate(design.spreads):
+    for k, spread in enumerate(design.matrices):
         name, (lowest, highest) = spread.parameter.name, spread.parameter.bounds
         if spread.varies and not (inside := (cells[..., k] >= lowest) & (cells[..., k] <= highest)).all():
             message = f"The terms make {name} {cells[..., k][~inside][0]:g} in some trials of {quoted(participant)}"

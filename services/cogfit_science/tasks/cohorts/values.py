@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from cogfit_science.design.design import Design
 from cogfit_science.design.design_matrix import term_name
-from cogfit_science.design.model import Model, Parameter
+from cogfit_science.design.model import Model
+from cogfit_science.design.parameters import Parameter
 from cogfit_science.design.settings import Setting, Settings, check_names
 from cogfit_science.files.table import Dataset
 from cogfit_science.numerics.arrays import Floats
@@ -27,7 +28,7 @@ def terms_of(design: Design) -> dict[str, Distribution | float]:
     """The names under which its formulas' terms take values, with their defaults. An intercept has none."""
     return {
         term_name(spread.parameter.name, term): spread.parameter.effects.get(term, 0.0)
-        for spread in design.spreads
+        for spread in design.matrices
         for term in spread.terms
         if spread.varies and term != INTERCEPT
     }

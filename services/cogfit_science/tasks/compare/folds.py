@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.design import resolution
-from cogfit_science.design.model import evaluate
 from cogfit_science.inference.registry import METHODS
+from cogfit_science.likelihoods.protocol import evaluate
 from cogfit_science.numerics.arrays import Ints, scored
 from cogfit_science.numerics.streams import stream
 from cogfit_science.tasks.compare.spec import CompareSpec
@@ -34,7 +34,7 @@ def units(spec: CompareSpec, fit: FitSpec, trials: pa.Table, fits: pa.Table) -> 
         return []
     rows, sizes = grouped_trials(trials, keys)
     work = (
-        resolution.effort(resolution.settle(fit.model, from_table(rows))[1], sizes)
+        resolution.effort(resolution.resolve_design(fit.model, from_table(rows))[1], sizes)
         * METHODS[fit.method.name].evaluations(fit.method)
         * spec.folds
     )

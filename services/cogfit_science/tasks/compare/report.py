@@ -5,14 +5,14 @@ from typing import Any
 import pyarrow.compute as pc
 
 from cogfit_science.reporting.drawing import Lookup
-from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import joined
 from cogfit_science.reporting.references import PSIS, cite
 
 _CRITERIA = {"elpd_loo": "PSIS-LOO", "cv_loglik": "cross-validated log-likelihood", "aic": "AIC", "bic": "BIC"}
 
 
-def report_text(spec: Any, table: Lookup) -> Account:
+def report_text(spec: Any, table: Lookup) -> ReportText:
     comparison = table("comparison").drop_columns("job")
     totals = comparison.filter(pc.field("participant").is_null()).drop_columns(["participant", "message"])
     verdicts, used = [], [name for name in _CRITERIA if totals[name].null_count == 0]
@@ -31,4 +31,4 @@ def report_text(spec: Any, table: Lookup) -> Account:
     )
     each = comparison.filter(pc.field("participant").is_valid())
     tables = {"Totals. A delta is the difference from the best fit.": totals, "Each participant": each}
-    return Account(" ".join(verdicts) or "No participant has a figure in every fit.", tables, methods)
+    return ReportText(" ".join(verdicts) or "No participant has a figure in every fit.", tables, methods)

@@ -31,7 +31,7 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
         fit, trials = _fit_of(result, index), result.table("trials")
         others = {
             *fit.by,
-            *resolution.wanted(fit.model).keys() - {role.name for role in fit.model.build().trials.roles},
+            *resolution.formula_variables(fit.model).keys() - {role.name for role in fit.model.build().trials.roles},
         }
         compared = trials.select([name for name in _SCORED_BY if name in trials.column_names and name not in others])
         if len(choices := choices | {max(fit.model.build().accumulators, 2)}) > 1:

@@ -6,14 +6,14 @@ import pyarrow.compute as pc
 
 from cogfit_science.brain import atlas
 from cogfit_science.reporting.drawing import Lookup
-from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.reporting.references import LEDOIT_WOLF, POWER, cite
 
 _KINDS = {"partial": "partial correlations", "pearson": "Pearson correlations", "matrix": "given connection strengths"}
 
 
-def report_text(spec: Any, table: Lookup) -> Account:
+def report_text(spec: Any, table: Lookup) -> ReportText:
     quality, regions = table("quality"), table("regions")
     included, kept = quality.filter(quality["included"]), len(regions.filter(pc.field("status") == "kept"))
     result = f"{len(included):,} of {counted(len(quality), 'participant')} have a connectome of "
@@ -26,4 +26,4 @@ def report_text(spec: Any, table: Lookup) -> Account:
     if spec.drop_networks:
         methods += f" Edges of the networks {joined(spec.drop_networks)} were left out afterwards."
     methods += " Edges were transformed to Fisher's z." * spec.fisher_z
-    return Account(result, {"Each participant's scans.": quality, "The regions": regions}, methods)
+    return ReportText(result, {"Each participant's scans.": quality, "The regions": regions}, methods)

@@ -4,7 +4,7 @@ from typing import Any
 
 from cogfit_science.reporting import phrases
 from cogfit_science.reporting.drawing import Lookup
-from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.reporting.references import SATTERTHWAITE, cite
 
@@ -17,7 +17,7 @@ _FAMILIES = {
 }
 
 
-def report_text(spec: Any, table: Lookup) -> Account:
+def report_text(spec: Any, table: Lookup) -> ReportText:
     found, models = table("effects"), table("models")
     tested = [row for row in found.to_pylist() if row["term"] != "intercept" and row["p"] is not None]
     clear = [f"{row['term']} on {row['outcome']}" for row in tested if row["p"] < 0.05]
@@ -27,6 +27,6 @@ def report_text(spec: Any, table: Lookup) -> Account:
     for family, words in _FAMILIES.items():
         if outcomes := [name for name, own in spec.family.items() if own == family]:
             methods += f" For {joined(outcomes)} this was {words}."
-    return Account(
+    return ReportText(
         result, {"The fixed effects.": found, "The models": models}, methods + phrases.exclusions(table("excluded"))
     )

@@ -18,7 +18,7 @@ def on_anchor(parent: Result | None, name: str) -> list[str]:
         return []
     fitted = FitSpec.model_validate(parent.spec).model
     model = fitted.build()
-    on_ridge = any(name in ridge.parameters + ridge.carries for ridge in model.ridges)
+    on_ridge = any(name in ridge.parameters + ridge.carries for ridge in model.trade_offs)
     return anchor_cautions(model, fitted.parameters) if on_ridge else []
 
 

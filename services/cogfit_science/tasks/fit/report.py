@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.reporting import phrases
 from cogfit_science.reporting.drawing import Lookup
-from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.tasks.fitting.model_text import describe_model
 from cogfit_science.trials.variables import natural_order
@@ -17,7 +17,7 @@ from cogfit_science.trials.variables import natural_order
 _DOUBTS = {"prior": "set by the prior", "at_bound": "at a bound", "unidentified": "not determined"}
 
 
-def report_text(spec: Any, table: Lookup) -> Account:
+def report_text(spec: Any, table: Lookup) -> ReportText:
     fits, estimates, model = table("fits"), table("estimates"), spec.model.build()
     fitted = fits.filter(fits["fitted"])
     data = f"{counted(pc.sum(fitted['n_trials']).as_py() or 0, 'trial')} of "
@@ -50,7 +50,7 @@ def report_text(spec: Any, table: Lookup) -> Account:
         methods += " The likelihood was renormalised to the window of RTs that was kept."
     if spec.columns.get("deadline") or spec.deadline:
         methods += " Trials without a response by the deadline counted through the survivor function."
-    return Account(result, tables, f"{methods} {METHODS[spec.method.name].describe(spec.method)}")
+    return ReportText(result, tables, f"{methods} {METHODS[spec.method.name].describe(spec.method)}")
 
 
 def _summary(estimates: pa.Table, meanings: dict[str, str]) -> pa.Table:

@@ -38,7 +38,7 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     model_spec, method_spec = registry.resolve(spec.model, spec.method)
     model, method = model_spec.build(), METHODS[method_spec.name]
     reserved = {*fit_tables.COLUMNS, *predictions.COLUMNS, *goodness.COLUMNS, *model.columns}
-    variables = resolution.wanted(model_spec)
+    variables = resolution.formula_variables(model_spec)
     chosen = select_trials(inputs.datasets["data"], model.trials, spec, reserved, variables)
     if len(chosen.keys) > batching.MOST_GROUPS:
         message = f"This makes {len(chosen.keys):,} groups, and a job may have {batching.MOST_GROUPS:,}."
@@ -81,13 +81,13 @@ def _require_variation(variables: Mapping[str, Wanted], trials: Trials, sizes: I
 
 def settle(model: AnyModel, method: AnyMethod, trials: Trials, by: Sequence[str]) -> tuple[AnyModel, Design]:
     """As `resolution.settle`, once the design is known to have its anchors and to fit into the tables."""
-    model, design = resolution.settle(model, trials)
+    model, design = resolution.resolve_design(model, trials)
     for name in {*fit_tables.COLUMNS, "participant", *by}.intersection(fit_tables.factors(model.parameters)):
         raise InputError(
             f"The results have a column {quoted(name)} of their own. Rename it.", at=("model", "parameters")
         )
-    if not METHODS[method.name].allows_ridges:
-        require_anchors(design.ridges, design.settings, "These formulas leave that open in some cells. ")
+    if not METHODS[method.name].allows_trade_offs:
+        require_anchors(design.trade_offs, design.settings, "These formulas leave that open in some cells. ")
     return model, design
 
 
@@ -159,7 +159,7 @@ def warm_up() -> None:
     (spec, method), rng = registry.resolve(DEFAULTS[0], DEFAULT_METHOD), np.random.default_rng(0)
     model = spec.build()
     trials = model.simulate({parameter.name: parameter.typical for parameter in model.parameters}, 50, rng)
-    fit = Attempts(resolution.settle(spec, trials)[0], method)(trials, rng)
+    fit = Attempts(resolution.resolve_design(spec, trials)[0], method)(trials, rng)
     assert isinstance(fit, Fitted)
     goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
 

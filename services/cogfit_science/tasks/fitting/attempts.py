@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit_science.design.design import Design, Designer
-from cogfit_science.design.model import UnfittableError
 from cogfit_science.design.settings import require_anchors
 from cogfit_science.inference.protocol import Fit
 from cogfit_science.inference.registry import METHODS, AnyMethod
+from cogfit_science.likelihoods.protocol import UnfittableError
 from cogfit_science.models.registry import AnyModel
 from cogfit_science.numerics.arrays import Trials, scored
 from cogfit_science.specs.errors import InputError
@@ -56,5 +56,5 @@ class Attempts:
         rts = trials["rt"][~np.isnan(trials["rt"])]
         if len(rts) and not PLAUSIBLE_MEDIAN[0] <= (median := np.median(rts)) <= PLAUSIBLE_MEDIAN[1]:
             raise UnfittableError(f"The median RT is {median:g} s. Are these RTs in another unit than the rest?")
-        if not self._method.allows_ridges:
-            require_anchors(design.ridges, design.settings, "This group lacks the cells that settle that. ")
+        if not self._method.allows_trade_offs:
+            require_anchors(design.trade_offs, design.settings, "This group lacks the cells that settle that. ")

@@ -3,13 +3,13 @@
 from typing import Any
 
 from cogfit_science.reporting.drawing import Lookup
-from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.reporting.references import RICE, cite
 from cogfit_science.tasks.fitting.model_text import describe_model
 
 
-def report_text(spec: Any, table: Lookup) -> Account:
+def report_text(spec: Any, table: Lookup) -> ReportText:
     ranking = table("ranking")
     result = f"From most to least important, the parameters are {joined(ranking['parameter'].to_pylist())}."
     methods = (
@@ -18,4 +18,4 @@ def report_text(spec: Any, table: Lookup) -> Account:
         f"predicted from {counted(spec.runs, 'run')}, and the parameter whose loss left the highest R² was dropped."
     )
     caption = "R² when each parameter, and those above it, differ between people."
-    return Account(result, {caption: ranking, "Each round": table("importance")}, methods)
+    return ReportText(result, {caption: ranking, "Each round": table("importance")}, methods)

@@ -3,12 +3,12 @@
 from typing import Any
 
 from cogfit_science.reporting.drawing import Lookup
-from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.reporting.references import LASSO, SEQUENTIAL, cite
 
 
-def report_text(spec: Any, table: Lookup) -> Account:
+def report_text(spec: Any, table: Lookup) -> ReportText:
     (summary,), outcome = table("summary").to_pylist(), spec.outcome.parameter or spec.outcome.column
     result = f"The Lasso selected {summary['n_selected']:,} of {summary['n_features']:,} features to predict {outcome} "
     result += f"in {counted(summary['n'], 'participant')}. "
@@ -35,6 +35,6 @@ def report_text(spec: Any, table: Lookup) -> Account:
         methods += f"test of up to {spec.permutations:,} {cite(SEQUENTIAL)}."
     weights = table("weights")
     weights = weights.drop_columns([name for name in weights.column_names if name[:2] in ("x_", "y_", "z_")])
-    return Account(
+    return ReportText(
         result, {"The selected features, the strongest first.": weights, "Predictions": table("predictions")}, methods
     )

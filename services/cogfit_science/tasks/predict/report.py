@@ -4,16 +4,16 @@ from typing import Any
 
 from cogfit_science.reporting import phrases
 from cogfit_science.reporting.drawing import Lookup
-from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted
 from cogfit_science.reporting.references import LASSO, cite
 
 
-def report_text(spec: Any, table: Lookup) -> Account:
+def report_text(spec: Any, table: Lookup) -> ReportText:
     predictions = table("predictions")
     result = f"{predictions.column_names[-1]} was predicted for {counted(len(predictions), 'participant')}."
     methods = f"The weights of a Lasso {cite(LASSO)} were applied unchanged to these participants' features."
-    return Account(
+    return ReportText(
         result,
         {"The predictions across participants.": phrases.by_column(predictions), "Each one": predictions},
         methods,

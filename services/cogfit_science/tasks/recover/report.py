@@ -6,13 +6,13 @@ import pyarrow.compute as pc
 
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.reporting.drawing import Lookup
-from cogfit_science.reporting.page import Account
+from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.tasks.cohorts.report import describe_people
 from cogfit_science.tasks.fitting.model_text import describe_model
 
 
-def report_text(spec: Any, table: Lookup) -> Account:
+def report_text(spec: Any, table: Lookup) -> ReportText:
     recovery, fits = table("recovery"), table("fits")
     sizes, people = sorted(pc.unique(fits["trials"]).to_pylist()), len(pc.unique(fits["participant"]))
     result = f"{counted(people, 'participant')} were simulated with {spec.model.name}, and fitted."
@@ -26,4 +26,4 @@ def report_text(spec: Any, table: Lookup) -> Account:
     methods = describe_people(spec)
     methods += f" Each of {people:,} was fitted with {joined(f'{size:,}' for size in sizes[:20])} trials. "
     methods += f"{describe_model(spec.model)} {METHODS[spec.method.name].describe(spec.method)}"
-    return Account(result, {caption: recovery, "Each estimate beside its truth": table("recovered")}, methods)
+    return ReportText(result, {caption: recovery, "Each estimate beside its truth": table("recovered")}, methods)

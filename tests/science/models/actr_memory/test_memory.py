@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.special import expit
 
 from cogfit_jobs.in_process import run_job
-from cogfit_science.design.model import Cells, evaluate
+from cogfit_science.likelihoods.protocol import Cells, evaluate
 from cogfit_science.models.actr_memory.model import MemorySpec
 from cogfit_science.reporting.drawing import Lookup, render
 from cogfit_science.specs.errors import InputError

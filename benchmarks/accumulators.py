@@ -13,11 +13,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import benchmark, download, finished, report, result, seconds, service
+from benchmarks.harness import benchmark, finished, report, result, seconds, service
 from benchmarks.peers import in_r
 from cogfit.connection import Connection
 from cogfit_science.likelihoods.race.layout import SHORTEST_DECISION
 from tests.support.cohorts import study
+from tests.support.downloads import download
 
 PAPER_STARTS = 250
 PAPER_MODEL = {"name": "actr_lba", "parameters": {"sigma_c": {"fixed": 1}, "lapse": {"fixed": 0}}}

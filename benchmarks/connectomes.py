@@ -15,12 +15,13 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import benchmark, command, download, finished, report, seconds, service
+from benchmarks.harness import benchmark, command, finished, report, seconds, service
 from benchmarks.peers import load_scans, partial_correlations
 from cogfit.connection import Connection
 from cogfit_science.brain.correlation import Pool
 from cogfit_science.numerics.arrays import Floats
 from examples import simulate_cohort
+from tests.support.downloads import download
 
 _LARGE = 2 << 30
 

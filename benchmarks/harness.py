@@ -18,7 +18,7 @@ import psutil
 import pyarrow as pa
 
 from cogfit.connection import Connection, Json
-from cogfit_jobs.formats import from_parquet
+from tests.support.downloads import download
 
 ROOT = Path(__file__).parents[1]
 COGFIT = Path(sys.executable).with_name("cogfit")
@@ -86,10 +86,6 @@ def service(home: Path, workers: int = 2) -> Iterator[Connection]:
 
 def finished(client: Connection, **spec: Any) -> Json:
     return client.wait(client.submit(spec, 600))
-
-
-def download(client: Connection, job: Json, table: str) -> pa.Table:
-    return from_parquet(client.request("GET", job["links"][table], params={"format": "parquet"}).content)
 
 
 def result(client: Connection, **spec: Any) -> pa.Table:

@@ -17,11 +17,12 @@ import pandas as pd
 import psutil
 from scipy import stats
 
-from benchmarks.harness import ROOT, benchmark, download, finished, report, service
+from benchmarks.harness import ROOT, benchmark, finished, report, service
 from cogfit.connection import Connection, Json
 from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import draws
 from cogfit_science.numerics.arrays import Floats
+from tests.support.downloads import download
 
 SHARED = ROOT.parent / "shared"
 BAYES = {"name": "bayes"}

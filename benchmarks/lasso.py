@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.linear_model import lars_path
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import benchmark, download, finished, report, result, seconds, service
+from benchmarks.harness import benchmark, finished, report, result, seconds, service
 from benchmarks.peers import glmnet
 from cogfit.connection import Connection
 from cogfit_science.brain.correlation import Pool
@@ -23,6 +23,7 @@ from cogfit_science.regression.curve import curve
 from cogfit_science.regression.lasso.paths import Design
 from cogfit_science.regression.validation import cross_validate
 from examples.simulate_cohort import plant, scan
+from tests.support.downloads import download
 
 KINDS = ("partial", "pearson")
 _LARS_FOLDS = 12

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pyactup
 
-from benchmarks.harness import ROOT, benchmark, download, finished, report, seconds, service
+from benchmarks.harness import ROOT, benchmark, finished, report, seconds, service
 from cogfit.connection import Connection
 from cogfit_science.models.actr_memory.layout import Kind
 from cogfit_science.models.actr_memory.memory import Memory
 from cogfit_science.models.registry import MODELS
 from cogfit_science.numerics.arrays import Trials
+from tests.support.downloads import download
 
 _DATA = ROOT.parent / "shared/data/trials"
 _CLOZE = {"item": "cluster", "responded_at": "response_logged_ms", "rt": "end_latency_ms", "correct": "outcome"}

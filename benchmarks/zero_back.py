@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow.csv
 
 from benchmarks.harness import benchmark, finished, report, result, seconds, service
-from benchmarks.zero_back_cohorts import EVERYONE, MODEL, cohort
 from cogfit.connection import Connection
 from cogfit_science.models.actr_zero_back.behaviour import simulate_runs
 from cogfit_science.models.actr_zero_back.layout import pack
 from cogfit_science.models.registry import MODELS
 from tests.support import pyactup_zero_back
+from tests.support.zero_back_cohorts import EVERYONE, MODEL, cohort
 
 
 def one_run() -> None:

@@ -9,12 +9,12 @@ import pytest
 import redis
 import sqlalchemy as sa
 
-from benchmarks.soak import soak
 from cogfit_db import tables
 from cogfit_jobs.in_process import run_job
 from tests.stack import alive, eventually
 from tests.support.cohorts import study
 from tests.support.deployment import deployment, until
+from tests.support.soak import soak
 
 pytestmark = pytest.mark.slow
 

@@ -22,7 +22,6 @@ import psutil
 import sqlalchemy as sa
 from ruamel.yaml import YAML
 
-from benchmarks.harness import COGFIT, ROOT
 from cogfit.launcher.home import account, make_private
 from cogfit.launcher.install import ensure_servers, servers
 from cogfit_db import workers
@@ -30,6 +29,8 @@ from cogfit_db.engine import connect
 
 T = TypeVar("T")
 
+ROOT = Path(__file__).parents[2]
+COGFIT = Path(sys.executable).with_name("cogfit")
 SERVICES = YAML(typ="safe").load(ROOT / "docker-compose.yml")["services"]
 
 

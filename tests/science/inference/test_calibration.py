@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import QUANTITIES, add_strays, coverage, deviations
 from cogfit_science.inference.optimise.method import OptimiseSpec
+from tests.support.calibration import QUANTITIES, add_strays, coverage, deviations
 
 pytestmark = pytest.mark.slow
 

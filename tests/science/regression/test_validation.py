@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, lars_path
 from sklearn.metrics import r2_score
 
-from benchmarks.null_lasso import on_noise
 from cogfit_jobs.in_process import run_job
 from cogfit_science.numerics.streams import stream
 from cogfit_science.regression import folds
 from cogfit_science.regression.curve import permutation_p
+from tests.support.null_lasso import on_noise
 
 
 def lasso(features, outcome, others=None, **fields):

@@ -3,9 +3,9 @@ import pyarrow.compute as pc
 import pytest
 from scipy.stats import pearsonr
 
-from benchmarks.zero_back_cohorts import DIFFERENCES, EVERYONE, MODEL, averaged, cohort
 from cogfit_jobs.in_process import run_job
 from cogfit_science.specs.errors import InputError
+from tests.support.zero_back_cohorts import DIFFERENCES, EVERYONE, MODEL, averaged, cohort
 
 QUICK = {"method": {"intervals": False}}
 PRESET = {"preset": "rice_stocco_2021"}

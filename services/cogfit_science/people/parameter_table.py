@@ -10,7 +10,7 @@ from cogfit_science.files.table import Dataset
 from cogfit_science.numerics.arrays import Floats, repeated
 from cogfit_science.specs.errors import InputError, listed
 from cogfit_science.trials.roles import PARTICIPANT, named_like
-from cogfit_science.trials.selection import ONE_PERSON, number_groups
+from cogfit_science.trials.selection import ONE_PERSON, number_fits
 from cogfit_science.trials.sheet import Labels, Sheet
 
 _AT = ("values",)
@@ -40,7 +40,7 @@ def read_parameters(
     if long and any(not labels.levels[code] for labels in factors.values() for code in set(labels.codes.tolist())):
         message = "These estimates have a value for each cell of a formula. Name the fit's job and table instead"
         raise InputError(f"{message}, or give each term a column, such as v:match[true].", at=_AT)
-    people, firsts = number_groups(list(factors.values()), sheet.kept)
+    people, firsts = number_fits(list(factors.values()), sheet.kept)
     found = {}
     for name, column in sources.items():
         numbers, (lowest, highest), own = sheet.numbers(column), bounds[name], np.flatnonzero(rows[name])

@@ -1,4 +1,15 @@
-"""The binomial test that keeps only people who did the task."""
+"""The binomial test that keeps only the participants who did the task.
+
+In a task of two choices, the number right in n guesses is K ~ Binomial(n, 1/2). A participant with k right has the
+one-sided p-value
+
+    p = P(K ≥ k) = Σ_{j=k..n} C(n, j) 2^-n
+
+and is above chance if p < 0.05. The smallest possible p is 2^-n, so with 2^-n ≥ 0.05 (n ≤ 4) not even a perfect
+score could pass. So few trials are no evidence either way, and the participant is kept.
+
+This is the exact binomial test, which R has as `binom.test(k, n, alternative = "greater")`.
+"""
 
 import numpy as np
 
@@ -10,25 +21,26 @@ ALPHA = 0.05
 
 
 def above_chance(correct: Ints, trials: Ints) -> Flags:
-    """One-sided, for two choices. Too few trials for even a perfect score to pass are no evidence either way."""
     from scipy.special import bdtrc
 
+    # bdtrc(k, n, p) is P(K > k).
     passed: Flags = (0.5**trials >= ALPHA) | (bdtrc(correct - 1, trials, 0.5) < ALPHA)
     return passed
 
 
-def exclude_at_chance(sheet: Sheet, trials: Trials, by: str, groups: Ints, people: Labels) -> Flags:
-    """Exclude, and return, the groups that fail in any level of the column `by`. A miss is an error."""
+def exclude_at_chance(sheet: Sheet, trials: Trials, by: str, fits: Ints, people: Labels) -> Flags:
+    """Exclude, and return, the fits that fail in any level of the column `by`. A miss is an error."""
     count, counted = len(people.codes), sheet.kept & scored(trials)
     failed = np.zeros(count, dtype=bool)
     for level in sorted(set(trials[by][counted]), reverse=True):
         rows = counted & (trials[by] == level)
-        right, total = (np.bincount(groups[r], minlength=count) for r in (rows & trials["correct"], rows))
+        right = np.bincount(fits[rows & trials["correct"]], minlength=count)
+        total = np.bincount(fits[rows], minlength=count)
         failed |= ~above_chance(right, total)
-        sheet.exclude(failed[groups], f"not above chance on {level} trials", asked=True)
+        sheet.exclude(failed[fits], f"not above chance on {level} trials", asked=True)
     if failed.any():
         sheet.warnings.append(
-            f"{failed.sum():,} of {count:,} groups left out as not above chance ({listed(people.among(failed))}). "
+            f"{failed.sum():,} of {count:,} fits left out as not above chance ({listed(people.among(failed))}). "
             'The table \'excluded\' has them all; "select": {"above_chance": false} keeps them.'
         )
     return failed

@@ -8,7 +8,8 @@ import numpy as np
 from cogfit_science.files import cells
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.specs.errors import InputError, listed, quoted
-from cogfit_science.trials import deadlines, exports
+from cogfit_science.trials import deadlines
+from cogfit_science.trials.exports import conventions
 from cogfit_science.trials.roles import (
     Columns,
     Role,
@@ -33,13 +34,13 @@ CORRECT = Role("correct", "Whether the response was right", "iscorrect acc accur
 RESPONSE = Role("response", "The response given; with answer, it stands in for correct", "resp choice")
 ANSWER = Role("answer", "The right response", "correctanswer correctresponse correctresp corrans cresp")
 
-_LONGEST = 1e9
+_LONGEST_RT = 1e9
 _FEW_CHOICES = 4
-_KEYS = ({"y", "n"}, {"yes", "no"}, {"t", "f"})
+_YES_NO_KEYS = ({"y", "n"}, {"yes", "no"}, {"t", "f"})
 
 
 def find(sheet: Sheet, given: Columns) -> Columns:
-    given = exports.find_part(sheet, given, column_of(look_for(sheet, RT, given))) | given
+    given = conventions.find_part(sheet, given, column_of(look_for(sheet, RT, given))) | given
     if (rt := given["rt"]) is None:
         raise not_found(sheet, RT)
     return {"rt": rt} | find_score(sheet, given)
@@ -64,7 +65,9 @@ def find_score(sheet: Sheet, given: Columns) -> Columns:
 def _rule_out_answer(sheet: Sheet, column: str) -> None:
     """In a yes-or-no task, a column named correct may hold the right response and not the score."""
     scores = sheet.words(column) - cells.MISSING
-    if scores in _KEYS and any(sheet.words(name) - cells.MISSING == scores for name in named_like(sheet, RESPONSE)):
+    if scores in _YES_NO_KEYS and any(
+        sheet.words(name) - cells.MISSING == scores for name in named_like(sheet, RESPONSE)
+    ):
         raise InputError(
             f"{quoted(column)} holds the same values as the responses, so it may be the score or the right "
             "answer. Name it as correct, or as answer.",
@@ -72,15 +75,16 @@ def _rule_out_answer(sheet: Sheet, column: str) -> None:
         )
 
 
-def read(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
-    exports.exclude_non_trials(sheet, columns)
-    (rt, unit) = read_rts(sheet, str(columns["rt"]), units)
+def read(sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Trials, Units]:
+    conventions.exclude_non_trials(sheet, columns)
+    rt, unit = read_rts(sheet, str(columns["rt"]), units)
     deadline = column_of(columns.get("deadline")) or sheet.deadline
     missed, limits = np.zeros(len(rt), dtype=bool), {}
     if deadline:
         limits["deadline"] = deadlines.read_deadlines(sheet, deadline, unit)
         missed = deadlines.missed(sheet, rt, limits["deadline"])
-        sheet.kept &= ~missed  # for now, since they need no response and no score
+        # Missed trials need no response and no score, so they are set aside while those are read.
+        sheet.kept &= ~missed
     sheet.exclude(~(rt > 0), "no response")
     correct = read_score(sheet, columns)
     sheet.kept |= missed
@@ -89,8 +93,8 @@ def read(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Tr
 
 def read_rts(sheet: Sheet, column: str, units: Units) -> tuple[Floats, Unit | None]:
     rt = sheet.numbers(column)
-    rt[exports.timeouts(sheet, column)] = np.nan
-    sheet.refuse(rt > _LONGEST, column, "is too long for an RT. Is this a column of clock times?")
+    rt[conventions.timeouts(sheet, column)] = np.nan
+    sheet.refuse(rt > _LONGEST_RT, column, "is too long for an RT. Is this a column of clock times?")
     unit = infer_unit(rt[sheet.kept & (rt > 0)], units.rt, "rt")
     return in_seconds(rt, unit), unit
 
@@ -133,9 +137,13 @@ def _compare(sheet: Sheet, response: str, answer: str) -> Flags:
 
 
 def _same(first: Labels, second: Labels, form: Callable[[str], str]) -> Flags:
+    """Return the rows in which two columns have the same text, once both are put in this `form`."""
     index: dict[str, int] = {}
-    a, b = (np.array([index.setdefault(form(text), len(index)) for text in x.levels])[x.codes] for x in (first, second))
-    same: Flags = a == b
+    first_codes, second_codes = (
+        np.array([index.setdefault(form(text), len(index)) for text in labels.levels])[labels.codes]
+        for labels in (first, second)
+    )
+    same: Flags = first_codes == second_codes
     return same
 
 
@@ -144,11 +152,12 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, decomposed)) if any(map(str.isalpha, text)) else text
 
 
-def number_trials(sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
+def number_trials(sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Trials, Units]:
+    """Read a schedule that has nothing but its rows, by numbering each fit's from 1."""
     rows = np.flatnonzero(sheet.kept)
-    rows = rows[np.argsort(groups[rows], kind="stable")]
-    trial = np.zeros(len(groups), dtype=np.int64)
-    trial[rows] = np.arange(len(rows)) - np.searchsorted(groups[rows], groups[rows]) + 1
+    rows = rows[np.argsort(fits[rows], kind="stable")]
+    trial = np.zeros(len(fits), dtype=np.int64)
+    trial[rows] = np.arange(len(rows)) - np.searchsorted(fits[rows], fits[rows]) + 1
     return {"trial": trial}, units
 
 

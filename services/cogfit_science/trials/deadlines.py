@@ -14,10 +14,11 @@ DEADLINE = Role(
 )
 
 _MOST_LATE = 0.5
+"""If a larger share of the RTs is past the deadline, its unit must be wrong."""
 
 
 def find(sheet: Sheet, given: Columns) -> Column:
-    """A column of that name may instead say which trials had a deadline, or what kind."""
+    """Return the column of deadlines. One that only says which trials had a deadline, or what kind, is passed over."""
     if sheet.deadline and given.get("deadline"):
         raise InputError("Give the deadline as a number or as a column, not both.", at=("deadline",))
     column = None if sheet.deadline else look_for(sheet, DEADLINE, given)
@@ -29,7 +30,7 @@ def find(sheet: Sheet, given: Columns) -> Column:
 
 
 def read_deadlines(sheet: Sheet, given: str | float, unit: Unit | None) -> Floats:
-    """A number is in seconds. A row without one has an infinite deadline."""
+    """Return each row's deadline in seconds, or infinity if it had none. `given` is a column, or seconds."""
     if not isinstance(given, str):
         return np.full(len(sheet.rows), given)
     deadlines = in_seconds(sheet.numbers(given), unit)
@@ -38,7 +39,7 @@ def read_deadlines(sheet: Sheet, given: str | float, unit: Unit | None) -> Float
 
 
 def missed(sheet: Sheet, rt: Floats, deadlines: Floats) -> Flags:
-    """Programs log a timeout as no RT, or as one at the deadline or just after it."""
+    """Return the rows that timed out. Programs log them with no RT, or with one at the deadline or just after it."""
     timed = sheet.kept & (rt > 0)
     late: Flags = timed & (rt >= deadlines)
     if late.sum() > _MOST_LATE * timed.sum():

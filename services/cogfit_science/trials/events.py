@@ -12,26 +12,27 @@ from cogfit_science.trials.sheet import Labels, Sheet
 
 
 class Events:
-    """The kept rows, with each group's together and in the file's order."""
+    """The events are the kept rows, with each fit's together and in the file's order."""
 
-    def __init__(self, sheet: Sheet, columns: Columns, groups: Ints) -> None:
+    def __init__(self, sheet: Sheet, columns: Columns, fits: Ints) -> None:
         self.sheet, self.columns = sheet, columns
         kept = np.flatnonzero(sheet.kept)
-        self.rows = kept[np.argsort(groups[kept], kind="stable")]
-        self.groups = groups[self.rows]
-        self.first: Flags = np.diff(self.groups, prepend=-1) != 0
+        self.rows = kept[np.argsort(fits[kept], kind="stable")]
+        self.fits = fits[self.rows]
+        self.first: Flags = np.diff(self.fits, prepend=-1) != 0
 
-    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Back to a value for every row of the sheet."""
-        spread = np.zeros(len(self.sheet.rows), dtype=values.dtype)
-        spread[self.rows] = values
-        return spread
+    def to_rows(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Turn a value for each event into one for each row of the sheet, with 0 in the other rows."""
+        by_row = np.zeros(len(self.sheet.rows), dtype=values.dtype)
+        by_row[self.rows] = values
+        return by_row
 
     def refuse(self, events: Flags, role: str, fault: str) -> None:
         if events.any():
-            self.sheet.refuse(self.spread(events), str(self.columns[role]), fault)
+            self.sheet.refuse(self.to_rows(events), str(self.columns[role]), fault)
 
     def since(self, marks: Flags) -> Ints:
+        """Count the events since the last one that is marked."""
         positions = np.arange(len(marks))
         return positions - np.maximum.accumulate(positions * marks)
 
@@ -43,16 +44,17 @@ class Events:
         return self.sheet.labels(str(column)).codes[self.rows] if column else np.zeros(len(self.rows), dtype=np.int64)
 
     def changes(self, role: str) -> Flags:
+        """Return the events that begin a fit, or whose label differs from the one before."""
         changed: Flags = self.first | (np.diff(self.codes(role), prepend=-1) != 0)
         return changed
 
     def returns(self, role: str) -> Flags:
-        """The events whose label has been seen before in their group."""
+        """Return the events whose label has been seen before in their fit."""
         codes = self.codes(role)
-        return repeated(self.groups * (codes.max(initial=0) + 1) + codes)
+        return repeated(self.fits * (codes.max(initial=0) + 1) + codes)
 
     def names(self, role: str) -> Labels:
-        """Labels in any letter case, each spelled as it first was."""
+        """Return a role's labels, which match in any letter case and are spelled as they first were."""
         if not self.columns[role]:
             return Labels(["any"], self.codes(role))
         labels = self.sheet.labels(str(self.columns[role]))

@@ -9,12 +9,14 @@ from cogfit_science.numerics.arrays import Flags, Ints, Trials
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.trials import choices
 from cogfit_science.trials.choices import ANSWER, CHOICES, RESPONSE
-from cogfit_science.trials.roles import Columns, TrialFormat, Units, look_for, named_like
+from cogfit_science.trials.roles import Column, Columns, Role, TrialFormat, Units, look_for, named_like
 from cogfit_science.trials.sheet import Sheet
 from cogfit_science.trials.variables import natural_order
 
 _RARE = 0.02
-_TELLING = 20  # trials for each response, in which someone who had it would have met it
+"""A response that is never the answer is a slip of the finger, unless it has more than this share of the trials."""
+_TRIALS_TO_MEET = 20
+"""With this many trials for each response, a participant would have met every response that they had."""
 _AT = ("model", "responses")
 
 
@@ -26,17 +28,25 @@ def trial_format(given: tuple[str, ...] | None, made_up: tuple[str, ...], most: 
 
 def _find(most: int, sheet: Sheet, given: Columns) -> Columns:
     """Responses and answers come before a column of scores, if they are few and coded alike."""
-    found = [[given[r.name]] if r.name in given else named_like(sheet, r, given.values()) for r in (RESPONSE, ANSWER)]
-    if "correct" not in given and all(len(columns) == 1 and columns[0] for columns in found):
-        responses, answers = (sheet.words(str(columns[0])) - cells.MISSING for columns in found)
-        given = given | {"answer": found[1][0]} if answers <= responses and 1 < len(answers) <= most else given
+    response, answer = (_only_column(sheet, role, given) for role in (RESPONSE, ANSWER))
+    if "correct" not in given and response and answer:
+        responses, answers = (sheet.words(str(column)) - cells.MISSING for column in (response, answer))
+        if answers <= responses and 1 < len(answers) <= most:
+            given = given | {"answer": answer}
     return CHOICES.find(sheet, given)
 
 
+def _only_column(sheet: Sheet, role: Role, given: Columns) -> Column:
+    if role.name in given:
+        return given[role.name]
+    candidates = named_like(sheet, role, given.values())
+    return candidates[0] if len(candidates) == 1 else None
+
+
 def _read(
-    given: tuple[str, ...] | None, most: int, sheet: Sheet, columns: Columns, units: Units, groups: Ints
+    given: tuple[str, ...] | None, most: int, sheet: Sheet, columns: Columns, units: Units, fits: Ints
 ) -> tuple[Trials, Units]:
-    trials, units = choices.read(sheet, columns, units, groups)
+    trials, units = choices.read(sheet, columns, units, fits)
     if "answer" not in columns:
         if given:
             raise InputError("Name the columns of the response and the answer, or leave this out.", at=_AT)
@@ -57,7 +67,7 @@ def _read(
 
 
 def _usual(sheet: Sheet, response: str, answer: str, responded: Flags) -> tuple[str, ...]:
-    """Every answer, and any other response that is too common to be a slip of the finger."""
+    """Return every answer, and any other response that is too common to be a slip of the finger."""
     given = sheet.labels(response)
     counts = np.bincount(given.codes[sheet.kept & responded], minlength=len(given.levels))
     common = [given.levels[code] for code in np.flatnonzero(counts > _RARE * counts.sum())]
@@ -66,8 +76,8 @@ def _usual(sheet: Sheet, response: str, answer: str, responded: Flags) -> tuple[
 
 
 def _codes(sheet: Sheet, column: str, names: tuple[str, ...]) -> Ints:
-    labels, place = sheet.labels(column), {cells.folded(name): code for code, name in enumerate(names)}
-    return np.array([place.get(cells.folded(level), -1) for level in labels.levels])[labels.codes]
+    labels, code_of = sheet.labels(column), {cells.folded(name): code for code, name in enumerate(names)}
+    return np.array([code_of.get(cells.folded(level), -1) for level in labels.levels])[labels.codes]
 
 
 def _answers(sheet: Sheet, column: str, names: tuple[str, ...]) -> Ints:
@@ -77,15 +87,16 @@ def _answers(sheet: Sheet, column: str, names: tuple[str, ...]) -> Ints:
 
 
 def _in_pairs(sheet: Sheet, columns: Columns, names: tuple[str, ...], right: Ints, chosen: Ints) -> bool:
-    """Whether each person has two of more responses, as when keys are counterbalanced."""
+    """Say whether each participant has only two of the responses, as when keys are counterbalanced."""
     if len(names) == 2 or not columns.get("participant"):
         return False
     people = sheet.labels(str(columns["participant"]))
-    own, met = people.codes[sheet.kept], np.zeros((len(people.levels), len(names)), dtype=bool)
-    met[own, right[sheet.kept]] = met[own, chosen[sheet.kept]] = True
+    person_of_row, met = people.codes[sheet.kept], np.zeros((len(people.levels), len(names)), dtype=bool)
+    met[person_of_row, right[sheet.kept]] = met[person_of_row, chosen[sheet.kept]] = True
     if met.sum(axis=1).max() <= 2:
         return True
-    for person in np.flatnonzero(~met.all(axis=1) & (np.bincount(own, minlength=len(met)) >= _TELLING * len(names))):
+    has_enough = np.bincount(person_of_row, minlength=len(met)) >= _TRIALS_TO_MEET * len(names)
+    for person in np.flatnonzero(~met.all(axis=1) & has_enough):
         lacking = listed(np.array(names)[~met[person]].tolist())
         raise InputError(
             f"People seem to have different responses: {quoted(people.levels[person])} never has {lacking}. "
@@ -106,7 +117,7 @@ def _read_schedule(
     sheet: Sheet,
     columns: Columns,
     units: Units,
-    groups: Ints,
+    fits: Ints,
 ) -> tuple[Trials, Units]:
     if column := columns["answer"]:
         sheet.exclude(sheet.holds(str(column), [None]), "no answer")
@@ -116,6 +127,6 @@ def _read_schedule(
             raise InputError(message, at=_AT)
         right = _answers(sheet, str(column), names)
     else:
-        names, right = made_up, np.random.default_rng(0).integers(len(made_up), size=len(groups))
-    trials, units = choices.number_trials(sheet, columns, units, groups)
+        names, right = made_up, np.random.default_rng(0).integers(len(made_up), size=len(fits))
+    trials, units = choices.number_trials(sheet, columns, units, fits)
     return trials | {"answer": np.array(names, dtype=object)[right]}, units

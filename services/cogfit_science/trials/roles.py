@@ -33,7 +33,7 @@ class Units(Spec):
 
     rt: Unit | None = omitted()
     onset: ClockUnit | None = omitted()
-    """Of onsets and durations."""
+    """This is the unit of onsets and of durations."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Role:
     name: str
     meaning: str
     usual: str = ""
-    """Other names that it goes by, between spaces, in lower case and without punctuation."""
+    """The role also goes by these names, which are between spaces, in lower case and without punctuation."""
     last_resort: str = ""
-    """Names that count only if no column has a usual one."""
+    """These names count only if no column has a usual one."""
     yes_or_no: bool = False
     yes: tuple[str, ...] = ("1",)
-    """Its own words for yes, besides the usual ones; the first is the one to suggest."""
+    """These words mean yes, besides the usual ones. Error messages suggest the first."""
     no: tuple[str, ...] = ("0",)
 
 
@@ -56,19 +56,19 @@ class TrialFormat:
 
     roles: tuple[Role, ...]
     find: Callable[[Sheet, Columns], Columns]
-    """Completes the columns that the spec gives."""
+    """Takes the columns that the spec gives, and returns the column of every role."""
     read: Callable[[Sheet, Columns, Units, Ints], tuple[Trials, Units]]
-    """A value for every row, in seconds, having excluded the rows of no use. It is given each row's group."""
+    """Takes each row's fit last, excludes the rows of no use, and returns a value for every row, in seconds."""
     schedule: "TrialFormat | None" = None
-    """The same trials before anyone has responded to them."""
+    """This is the format of the same trials before anyone has responded to them."""
     censors: bool = False
-    """Whether its models allow for deadlines, and for a window on the RTs."""
+    """If true, the format's models allow for deadlines, and for a window on the RTs."""
     history: bool = False
-    """Whether a trial bears on later ones even if it is not scored. `read` then gives `scored`."""
+    """If true, a trial bears on later ones even if it is not scored, and `read` gives `scored`."""
     chance_by: str | None = None
-    """For two choices: the column of trials within each of whose levels a person must beat chance."""
+    """In a task of two choices, a participant must beat chance within each level of this column of the trials."""
     most_trials: int = 10_000_000
-    """For one simulated person."""
+    """A simulated participant may have this many trials."""
 
     def check_deadline(self, deadline: float | str | None) -> None:
         if deadline is not None and not self.censors:
@@ -90,7 +90,7 @@ def column_of(column: Column) -> str | None:
 
 
 def existing(sheet: Sheet, name: str, *at: str | int) -> str:
-    """The column that a spec names, in whatever letter case if that leaves no doubt."""
+    """Return the column that a spec names, in whatever letter case if that leaves no doubt."""
     columns = sheet.dataset.columns
     alike = [name] if name in columns else [c for c in columns if cells.folded(c) == cells.folded(name)]
     if len(alike) != 1:
@@ -114,25 +114,25 @@ def check_given(sheet: Sheet, roles: tuple[Role, ...], given: Mapping[str, Colum
 
 
 def named_like(sheet: Sheet, role: Role, taken: Collection[Column] = ()) -> list[str]:
-    """The columns that have a role's own name or, if none has, a usual one."""
+    """Return the columns that have a role's name or, if none has, one of its usual names."""
     free = [name for name in sheet.dataset.columns if name not in taken]
     # "RT (ms)" is rt, and so is a second column of that name, "rt (2)".
     plain = {name: re.sub(r"\(.*\)|\[.*]|[\W_]", "", name.casefold()) for name in free}
     for names in ([role.name.replace("_", "")], role.usual.split(), role.last_resort.split()):
-        if found := [name for name in free if plain[name] in names]:
-            return found
+        if matching := [name for name in free if plain[name] in names]:
+            return matching
     return []
 
 
 def look_for(sheet: Sheet, role: Role, given: Columns) -> Column:
-    """The column given for a role, or else the one that is named like it."""
+    """Return the column given for a role, or else the one that is named like it."""
     if role.name in given:
         return given[role.name]
-    found = named_like(sheet, role, given.values())
-    if len(found) > 1:
-        message = f"More than one column could be {role.name}: {listed(found)}. Name the right one."
+    candidates = named_like(sheet, role, given.values())
+    if len(candidates) > 1:
+        message = f"More than one column could be {role.name}: {listed(candidates)}. Name the right one."
         raise InputError(message, at=("columns", role.name))
-    return found[0] if found else None
+    return candidates[0] if candidates else None
 
 
 def not_found(sheet: Sheet, role: Role, advice: str = "") -> InputError:
@@ -143,7 +143,7 @@ def not_found(sheet: Sheet, role: Role, advice: str = "") -> InputError:
 
 
 def yes_or_no(sheet: Sheet, role: Role, column: str | Marked) -> tuple[Flags, Flags]:
-    """The rows that say yes, and those that say nothing."""
+    """Return the rows that say yes, and those that say nothing."""
     if isinstance(column, Marked):
         yes = sheet.holds(column.column, column.values)
         if not yes.any():
@@ -155,12 +155,12 @@ def yes_or_no(sheet: Sheet, role: Role, column: str | Marked) -> tuple[Flags, Fl
     labels = sheet.labels(column)
     spellings = {*cells.YES, *role.yes}, {*cells.NO, *role.no}, cells.MISSING
     yes, no, missing = (labels.where(words.__contains__) for words in spellings)
-    way_out = f'say which values mean yes: "{role.name}": {{"column": {quoted(column)}, "values": [...]}}.'
-    way_out = way_out.replace("'", '"')
+    remedy = f'say which values mean yes: "{role.name}": {{"column": {quoted(column)}, "values": [...]}}.'
+    remedy = remedy.replace("'", '"')
     sheet.refuse(
-        ~(yes | no | missing), column, f"is not a yes or a no. Use {role.yes[0]} and {role.no[0]}, or {way_out}"
+        ~(yes | no | missing), column, f"is not a yes or a no. Use {role.yes[0]} and {role.no[0]}, or {remedy}"
     )
     if np.any(labels.where("0".__eq__) & sheet.kept):
-        doubt = f"stands beside 0, so it may mean a miss. Leave out such rows with select.where, or {way_out}"
+        doubt = f"stands beside 0, so it may mean a miss. Leave out such rows with select.where, or {remedy}"
         sheet.refuse(labels.where("-1".__eq__), column, doubt)
     return yes, missing

@@ -1,4 +1,4 @@
-"""From a dataset to groups of trials: the columns, the filters, and an account of every row left out."""
+"""From a dataset to each fit's trials: the columns, the filters, and the reason for every row left out."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,8 +12,8 @@ from cogfit_science.files.table import SOURCE_FILE, Dataset
 from cogfit_science.numerics.arrays import Flags, Ints, Trials, scored
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.specs.fields import LONGEST_TEXT
-from cogfit_science.trials import exports
 from cogfit_science.trials.chance import exclude_at_chance
+from cogfit_science.trials.exports import conventions
 from cogfit_science.trials.roles import (
     PARTICIPANT,
     STUDY,
@@ -41,12 +41,12 @@ _SUMMARIES = ("average", "grand total", "mean", "median", "sd", "sum", "total")
 class Selection:
     resolved: TrialsSpec
     keys: pa.Table
-    """The participant and the `by` columns of each group."""
+    """Each fit has a row here, with its participant and its `by` columns."""
     sizes: Ints
-    """How many rows each group has in `trials`, where they come in turn."""
+    """Each fit has this many rows in `trials`, where the fits come in turn."""
     trials: pa.Table
     roles: list[str]
-    """The columns of `trials` that the model takes."""
+    """The model takes these columns of `trials`."""
     excluded: pa.Table
     warnings: list[str]
 
@@ -58,7 +58,10 @@ def select_trials(
     reserved: set[str],
     wanted: Mapping[str, Wanted] | None = None,
 ) -> Selection:
-    """`reserved` are the names that the task's tables need, and `wanted` the variables of the model's formulas."""
+    """Read a dataset's trials, apply the spec's filters, and sort what remains into fits.
+
+    `reserved` are the names that the task's tables need, and `wanted` the variables of the model's formulas.
+    """
     form.check_deadline(spec.deadline)
     sheet = Sheet(dataset, None if isinstance(spec.deadline, str) else spec.deadline)
     named = {"deadline": existing(sheet, spec.deadline, "deadline")} if isinstance(spec.deadline, str) else {}
@@ -69,32 +72,33 @@ def select_trials(
     exclude_furniture(sheet, columns)
     apply_where(sheet, select.where, "select", "where")
     if study := columns["study"]:
-        rows = yes_or_no(sheet, STUDY, study)[0]
-        sheet.exclude(rows, "study trial", asked="study" in spec.columns, remembered=form.history)
+        is_study, _ = yes_or_no(sheet, STUDY, study)
+        sheet.exclude(is_study, "study trial", asked="study" in spec.columns, remembered=form.history)
     factors = {"participant": _factor(sheet, column_of(columns["participant"]))}
     factors |= {name: _factor(sheet, column) for name, column in by.items()}
-    groups, firsts = number_groups(list(factors.values()), sheet.kept)
+    fits, first_rows = number_fits(list(factors.values()), sheet.kept)
 
-    values, units = form.read(sheet, columns, spec.units, groups)
-    exports.warn_of_practice(sheet, {cells.folded(name) for name in (*select.where, *by, *(wanted or ()))})
+    values, units = form.read(sheet, columns, spec.units, fits)
+    _warn_of_practice(sheet, {cells.folded(name) for name in (*select.where, *by, *(wanted or ()))})
     _warn_of_pooling(sheet, factors["participant"], columns["participant"], by)
-    own = {"participant", "reason", "rt_min", "rt_max", *sheet.places(firsts), *values}
-    _check_reserved(spec.by, reserved | own)
+    output_columns = {"participant", "reason", "rt_min", "rt_max", *sheet.places(first_rows), *values}
+    _check_reserved(spec.by, reserved | output_columns)
     if wanted:
         _check_variables(wanted, columns, by)
         counted = sheet.kept & scored(values) & (sheet.reasons.codes == 0)
-        taken = own | {"scored", "fold", "trial", *(role.name for role in form.roles), *_OUTCOMES}
+        taken = output_columns | {"scored", "fold", "trial", *(role.name for role in form.roles), *_OUTCOMES}
         values = read_for_model(sheet, wanted, values, taken, counted) | values
         sheet.kept &= form.history | (sheet.reasons.codes == 0)
-    if window := select.rt:
-        outside = (values["rt"] < window[0]) | (values["rt"] > window[1])
-        sheet.exclude(outside, f"rt outside {window[0]:g} to {window[1]:g} s", asked=True, remembered=form.history)
+    if select.rt:
+        rt_min, rt_max = select.rt
+        outside = (values["rt"] < rt_min) | (values["rt"] > rt_max)
+        sheet.exclude(outside, f"rt outside {rt_min:g} to {rt_max:g} s", asked=True, remembered=form.history)
         if select.renormalize:
-            values |= {"rt_min": np.full(len(groups), window[0]), "rt_max": np.full(len(groups), window[1])}
+            values |= {"rt_min": np.full(len(fits), rt_min), "rt_max": np.full(len(fits), rt_max)}
     if form.history:
         values["scored"] = scored(values) & (sheet.reasons.codes == 0)
-    people = Labels(factors["participant"].levels, factors["participant"].codes[firsts])
-    enough = _screen(sheet, select, form, values, groups, people)
+    people = Labels(factors["participant"].levels, factors["participant"].codes[first_rows])
+    enough = _screen(sheet, select, form, values, fits, people)
     if not (sheet.kept & scored(values)).any():
         counts = np.bincount(sheet.reasons.codes, minlength=len(sheet.reasons.levels))
         why = "; ".join(f"{r} ({n:,})" for r, n in zip(sheet.reasons.levels[1:], counts[1:], strict=True) if n)
@@ -104,17 +108,23 @@ def select_trials(
         return {name: labels.texts(rows) for name, labels in factors.items()}
 
     kept, dropped = np.flatnonzero(sheet.kept), np.flatnonzero(sheet.reasons.codes)
-    kept = kept[np.argsort(groups[kept], kind="stable")]
-    sizes = np.bincount(groups[kept], minlength=len(firsts))[enough]
+    kept = kept[np.argsort(fits[kept], kind="stable")]
+    sizes = np.bincount(fits[kept], minlength=len(first_rows))[enough]
     return Selection(
         resolved=TrialsSpec(columns=columns, units=units, by=spec.by, select=select, deadline=spec.deadline),
-        keys=pa.table(labelled(firsts[enough])),
+        keys=pa.table(labelled(first_rows[enough])),
         sizes=sizes,
-        trials=to_table({k: v[kept] for k, v in values.items()}, sheet.places(kept) | labelled(kept)),
+        trials=to_table({role: column[kept] for role, column in values.items()}, sheet.places(kept) | labelled(kept)),
         roles=list(values),
         excluded=pa.table({**sheet.places(dropped), **labelled(dropped), "reason": sheet.reasons.texts(dropped)}),
         warnings=sheet.warnings,
     )
+
+
+def _warn_of_practice(sheet: Sheet, used: set[str]) -> None:
+    for name in (name for name in sheet.dataset.columns if name.casefold() in {"practice", "is_practice"} - used):
+        if 0 < (count := (sheet.holds(name, [True]) & sheet.kept).sum()) < sheet.kept.sum():
+            sheet.warnings.append(f"{count:,} trials are marked as {name}, and count. select.where can leave them out.")
 
 
 def _warn_of_pooling(sheet: Sheet, people: Labels, column: Column, by: dict[str, str]) -> None:
@@ -141,7 +151,7 @@ def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:
     # schedule has no responses to pool.
     unclaimed = set(sheet.dataset.columns) - set(map(column_of, columns.values()))
     is_unsure = columns["participant"] is None and "participant" not in given and unclaimed and form.schedule
-    if is_unsure and not exports.is_one_run(sheet):
+    if is_unsure and not conventions.is_one_run(sheet):
         raise not_found(sheet, PARTICIPANT, ", or give null if the file holds one person")
     study = look_for(sheet, STUDY, given)
     if isinstance(study, str) and "study" not in given:
@@ -152,7 +162,7 @@ def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:
 
 
 def _check_by(sheet: Sheet, named: list[str]) -> dict[str, str]:
-    """Each factor's column. Results spell a factor as the spec does."""
+    """Return each factor's column. Results spell a factor as the spec does."""
     by: dict[str, str] = {}
     for index, name in enumerate(named):
         column = existing(sheet, name, "by", index)
@@ -171,15 +181,16 @@ def _check_reserved(by: list[str], reserved: set[str]) -> None:
 
 def _check_variables(wanted: Mapping[str, Wanted], columns: Columns, by: dict[str, str]) -> None:
     outcomes = {cells.folded(column_of(columns.get(role)) or role) for role in _OUTCOMES}
-    for name, own in wanted.items():
+    for name, variable in wanted.items():
         if cells.folded(name) in outcomes:
-            raise InputError(f"{quoted(name)} is what the model predicts, so no parameter can depend on it.", at=own.at)
+            message = f"{quoted(name)} is what the model predicts, so no parameter can depend on it."
+            raise InputError(message, at=variable.at)
         if cells.folded(name) in map(cells.folded, by):
-            raise InputError(f"{quoted(name)} is in by, so each fit has only one level of it.", at=own.at)
+            raise InputError(f"{quoted(name)} is in by, so each fit has only one level of it.", at=variable.at)
 
 
 def exclude_furniture(sheet: Sheet, columns: Columns) -> None:
-    """The rows that joining files, or summing in a spreadsheet, leaves among the trials."""
+    """Exclude the rows that joining files, or summing in a spreadsheet, leaves among the trials."""
     sheet.exclude(sheet.rows == 0, "the file has no rows")
     headings = [sheet.equals(name, name) for name in map(column_of, columns.values()) if name]
     if headings:
@@ -217,35 +228,34 @@ def _factor(sheet: Sheet, column: str | None) -> Labels:
     return labels
 
 
-def number_groups(factors: list[Labels], rows: Flags) -> tuple[Ints, Ints]:
-    """Each row's group, in the order in which labels first appear, and the first row of each group."""
+def number_fits(factors: list[Labels], rows: Flags) -> tuple[Ints, Ints]:
+    """Number the fits in the order in which their labels first appear. Return each row's, and each one's first row."""
     indices = np.flatnonzero(rows)
-    numbers = firsts = np.zeros(len(indices), dtype=np.int64)
+    numbers = first_rows = np.zeros(len(indices), dtype=np.int64)
     for labels in factors:
         combined = numbers * len(labels.levels) + labels.codes[indices]
-        _, firsts, numbers = np.unique(combined, return_index=True, return_inverse=True)
-    groups = np.zeros(len(rows), dtype=np.int64)
-    groups[indices] = numbers
-    return groups, indices[firsts]
+        _, first_rows, numbers = np.unique(combined, return_index=True, return_inverse=True)
+    fits = np.zeros(len(rows), dtype=np.int64)
+    fits[indices] = numbers
+    return fits, indices[first_rows]
 
 
-def _screen(sheet: Sheet, select: Select, form: TrialFormat, values: Trials, groups: Ints, people: Labels) -> Flags:
-    """Exclude the groups that are under a minimum or at chance, and return which remain. `people` is by group."""
+def _screen(sheet: Sheet, select: Select, form: TrialFormat, values: Trials, fits: Ints, people: Labels) -> Flags:
+    """Exclude the fits that are under a minimum or at chance, and return which remain. `people` labels each fit."""
     enough, counted = np.ones(len(people.codes), dtype=bool), sheet.kept & scored(values)
     if not counted.any():
         return enough
     for least, what in ((select.min_trials, "trials"), (select.min_errors, "errors")):
         if least:
-            counts = np.bincount(
-                groups[counted & ~values["correct"] if what == "errors" else counted], None, len(enough)
-            )
+            rows = counted & ~values["correct"] if what == "errors" else counted
+            counts = np.bincount(fits[rows], minlength=len(enough))
             enough &= counts >= least
-            sheet.exclude((counts < least)[groups], f"fewer than {least} {what}", asked=True)
+            sheet.exclude((counts < least)[fits], f"fewer than {least} {what}", asked=True)
     if not enough.all():
-        sheet.warnings.append(f"{(~enough).sum():,} of {len(enough):,} groups left out by the minimums in select.")
+        sheet.warnings.append(f"{(~enough).sum():,} of {len(enough):,} fits left out by the minimums in select.")
     if select.above_chance and form.chance_by:
-        enough &= ~exclude_at_chance(sheet, values, form.chance_by, groups, people)
+        enough &= ~exclude_at_chance(sheet, values, form.chance_by, fits, people)
     if select.scope == "participant":
         enough &= ~np.isin(people.codes, people.codes[~enough])
-        sheet.exclude(~enough[groups], "another of the participant's groups was left out", asked=True)
+        sheet.exclude(~enough[fits], "another of the participant's groups was left out", asked=True)
     return enough

@@ -13,6 +13,7 @@ from cogfit_science.files.table import FILE, ROW, Dataset, Decimal
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.specs.fields import Value
+from cogfit_science.trials.exports.registry import PROGRAMS
 
 _CELLS_AT_ONCE = 500_000
 
@@ -24,7 +25,7 @@ class Labels(NamedTuple):
     codes: Ints
 
     def where(self, test: Callable[[str], bool]) -> Flags:
-        """The rows whose text, in folded form, passes the test."""
+        """Return the rows whose text, in folded form, passes the test."""
         return np.array([test(cells.folded(level)) for level in self.levels], dtype=bool)[self.codes]
 
     def among(self, rows: Flags) -> list[str]:
@@ -74,7 +75,7 @@ class Sheet:
             raise error.within(place[0].as_py()) if (place := self.places(wrong[:1]).get("file")) else error
 
     def places(self, rows: Ints) -> dict[str, pa.Array]:
-        """Where rows are to be found in what was uploaded."""
+        """Return the file and the row number of each of these rows, as they were uploaded."""
         cells = self.dataset.cells
         return ({"file": cells[FILE].take(rows)} if FILE in cells.column_names else {}) | {"row": self.rows[rows]}
 
@@ -88,7 +89,7 @@ class Sheet:
         return self._labels[column]
 
     def words(self, column: str) -> set[str]:
-        """Every text in a column, in folded form."""
+        """Return every text in a column, in folded form."""
         return set(map(cells.folded, self.labels(column).levels))
 
     def equals(self, column: str, text: str) -> Flags:
@@ -96,11 +97,11 @@ class Sheet:
         return same
 
     def starts_with(self, column: str, pattern: str) -> bool:
-        """Whether any cell does."""
+        """Say whether any cell of the column starts with the pattern."""
         return bool(pc.any(pc.match_substring_regex(self._encode(column).dictionary, f"^{pattern}")).as_py())
 
     def holds(self, column: str, values: Iterable[Value]) -> Flags:
-        """The rows that hold any of the values, however the file spells it."""
+        """Return the rows that hold any of the values, however the file spells it."""
         spellings: set[str] = set()
         numbers: list[float] = []
         for value in values:
@@ -112,11 +113,11 @@ class Sheet:
                 spellings.add(cells.folded(value))
             else:
                 numbers.append(value)
-        found = self.labels(column).where(spellings.__contains__)
-        return found | np.isin(self._parse(column), numbers) if numbers else found
+        spelled = self.labels(column).where(spellings.__contains__)
+        return spelled | np.isin(self._parse(column), numbers) if numbers else spelled
 
     def numbers(self, column: str) -> Floats:
-        """NaN where a cell is missing."""
+        """Return a column's numbers, with NaN where a cell is missing. Any other text in a kept row is refused."""
         numbers, encoded = self._parse(column), self._encode(column)
         codes = encoded.indices.to_numpy()
         odd = np.unique(codes[np.isnan(numbers) & self.kept])
@@ -127,7 +128,7 @@ class Sheet:
         return numbers
 
     def matrix(self, columns: Sequence[str]) -> Floats:
-        """The kept rows of any number of columns, with NaN where a cell is missing."""
+        """Return the kept rows of any number of columns, with NaN where a cell is missing."""
         table, kept = self.dataset.cells.select(columns), np.flatnonzero(self.kept)
         numbers, step = np.empty((len(columns), len(kept))), max(_CELLS_AT_ONCE // len(self.rows), 1)
         decimal = self._decimal(columns[0]) if columns else "."
@@ -146,8 +147,9 @@ class Sheet:
     def _encode(self, column: str) -> pa.DictionaryArray:
         if column not in self._encoded:
             texts = self.dataset.cells[column].combine_chunks()
-            if column.endswith((".rt", ".keys")):  # PsychoPy may write one key press as a list
-                texts = pc.replace_substring_regex(texts, r"^\['?([^,']+)'?\]$", r"\1")
+            for program in PROGRAMS:
+                if program.clean_cells:
+                    texts = program.clean_cells(column, texts)
             self._encoded[column] = texts.dictionary_encode()
         return self._encoded[column]
 

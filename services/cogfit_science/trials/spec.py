@@ -1,4 +1,4 @@
-"""What a spec says of its trials: the columns, the groups and the filters."""
+"""What a spec says of its trials: the columns, the fits and the filters."""
 
 from typing import Annotated, Literal
 
@@ -19,21 +19,21 @@ class Select(Spec):
     rt: Range | None = None
     """Keep RTs within this window, in seconds, ends included."""
     renormalize: Switch | None = omitted()
-    """Whether the likelihood allows for that window. On by default, for models that can."""
+    """If true, the likelihood allows for the window `rt`. It is on by default, for models that can."""
     min_trials: Count = 0
     min_errors: Count = 0
     above_chance: Switch | None = omitted()
-    """Whether to leave out those who fail a binomial test. On by default, for models that have one."""
+    """If true, those who fail a binomial test are left out. It is on by default, for models that have one."""
     scope: Literal["group", "participant"] = "group"
-    """What is left out when a group falls under a minimum or fails that test."""
+    """If a fit is under a minimum or at chance, `group` leaves out that fit, and `participant` all of theirs."""
 
 
 class TrialsSpec(Spec):
     columns: dict[Text, Column] = {}
-    """The column for each role. One left out is found under its own or a usual name; null means none."""
+    """This names the column for each role. One left out is found under its own or a usual name; null means none."""
     units: Units = Units()
     by: Annotated[list[Text], Field(max_length=10)] = []
-    """A group is a participant with one combination of these columns."""
+    """Each participant gets a fit for each combination of these columns."""
     select: Select = Select()
     deadline: Deadline | Text | None = omitted()
-    """In seconds, or a column. A trial with no response by then counts as slower than that."""
+    """The deadline is in seconds, or names a column. A trial with no response by then counts as slower than that."""

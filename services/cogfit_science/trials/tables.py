@@ -9,7 +9,7 @@ from cogfit_science.numerics.arrays import Ints, Trials, scored
 
 
 def to_table(trials: Trials, labels: Mapping[str, pa.Array]) -> pa.Table:
-    """`labels` come first. NaN becomes null, and so does the score of a row that is not scored."""
+    """The table begins with the `labels`. NaN becomes null, and so does the score of a row that is not scored."""
     columns = dict(labels)
     for name, values in trials.items():
         values = np.where(np.isinf(values), np.nan, values) if name == "deadline" else values
@@ -27,11 +27,10 @@ def from_table(table: pa.Table) -> Trials:
 
 
 def grouped_trials(trials: pa.Table, keys: pa.Table) -> tuple[pa.Table, Ints]:
-    """From a fit's table of trials: the rows of each of these groups in turn, without their labels, and how many."""
+    """Take the trials of each fit in `keys` from a job's table. Return them without labels, and how many each has."""
     factors = keys.column_names
-    rows = trials.select(factors).append_column(
-        "parameter", pa.array(np.arange(len(trials)))
-    )  # a name that no factor has
+    # The row numbers go under "parameter", which is a name that no factor may have.
+    rows = trials.select(factors).append_column("parameter", pa.array(np.arange(len(trials))))
     spans = rows.group_by(factors, use_threads=False).aggregate([("parameter", "min"), ("parameter", "count")])
     span = {
         tuple(row[name] for name in factors): (row["parameter_min"], row["parameter_count"])

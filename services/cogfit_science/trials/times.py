@@ -11,7 +11,7 @@ from cogfit_science.trials.roles import ClockUnit, Unit
 U = TypeVar("U", bound=ClockUnit)
 
 PLAUSIBLE_MEDIAN = (0.03, 150.0)
-"""In seconds, of RTs and of the times between events. Outside it, they are taken to be in another unit."""
+"""If the median RT or time between events is outside these seconds, the times must be in another unit."""
 
 _SURELY_SECONDS, _SURELY_MILLISECONDS = 30, 100
 _MEASURES = {"rt": "RT", "onset": "time between onsets"}

@@ -14,21 +14,23 @@ from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.specs.errors import InputError, choices, quoted
 from cogfit_science.specs.fields import LONGEST_TEXT
 from cogfit_science.specs.formulas import Formula
-from cogfit_science.trials.factors import Factor
+from cogfit_science.trials.factors import MOST_CODES as MOST_CODES
+from cogfit_science.trials.factors import Factor, is_factor
 from cogfit_science.trials.roles import existing
 from cogfit_science.trials.sheet import Sheet
 
-MOST_CODES = 10
-
 
 class Wanted(NamedTuple):
+    """A variable that a model's formulas take from the data."""
+
     kind: str | None
+    """This is "factor" or "numeric" if a formula says which, and otherwise the values decide."""
     at: tuple[str, ...]
-    """The formula that names it."""
+    """This path leads to the formula that names the variable, for error messages."""
 
 
 def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str]) -> dict[str, Factor | Floats]:
-    """Rows that lack one are excluded. A column is a factor if it has text, or only a few whole numbers."""
+    """Read each variable of a formula, and exclude the rows that lack one."""
     for name in reference:
         if name not in formula.kinds:
             message = f"The formula has no {quoted(name)}. {choices(name, formula.kinds)}"
@@ -36,57 +38,59 @@ def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str])
     columns = {name: existing(sheet, name, "formula") for name in formula.kinds}
     for column in columns.values():
         sheet.exclude(sheet.labels(column).where(lambda text: text in ("", "na", "nan", "n/a")), f"{column} is missing")
-    found: dict[str, Factor | Floats] = {}
+    variables: dict[str, Factor | Floats] = {}
     for name, column in columns.items():
         words = set(map(cells.folded, sheet.labels(column).among(sheet.kept)))
-        is_codes = len(words) <= MOST_CODES and all(word.lstrip("-").isdecimal() for word in words)
-        is_numbers = cells.mostly_numeric(words)
-        kind = formula.kinds[name] or ("numeric" if is_numbers and not is_codes and name not in reference else "factor")
-        if kind == "factor":
-            found[name] = _factor(sheet, column, name, reference.get(name))
+        kind = formula.kinds[name] or ("factor" if name in reference else None)
+        is_whole = all(word.lstrip("-").isdecimal() for word in words)
+        if is_factor(kind, len(words), is_text=not cells.mostly_numeric(words), is_whole=is_whole):
+            variables[name] = _factor(sheet, column, name, reference.get(name))
         else:
-            found[name] = numbers = sheet.numbers(column)
+            variables[name] = numbers = sheet.numbers(column)
             sheet.exclude(np.isnan(numbers), f"{column} is missing")
-    return found
+    return variables
 
 
 def read_for_model(
     sheet: Sheet, wanted: Mapping[str, Wanted], roles: Trials, taken: Collection[str], counted: Flags
 ) -> Trials:
-    """Only the rows that are `counted` need a value. Those without one get their reason, but stay kept.
+    """Read the variables of a model's formulas, as labels or as numbers.
 
+    Only the rows that are `counted` need a value. Those without one get a reason for exclusion, but stay kept.
     A variable may be one of the `roles`, if no column has its name. One whose name is `taken` gets a ~ before it.
     """
-    found, kept, sheet.kept = {}, sheet.kept, counted.copy()
-    for name, (kind, at) in wanted.items():
-        present = {cells.folded(column): column for column in sheet.dataset.columns}
+    variables: Trials = {}
+    kept, sheet.kept = sheet.kept, counted.copy()
+    present = {cells.folded(column): column for column in sheet.dataset.columns}
+    for name, variable in wanted.items():
         if name in roles and cells.folded(name) not in present:
             sheet.exclude(roles[name] == np.inf, f"{name} is missing")
             continue
-        column = present.get(cells.folded(f"~{name}")) or existing(sheet, name, *at)
-        values = read_variables(sheet, Formula(True, (), {column: kind}), {})[column]
+        column = present.get(cells.folded(f"~{name}")) or existing(sheet, name, *variable.at)
+        values = read_variables(sheet, Formula(True, (), {column: variable.kind}), {})[column]
+        key = f"~{name}" if name in taken else name
         if isinstance(values, Factor):
             sheet.refuse(sheet.labels(column).where(lambda text: len(text) > LONGEST_TEXT), column, "is too long.")
-        key = f"~{name}" if name in taken else name
-        found[key] = (
-            np.array([*values.levels, None], dtype=object)[values.codes] if isinstance(values, Factor) else values
-        )
+            variables[key] = np.array([*values.levels, None], dtype=object)[values.codes]
+        else:
+            variables[key] = values
     sheet.kept = kept
-    return found
+    return variables
 
 
 def stored(trials: Trials, name: str) -> NDArray[Any]:
+    """Return a formula's variable, under whichever name `read_for_model` gave it."""
     return trials[f"~{name}"] if f"~{name}" in trials else trials[name]
 
 
 def coded(labels: NDArray[Any], levels: Sequence[str]) -> Ints:
-    """A label that is missing gets the code 0."""
+    """Return each label's index among the levels, or 0 for a label that is missing."""
     codes: Ints = pc.index_in(pa.array(labels, pa.string(), from_pandas=True), pa.array(levels)).fill_null(0).to_numpy()
     return codes.astype(np.int64)
 
 
 def natural_order(label: str) -> list[tuple[int, str]]:
-    """So that session 10 comes after session 2."""
+    """Return a key for sorting, by which session 10 comes after session 2."""
     return [(len(part), part) if k % 2 else (0, part) for k, part in enumerate(re.split(r"(\d+)", cells.folded(label)))]
 
 
@@ -99,6 +103,6 @@ def _factor(sheet: Sheet, column: str, name: str, reference: str | None) -> Fact
             message = f"{quoted(name)} has no level {quoted(reference)}. {choices(reference, spellings.values())}"
             raise InputError(message, at=("reference", name))
         keys.insert(0, keys.pop(keys.index(cells.folded(reference))))
-    place = {key: code for code, key in enumerate(keys)}
-    codes = np.array([place.get(cells.folded(level), -1) for level in labels.levels])
+    code_of = {key: code for code, key in enumerate(keys)}
+    codes = np.array([code_of.get(cells.folded(level), -1) for level in labels.levels])
     return Factor([spellings[key] for key in keys], codes[labels.codes])

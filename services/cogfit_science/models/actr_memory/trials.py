@@ -22,10 +22,14 @@ RESPONDED_AT = Role("responded_at", "Instead of onset: when the response came")
 SESSION = Role("session", "Optional; the clock may restart where it changes", "sitting")
 
 MOST_SHOWINGS = 2000
-"""Of one item to one person. The time grows with their square."""
+"""One item may be shown to one person this often. The time of a fit grows with the square of the showings."""
 
 _OTHER_UNIT = re.compile(r"(?<![a-z])(days?|hours?|hrs?|min|mins|minutes?|weeks?)(?![a-z])", re.IGNORECASE)
-_SLACK, _TELLING = 0.05, 0.1
+_CLOCK_SLACK = 0.05
+"""Trials that overlap by fewer seconds than this are taken not to overlap."""
+_MOST_SIMULTANEOUS = 0.1
+"""If a larger share of the trials begins with the one before, the clock's unit is too coarse to be seconds."""
+_MOST_OVERLAPPING = 0.02
 
 
 def _find_schedule(sheet: Sheet, given: Columns) -> Columns:
@@ -50,41 +54,46 @@ def _find(sheet: Sheet, given: Columns) -> Columns:
 
 
 def _read_schedule(
-    gap: float, sheet: Sheet, columns: Columns, units: Units, groups: Ints, rts: Floats | None = None
+    gap: float, sheet: Sheet, columns: Columns, units: Units, fits: Ints, rts: Floats | None = None
 ) -> tuple[Trials, Units]:
     role = "onset" if "onset" in columns else "responded_at"
     times, is_dated = _times(sheet, str(columns[role]))
     sheet.exclude(np.isnan(times), "no time")
     sheet.exclude(sheet.labels(str(columns["item"])).where(lambda text: text in ("", "na")), "no item")
-    events = Events(sheet, columns, groups)
-    new, times = events.changes("session"), times[events.rows]
+    events = Events(sheet, columns, fits)
+    new_session, times = events.changes("session"), times[events.rows]
     events.refuse(
-        new & events.returns("session"), "session", "comes again after another session. Sort the rows by time."
+        new_session & events.returns("session"), "session", "comes again after another session. Sort the rows by time."
     )
     steps = np.diff(times, prepend=0)
     latencies = np.nan_to_num(rts[events.rows]) if rts is not None else np.zeros(len(times))
     fault = "is before the time above it. Sort the rows, or mark a clock that restarts with the role session."
-    events.refuse(~new & (steps < 0), role, fault)
-    unit = "s" if is_dated else units.onset or _infer(str(columns[role]), steps[~new])
+    events.refuse(~new_session & (steps < 0), role, fault)
+    unit = "s" if is_dated else units.onset or _infer_clock_unit(str(columns[role]), steps[~new_session])
     steps = in_seconds(steps, unit)
     _check_overlaps(
-        sheet, role, steps[~new], np.roll(latencies, 1)[~new], latencies[~new], is_dated or bool(units.onset)
+        sheet,
+        role,
+        steps[~new_session],
+        np.roll(latencies, 1)[~new_session],
+        latencies[~new_session],
+        is_dated or bool(units.onset),
     )
 
-    restarts = new & (steps <= 0)
+    restarts = new_session & (steps <= 0)
     steps = np.maximum(steps - np.diff(latencies, prepend=0) * (role == "responded_at"), 0)
     steps = np.where(events.first, 0, np.where(restarts, gap, steps))
     items, starts = events.names("item"), np.flatnonzero(events.first)[1:]
-    pairs = events.groups * len(items.levels) + items.codes
+    pairs = events.fits * len(items.levels) + items.codes
     _, which, counts = np.unique(pairs, return_inverse=True, return_counts=True)
     events.refuse(counts[which] > MOST_SHOWINGS, "item", f"is shown to one person over {MOST_SHOWINGS:,} times.")
-    found = {
+    by_event = {
         "item": np.array(items.levels, dtype=object)[items.codes],
-        "onset": np.concatenate([own.cumsum() for own in np.split(steps, starts)]).round(6),
-        "sitting": np.concatenate([own.cumsum() for own in np.split(new, starts)]),
+        "onset": np.concatenate([of_fit.cumsum() for of_fit in np.split(steps, starts)]).round(6),
+        "sitting": np.concatenate([of_fit.cumsum() for of_fit in np.split(new_session, starts)]),
         "scored": repeated(pairs),
     }
-    trials = {name: events.spread(values) for name, values in found.items()}
+    trials = {name: events.to_rows(values) for name, values in by_event.items()}
     sheet.exclude(~trials["scored"] & _counted(sheet), "first showing", asked=True, remembered=True)
     return trials, Units(onset=unit)
 
@@ -95,7 +104,7 @@ def _counted(sheet: Sheet) -> Flags:
 
 
 def _times(sheet: Sheet, column: str) -> tuple[Floats, bool]:
-    """And whether they were dates, which are now in seconds."""
+    """Return a column's times, and whether they were dates. Dates become seconds since the earliest."""
     if not sheet.starts_with(column, r"\d{4}-\d\d-\d\d"):
         times = sheet.numbers(column)
         sheet.refuse(np.abs(times) > 1e14, column, "is too large for a time in seconds or milliseconds.")
@@ -109,38 +118,44 @@ def _times(sheet: Sheet, column: str) -> tuple[Floats, bool]:
     return times, True
 
 
-def _infer(column: str, steps: Floats) -> ClockUnit | None:
-    if _OTHER_UNIT.search(column) or (len(steps) and (steps == 0).mean() > _TELLING):
+def _infer_clock_unit(column: str, steps: Floats) -> ClockUnit | None:
+    if _OTHER_UNIT.search(column) or (len(steps) and (steps == 0).mean() > _MOST_SIMULTANEOUS):
         raise InputError(
             "These times seem not to be in seconds. Give 's', 'ms', 'min', 'h' or 'd'.", at=("units", "onset")
         )
     return infer_unit(steps, None, "onset")
 
 
-def _check_overlaps(sheet: Sheet, role: str, steps: Floats, before: Floats, own: Floats, is_sure: bool) -> None:
-    """A trial cannot begin before the last one's response, which shows what the times mark."""
-    as_onsets, as_responses = (float((steps < rts - _SLACK).sum()) / max(len(steps), 1) for rts in (before, own))
+def _check_overlaps(
+    sheet: Sheet, role: str, steps: Floats, rts_before: Floats, rts_after: Floats, is_sure: bool
+) -> None:
+    """A trial cannot begin before the last one's response, which shows what the times mark.
+
+    Each step is the time between two trials, whose RTs are in `rts_before` and `rts_after`.
+    """
+    as_onsets, as_responses = (
+        float((steps < rts - _CLOCK_SLACK).sum()) / max(len(steps), 1) for rts in (rts_before, rts_after)
+    )
     if min(as_onsets, as_responses) > 0.5 and not is_sure:
         raise InputError(
             "Most trials take longer than the time to the next. Give the times' unit.", at=("units", "onset")
         )
     given, other = (as_onsets, as_responses) if role == "onset" else (as_responses, as_onsets)
-    if given > _TELLING / 5 and given > 5 * other:
+    if given > _MOST_OVERLAPPING and given > 5 * other:
         instead = (
             "responses. Give that column as responded_at" if role == "onset" else "onsets. Give that column as onset"
         )
         sheet.warnings.append(f"{given:.0%} of the trials overlap a neighbour, so the times seem to mark {instead}.")
 
 
-def _read(
-    gap: float, latency: bool, sheet: Sheet, columns: Columns, units: Units, groups: Ints
-) -> tuple[Trials, Units]:
+def _read(gap: float, latency: bool, sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Trials, Units]:
     rts, unit = (
-        choices.read_rts(sheet, str(columns["rt"]), units) if columns["rt"] else (np.full(len(groups), np.nan), None)
+        choices.read_rts(sheet, str(columns["rt"]), units) if columns["rt"] else (np.full(len(fits), np.nan), None)
     )
     rts[~(rts > 0)] = np.nan
-    trials, units = _read_schedule(gap, sheet, columns, units, groups, rts)
-    kept, sheet.kept = sheet.kept, sheet.kept & _counted(sheet)  # the rest are history, and need no score
+    trials, units = _read_schedule(gap, sheet, columns, units, fits, rts)
+    # The rows that are not counted are only history, and need no score.
+    kept, sheet.kept = sheet.kept, sheet.kept & _counted(sheet)
     correct = choices.read_score(sheet, columns)
     sheet.kept = kept
     return trials | {"rt": rts if latency else rts * np.nan, "correct": correct}, Units(rt=unit, onset=units.onset)
@@ -148,7 +163,7 @@ def _read(
 
 def trial_format(gap: float, latency: bool) -> TrialFormat:
     """`gap` is the time between sessions whose clock restarts. Without `latency`, RTs serve only to place onsets."""
-    roles, most = (ITEM, ONSET, RESPONDED_AT, SESSION), 1_000_000
+    roles = (ITEM, ONSET, RESPONDED_AT, SESSION)
     schedule = TrialFormat(roles, _find_schedule, partial(_read_schedule, gap), history=True)
     return TrialFormat(
         (*roles, CORRECT, RESPONSE, ANSWER, RT),
@@ -156,5 +171,5 @@ def trial_format(gap: float, latency: bool) -> TrialFormat:
         partial(_read, gap, latency),
         schedule,
         history=True,
-        most_trials=most,
+        most_trials=1_000_000,
     )

@@ -92,7 +92,7 @@ def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, 
         "trial_type": types,
         "scored": ~cue,
     }
-    return {name: events.spread(values) for name, values in found.items()}, unit
+    return {name: events.to_rows(values) for name, values in found.items()}, unit
 
 
 def trial_types(cue: Flags, items: Ints) -> NDArray[np.object_]:
@@ -128,5 +128,5 @@ def _times(events: Events, clock: Clock, cue: Flags, new_session: Flags, units: 
     restarts = new_session & ~events.first & (steps < before - _JITTER)
     shifts = np.where(restarts, before + clock.session_gap - steps, 0)
     for start in np.flatnonzero(restarts):  # person by person, so that nobody's onsets round by another's
-        onset[start : np.searchsorted(events.groups, events.groups[start], side="right")] += shifts[start]
+        onset[start : np.searchsorted(events.fits, events.fits[start], side="right")] += shifts[start]
     return onset.round(6), duration, Units(onset=unit)

@@ -1,0 +1,1 @@
+"""What is particular to the files that each lab program exports."""

@@ -4,7 +4,7 @@ Whoever changes both locks the job's row first, and whoever locks several jobs t
 A claim, which cannot know the job beforehand, never waits for a lock. That keeps out deadlocks.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -48,27 +48,16 @@ def advance(
     connection: sa.Connection,
     job: Row,
     inputs: Sequence[bytes],
-    tables: Sequence[str] = (),
-    warnings: Sequence[str] = (),
-    figures: Sequence[str] = (),
+    contents: Mapping[str, list[str]] | None = None,
     carried: bytes | None = None,
     long: Collection[int] = (),
-    files: Sequence[str] = (),
-    alarms: Sequence[str] = (),
 ) -> None:
-    """Add what a step made to a locked job, and queue its units, of which some are `long`. With none, it ends."""
-    connection.execute(
-        jobs.update()
-        .filter_by(id=job.id)
-        .values(
-            tables=[*tables, *job.tables],
-            warnings=[*alarms, *job.warnings, *warnings],
-            files=[*job.files, *files],
-            figures=[*job.figures, *figures],
-            round=job.round + 1,
-            units_total=job.units_total + len(inputs),
-        )
-    )
+    """Record a locked job's `contents` after a step, and queue its units, of which some are `long`.
+
+    A job with no more units ends.
+    """
+    progress = {"round": job.round + 1, "units_total": job.units_total + len(inputs)}
+    connection.execute(jobs.update().filter_by(id=job.id).values(**progress, **contents or {}))
     if not (inputs or job.rerun):
         return end(connection, job.id, "succeeded")
     shared: dict[str, Any] = _at_front(connection, job) | {"round": job.round + 1, "kind": "run"}

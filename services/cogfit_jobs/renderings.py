@@ -9,12 +9,9 @@ import sqlalchemy as sa
 from cogfit_db import blobs, queue, tables
 from cogfit_db.engine import reading
 from cogfit_db.resources import ConflictError, NotFoundError, Row
-from cogfit_jobs import provenance, results
+from cogfit_jobs import presentation, provenance, results
 from cogfit_jobs.service import Service
-from cogfit_jobs.submit import parse
-from cogfit_science.reporting import drawing, page
 from cogfit_science.reporting.drawing import Format, Lookup
-from cogfit_science.tasks.registry import TASKS
 
 REPORT = "report.html"
 
@@ -50,25 +47,23 @@ def render(service: Service, lease: queue.Lease) -> None:
     with reading(service.engine) as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
     file = lease.input.decode()
-    table = Lookup(job.spec, *(partial(read, service.engine, job) for read in (results.read_table, results.read_file)))
-    content = _report(service.engine, job, table) if file == REPORT else _figure(job, table, file)
+    readers = (partial(read, service.engine, job) for read in (results.read_table, results.read_file))
+    lookup = Lookup(job.spec, *readers)
+    if file == REPORT:
+        content = _report(service.engine, job, lookup).html
+    else:
+        name, format = file.split(".")
+        content = presentation.figure(lookup, name, cast(Format, format))
     with service.engine.begin() as connection:
         if queue.finish(connection, lease):
             blobs.write(connection, tables.job_chunks, job.id, file, content)
             queue.announce(connection, job.id)
 
 
-def _figure(job: Row, table: Lookup, file: str) -> bytes:
-    name, format = file.split(".")
-    return drawing.render(TASKS[job.task].figures[name], table, cast(Format, format))
+def _report(engine: sa.Engine, job: Row, lookup: Lookup) -> presentation.Report:
+    def svg(name: str) -> bytes:
+        return stored(engine, job, f"{name}.svg") or presentation.figure(lookup, name, "svg")
 
-
-def _report(engine: sa.Engine, job: Row, table: Lookup) -> bytes:
-    task = TASKS[job.task]
-    figures = [
-        (task.figures[name].caption, stored(engine, job, f"{name}.svg") or _figure(job, table, f"{name}.svg"))
-        for name in job.figures
-    ]
     with reading(engine) as connection:
-        origins = [provenance.trace(connection, own) for own in (job, *provenance.ancestors(connection, job))]
-    return page.render(task.report_text(parse(job.spec), table), table, job._asdict(), figures, origins)
+        origins = [provenance.trace(connection, origin) for origin in (job, *provenance.ancestors(connection, job))]
+    return presentation.report(lookup, job._asdict(), origins, svg)

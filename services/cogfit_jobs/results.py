@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from cogfit_db import blobs, estimates, queue, workers
 from cogfit_db.resources import ConflictError, NotFoundError, Row
 from cogfit_db.tables import ENDED, job_chunks
+from cogfit_jobs.contents import Contents
 from cogfit_jobs.formats import from_parquet, pack, to_csv, unpack, write_parquet
 from cogfit_science.specs.errors import choices, quoted
 from cogfit_science.tasks.protocol import Step, Tables
@@ -31,18 +32,7 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
         estimates.store(connection, _estimate_rows(job, step.tables["estimates"]))
     units, carried = list(map(pack, step.units)), pack(step.carried) if step.carried else None
     long = {position for position, seconds in enumerate(step.seconds) if seconds > _LONG_SECONDS}
-    queue.advance(
-        connection,
-        job,
-        units,
-        long=long,
-        carried=carried,
-        tables=list(step.tables),
-        figures=step.figures,
-        files=list(step.files),
-        alarms=step.alarms,
-        warnings=step.warnings,
-    )
+    queue.advance(connection, job, units, Contents.of(job).after(step)._asdict(), carried, long)
     return min(len(units), workers.count_alive(connection)) if len(units) > 1 else int(bool(units or job.rerun))
 
 

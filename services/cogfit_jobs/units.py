@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from cogfit_db import queue, tables
 from cogfit_db.engine import UNAVAILABLE, is_disk_full, reading
 from cogfit_db.resources import Caller, NotFoundError
-from cogfit_jobs import datasets, logs, renderings, reruns, results, submit
+from cogfit_jobs import datasets, logs, presentation, renderings, reruns, results, submit
 from cogfit_jobs.formats import pack, unpack
 from cogfit_jobs.service import Service
 from cogfit_science.files.archive import Archive
@@ -54,7 +54,7 @@ def _attempt(service: Service, lease: queue.Lease) -> None:
         problem = queue.failure("Unprocessable Entity", str(error)) | {"status": 422, **where}
     except Exception as error:
         _log.exception("A unit failed")
-        problem = queue.failure("The computation failed", f"{type(error).__name__}: {str(error)[:500]}")
+        problem = queue.failure("The computation failed", presentation.describe(error))
     with service.engine.begin() as connection:
         return queue.fail(connection, lease, problem)
 

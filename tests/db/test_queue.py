@@ -41,7 +41,7 @@ def test_a_job_goes_through_rounds_of_units_to_its_end(do, new_job, job):
         combine = do(leases.claim, "w1", {}, LONG)
         found = [do(queue.output, combine, position) for position in range(do(queue.count_outputs, combine))]
         assert (combine.kind, found) == ("combine", outputs)
-        do(lambda c, lease, more: queue.advance(c, queue.finish(c, lease), more, [], []), combine, more)
+        do(lambda c, lease, more: queue.advance(c, queue.finish(c, lease), more), combine, more)
         if more:
             do(queue.finish_run, do(leases.claim, "w1", {}, LONG), b"two")
     assert (job("a").state, job("a").units_done, job("a").units_total) == ("succeeded", 3, 3)

@@ -3,7 +3,7 @@
 import base64
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,14 +21,28 @@ class ReportText:
 
     result: str
     tables: Mapping[str, pa.Table]
-    """By caption. The first is shown with the result, and the others are folded away."""
+    """The keys are captions. The first table is shown with the result, and the others are folded away."""
     methods: str
 
 
+@dataclass(frozen=True)
+class Figure:
+    """A figure's place in the report, which holds its picture or the reason why it has none."""
+
+    name: str
+    caption: str
+    svg: bytes = b""
+    failure: str = ""
+
+
 def render(
-    account: ReportText, table: Lookup, job: Mapping[str, Any], figures: list[tuple[str, bytes]], origins: list[Any]
+    text: ReportText,
+    table: Lookup,
+    job: Mapping[str, Any],
+    figures: Sequence[Figure],
+    origins: Sequence[Mapping[str, Any]],
 ) -> bytes:
-    """`figures` are captions with their SVG. `origins` are the provenance of the job and then of its parents."""
+    """Fills in the page. `origins` are the provenance of the job and then of its parents."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(loader=PackageLoader(str(__package__), "."), autoescape=True, undefined=StrictUndefined)
@@ -37,8 +51,8 @@ def render(
     excluded = table("excluded") if "excluded" in job["tables"] else None
     reasons = excluded.group_by("reason", use_threads=False).aggregate([([], "count_all")]) if excluded else None
     page = environment.get_template("page.html").render(
-        account=account,
-        references=cited_in(account.methods),
+        text=text,
+        references=cited_in(text.methods),
         job=job,
         figures=figures,
         excluded=excluded,
@@ -60,5 +74,5 @@ def cell(value: object) -> str:
 
 
 def _spec(spec: Mapping[str, Any]) -> str:
-    """A webhook's URL may hold a secret, and reports get passed around."""
+    """Leaves out the webhook, since its URL may hold a secret and reports get passed around."""
     return json.dumps({key: value for key, value in spec.items() if key != "webhook"}, indent=1, ensure_ascii=False)

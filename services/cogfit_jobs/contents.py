@@ -1,0 +1,32 @@
+"""What a job has made so far, and how each step adds to it."""
+
+from typing import NamedTuple, Self
+
+from cogfit_db.resources import Row
+from cogfit_science.tasks.protocol import Step
+
+
+class Contents(NamedTuple):
+    """A job's warnings and the names of its results, in the order in which users see them."""
+
+    tables: list[str]
+    warnings: list[str]
+    figures: list[str]
+    files: list[str]
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls([], [], [], [])
+
+    @classmethod
+    def of(cls, job: Row) -> Self:
+        return cls(job.tables, job.warnings, job.figures, job.files)
+
+    def after(self, step: Step) -> Self:
+        """A later step's tables go first, since the first of all is the main result. So do its alarms."""
+        return self._replace(
+            tables=[*step.tables, *self.tables],
+            warnings=[*step.alarms, *self.warnings, *step.warnings],
+            figures=[*self.figures, *step.figures],
+            files=[*self.files, *step.files],
+        )

@@ -12,7 +12,7 @@ import numpy as np
 from cogfit_science.inference.optimise.objective import Objective, Pull, cost, quantity
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import internal, leaf
-from cogfit_science.numerics.linear_algebra import copy, dot, factor, solve
+from cogfit_science.numerics.linear_algebra import cholesky, copy, dot, solve
 
 _MOST_STEPS = 200
 _MOST_BACKTRACKS = 30
@@ -74,7 +74,7 @@ def measure_curvature(objective: Objective, x: Floats, work: Workspace, curvatur
     """The Hessian, made positive definite, with the parameters that are on a bound uncoupled."""
     hessian(objective, x, work, work.model)
     hold_bounds(objective, x, work)
-    factor(work.model, work.floors, work.held, work.lower)
+    cholesky(work.model, work.floors, work.held, work.lower)
     for i in range(len(x)):
         for j in range(i + 1):
             curvature[i, j] = curvature[j, i] = dot(work.lower[i, : j + 1], work.lower[j, : j + 1])
@@ -91,7 +91,7 @@ def _newton_step(objective: Objective, x: Floats, work: Workspace) -> None:
         slope = work.total_gradient[j]
         work.held[j] = (x[j] <= objective.lower[j] and slope > 0) or (x[j] >= objective.upper[j] and slope < 0)
     for _ in range(n):
-        factor(work.model, work.floors, work.held, work.lower)
+        cholesky(work.model, work.floors, work.held, work.lower)
         for j in range(n):
             move[j] = 0.0 if work.held[j] else -work.total_gradient[j] - dot(work.model[j], step)
         solve(work.lower, move)

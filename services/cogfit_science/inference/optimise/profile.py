@@ -14,7 +14,7 @@ from cogfit_science.inference.optimise.descent import Workspace, descend, measur
 from cogfit_science.inference.optimise.objective import Objective, Pull, quantity
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.numerics.compiled import entry, leaf
-from cogfit_science.numerics.linear_algebra import copy, copy_rows, dot, factor, solve
+from cogfit_science.numerics.linear_algebra import cholesky, copy, copy_rows, dot, solve
 
 Z = 1.959963984540054
 RISE = Z * Z / 2
@@ -46,7 +46,7 @@ def _reach(objective: Objective, index: int, x: Floats, curvature: Floats, work:
     for j in range(len(x)):
         work.held[j] = False
         large += abs(work.direction[j]) * objective.scales[j]
-    factor(curvature, work.floors, work.held, work.lower)
+    cholesky(curvature, work.floors, work.held, work.lower)
     copy(work.direction, work.step)
     solve(work.lower, work.step)
     return min(math.sqrt(dot(work.direction, work.step)), large / 2)

@@ -15,7 +15,7 @@ from cogfit_science.inference.optimise.descent import (
 from cogfit_science.inference.optimise.objective import Objective, Pull, log_prior, loglik, quantity
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import entry, leaf
-from cogfit_science.numerics.linear_algebra import copy, dot, factor, solve
+from cogfit_science.numerics.linear_algebra import cholesky, copy, dot, solve
 from cogfit_science.numerics.link_kernels import natural, natural_derivative
 
 _ROUGH, _FINE = 1e-4, 1e-9
@@ -61,7 +61,7 @@ def describe(
     n, work = len(x), workspace(objective)
     hessian(objective, x, work, work.model)
     hold_bounds(objective, x, work)
-    definite = factor(work.model, work.floors, work.held, work.lower)
+    definite = cholesky(work.model, work.floors, work.held, work.lower)
     for index in range(len(estimates)):
         estimates[index] = quantity(objective, index, x, work.direction)
         for j in range(n):

@@ -20,8 +20,8 @@ from benchmarks.harness import ROOT, benchmark, command, finished, peak_memory, 
 from cogfit import Client
 from cogfit.connection import Connection
 from cogfit.display import say
-from cogfit.launcher.attach import attach
 from cogfit_science.models.registry import MODELS
+from cogfit_server.attach import attach
 from tests.support.cohorts import study
 
 SIZES = ((7, 130), (1900, 310))  # people and trials

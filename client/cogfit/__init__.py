@@ -1,4 +1,4 @@
-"""The client of a cogfit service, its command line, and the launcher of the embedded stack."""
+"""The client of a cogfit service, and its command line."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cogfit import job_commands
+from cogfit import job_commands, optional_server
 from cogfit.errors import CogfitError, UsageError
 
 app = typer.Typer(
@@ -16,12 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables, figures, report and provenance here.")]
-Host = Annotated[str, typer.Option(help="The address to listen on.")]
-Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by default one a core, up to 16.")]
 
 
 def _many(metavar: str, help: str) -> Any:
@@ -109,85 +105,8 @@ def _read_spec(path: Path) -> dict[str, Any]:
     return spec
 
 
-@app.command()
-def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Workers = None) -> None:
-    """Serve the API, with workers, on the embedded Postgres and broker."""
-    from cogfit.launcher import parts
-
-    parts.serve(host, port, workers)
-
-
-@app.command()
-def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Serve only the API, for a deployment."""
-    from cogfit.launcher import parts
-
-    parts.api(parts.listen(host, port))
-
-
-@app.command()
-def worker(workers: Workers = None) -> None:
-    """Run only workers, for a deployment."""
-    from cogfit.launcher import parts
-
-    parts.worker(workers)
-
-
-@app.command()
-def migrate() -> None:
-    """Bring the database up to this version's schema."""
-    from cogfit.launcher import admin
-
-    admin.migrate()
-
-
-@app.command()
-def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
-    """Write all datasets, jobs, results and keys to one file. The service may be running."""
-    from cogfit.launcher import backups
-
-    backups.back_up(file)
-
-
-@app.command()
-def restore(file: Annotated[Path, typer.Argument(help="What `cogfit backup` wrote.")]) -> None:
-    """Fill a new home or database from a backup."""
-    from cogfit.launcher import backups
-
-    backups.restore(file)
-
-
-@keys.command("create")
-def create_key(
-    project: Annotated[str, typer.Option(help="Keys of one project share its data.")] = "default",
-    name: Annotated[str, typer.Option(help="Whose key it is, for provenance.")] = "unnamed",
-    read_only: Annotated[bool, typer.Option("--read-only", help="It can make and delete nothing.")] = False,
-    operator: Annotated[bool, typer.Option("--operator", help="/metrics shows it the whole service.")] = False,
-) -> None:
-    """Print a new key. It cannot be shown again."""
-    from cogfit.launcher import admin
-
-    print(admin.create_key(project, name, read_only=read_only, operator=operator))
-
-
-@keys.command("list")
-def list_keys() -> None:
-    """Each key's id, project, name, rights and state."""
-    from cogfit.launcher import admin
-
-    print(*admin.list_keys(), sep="\n")
-
-
-@keys.command("revoke")
-def revoke_key(key_id: Annotated[str, typer.Argument(help="The id that `keys list` shows.")]) -> None:
-    """Stop a key from working."""
-    from cogfit.launcher import admin
-
-    admin.revoke_key(key_id)
-
-
 app.add_typer(job_commands.app, name="jobs")
-app.add_typer(keys, name="keys")
+optional_server.add_commands(app)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, Self
 
-from cogfit import display, uploads
+from cogfit import display, optional_server, uploads
 from cogfit.connection import Connection, Json
 from cogfit.errors import CogfitError, UsageError
 from cogfit.resources import Dataset, Job
@@ -28,9 +28,7 @@ class Client:
                 raise UsageError("A service at a URL needs its key. Give it, or set COGFIT_API_KEY.")
             self.connection = Connection(url, key)
         else:
-            from cogfit.launcher.attach import attach
-
-            self.connection = self._resources.enter_context(attach(report=display.say)).client()
+            self.connection = self._resources.enter_context(optional_server.embedded_stack(display.say))
             atexit.register(self.close)  # which also keeps the stack up for jobs that outlive this object
         self.connection.patience = patience
         self._resources.callback(self.connection.http.close)

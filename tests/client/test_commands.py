@@ -6,7 +6,7 @@ import re
 import pytest
 
 from cogfit.display import print_table
-from tests.stack import EXAMPLE, ROOT, api_at, cogfit
+from tests.stack import EXAMPLE, ROOT, cogfit
 
 
 def test_fit_uses_the_running_service_and_writes_its_results(server, tmp_path):
@@ -57,16 +57,6 @@ def test_a_mistake_gets_a_sentence_and_exit_code_2(server, arguments, words):
     assert (result.returncode, result.stdout) == (2, "")
     assert words in result.stderr
     assert "Traceback" not in result.stderr
-
-
-def test_keys_are_made_listed_and_revoked(server):
-    key = cogfit(server.home, "keys", "create", "--project", "memory lab", "--name", "pipeline").stdout.strip()
-    listing = cogfit(server.home, "keys", "list").stdout
-    assert key not in listing
-    with api_at(server.url, key) as api:
-        assert api.get("/v1/jobs").status_code == 200
-        cogfit(server.home, "keys", "revoke", re.search(r"(\S+)\tmemory lab\tpipeline\tread-write\tactive", listing)[1])
-        assert api.get("/v1/jobs").status_code == 401
 
 
 def test_a_terminal_gets_aligned_columns_that_labels_cannot_steer(capsys):

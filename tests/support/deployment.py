@@ -22,10 +22,10 @@ import psutil
 import sqlalchemy as sa
 from ruamel.yaml import YAML
 
-from cogfit.launcher.home import account, make_private
-from cogfit.launcher.install import ensure_servers, servers
 from cogfit_db import workers
 from cogfit_db.engine import connect
+from cogfit_server.home import account, make_private
+from cogfit_server.install import ensure_servers, servers
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cogfit.errors import CogfitError
-from cogfit.launcher.home import make_passable, shared_folder
+from cogfit_server.home import make_passable, shared_folder
 
 POSTGRES_MAJOR = "18"
 

@@ -13,11 +13,11 @@ from typing import Any
 
 from cogfit.connection import Connection
 from cogfit.errors import CogfitError
-from cogfit.launcher import servers
-from cogfit.launcher.attach import remove_sockets
-from cogfit.launcher.home import Home, forget_other_postgres, is_root, make_private, write_private
-from cogfit.launcher.parts import default_workers
-from cogfit.launcher.process import Process, adopt_orphans
+from cogfit_server import servers
+from cogfit_server.attach import remove_sockets
+from cogfit_server.home import Home, forget_other_postgres, is_root, make_private, write_private
+from cogfit_server.parts import default_workers
+from cogfit_server.process import Process, adopt_orphans
 
 _DATABASE, _BROKER, _FOLDER = "COGFIT_DATABASE_URL", "COGFIT_BROKER_URL", "COGFIT_DATABASE_FOLDER"
 _LONGEST_START = 900
@@ -58,7 +58,7 @@ class Supervisor:
         os.environ.setdefault("COGFIT_LOG_LEVEL", "warning")
         key = self._start_servers()
         api_socket = self.folder / "own/api"
-        part = [sys.executable, "-m", "cogfit.launcher.parts"]
+        part = [sys.executable, "-m", "cogfit_server.parts"]
         self._launch(self.parts, Process("The worker", [*part, "worker", str(self.workers)], signal.SIGTERM))
         self._launch(self.parts, Process("The API", [*part, "api", api_socket], signal.SIGTERM))
         client = Connection("http://cogfit", key, socket=api_socket, patience=0)
@@ -81,7 +81,7 @@ class Supervisor:
             redis, os.environ[_BROKER] = servers.redis(sockets)
             self._launch(self.servers, redis)
 
-        from cogfit.launcher import admin  # imported while Postgres starts
+        from cogfit_server import admin  # imported while Postgres starts
 
         admin.check_settings(reach_broker=not own_broker)
         if own_database:

@@ -10,9 +10,9 @@ from urllib.parse import quote
 import psutil
 
 from cogfit.errors import CogfitError
-from cogfit.launcher.home import Home, account, make_private
-from cogfit.launcher.install import POSTGRES_MAJOR, servers
-from cogfit.launcher.process import Process
+from cogfit_server.home import Home, account, make_private
+from cogfit_server.install import POSTGRES_MAJOR, servers
+from cogfit_server.process import Process
 
 # The user's PG* variables and locale are meant for other servers.
 _ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC"}

@@ -10,10 +10,10 @@ from typing import IO
 import sqlalchemy as sa
 
 from cogfit.errors import CogfitError, UsageError
-from cogfit.launcher import admin
-from cogfit.launcher.home import Home
-from cogfit.launcher.install import servers
 from cogfit_db import schema
+from cogfit_server import admin
+from cogfit_server.home import Home
+from cogfit_server.install import servers
 
 
 def _run(program: str, *arguments: str, embedded: bool, stdin: IO[bytes] | None = None) -> str:

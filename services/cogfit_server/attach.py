@@ -21,8 +21,8 @@ from pathlib import Path
 
 from cogfit.connection import Connection
 from cogfit.errors import CogfitError
-from cogfit.launcher.home import Home, forget_other_postgres, private
-from cogfit.launcher.install import ensure_servers
+from cogfit_server.home import Home, forget_other_postgres, private
+from cogfit_server.install import ensure_servers
 
 _LONGEST_HANDOVER = 120
 _SLOW_START = 6
@@ -69,6 +69,13 @@ def attach(report: Callable[[str], None], workers: int | None = None) -> Iterato
     raise CogfitError(f"Another process holds {home.lock}, and does not answer. Is it on another machine?")
 
 
+@contextmanager
+def connected(report: Callable[[str], None]) -> Iterator[Connection]:
+    """Attaches for a `Client` that has no URL, which finds this function by its name."""
+    with attach(report) as stack:
+        yield stack.client()
+
+
 def _join(home: Home, control: socket.socket) -> bool:
     try:
         folder = home.sockets.readlink()
@@ -101,7 +108,7 @@ def _start(
                 [
                     sys.executable,
                     "-m",
-                    "cogfit.launcher.supervisor",
+                    "cogfit_server.supervisor",
                     str(listener.fileno()),
                     str(workers or 0),
                 ],

@@ -14,7 +14,7 @@ from cogfit.display import say
 from cogfit.errors import CogfitError, UsageError
 
 if TYPE_CHECKING:
-    from cogfit.launcher.attach import Stack
+    from cogfit_server.attach import Stack
 
 
 def default_workers() -> int:
@@ -33,9 +33,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 def api(listener: socket.socket) -> None:
     gc.disable()  # until all is loaded, which it slows by a fifth
-    from cogfit.launcher.settings import load
     from cogfit_api import app
     from cogfit_jobs.settings import Settings
+    from cogfit_server.settings import load
 
     settings = load(Settings)
     if listener.family != socket.AF_UNIX:
@@ -45,8 +45,8 @@ def api(listener: socket.socket) -> None:
 
 
 def worker(processes: int | None) -> None:
-    from cogfit.launcher.settings import load
     from cogfit_jobs.settings import Settings
+    from cogfit_server.settings import load
     from cogfit_worker import main
 
     load(Settings)
@@ -55,7 +55,7 @@ def worker(processes: int | None) -> None:
 
 def serve(host: str, port: int, workers: int | None) -> None:
     """The embedded stack, with an API of its own on a TCP port."""
-    from cogfit.launcher.attach import attach
+    from cogfit_server.attach import attach
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with listen(host, port) as listener, attach(say, workers) as stack:

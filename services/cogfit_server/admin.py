@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from cogfit.display import printable, say
 from cogfit.errors import CogfitError, UsageError
-from cogfit.launcher.attach import attach
-from cogfit.launcher.settings import load
 from cogfit_db import keys, schema
 from cogfit_db.engine import UNAVAILABLE, connect
 from cogfit_jobs.settings import DatabaseSettings, Settings
+from cogfit_server.attach import attach
+from cogfit_server.settings import load
 
 
 class UnreachableError(CogfitError):

@@ -1,0 +1,90 @@
+"""The commands that run and administer a service. Each imports what it needs, so that the help is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by default one a core, up to 16.")]
+
+
+def add_to(app: typer.Typer) -> None:
+    """Adds them all to the client's command line, which finds this function by its name."""
+    for command in (serve, api, worker, migrate, backup, restore):
+        app.command()(command)
+    app.add_typer(keys, name="keys")
+
+
+def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Workers = None) -> None:
+    """Serve the API, with workers, on the embedded Postgres and broker."""
+    from cogfit_server import parts
+
+    parts.serve(host, port, workers)
+
+
+def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Serve only the API, for a deployment."""
+    from cogfit_server import parts
+
+    parts.api(parts.listen(host, port))
+
+
+def worker(workers: Workers = None) -> None:
+    """Run only workers, for a deployment."""
+    from cogfit_server import parts
+
+    parts.worker(workers)
+
+
+def migrate() -> None:
+    """Bring the database up to this version's schema."""
+    from cogfit_server import admin
+
+    admin.migrate()
+
+
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+    """Write all datasets, jobs, results and keys to one file. The service may be running."""
+    from cogfit_server import backups
+
+    backups.back_up(file)
+
+
+def restore(file: Annotated[Path, typer.Argument(help="What `cogfit backup` wrote.")]) -> None:
+    """Fill a new home or database from a backup."""
+    from cogfit_server import backups
+
+    backups.restore(file)
+
+
+@keys.command("create")
+def create_key(
+    project: Annotated[str, typer.Option(help="Keys of one project share its data.")] = "default",
+    name: Annotated[str, typer.Option(help="Whose key it is, for provenance.")] = "unnamed",
+    read_only: Annotated[bool, typer.Option("--read-only", help="It can make and delete nothing.")] = False,
+    operator: Annotated[bool, typer.Option("--operator", help="/metrics shows it the whole service.")] = False,
+) -> None:
+    """Print a new key. It cannot be shown again."""
+    from cogfit_server import admin
+
+    print(admin.create_key(project, name, read_only=read_only, operator=operator))
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """Each key's id, project, name, rights and state."""
+    from cogfit_server import admin
+
+    print(*admin.list_keys(), sep="\n")
+
+
+@keys.command("revoke")
+def revoke_key(key_id: Annotated[str, typer.Argument(help="The id that `keys list` shows.")]) -> None:
+    """Stop a key from working."""
+    from cogfit_server import admin
+
+    admin.revoke_key(key_id)

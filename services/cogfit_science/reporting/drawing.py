@@ -32,14 +32,17 @@ class Drawing(NamedTuple):
 
 
 def captioned(caption: str) -> Callable[[Callable[["Figure", Lookup], None]], Drawing]:
+    """Makes a `Drawing` of a function that draws on an empty figure."""
     return lambda draw: Drawing(draw, caption)
 
 
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
-"""Okabe and Ito's, which colour-blind readers can tell apart."""
+"""The palette is Okabe and Ito's, whose colours can be told apart by colour-blind readers."""
 BLUE, ORANGE, GREY = *COLOURS[:2], "#666666"
+MANY_POINTS = 1000
+"""More points than this are drawn as one bitmap, which keeps an SVG small."""
 
-_NOT_XML = bytes(set(range(32)) - set(b"\t\n\r"))  # a label's would make the whole picture unreadable
+_NOT_XML = bytes(set(range(32)) - set(b"\t\n\r"))  # One of these in a label would make an SVG unreadable.
 _STYLE: Any = {
     "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.right": False,
@@ -48,17 +51,31 @@ _STYLE: Any = {
     "figure.figsize": (8, 3.6),
     "legend.frameon": False,
     "savefig.dpi": 200,
-    "svg.hashsalt": "cogfit",  # so that the same tables give the same bytes
-    "text.parse_math": False,  # a user's label is never a formula
+    "svg.hashsalt": "cogfit",  # The same tables then give the same bytes.
+    "text.parse_math": False,  # A user's label is never a formula.
 }
 
 
 def panels(figure: "Figure", count: int, across: int, width: float, height: float) -> list["Axes"]:
-    """In rows of at most `across`, each of about that size in inches."""
+    """Lays out `count` panels in rows of at most `across`, each of about that width and height in inches."""
     across = min(count, across) or 1
     down = -(-count // across) or 1
     figure.set_size_inches(0.6 + width * across, 0.5 + height * down)
     return [figure.add_subplot(down, across, place + 1) for place in range(count)]
+
+
+def label_levels(axes: "Axes", levels: list[str], longest: int) -> None:
+    """Puts a factor's levels at 0, 1, 2 … on the x axis, each cut to `longest` characters."""
+    is_crowded = len("".join(levels)) > 24
+    axes.set_xticks(range(len(levels)), [level[:longest] for level in levels], rotation=90 if is_crowded else 0)
+    axes.set_xlim(-0.5, len(levels) - 0.5)
+
+
+def plain_log_axis(axes: "Axes") -> None:
+    """Makes the x axis logarithmic, with labels such as 1,000 instead of powers of ten."""
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.xaxis.set_minor_formatter("")
 
 
 def render(drawing: Drawing, table: Lookup, format: Format) -> bytes:

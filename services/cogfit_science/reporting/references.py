@@ -1,11 +1,14 @@
 """The literature that reports cite."""
 
+import re
 from typing import NamedTuple
 
 
 class Reference(NamedTuple):
     short: str
+    """The citation in the text, such as `Anderson, 2007`."""
     full: str
+    """The entry in the list of references."""
 
 
 ACT_R = Reference(
@@ -83,10 +86,16 @@ VAN_DER_VELDE = Reference(
 )
 
 
+_cited: set[Reference] = set()
+"""All that `cite` has been given, which includes the sources of models from other packages."""
+
+
 def cite(*references: Reference) -> str:
+    _cited.update(references)
     return f"({'; '.join(sorted((reference.short for reference in references), key=str.casefold))})"
 
 
 def cited_in(text: str) -> list[str]:
-    known = (value for value in globals().values() if isinstance(value, Reference))
-    return sorted((reference.full for reference in known if reference.short in text), key=str.casefold)
+    """Returns the full reference of each citation that `cite` wrote into the text."""
+    present = (source.full for source in _cited if re.search(rf"(\(|; ){re.escape(source.short)}[;)]", text))
+    return sorted(present, key=str.casefold)

@@ -5,18 +5,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.reporting.drawing import BLUE, GREY
+from cogfit_science.reporting.drawing import BLUE, GREY, MANY_POINTS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MANY = 1000
-
 
 def against(axes: "Axes", x: Floats, y: Floats, note: str) -> None:
-    """On equal scales, with the line on which the two agree."""
-    axes.scatter(x, y, s=14, color=BLUE, alpha=0.6, linewidths=0, rasterized=len(x) > _MANY)
-    if len(known := np.concatenate([x, y])[np.isfinite(np.concatenate([x, y]))]):
+    """Plots y against x on equal scales, with the line on which the two agree and a note in the corner."""
+    axes.scatter(x, y, s=14, color=BLUE, alpha=0.6, linewidths=0, rasterized=len(x) > MANY_POINTS)
+    both = np.concatenate([x, y])
+    if len(known := both[np.isfinite(both)]):
         pad = 0.06 * np.ptp(known) or 0.05
         ends = known.min() - pad, known.max() + pad
         axes.plot(ends, ends, color=GREY, linewidth=0.8, linestyle="--", zorder=0)

@@ -18,12 +18,12 @@ class InputError(Exception):
         self.column = column
 
     def under(self, *path: str) -> "InputError":
-        """The same fault, in a spec that is part of a larger body."""
+        """Returns this error, placed in a spec that is part of a larger body."""
         self.pointer = json_pointer(path) + (self.pointer or "")
         return self
 
     def within(self, file: str) -> "InputError":
-        """The same fault, placed in one of an archive's files."""
+        """Returns this error, placed in one of an archive's files."""
         self.args = (f"In {file[-150:]!r}: {self}",)
         return self
 
@@ -33,7 +33,7 @@ def json_pointer(path: Iterable[str | int]) -> str:
 
 
 def quoted(value: object) -> str:
-    """A user's value, short and with its control characters spelled out."""
+    """Shows a user's value, cut short and with its control characters spelled out."""
     return repr(value[:60] + "…" if isinstance(value, str) and len(value) > 60 else value)
 
 
@@ -44,7 +44,7 @@ def listed(values: Iterable[object], most: int = 20) -> str:
 
 
 def choices(wrong: str, allowed: Iterable[str]) -> str:
-    """What to write instead of a name that does not exist."""
+    """Says what to write instead of a name that does not exist."""
     by_folded = {name.casefold(): name for name in allowed}
     close = difflib.get_close_matches(wrong[:200].casefold(), by_folded, n=1)
     hint = f"Did you mean {quoted(by_folded[close[0]])}? " if close else ""

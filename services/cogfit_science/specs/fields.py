@@ -19,7 +19,7 @@ def _storable(text: str) -> str:
 
 
 Text = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(_storable)]
-Number = Annotated[float, Strict()]  # strict, so that `true` is not taken for 1
+Number = Annotated[float, Strict()]  # It is strict so that `true` is not taken for 1.
 Count = Annotated[int, Strict(), Field(ge=0)]
 Seed = Annotated[Count, Field(lt=2**53)]
 Switch = Annotated[bool, Strict()]
@@ -37,7 +37,7 @@ Range = Annotated[tuple[Number, Number], AfterValidator(_ordered)]
 
 
 def omitted() -> Any:
-    """The default of an optional field that a resolved spec shows only when it is set."""
+    """Returns the default of an optional field that a resolved spec shows only when it is set."""
     return Field(default=None, exclude_if=lambda value: value is None)
 
 
@@ -127,5 +127,5 @@ class TaskSpec(Spec):
         return with_preset(given) if isinstance(given, dict) else given
 
     def sources(self) -> dict[str, Source]:
-        """What the job reads, by the path to the field that names it, such as `features/data`."""
+        """Returns what the job reads, by the path to the field that names it, such as `features/data`."""
         return {}

@@ -27,7 +27,7 @@ class Formula(NamedTuple):
 
 
 def _split(text: str, mark: str) -> list[str]:
-    """But not within backticks."""
+    """Splits the text at each mark that is not within backticks."""
     return re.split(rf"\{mark}(?=[^`]*(?:`[^`]*`[^`]*)*$)", text)
 
 
@@ -38,11 +38,11 @@ def parse(text: str) -> Formula:
     intercept, terms, kinds = True, dict[frozenset[str], tuple[str, ...]](), dict[str, str | None]()
 
     def variable(part: str) -> str:
-        if not (found := _VARIABLE.fullmatch(part)):
+        if not (match := _VARIABLE.fullmatch(part)):
             random = " Each participant's own intercept goes without saying." * ("|" in part)
             raise ValueError(f"Cannot read {quoted(part.strip())}. {_GRAMMAR}{random}")
-        name = (found[2] or found[3]).strip("`")
-        kinds[name] = found[1] or kinds.get(name)
+        name = (match[2] or match[3]).strip("`")
+        kinds[name] = match[1] or kinds.get(name)
         return name
 
     for part in _split(re.sub(r"-\s*1\s*$", "+ 0", text.lstrip()[1:]), "+"):

@@ -11,10 +11,10 @@ class Preset(NamedTuple):
     meaning: str
     tasks: dict[str, Json]
     cautions: Callable[[Json], list[str]] = lambda spec: []
-    """Of a fit's resolved spec."""
+    """Gives the preset's warnings, from a fit's resolved spec."""
 
 
-# Table 1 of van der Velde et al., as the priors that place F and as the population to simulate.
+# Table 1 of van der Velde et al. serves as the priors that place F, and as the population to simulate.
 _TABLE_1 = {"mu_c": -0.5, "mu_f": -1.5, "sigma_f": 1.5, "F": 1, "t_er": 0.75}
 _CUTS = {"mu_c": [-20, 0], "mu_f": [-20, 0], "sigma_f": [0.05, 10], "F": [0.001, 1000], "t_er": [0, 60]}
 _RACE = {
@@ -32,14 +32,14 @@ _SELECT = {"rt": [0.3, 30], "renormalize": False, "min_trials": 50, "min_errors"
 
 
 def _departures(spec: Json) -> list[str]:
-    found = []
+    departures = []
     if "prior" in spec["model"]["parameters"]["F"]:
-        found.append(
+        departures.append(
             "The authors used no priors. This preset takes their Table 1 for priors, since nothing else places F."
         )
     if not spec["columns"]["study"]:
-        found.append("The paper leaves out study trials, but no column has the role study.")
-    return found
+        departures.append("The paper leaves out study trials, but no column has the role study.")
+    return departures
 
 
 _ZERO_BACK = {
@@ -105,7 +105,10 @@ def with_preset(spec: Json) -> Json:
 
 
 def _filled(given: Json, defaults: Json, merge: bool = True) -> Json:
-    """A parameter's setting stands as a whole, since a fixed value and the preset's bounds would contradict."""
+    """Adds the defaults that `given` lacks, at every depth.
+
+    A parameter's setting stands as a whole, since a fixed value and the preset's bounds would contradict each other.
+    """
     filled = given | {key: default for key, default in defaults.items() if key not in given}
     for key, default in defaults.items():
         if merge and isinstance(default, dict) and isinstance(given.get(key), dict) and "table" not in given[key]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 import pyarrow as pa
 
@@ -34,9 +34,9 @@ class Inputs:
     jobs: Mapping[str, Result] = field(default_factory=dict)
 
     def job(self, path: str, task: str) -> Result:
-        """The job in a field, which must be of that task."""
-        if (found := self.jobs[path].spec["task"]) != task:
-            raise InputError(f"This must be a {task}, but its task is {found}.", at=path.split("/"))
+        """Returns the job in a field, which must be of that task."""
+        if (actual := self.jobs[path].spec["task"]) != task:
+            raise InputError(f"This must be a {task}, but its task is {actual}.", at=path.split("/"))
         return self.jobs[path]
 
 
@@ -46,7 +46,7 @@ class Reach:
 
     shared: Callable[[], Tables]
     files: Callable[[str], Archive]
-    """Those of the dataset in a field."""
+    """Opens the files of the dataset in a field."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Step:
 
     @property
     def seconds(self) -> list[float]:
-        """Of each unit. One that has no `costing` is brief."""
+        """Estimates how long each unit will take. One that has no `costing` is brief."""
         return [unit["cost"]["seconds"][0].as_py() if "cost" in unit else 0.0 for unit in self.units]
 
 
@@ -79,7 +79,7 @@ def costing(seconds: float) -> Tables:
     return {"cost": pa.table({"seconds": [float(seconds)]})}
 
 
-def _no_units(*_: Any) -> Any:
+def _no_units(*_: object) -> NoReturn:
     raise AssertionError("This task plans no units.")
 
 
@@ -90,23 +90,24 @@ class Task(Generic[S]):
     plan: Callable[[S, Inputs], tuple[S, Step]]
     """Checks a seeded spec against its inputs and fills in all that it leaves out. Raises InputError."""
     report_text: Callable[[S, Lookup], ReportText]
-    """What a finished job's report says."""
+    """Writes what a finished job's report says."""
     run: Callable[[S, Tables, Reach], Tables] = _no_units
-    """Its result depends on its arguments alone."""
+    """Runs one unit. The result depends on the arguments alone."""
     combine: Callable[[S, Sequence[Tables], Tables], Step] = _no_units
-    """From the results of one round of units, in their order, and what their step carried.
+    """Makes the next step from the results of one round of units, in their order, and what their step carried.
 
     Each result is fetched whenever it is looked at, so that all need not be held at once.
     """
-    check: Callable[[S], Any] = lambda spec: None
+    check: Callable[[S], object] = lambda spec: None
     """Raises for the faults that need no inputs to see, so that a job which has to wait is refused at once."""
     takes_model: bool = True
     tables: Sequence[str] = field(kw_only=True)
-    """The names of all that it can make, so that a mistyped one is refused before the job has run."""
+    """Names every table that the task can make, so that a mistyped one is refused before the job has run."""
     figures: Mapping[str, Drawing] = field(default_factory=dict)
 
 
 def concatenated(results: Sequence[Tables]) -> Tables:
+    """Joins the tables that have the same name, in the order of the results."""
     fetched = list(results)
     names = dict.fromkeys(name for result in fetched for name in result)
     return {name: pa.concat_tables(result[name] for result in fetched if name in result) for name in names}

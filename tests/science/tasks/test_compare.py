@@ -109,4 +109,4 @@ def test_a_bad_fit_stands_out(trials):
     rts[:300:2] += 6
     job = fit(trials.set_column(2, "rt", pa.array(rts)))
     assert [row["p"] < 0.01 for row in job.rows("goodness")] == [True] + [False] * 5
-    assert "describes 1 of 6 groups poorly ('1')" in job.warnings[-1]
+    assert "describes the trials poorly in 1 of 6 fits ('1')" in job.warnings[-1]

@@ -34,7 +34,7 @@ _Levels = Annotated[list[Text], Field(min_length=1, max_length=100)]
 class CohortSpec(TaskSpec):
     model: AnyModel
     participants: Annotated[Count, Field(ge=1, le=batching.MOST_GROUPS)] | None = omitted()
-    """How many people, unless `values` or `schedule` lists them."""
+    """How many people to simulate, unless `values` or `schedule` lists them."""
     values: _Values = {}
     """A number or a distribution for any parameter; or a table of people, such as a fit's estimates."""
     schedule: Data | None = omitted()
@@ -42,9 +42,9 @@ class CohortSpec(TaskSpec):
     factors: Annotated[dict[Text, _Levels], Field(max_length=10)] = {}
     """Conditions for a made-up schedule, each with its levels. The trials take their combinations in turn."""
     deadline: Deadline | None = omitted()
-    """In seconds. A trial that would take longer has no response."""
+    """A trial that would take longer than this many seconds has no response."""
     columns: dict[Text, Column] = {}
-    """Of the schedule."""
+    """The schedule's column for each role."""
     units: Units = Units()
 
     def sources(self) -> dict[str, Source]:

@@ -1,6 +1,6 @@
-"""The parameters of simulated people: drawn from distributions, or read from a table."""
+"""The parameters of simulated people, drawn from distributions."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -11,30 +11,28 @@ from cogfit_science.design.design_matrix import term_name
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Parameter
 from cogfit_science.design.settings import Setting, Settings, check_names
-from cogfit_science.files.table import Dataset
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.priors import Distribution, Prior
 from cogfit_science.numerics.streams import stream
-from cogfit_science.people.parameter_table import read_parameters
-from cogfit_science.specs.errors import InputError, choices, listed, quoted
+from cogfit_science.specs.errors import InputError, choices, quoted
 from cogfit_science.specs.formulas import INTERCEPT
 
 _BATCH = 10_000
 _LEAST_KEPT = 0.01
-_ANY_TERM = (-1e6, 1e6)
+TERM_BOUNDS = (-1e6, 1e6)
 
 
 def terms_of(design: Design) -> dict[str, Distribution | float]:
-    """The names under which its formulas' terms take values, with their defaults. An intercept has none."""
+    """Returns the name and the default of each term of the design's formulas, except for the intercepts."""
     return {
-        term_name(spread.parameter.name, term): spread.parameter.effects.get(term, 0.0)
-        for spread in design.matrices
-        for term in spread.terms
-        if spread.varies and term != INTERCEPT
+        term_name(matrix.parameter.name, term): matrix.parameter.effects.get(term, 0.0)
+        for matrix in design.matrices
+        for term in matrix.terms
+        if matrix.varies and term != INTERCEPT
     }
 
 
-def _intercepts(settings: Settings) -> list[str]:
+def intercepts(settings: Settings) -> list[str]:
     return [term_name(name, INTERCEPT) for name, setting in settings.items() if setting.varies]
 
 
@@ -46,15 +44,15 @@ def draw(
     count: int,
     seed: int,
 ) -> tuple[dict[str, float | Distribution], pa.Table]:
-    """Every parameter's and term's value or distribution in full, and a column of values for each."""
+    """Returns every parameter's and term's value or distribution in full, and a column of `count` values for each."""
     check_names(model, (name for name in given if ":" not in name), "values")
-    for name in given.keys() - {*model.names, *terms, *_intercepts(settings)}:
+    for name in given.keys() - {*model.names, *terms, *intercepts(settings)}:
         known = choices(name, terms) if terms else "No parameter has a formula."
         raise InputError(f"{quoted(name)} is not a term of a formula. {known}", at=("values", name))
-    resolved = {p.name: _default(p, settings[p.name], varies=True) for p in model.parameters} | {**terms, **given}
+    resolved = {p.name: _population(p, settings[p.name]) for p in model.parameters} | {**terms, **given}
     limits, columns = {p.name: p.bounds for p in model.parameters}, {}
     for name, value in resolved.items():
-        lowest, highest = bounds = limits.get(name, _ANY_TERM)
+        lowest, highest = bounds = limits.get(name, TERM_BOUNDS)
         ends = (value.bounds or bounds) if isinstance(value, Distribution) else (value, value)
         if ends[0] < lowest or ends[1] > highest:
             got = list(ends) if isinstance(value, Distribution) else value
@@ -67,21 +65,27 @@ def draw(
     return resolved, pa.table(columns)
 
 
-def _default(parameter: Parameter, setting: Setting, *, varies: bool) -> float | Distribution:
+def typical_value(parameter: Parameter, setting: Setting) -> float:
     if setting.fixed is not None:
         return setting.fixed
     assert setting.bounds
-    if varies and (people := parameter.population):
-        lower, upper = people.bounds or parameter.bounds
-        shared = max(lower, setting.bounds[0]), min(upper, setting.bounds[1])
-        return people.model_copy(update={"bounds": shared if shared[0] < shared[1] else setting.bounds})
     return float(np.clip(parameter.typical, *setting.bounds))
+
+
+def _population(parameter: Parameter, setting: Setting) -> float | Distribution:
+    """Returns how a parameter that the spec gives no value varies between people, within the setting's bounds."""
+    if setting.fixed is not None or parameter.population is None:
+        return typical_value(parameter, setting)
+    assert setting.bounds
+    lower, upper = parameter.population.bounds or parameter.bounds
+    lower, upper = max(lower, setting.bounds[0]), min(upper, setting.bounds[1])
+    return parameter.population.model_copy(update={"bounds": (lower, upper) if lower < upper else setting.bounds})
 
 
 def _truncated(
     people: Distribution, ends: tuple[float, float], count: int, rng: np.random.Generator, name: str
 ) -> Floats:
-    """In batches of one size, so that more participants leave the first ones as they were."""
+    """Draws in batches of one size, so that more participants leave the first ones as they were."""
     kept: list[Floats] = []
     while sum(map(len, kept)) < count:
         drawn = people.draw(_BATCH, rng)
@@ -92,34 +96,8 @@ def _truncated(
     return np.concatenate(kept)[:count]
 
 
-def read(
-    model: Model, settings: Settings, terms: Collection[str], dataset: Dataset
-) -> tuple[pa.Table, pa.Table, list[str]]:
-    """The people's keys, a column of values for each parameter and term, and warnings."""
-    bounds = {p.name: p.bounds for p in model.parameters} | dict.fromkeys([*_intercepts(settings), *terms], _ANY_TERM)
-    keys, found, warnings = read_parameters(dataset, bounds, [*model.names, *bounds])
-    complete = np.logical_and.reduce([~np.isnan(column) for column in found.values()])
-    if not complete.any():
-        raise InputError(f"Nobody in the table has a value for each of {listed(found)}.", at=("values",))
-    if not complete.all():
-        names = listed(keys["participant"].filter(~complete).to_pylist(), 5)
-        warnings.append(f"{(~complete).sum():,} of {len(keys):,} people lack a value, and are left out ({names}).")
-    absent = [p for p in model.parameters if not found.keys() & {p.name, term_name(p.name, INTERCEPT)}]
-    defaults = {p.name: _default(p, settings[p.name], varies=False) for p in absent}
-    if typical := [f"{name} = {value}" for name, value in defaults.items() if settings[name].free]:
-        warnings.append(f"Parameters that the table lacks take their typical values: {', '.join(typical)}.")
-    if lacking := [name for name in terms if name not in found]:
-        warnings.append(f"Terms that the table lacks are 0: {listed(lacking)}.")
-    columns = found | {name: np.full(len(keys), value, dtype=float) for name, value in defaults.items()}
-    return (
-        keys.filter(complete),
-        pa.table({name: columns[name][complete] for name in bounds if name in columns}),
-        warnings,
-    )
-
-
 def prior_medians(design: Design) -> Floats:
-    """The best guess at each parameter without any data. A method that uses no priors is set beside the model's own."""
+    """Returns the best guess at each parameter without data. For a method without priors, the model's stand in."""
     guesses: list[float | None] = []
     for parameter in design.parameters:
         setting = design.settings[parameter.name]

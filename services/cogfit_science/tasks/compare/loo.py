@@ -1,24 +1,32 @@
-"""Leave-one-trial-out cross-validation of a hierarchical fit, by Pareto-smoothed importance sampling."""
+"""Leave-one-trial-out cross-validation of a hierarchical fit, by Pareto-smoothed importance sampling (PSIS-LOO).
 
-from typing import Any
+    r_j^s    = 1 / p(y_j | theta^s)
+    elpd_j   = ln(sum_s w_j^s p(y_j | theta^s) / sum_s w_j^s)
+    elpd_loo = sum_j elpd_j
+
+y_j is one of a participant's trials, and theta^s that participant's parameters in posterior draw s. The weights w_j^s
+are the ratios r_j^s, with the largest replaced by quantiles of a generalised Pareto distribution that is fitted to
+them. That distribution's shape k_j says whether elpd_j can be trusted. ArviZ does the smoothing, with the draws taken
+as independent. Where the largest ratios are all equal there is no tail to fit, so w = r and k = 0.
+
+Source: Vehtari, Gelman and Gabry (2017), Practical Bayesian model evaluation using leave-one-out cross-validation and
+WAIC, Statistics and Computing 27.
+"""
 
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.design.design import Design, Designer
-from cogfit_science.inference.bayes import draws
+from cogfit_science.design.design import Design
 from cogfit_science.numerics.arrays import Floats, Trials, scored
+from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.protocol import Result, Tables
-from cogfit_science.trials.tables import grouped_trials
 
-Row = dict[str, Any]
-
-_WORK = 6e4  # for a trial
+_WORK_A_TRIAL = 6e4
+_TAIL = 20
 MOST_DRAWS = 1000
 DOUBTFUL = 0.7
-"""The Pareto shape past which a trial's figure cannot be trusted."""
+"""Past this Pareto shape, a trial's elpd cannot be trusted."""
 
 
 def pointwise(design: Design, trials: Trials, values: Floats) -> Floats:
@@ -33,40 +41,28 @@ def pointwise(design: Design, trials: Trials, values: Floats) -> Floats:
 
 
 def psis(logliks: Floats) -> tuple[Floats, Floats]:
-    """Each trial's expected log predictive density, and its Pareto shape."""
+    """Returns each trial's elpd and Pareto shape, from the log-likelihood by draw and trial."""
     from arviz_stats.base import array_stats
 
     elpd, shapes = np.log(len(logliks)) - np.logaddexp.reduce(-logliks), np.zeros(logliks.shape[1])
-    if (has_tail := np.ptp(np.sort(logliks, axis=0)[:20], axis=0) > 1e-9).any():  # a stray trial's may not move
+    # A trial that only a lapse can explain may have the same likelihood in every draw.
+    if (has_tail := np.ptp(np.sort(logliks, axis=0)[:_TAIL], axis=0) > 1e-9).any():
         elpd[has_tail], shapes[has_tail], _ = array_stats.loo(logliks[None, :, has_tail], chain_axis=0, draw_axis=1)
     return elpd, shapes
 
 
 def units(trials: pa.Table, result: Result) -> list[Tables]:
-    """A trial's `fold` is its place in an order that all the fits share."""
-    terms, drawn = draws.individuals(result.file(draws.FILE), MOST_DRAWS)
-    keys = pa.table({"participant": list(drawn)})
-    rows, sizes = grouped_trials(trials, keys)
-    values = pa.table({name: [own[:, k] for own in drawn.values()] for k, name in enumerate(terms)})
-    return batching.split(rows, sizes, sizes.astype(float) * _WORK, keys=keys, draws=values)
+    """Makes units of a job's participants. A trial's `fold` is its place in an order that all the jobs share."""
+    posterior = finished.posterior_draws(result.file, MOST_DRAWS)
+    fits = finished.batch(trials, posterior.keys)
+    return finished.units(fits, finished.sizes(fits).astype(float) * _WORK_A_TRIAL, draws=posterior.values)
 
 
 def run(fit: FitSpec, index: int, unit: Tables) -> Tables:
-    designer, parts = Designer(fit.model), []
-    for name, drawn, own in zip(unit["keys"][0], unit["draws"].to_pylist(), batching.unpack(unit), strict=True):
-        design, trials = designer(own)
-        values = design.values_of_draws(list(drawn), np.column_stack(list(drawn.values())))
-        elpd, shapes = psis(pointwise(design, trials, values))
-        labels = {"index": pa.repeat(index, len(elpd)), "participant": pa.repeat(name, len(elpd))}
+    parts = []
+    for person, drawn in zip(finished.participants(fit.model, unit), unit["draws"].to_pylist(), strict=True):
+        (participant,), design, trials = person
+        elpd, shapes = psis(pointwise(design, trials, person.values_of_draws(drawn)))
+        labels = {"index": pa.repeat(index, len(elpd)), "participant": pa.repeat(participant, len(elpd))}
         parts.append(pa.table(labels | {"trial": trials["fold"][scored(trials)], "elpd": elpd, "shape": shapes}))
     return {"loo": pa.concat_tables(parts)}
-
-
-def add_spreads(totals: list[Row], people: list[list[Row]], by_trial: dict[tuple[str, int], Floats]) -> None:
-    """The standard error of each difference from the best fit, from its spread over the trials."""
-    elpds = [np.array([by_trial[row["participant"], k] for k, row in enumerate(rows)]) for rows in people]
-    for rows, own in zip((totals, *people), (np.hstack(elpds), *elpds), strict=True):
-        for row, gaps in zip(rows, own - own[own.sum(axis=1).argmax()], strict=True):
-            row["se_delta_elpd_loo"] = gaps.std() * np.sqrt(len(gaps))
-    for index, total in enumerate(totals):
-        total["n_doubtful"] = sum(rows[index]["n_doubtful"] for rows in people)

@@ -10,9 +10,9 @@ from cogfit_science.specs.fields import Count, JobId, Source, TaskSpec
 class CompareSpec(TaskSpec):
     task: Literal["compare"]
     jobs: Annotated[list[JobId], Field(min_length=2, max_length=20)]
-    """Fits of the same trials, which need not have finished."""
+    """The fits to compare, which are of the same trials and need not have finished."""
     folds: Annotated[Count, Field(le=100)] = 10
-    """Each person's trials are split into so many, alike for every fit; 0 for no cross-validation."""
+    """Each person's trials are split into this many folds, alike for every fit; 0 for no cross-validation."""
 
     def sources(self) -> dict[str, Source]:
         return {f"jobs/{index}": Source.whole(job) for index, job in enumerate(self.jobs)}

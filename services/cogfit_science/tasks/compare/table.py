@@ -1,104 +1,103 @@
-"""The table `comparison`: each person's criteria under each fit, and their totals."""
+"""The table `comparison`: each participant's criteria under each job, and their totals."""
 
 from collections.abc import Sequence
-from typing import Any
+from math import nan
 
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.numerics.arrays import Floats
 from cogfit_science.specs.errors import quoted
-from cogfit_science.tasks.compare import loo
+from cogfit_science.tasks.compare import criteria, loo
+from cogfit_science.tasks.compare.criteria import CRITERIA, CV_LOGLIK, ELPD_LOO, Contest, Scores
 from cogfit_science.tasks.compare.spec import CompareSpec
-from cogfit_science.tasks.protocol import Step, Tables, concatenated
+from cogfit_science.tasks.protocol import Step, Tables
 
-_CRITERIA = {"aic": 1, "bic": 1, "cv_loglik": -1, "elpd_loo": -1}  # with the sign that makes less better
-_SCHEMA = pa.schema(
-    {
-        "participant": pa.string(),
-        "job": pa.string(),
-        "label": pa.string(),
-        "n_trials": pa.int64(),
-        "n_parameters": pa.int64(),
-    }
-    | dict.fromkeys(["loglik", *_CRITERIA, *(f"delta_{name}" for name in _CRITERIA)], pa.float64())
-    | {"se_delta_elpd_loo": pa.float64(), "n_doubtful": pa.int64(), "message": pa.string()}
-)
-People = dict[str, dict[int, dict[str, Any]]]
-"""Rows, by participant and fit."""
-
-
-def _summed(spec: CompareSpec, fits: pa.Table) -> People:
-    """Over each person's groups."""
-    people: People = {}
-    for row in fits.to_pylist():
-        blank = {"participant": row["participant"], "job": row["job"], "label": row["label"], "message": None}
-        sums = {
-            "elpd_loo": np.nan,
-            "n_trials": 0,
-            "n_parameters": 0,
-            "loglik": 0.0,
-            "cv_loglik": 0.0 if spec.folds else np.nan,
-        }
-        own = people.setdefault(row["participant"], {}).setdefault(row["index"], blank | sums)
-        own["n_trials"] += row["n_trials"]
-        own["n_parameters"] += row["n_parameters"] or 0
-        if row["n_trials"] and row["loglik"] is None:
-            own |= {"loglik": np.nan, "cv_loglik": np.nan, "message": row["message"]}
-        own["loglik"] += row["loglik"] or 0
-    return people
-
-
-def _add_held_out(people: People, found: Tables) -> dict[tuple[str, int], Floats]:
-    """Returns each trial's elpd, by participant and fit, where there is one."""
-    by_trial = {}
-    if "loo" in found:
-        ordered = found["loo"].sort_by("trial").group_by(["participant", "index"], use_threads=False)
-        for row in ordered.aggregate([("elpd", "list"), ("shape", "list")]).to_pylist():
-            by_trial[row["participant"], row["index"]] = elpd = np.array(row["elpd_list"])
-            doubtful = int((np.array(row["shape_list"]) > loo.DOUBTFUL).sum())
-            people[row["participant"]][row["index"]] |= {
-                "elpd_loo": elpd.sum(),
-                "n_doubtful": doubtful,
-                "message": None,
-            }
-    for row in found["held_out"].to_pylist() if "held_out" in found else ():
-        own = people[row["participant"]][row["index"]]
-        own["cv_loglik"] += row["cv_loglik"]
-        own["message"] = own["message"] or row["message"]
-    return by_trial
+_People = dict[str, dict[int, Scores]]
+"""Scores by participant, and then by the job's place in the spec."""
 
 
 def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> Step:
-    people = _summed(spec, carried["fits"])
-    by_trial = _add_held_out(people, concatenated(results))
-    each = [list(own.values()) for own in people.values() if len(own) == len(spec.jobs) and own[0]["n_trials"]]
-    for row in (row for rows in each for row in rows):
-        row["aic"] = 2 * row["n_parameters"] - 2 * row["loglik"]
-        row["bic"] = np.log(row["n_trials"]) * row["n_parameters"] - 2 * row["loglik"]
+    people = _sum_fits(spec, carried["fits"])
+    for result in results:
+        if spec.folds:
+            _add_folds(people, result["held_out"])
+        else:
+            _add_loo(people, result["loo"])
+    contests = [list(jobs.values()) for jobs in people.values() if len(jobs) == len(spec.jobs) and jobs[0].n_trials]
+    for contest in contests:
+        for scores in contest:
+            criteria.add_information_criteria(scores)
+    totals = criteria.totals(contests)
+    for contest in (totals, *contests):
+        criteria.add_deltas(contest)
+    rows = [scores for contest in (totals, *contests) for scores in contest]
+    return Step({"comparison": _tabulate(rows)}, _warnings(totals, rows))
 
-    totals = [row | {"participant": None, "message": None} for row in each[0]]
-    for name in ("n_trials", "n_parameters", "loglik", *_CRITERIA):
-        # A total is over the people who have that figure in every fit.
-        judged_by = name if name in _CRITERIA else "elpd_loo" if by_trial else "loglik"
-        whole = [rows for rows in each if np.isfinite([row[judged_by] for row in rows]).all()]
-        for index, total in enumerate(totals):
-            total[name] = sum(rows[index][name] for rows in whole) if whole else np.nan
-    for rows in (totals, *each):
-        for name, sign in _CRITERIA.items():
-            best = sign * np.min([sign * row[name] for row in rows])
-            for row in rows:
-                row[f"delta_{name}"] = row[name] - best
-    if by_trial:
-        loo.add_spreads(
-            totals, [rows for rows in each if np.isfinite([row["elpd_loo"] for row in rows]).all()], by_trial
-        )
-    table = [{k: None if v != v else v for k, v in row.items()} for rows in (totals, *each) for row in rows]
-    faults = [f"{quoted(row['participant'])} in {row['job']}: {row['message']}" for row in table if row["message"]]
-    warnings = [f"{len(faults):,} figures are missing, and the totals leave those people out. {' '.join(faults[:5])}"]
-    warnings = warnings if faults else []
-    if doubtful := max(int(total.get("n_doubtful") or 0) for total in totals):
+
+def _sum_fits(spec: CompareSpec, fits: pa.Table) -> _People:
+    """Sums over each participant's fits, of which a job with `by` has several."""
+    people: _People = {}
+    for fit in fits.to_pylist():
+        blank = Scores(fit["participant"], fit["job"], fit["label"])
+        blank.criteria[CV_LOGLIK] = 0.0 if spec.folds else nan
+        scores = people.setdefault(fit["participant"], {}).setdefault(fit["index"], blank)
+        scores.n_trials += fit["n_trials"]
+        scores.n_parameters += fit["n_parameters"] or 0
+        scores.loglik += fit["loglik"] or 0
+        if fit["n_trials"] and fit["loglik"] is None:
+            scores.loglik, scores.criteria[CV_LOGLIK], scores.message = nan, nan, fit["message"]
+    return people
+
+
+def _add_folds(people: _People, held_out: pa.Table) -> None:
+    for fit in held_out.to_pylist():
+        scores = people[fit["participant"]][fit["index"]]
+        scores.criteria[CV_LOGLIK] += fit["cv_loglik"]
+        scores.message = scores.message or fit["message"]
+
+
+def _add_loo(people: _People, by_trial: pa.Table) -> None:
+    grouped = by_trial.sort_by("trial").group_by(["participant", "index"], use_threads=False)
+    for fit in grouped.aggregate([("elpd", "list"), ("shape", "list")]).to_pylist():
+        scores = people[fit["participant"]][fit["index"]]
+        scores.elpd_by_trial = np.array(fit["elpd_list"])
+        scores.criteria[ELPD_LOO] = scores.elpd_by_trial.sum()
+        scores.n_doubtful = sum(shape > loo.DOUBTFUL for shape in fit["shape_list"])
+        scores.message = None
+
+
+def _tabulate(rows: Sequence[Scores]) -> pa.Table:
+    def numbers(values: list[float]) -> pa.Array:
+        return pa.array(values, pa.float64(), from_pandas=True)
+
+    # A total that is over nobody has no counts.
+    is_empty = np.array([not row.n_trials for row in rows])
+    return pa.table(
+        {
+            "participant": pa.array([row.participant for row in rows], pa.string()),
+            "job": [row.job for row in rows],
+            "label": [row.label for row in rows],
+            "n_trials": pa.array([row.n_trials for row in rows], pa.int64(), is_empty),
+            "n_parameters": pa.array([row.n_parameters for row in rows], pa.int64(), is_empty),
+            "loglik": numbers([row.loglik for row in rows]),
+            **{criterion.name: numbers([row.criteria[criterion] for row in rows]) for criterion in CRITERIA},
+            **{f"delta_{criterion.name}": numbers([row.deltas[criterion] for row in rows]) for criterion in CRITERIA},
+            "se_delta_elpd_loo": numbers([row.se_delta_elpd_loo for row in rows]),
+            "n_doubtful": pa.array([row.n_doubtful for row in rows], pa.int64()),
+            "message": pa.array([row.message for row in rows], pa.string()),
+        }
+    )
+
+
+def _warnings(totals: Contest, rows: Sequence[Scores]) -> list[str]:
+    warnings = []
+    if faults := [f"{quoted(row.participant)} in {row.job}: {row.message}" for row in rows if row.message]:
         warnings.append(
-            f"Up to {doubtful:,} trials of a fit sway it too much for their elpd_loo to be exact (Pareto k > 0.7)."
+            f"{len(faults):,} figures are missing, and the totals leave those people out. {' '.join(faults[:5])}"
         )
-    return Step({"comparison": pa.Table.from_pylist(table, _SCHEMA)}, warnings)
+    if doubtful := max(total.n_doubtful or 0 for total in totals):
+        warnings.append(
+            f"Up to {doubtful:,} trials of a fit sway it too much for their elpd_loo to be exact "
+            f"(Pareto k > {loo.DOUBTFUL})."
+        )
+    return warnings

@@ -1,20 +1,15 @@
 """The `compare` task: which of several fits of the same trials does best, by AIC, BIC, cross-validation or PSIS-LOO."""
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from cogfit_science.design import resolution
 from cogfit_science.inference.optimise.method import OptimiseSpec
-from cogfit_science.specs.errors import InputError, listed
-from cogfit_science.tasks.compare import folds, loo
+from cogfit_science.specs.errors import InputError
+from cogfit_science.tasks.compare import folds, loo, same_trials
 from cogfit_science.tasks.compare.report import report_text
 from cogfit_science.tasks.compare.spec import CompareSpec
 from cogfit_science.tasks.compare.table import combine
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task
-
-_SCORED_BY = ("participant", "rt", "correct", "deadline", "rt_min", "rt_max", "scored", "onset", "item")
 
 
 def check(spec: CompareSpec) -> None:
@@ -24,75 +19,66 @@ def check(spec: CompareSpec) -> None:
 
 def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
     check(spec)
-    assert spec.seed is not None
-    units, fits, first, choices, kinds = [], [], None, set[int](), set[bool]()
-    for index, job in enumerate(spec.jobs):
-        result = inputs.job(f"jobs/{index}", "fit")
-        fit, trials = _fit_of(result, index), result.table("trials")
-        others = {
-            *fit.by,
-            *resolution.formula_variables(fit.model).keys() - {role.name for role in fit.model.build().trials.roles},
-        }
-        compared = trials.select([name for name in _SCORED_BY if name in trials.column_names and name not in others])
-        if len(choices := choices | {max(fit.model.build().accumulators, 2)}) > 1:
-            message = "One fit predicts which of several errors was made, and another only that one was."
-            raise InputError(f"{message} Their likelihoods cannot be compared.", at=("jobs", index))
-        order = pc.sort_indices(compared, [(name, "ascending") for name in compared.column_names]).to_numpy()
-        first = first or compared.take(order)
-        _require_same(first, compared.take(order), index)
-        label = ", ".join(fit.labels.values()) or _describe(fit)
-        fits += [
-            row | {"index": index, "job": job, "label": label}
-            for row in result.table("fits")
-            .select(["participant", "n_trials", "n_parameters", "loglik", "message"])
-            .to_pylist()
+    results = [inputs.job(f"jobs/{index}", "fit") for index in range(len(spec.jobs))]
+    fits = [_fit_of(result, index) for index, result in enumerate(results)]
+    if _has_draws(fits[0]):
+        spec = spec.model_copy(update={"folds": 0})
+    units, summaries, first_trials = [], [], None
+    for index, (job, fit, result) in enumerate(zip(spec.jobs, fits, results, strict=True)):
+        _require_comparable(fits[0], fit, index)
+        trials, summary = result.table("trials"), result.table("fits")
+        ordered, places = same_trials.in_shared_order(fit, trials)
+        first_trials = first_trials or ordered
+        same_trials.require_same(first_trials, ordered, at=("jobs", index))
+        summaries += [
+            row | {"index": index, "job": job, "label": _label(fit)}
+            for row in summary.select(["participant", "n_trials", "n_parameters", "loglik", "message"]).to_pylist()
         ]
-        if len(kinds := kinds | {fit.method.name == "bayes"}) > 1:
-            raise InputError("A fit by bayes can be compared only with others by bayes.", at=("jobs", index))
-        own = []
-        if fit.method.name == "bayes":
-            own = loo.units(trials.append_column("fold", pa.array(np.argsort(order))), result)
-        elif spec.folds:
-            trials = trials.append_column("fold", pa.array(folds.assign(spec, first)[np.argsort(order)]))
-            own = folds.units(spec, fit, trials, result.table("fits"))
-        units += [unit | {"fit": pa.table({"index": [index], "spec": [fit.model_dump_json()]})} for unit in own]
-    carried = {"fits": pa.Table.from_pylist(fits)}
-    spec = spec.model_copy(update={"folds": 0}) if True in kinds else spec
+        if spec.folds:
+            trials = trials.append_column("fold", pa.array(folds.assign(spec, ordered)[places]))
+            job_units = folds.units(spec, fit, trials, summary)
+        else:
+            job_units = loo.units(trials.append_column("fold", pa.array(places)), result) if _has_draws(fit) else []
+        units += [unit | {"fit": pa.table({"index": [index], "spec": [fit.model_dump_json()]})} for unit in job_units]
+    carried = {"fits": pa.Table.from_pylist(summaries)}
     return spec, Step(units=units, carried=carried) if units else combine(spec, [], carried)
 
 
-def _describe(fit: FitSpec) -> str:
-    name = " ".join([fit.model.name, *(f"by {name}" for name in fit.by)])
-    return ", ".join(
-        [name, *(f"{p} {setting.formula}" for p, setting in fit.model.parameters.items() if setting.varies)]
-    )
+def _has_draws(fit: FitSpec) -> bool:
+    return fit.method.name == "bayes"
 
 
 def _fit_of(result: Result, index: int) -> FitSpec:
+    """Returns the job's spec as a refit needs it, which is without intervals."""
     fit = FitSpec.model_validate(result.spec)
-    if fit.method.name == "bayes":
+    if _has_draws(fit):
         return fit
     if not isinstance(fit.method, OptimiseSpec):
         raise InputError(f"A fit by {fit.method.name} has no likelihood to compare.", at=("jobs", index))
     return fit.model_copy(update={"method": fit.method.model_copy(update={"intervals": False})})
 
 
-def _require_same(first: pa.Table, other: pa.Table, index: int) -> None:
-    if first.column_names != other.column_names:
-        difference = f"only one of them has {listed(sorted({*first.column_names} ^ {*other.column_names}))}"
-    elif len(first) != len(other):
-        difference = f"that has {len(first):,}, and this {len(other):,}"
-    elif not first.equals(other):
-        difference = f"they differ in {listed(name for name in first.column_names if first[name] != other[name])}"
-    else:
-        return
-    raise InputError(f"This fit is not of the same trials as the first: {difference}.", at=("jobs", index))
+def _require_comparable(first: FitSpec, other: FitSpec, index: int) -> None:
+    # A model without accumulators has two outcomes as well: a correct response and an error.
+    if len({max(fit.model.build().accumulators, 2) for fit in (first, other)}) > 1:
+        message = "One fit predicts which of several errors was made, and another only that one was."
+        raise InputError(f"{message} Their likelihoods cannot be compared.", at=("jobs", index))
+    if _has_draws(first) != _has_draws(other):
+        method = (first if _has_draws(first) else other).method.name
+        raise InputError(f"A fit by {method} can be compared only with others by {method}.", at=("jobs", index))
+
+
+def _label(fit: FitSpec) -> str:
+    """Returns the user's labels for the job, or else a description of its model."""
+    name = " ".join([fit.model.name, *(f"by {name}" for name in fit.by)])
+    formulas = [f"{name} {setting.formula}" for name, setting in fit.model.parameters.items() if setting.varies]
+    return ", ".join(fit.labels.values()) or ", ".join([name, *formulas])
 
 
 def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:
-    (which,) = unit["fit"].to_pylist()
-    fit, index = FitSpec.model_validate_json(which["spec"]), which["index"]
-    return loo.run(fit, index, unit) if "draws" in unit else folds.run(spec, fit, index, unit)
+    (job,) = unit["fit"].to_pylist()
+    fit, index = FitSpec.model_validate_json(job["spec"]), job["index"]
+    return loo.run(fit, index, unit) if _has_draws(fit) else folds.run(spec, fit, index, unit)
 
 
 TASK = Task(

@@ -1,4 +1,4 @@
-"""One outcome's design, checked and made into a unit; and its means by level."""
+"""One outcome's design matrix, checked and made into a unit."""
 
 from itertools import islice
 
@@ -20,31 +20,30 @@ _ALIASED = 1e-9
 
 
 def within(variables: contrasts.Variables, rows: Ints) -> dict[str, Factor | Floats]:
-    """Without the levels that these rows lack."""
-    found: dict[str, Factor | Floats] = {}
+    """Returns the variables at these rows, without the levels that the rows lack."""
+    restricted: dict[str, Factor | Floats] = {}
     for name, values in variables.items():
         if isinstance(values, Factor):
             present, codes = np.unique(values.codes[rows], return_inverse=True)
-            found[name] = Factor([values.levels[code] for code in present], codes)
+            restricted[name] = Factor([values.levels[code] for code in present], codes)
         else:
-            found[name] = values[rows]
-    return found
+            restricted[name] = values[rows]
+    return restricted
+
+
+def factors_among(variables: contrasts.Variables) -> dict[str, Factor]:
+    return {name: values for name, values in variables.items() if isinstance(values, Factor)}
 
 
 def unit(
     spec: EffectsSpec, name: str, family: Family, y: Floats, people: Ints, variables: contrasts.Variables
 ) -> Tables:
     formula, people, at = formulas.parse(spec.formula), np.unique(people, return_inverse=True)[1], ("formula",)
-    for key, values in variables.items():
-        if isinstance(values, Factor) and len(values.levels) < 2:
-            raise InputError(
-                f"For {name}, {quoted(key)} has under two levels: {listed(values.levels) or 'none'}.", at=at
-            )
-        if (
-            isinstance(values, Factor)
-            and key in spec.reference
-            and cells.folded(values.levels[0]) != cells.folded(str(spec.reference[key]))
-        ):
+    for key, factor in factors_among(variables).items():
+        if len(factor.levels) < 2:
+            levels = listed(factor.levels) or "none"
+            raise InputError(f"For {name}, {quoted(key)} has under two levels: {levels}.", at=at)
+        if key in spec.reference and cells.folded(factor.levels[0]) != cells.folded(str(spec.reference[key])):
             raise InputError(f"{name} has no values at that level.", at=("reference", key))
     count = len(list(islice(contrasts.coefficients(formula, variables), formulas.MOST_COEFFICIENTS + 1)))
     if count > formulas.MOST_COEFFICIENTS or count * len(y) > _MOST_CELLS:
@@ -55,33 +54,14 @@ def unit(
         raise InputError(f"{name} has {counts}. A mixed model takes several people with several rows.", at=("data",))
     terms, x = contrasts.design(formula, variables, len(y))
     both = np.column_stack([x, y])
-    explained = np.abs(np.diag(np.linalg.qr(both, mode="r"))) <= _ALIASED * np.linalg.norm(both, axis=0)
-    if explained[:-1].any():
-        raise InputError(
-            f"For {name}, the data cannot tell {terms[explained.argmax()]} from the terms before it.", at=at
-        )
-    if explained[-1] or np.ptp(y) == 0:
+    # R's diagonal is the length of what is left of each column once those before it are projected out.
+    *aliased, y_is_explained = np.abs(np.diag(np.linalg.qr(both, mode="r"))) <= _ALIASED * np.linalg.norm(both, axis=0)
+    if any(aliased):
+        term = terms[aliased.index(True)]
+        raise InputError(f"For {name}, the data cannot tell {term} from the terms before it.", at=at)
+    if y_is_explained or np.ptp(y) == 0:
         raise InputError(f"{name} does not vary beyond what the formula says.", at=("outcomes",))
     return {
         "terms": pa.table({"outcome": [name] * count, "term": terms, "family": [family] * count}),
         "rows": pa.table({"x": as_lists(x), "y": y, "person": people}),
     }
-
-
-def means(name: str, values: Floats, people: pa.ChunkedArray, key: str, factor: Factor) -> pa.Table:
-    """Each participant's, at each level of the formula's first factor."""
-    names = people.combine_chunks().dictionary_encode()
-    cell = names.indices.to_numpy().astype(np.int64) * len(factor.levels) + factor.codes
-    order, (found, sizes) = np.lexsort((values, cell)), np.unique(cell, return_counts=True)
-    ordered, starts = values[order], np.cumsum(sizes) - sizes
-    return pa.table(
-        {
-            "outcome": [name] * len(found),
-            "participant": names.dictionary.take(found // len(factor.levels)),
-            "factor": [key] * len(found),
-            "level": pa.array(factor.levels).take(found % len(factor.levels)),
-            "n": sizes,
-            "mean": np.add.reduceat(ordered, starts) / sizes,
-            "median": (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2,
-        }
-    )

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 from cogfit_science.models.registry import with_unit
 from cogfit_science.reporting.drawing import Lookup, captioned
-from cogfit_science.reporting.strips import draw_strips
+from cogfit_science.reporting.strips import Strips, draw_strips
+from cogfit_science.tasks.effects.spec import EffectsSpec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,13 +15,17 @@ if TYPE_CHECKING:
 
 @captioned("Each participant's value at each level. The black points are medians.")
 def means(figure: "Figure", table: Lookup) -> None:
-    found, strips = table("means"), {}
-    for name in pc.unique(found["outcome"]).to_pylist():
-        own, is_skewed = found.filter(pc.field("outcome") == name), table.spec["family"][name] == "gamma"
+    families, all_means, strips = EffectsSpec.model_validate(table.spec).family, table("means"), []
+    assert isinstance(families, dict)
+    for name in pc.unique(all_means["outcome"]).to_pylist():
+        rows, is_skewed = all_means.filter(pc.field("outcome") == name), families[name] == "gamma"
         label = {"rt": "RT (s)", "correct": "accuracy"}.get(name) or with_unit(name)
-        strips[f"Median {label}" if is_skewed else label] = (
-            found["factor"][0].as_py(),
-            own["level"].to_pylist(),
-            own["median" if is_skewed else "mean"],
+        strips.append(
+            Strips(
+                quantity=f"Median {label}" if is_skewed else label,
+                factor=rows["factor"][0].as_py(),
+                levels=rows["level"].to_pylist(),
+                values=rows["median" if is_skewed else "mean"].to_numpy(),
+            )
         )
     draw_strips(figure, strips)

@@ -1,7 +1,7 @@
 """Reads an `effects` job's outcomes and variables."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -13,21 +13,30 @@ from cogfit_science.tasks.effects.spec import EffectsSpec, Family
 from cogfit_science.tasks.fit import caveats
 from cogfit_science.tasks.protocol import Result
 from cogfit_science.trials import choices as choice_trials
+from cogfit_science.trials.factors import Factor
 from cogfit_science.trials.roles import Columns, Role, Units, existing, yes_or_no
 from cogfit_science.trials.sheet import Sheet
 from cogfit_science.trials.variables import read_variables
 
 _ROLES: dict[str, Family] = {"correct": "binomial", "rt": "gamma"}
 
+ROW = " "
+"""The column of the trials that holds each one's place in the sheet. The space keeps it apart from a user's names."""
+
+
+def column_of(outcome: str) -> str:
+    """Returns the name under which `Reader` puts an outcome's values among the trials."""
+    return ROW + outcome
+
 
 @dataclass
 class Reader:
-    """As a kind of trials, with each outcome under a space and its name, and each row's place under a space."""
+    """Reads any table as a trial format would, and keeps each outcome's family and the formula's variables."""
 
     spec: EffectsSpec
     parent: Result | None
     families: dict[str, Family] = field(default_factory=dict)
-    variables: dict[str, Any] = field(default_factory=dict)
+    variables: Mapping[str, Factor | Floats] = field(default_factory=dict)
 
     def find(self, sheet: Sheet, given: Columns) -> Columns:
         """Choice trials are read as a fit reads them, where they can be, so that both leave out the same rows."""
@@ -49,12 +58,12 @@ class Reader:
         reference = {name: str(level) for name, level in self.spec.reference.items()}
         self.variables = read_variables(sheet, formulas.parse(self.spec.formula), reference)
         outcomes, family = self._outcomes(sheet), self.spec.family
-        if isinstance(family, dict) and (strange := family.keys() - set(outcomes)):
-            raise InputError(f"{listed(strange)} is not among the outcomes.", at=("family", min(strange)))
+        if isinstance(family, dict) and (unknown := family.keys() - set(outcomes)):
+            raise InputError(f"{listed(unknown)} is not among the outcomes.", at=("family", min(unknown)))
         for index, name in enumerate(outcomes):
             self.families[name] = family if isinstance(family, str) else family.get(name, _ROLES.get(name, "gaussian"))
-            trials[f" {name}"] = self._values(sheet, trials, name, index)
-        return trials | {" ": np.arange(len(people))}, units
+            trials[column_of(name)] = self._values(sheet, trials, name, index)
+        return trials | {ROW: np.arange(len(people))}, units
 
     def _outcomes(self, sheet: Sheet) -> list[str]:
         if self.spec.outcomes:
@@ -66,13 +75,13 @@ class Reader:
         return [name for name in names if len(set(estimates[known & sheet.equals("parameter", name)])) > 1]
 
     def _values(self, sheet: Sheet, trials: Trials, name: str, index: int) -> Floats:
-        own = sheet.kept
+        rows = sheet.kept
         if caveats.holds_estimates(sheet):
             if name not in (known := sheet.labels("parameter").levels):
                 message = f"The estimates have no parameter {quoted(name)}. {choices(name, known)}"
                 raise InputError(message, at=("outcomes", index))
-            own, column = own & sheet.equals("parameter", name), "estimate"
-            values = np.where(own, sheet.numbers(column), np.nan)
+            rows, column = rows & sheet.equals("parameter", name), "estimate"
+            values = np.where(rows, sheet.numbers(column), np.nan)
             sheet.warnings += caveats.on_prior(sheet, name) + caveats.on_anchor(self.parent, name)
             sheet.warnings += caveats.on_cells(sheet, name, self.variables)
         elif name in _ROLES and name in trials:
@@ -82,15 +91,13 @@ class Reader:
             yes, missing = yes_or_no(sheet, Role(name, ""), column)
             values = np.where(missing, np.nan, yes)
         else:
-            values = np.where(own, sheet.numbers(column := existing(sheet, name, "outcomes", index)), np.nan)
+            values = np.where(rows, sheet.numbers(column := existing(sheet, name, "outcomes", index)), np.nan)
             values[coded_as_missing(values[:, None])[:, 0]] = np.nan
-        wrong = {"binomial": (values != 0) & (values != 1), "gamma": values <= 0, "gaussian": False}[
-            self.families[name]
-        ]
-        if (wrong := own & ~np.isnan(values) & wrong).any():
+        impossible = {"binomial": (values != 0) & (values != 1), "gamma": values <= 0, "gaussian": False}
+        if (wrong := rows & ~np.isnan(values) & impossible[self.families[name]]).any():
             row = sheet.rows[wrong.argmax()]
             message = f"{name} is {values[wrong][0]:g}, which the {self.families[name]} family cannot give."
             raise InputError(message, row=int(row), column=column or None, at=("family",))
-        if lacking := sheet.rows[own & np.isnan(values)].tolist():
+        if lacking := sheet.rows[rows & np.isnan(values)].tolist():
             sheet.warnings.append(f"{name} is missing, or has a code such as -9999, in rows {listed(lacking, 5)}.")
         return values

@@ -22,7 +22,7 @@ class EffectsSpec(TaskSpec):
     reference: dict[Text, Text | Count] = {}
     """A factor's baseline; by default its first level, in natural order."""
     family: Family | dict[Text, Family] = {}
-    """For all outcomes, or by outcome. By default binomial for `correct`, gamma for `rt`, and otherwise gaussian."""
+    """One family, or one for each outcome. The default is binomial for `correct`, gamma for `rt`, or else gaussian."""
     columns: dict[Text, Column] = {}
     units: Units = Units()
     select: Select = Select()

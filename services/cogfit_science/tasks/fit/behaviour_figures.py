@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cogfit_science.numerics.arrays import Floats
 from cogfit_science.reporting.drawing import BLUE, GREY, Lookup, captioned
 from cogfit_science.reporting.scatter import against, correlation
 
@@ -13,19 +14,22 @@ if TYPE_CHECKING:
 _LABELS = {"accuracy": "accuracy", "rt": "mean RT (s)"}
 
 
+def _bin_edges(values: Floats) -> Floats:
+    levels, count = np.unique(values.round(9)), min(max(int(2 * len(values) ** (1 / 3)), 5), 40)
+    if len(levels) < 2 or np.ptp(levels) >= 200 * (step := np.diff(levels).min()):
+        return np.histogram_bin_edges(values, count)
+    # Accuracies come in steps, and bins that hold unequal numbers of steps would show false peaks.
+    width = step * np.ceil(np.ptp(levels) / step / count)
+    descending: Floats = levels.max() + step / 2 - width * np.arange(np.ptp(levels) // width + 3)
+    return descending[::-1]
+
+
 @captioned("The participants' accuracy and mean RT. The dashed line is the mean.")
 def performance(figure: "Figure", table: Lookup) -> None:
     people = table("predictions")
     for axes, (measure, label) in zip(figure.subplots(1, 2), _LABELS.items(), strict=True):
         values = people[f"observed_{measure}"].drop_null().to_numpy()
-        levels = np.unique(values.round(9))
-        bins = min(max(int(2 * len(values) ** (1 / 3)), 5), 40)
-        edges = np.histogram_bin_edges(values, bins)
-        if len(levels) > 1 and np.ptp(levels) < 200 * (step := np.diff(levels).min()):
-            # Accuracies come in steps, and bins that hold unequal numbers of steps would show false peaks.
-            width = step * np.ceil(np.ptp(levels) / step / bins)
-            edges = (levels[-1] + step / 2 - width * np.arange(np.ptp(levels) // width + 3))[::-1]
-        axes.hist(values, edges, color=BLUE, edgecolor="white")
+        axes.hist(values, _bin_edges(values), color=BLUE, edgecolor="white")
         axes.set(xlabel=label[0].upper() + label[1:], ylabel="Participants")
         axes.yaxis.get_major_locator().set_params(integer=True)
         if len(values) > 1:

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 from cogfit_science.models.registry import with_unit
 from cogfit_science.reporting.drawing import Lookup, captioned
-from cogfit_science.reporting.strips import draw_strips
+from cogfit_science.reporting.strips import Strips, draw_strips
+from cogfit_science.tasks.fit.finished import factor_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,12 +15,10 @@ if TYPE_CHECKING:
 
 @captioned("Each participant's estimates. The black points are medians.")
 def estimates(figure: "Figure", table: Lookup) -> None:
-    found, strips = table("estimates").filter(pc.field("estimate").is_valid() & (pc.field("status") != "fixed")), {}
-    for name in pc.unique(found["parameter"]).to_pylist():
-        own = found.filter(pc.field("parameter") == name)
-        factors = [
-            factor for factor in own.column_names[1 : own.column_names.index("parameter")] if own[factor][0].is_valid
-        ]
-        labels = [", ".join(row.values()) for row in own.select(factors).to_pylist()] if factors else [""] * len(own)
-        strips[with_unit(name)] = ", ".join(factors), labels, own["estimate"]
+    free, strips = table("estimates").filter(pc.field("estimate").is_valid() & (pc.field("status") != "fixed")), []
+    for name in pc.unique(free["parameter"]).to_pylist():
+        rows = free.filter(pc.field("parameter") == name)
+        factors = [factor for factor in factor_columns(rows) if rows[factor][0].is_valid]
+        levels = [", ".join(row.values()) for row in rows.select(factors).to_pylist()] if factors else [""] * len(rows)
+        strips.append(Strips(with_unit(name), ", ".join(factors), levels, rows["estimate"].to_numpy()))
     draw_strips(figure, strips)

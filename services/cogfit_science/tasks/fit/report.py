@@ -1,7 +1,6 @@
 """What the report of a `fit` job says."""
 
 from collections import Counter
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,13 +10,15 @@ from cogfit_science.reporting import phrases
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.tasks.fit.finished import factor_columns
+from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting.model_text import describe_model
 from cogfit_science.trials.variables import natural_order
 
 _DOUBTS = {"prior": "set by the prior", "at_bound": "at a bound", "unidentified": "not determined"}
 
 
-def report_text(spec: Any, table: Lookup) -> ReportText:
+def report_text(spec: FitSpec, table: Lookup) -> ReportText:
     fits, estimates, model = table("fits"), table("estimates"), spec.model.build()
     fitted = fits.filter(fits["fitted"])
     data = f"{counted(pc.sum(fitted['n_trials']).as_py() or 0, 'trial')} of "
@@ -25,7 +26,7 @@ def report_text(spec: Any, table: Lookup) -> ReportText:
     apart = f", separately for each {joined(spec.by)}" if spec.by else ""
     result = f"{model.name} was fitted to {data}{apart}. "
     result += f"{pc.sum(fits['converged']).as_py():,} of {counted(len(fits), 'fit')} converged."
-    meanings = {quantity.name: quantity.meaning for quantity in (*model.parameters, *model.derived)}
+    meanings = {p.name: p.meaning for p in model.parameters} | {d.name: d.meaning for d in model.derived}
     tables = {
         "The estimates across participants.": _summary(estimates, meanings),
         "Each participant's estimates": estimates,
@@ -54,16 +55,15 @@ def report_text(spec: Any, table: Lookup) -> ReportText:
 
 
 def _summary(estimates: pa.Table, meanings: dict[str, str]) -> pa.Table:
-    labels, rows = ["parameter", *estimates.column_names[1 : estimates.column_names.index("parameter")]], list[Any]()
+    """Gives each free or derived quantity, in each of its cells, a row with its quartiles across participants."""
+    labels, order, rows = ["parameter", *factor_columns(estimates)], list(meanings), []
     free = estimates.filter(pc.field("status") != "fixed")
-    cells = free.group_by(labels, use_threads=False).aggregate([("estimate", "list"), ("status", "list")])
-    for cell in cells.to_pylist():
-        statuses = Counter(cell.pop("status_list"))
+    cells = free.group_by(labels, use_threads=False).aggregate([("estimate", "list"), ("status", "list")]).to_pylist()
+    cells.sort(key=lambda cell: (order.index(cell["parameter"]), [natural_order(cell[name] or "") for name in labels]))
+    for cell in cells:
+        statuses = Counter(cell["status_list"])
         doubts = ", ".join(f"{statuses[status]:,} {words}" for status, words in _DOUBTS.items() if statuses[status])
-        numbers = phrases.spread(pa.chunked_array([cell.pop("estimate_list")], pa.float64()))
-        rows.append(
-            {name: cell[name] for name in labels} | numbers | {"doubts": doubts, "meaning": meanings[cell["parameter"]]}
-        )
-    order = list(meanings)
-    rows.sort(key=lambda row: (order.index(row["parameter"]), [natural_order(row[name] or "") for name in labels]))
+        numbers = phrases.spread(pa.chunked_array([cell["estimate_list"]], pa.float64()))
+        notes = {"doubts": doubts, "meaning": meanings[cell["parameter"]]}
+        rows.append({name: cell[name] for name in labels} | numbers | notes)
     return pa.Table.from_pylist(rows)

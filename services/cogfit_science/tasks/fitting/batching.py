@@ -1,4 +1,4 @@
-"""Groups of trials on their way through a job: batched into units, and unpacked in a worker."""
+"""Each fit's trials on their way through a job: batched into units, and unpacked in a worker."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -11,16 +11,17 @@ from cogfit_science.tasks.protocol import Tables, costing
 from cogfit_science.trials.tables import from_table
 
 MOST_GROUPS = 200_000
+"""The most fits, or simulated people, that one job may have."""
 
 WORK_A_SECOND = 5e7
-"""What one core does, with work counted as a model's effort is."""
+"""One core does this much work in a second, in the units of `Model.effort`."""
 
 _LEAST_UNIT, _MOST_UNIT = 3e6, 4e7
 _UNITS_WANTED = 16
 
 
 def batches(work: Floats) -> Iterator[tuple[int, int]]:
-    """Runs of groups: enough to occupy several workers, yet none so small that its overhead shows."""
+    """Cuts the fits into ranges: enough to occupy several workers, yet none so small that its overhead shows."""
     total = float(work.sum())
     count = np.ceil(total / np.clip(total / _UNITS_WANTED, _LEAST_UNIT, _MOST_UNIT))
     place = (np.cumsum(work) - work / 2) * count / total
@@ -30,14 +31,14 @@ def batches(work: Floats) -> Iterator[tuple[int, int]]:
     return pairwise([0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(work)])
 
 
-def split(trials: pa.Table, sizes: Ints, work: Floats, *, together: bool = False, **by_group: pa.Table) -> list[Tables]:
-    """Units of whole groups. `trials` has each group's rows in turn, and the other tables a row for each."""
+def split(trials: pa.Table, sizes: Ints, work: Floats, *, together: bool = False, **by_fit: pa.Table) -> list[Tables]:
+    """Makes units of whole fits. `trials` has each fit's rows in turn, and the other tables have a row for each."""
     offsets = np.concatenate([[0], np.cumsum(sizes)])
     return [
         {
             "trials": trials[offsets[first] : offsets[end]],
             "sizes": pa.table({"rows": sizes[first:end]}),
-            **{name: table[first:end] for name, table in by_group.items()},
+            **{name: table[first:end] for name, table in by_fit.items()},
             **costing(work[first:end].sum() / WORK_A_SECOND),
         }
         for first, end in ([(0, len(sizes))] if together else batches(work))
@@ -45,6 +46,7 @@ def split(trials: pa.Table, sizes: Ints, work: Floats, *, together: bool = False
 
 
 def unpack(unit: Tables) -> Iterator[Trials]:
+    """Yields the trials of each fit in a unit that `split` made."""
     columns, sizes = from_table(unit["trials"]), unit["sizes"]["rows"].to_numpy()
     for end, size in zip(np.cumsum(sizes), sizes, strict=True):
         yield {name: values[end - size : end] for name, values in columns.items()}
@@ -59,11 +61,12 @@ def columns(table: pa.Table) -> dict[str, pa.ChunkedArray]:
 
 
 def nullable(values: Floats) -> pa.Array:
+    """Makes a column in which each value that is not finite is null."""
     return pa.array(values, pa.float64(), mask=~np.isfinite(values))
 
 
 def tabulate(keys: pa.Table, names: Sequence[str], numbers: Floats) -> pa.Table:
-    """`numbers` has a row for each group, and a column for each name."""
+    """Appends `numbers`, which has a row for each key and a column for each name, to the keys."""
     return pa.table(columns(keys) | {name: nullable(column) for name, column in zip(names, numbers.T, strict=True)})
 
 

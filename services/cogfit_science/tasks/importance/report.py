@@ -1,15 +1,15 @@
-"""What the report of a `importance` job says."""
-
-from typing import Any
+"""What the report of an `importance` job says."""
 
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.reporting.references import RICE, cite
 from cogfit_science.tasks.fitting.model_text import describe_model
+from cogfit_science.tasks.importance.spec import ImportanceSpec
 
 
-def report_text(spec: Any, table: Lookup) -> ReportText:
+def report_text(spec: ImportanceSpec, table: Lookup) -> ReportText:
+    assert spec.model
     ranking = table("ranking")
     result = f"From most to least important, the parameters are {joined(ranking['parameter'].to_pylist())}."
     methods = (

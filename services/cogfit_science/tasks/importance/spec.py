@@ -12,11 +12,11 @@ from cogfit_science.tasks.fit.spec import MOST_RUNS
 class ImportanceSpec(TaskSpec):
     task: Literal["importance"]
     job: JobId
-    """A fit, which need not have finished."""
+    """The fit whose parameters to rank, which need not have finished."""
     runs: Annotated[Count, Field(ge=1, le=MOST_RUNS)] = 100
     """How many simulated runs each prediction averages."""
     model: AnyModel | None = omitted()
-    """Filled in from the fit."""
+    """The model is filled in from the fit."""
 
     def sources(self) -> dict[str, Source]:
         return {"job": Source.whole(self.job)}

@@ -1,7 +1,5 @@
 """What the report of a `recover` job says."""
 
-from typing import Any
-
 import pyarrow.compute as pc
 
 from cogfit_science.inference.registry import METHODS
@@ -10,9 +8,10 @@ from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.tasks.cohorts.report import describe_people
 from cogfit_science.tasks.fitting.model_text import describe_model
+from cogfit_science.tasks.recover.spec import RecoverSpec
 
 
-def report_text(spec: Any, table: Lookup) -> ReportText:
+def report_text(spec: RecoverSpec, table: Lookup) -> ReportText:
     recovery, fits = table("recovery"), table("fits")
     sizes, people = sorted(pc.unique(fits["trials"]).to_pylist()), len(pc.unique(fits["participant"]))
     result = f"{counted(people, 'participant')} were simulated with {spec.model.name}, and fitted."

@@ -1,7 +1,5 @@
 """What the report of a `simulate` job says."""
 
-from typing import Any
-
 import pyarrow.compute as pc
 
 from cogfit_science.reporting import phrases
@@ -10,9 +8,10 @@ from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted
 from cogfit_science.tasks.cohorts.report import describe_people
 from cogfit_science.tasks.fitting.model_text import describe_model
+from cogfit_science.tasks.simulate.spec import SimulateSpec
 
 
-def report_text(spec: Any, table: Lookup) -> ReportText:
+def report_text(spec: SimulateSpec, table: Lookup) -> ReportText:
     values, trials, model = table("values"), table("trials"), spec.model.build()
     result = (
         f"{counted(len(values), 'participant')} were simulated with {model.name}, in {counted(len(trials), 'row')}. "

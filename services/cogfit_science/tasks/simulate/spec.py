@@ -9,4 +9,4 @@ from cogfit_science.tasks.cohorts.spec import CohortSpec, TrialCount
 class SimulateSpec(CohortSpec):
     task: Literal["simulate"]
     trials: TrialCount | None = omitted()
-    """For each person, unless a schedule is given; by default 80."""
+    """How many trials each person runs, unless a schedule is given; by default 80."""

@@ -14,7 +14,8 @@ from cogfit_science.tasks.simulate.report import report_text
 from cogfit_science.tasks.simulate.spec import SimulateSpec
 from cogfit_science.trials.tables import to_table
 
-_EFFORT_A_ROW = 200  # of making up a schedule and a table, beside which the simulation is little
+_EFFORT_A_ROW = 200
+"""The work of making up one row of a schedule and of a table, beside which the simulation is little."""
 
 
 def plan(spec: SimulateSpec, inputs: Inputs) -> tuple[SimulateSpec, Step]:
@@ -37,8 +38,8 @@ def run(spec: SimulateSpec, unit: Tables, reach: Reach) -> Tables:
     labels = keys.take(np.repeat(np.arange(len(keys)), [len(person.trials["rt"]) for person in people]))
     # A derived quantity gets a column if it has one value for a person.
     names = [d.name for d in model.derived if not any(spec.model.parameters[name].varies for name in d.of)]
-    everything = [dict(zip(p.design.names, p.design.with_derived(p.values), strict=True)) for p in people]
-    derived = {name: [own[name] for own in everything] for name in names}
+    by_person = [dict(zip(p.design.names, p.design.with_derived(p.values), strict=True)) for p in people]
+    derived = {name: [quantities[name] for quantities in by_person] for name in names}
     return {
         "trials": to_table(trials, batching.columns(labels)),
         "values": pa.table(batching.columns(keys) | batching.columns(unit["values"]) | derived),

@@ -1,0 +1,86 @@
+"""A finished fit's responses in each condition, beside the distribution that its estimates predict."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cogfit_science.design.observable import Observable
+from cogfit_science.numerics.arrays import Flags, Floats, Trials
+from cogfit_science.reporting.drawing import Lookup
+from cogfit_science.tasks.fit import finished
+from cogfit_science.tasks.fit.spec import FitSpec
+from cogfit_science.trials.variables import stored
+
+_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+_MOST_FITS = 2000
+_LEAST_RESPONSES = 5
+
+
+class Condition(NamedTuple):
+    """One participant's responses at one combination of the factors."""
+
+    participant: str
+    levels: list[str]
+    """The levels of the columns in `by`, followed by those of the formulas' factors."""
+    rts: Floats
+    correct: Flags
+    predicted: Observable
+
+
+class Quantiles(NamedTuple):
+    """One column of points in a quantile-probability plot, which is of errors or of correct responses."""
+
+    observed_share: float
+    observed_rts: Floats
+    predicted_share: float
+    predicted_rts: Floats
+
+
+def data_factors(spec: FitSpec, trials: pa.Table) -> list[str]:
+    """Returns the formulas' factors that are columns of the trials, which leaves out those that the model supplies."""
+    factors = dict.fromkeys(name for setting in spec.model.parameters.values() for name in setting.levels)
+    return [name for name in factors if {name, f"~{name}"} & set(trials.column_names)]
+
+
+def levels_by_trial(trials: Trials, factors: list[str]) -> NDArray[np.str_]:
+    """Returns a row for each trial and a column for each factor."""
+    return np.array([stored(trials, name) for name in factors], dtype=str).reshape(len(factors), len(trials["rt"])).T
+
+
+def each_condition(spec: FitSpec, table: Lookup) -> Iterator[Condition]:
+    """Yields the conditions that have a response, of the fits that have every estimate."""
+    estimates, all_trials = finished.estimates(spec, table), table("trials")
+    factors, fits = data_factors(spec, all_trials), finished.batch(all_trials, estimates.keys[:_MOST_FITS])
+    for ((participant, *by_levels), design, trials), named in zip(
+        finished.participants(spec.model, fits), estimates.values[:_MOST_FITS].to_pylist(), strict=True
+    ):
+        trial_levels, responded = levels_by_trial(trials, factors), ~np.isnan(trials["rt"])
+        for levels in sorted(set(map(tuple, trial_levels[responded].tolist()))):
+            among = responded & np.equal(trial_levels, np.array(levels, dtype=str)).all(axis=1)
+            rts, correct = trials["rt"][among], trials["correct"][among]
+            predicted = Observable(design, design.values_at(named), trials, among)
+            yield Condition(participant, [*by_levels, *levels], rts, correct, predicted)
+
+
+def mean_quantiles(conditions: Iterable[Condition]) -> dict[str, list[Quantiles]]:
+    """Averages each condition's quantiles over the participants who gave enough of that kind of response."""
+    gathered: dict[str, dict[bool, list[Quantiles]]] = {}
+    for condition in conditions:
+        predicted = condition.predicted
+        for correct, share in ((False, 1 - predicted.accuracy), (True, predicted.accuracy)):
+            if len(rts := condition.rts[condition.correct == correct]) >= _LEAST_RESPONSES:
+                quantiles = Quantiles(
+                    observed_share=len(rts) / len(condition.rts),
+                    observed_rts=np.quantile(rts, _QUANTILES),
+                    predicted_share=share,
+                    predicted_rts=predicted.quantiles(correct, _QUANTILES),
+                )
+                gathered.setdefault(", ".join(condition.levels), {}).setdefault(correct, []).append(quantiles)
+    return {label: list(map(_mean, by_response.values())) for label, by_response in gathered.items()}
+
+
+def _mean(people: list[Quantiles]) -> Quantiles:
+    return Quantiles(*(np.mean(field, axis=0) for field in zip(*people, strict=True)))

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from cogfit.errors import CogfitError, UsageError
+from cogfit.errors import CogfitError, IncompleteError, UsageError
 
 if TYPE_CHECKING:
     from cogfit.client import Client
@@ -17,4 +17,4 @@ else:
         return getattr(import_module("cogfit.client" if name == "Client" else "cogfit.resources"), name)
 
 
-__all__ = ["Client", "CogfitError", "Dataset", "Figure", "Job", "UsageError"]
+__all__ = ["Client", "CogfitError", "Dataset", "Figure", "IncompleteError", "Job", "UsageError"]

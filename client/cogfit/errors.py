@@ -9,13 +9,17 @@ class CogfitError(Exception):
     def __init__(self, message: str, problem: dict[str, Any] | None = None) -> None:
         super().__init__(message)
         self.problem = problem or {}
-        """The server's own account, if the error is the server's."""
+        """The problem body that the service sent, if the error came from there."""
 
 
 class UsageError(CogfitError):
     """Something that the user gave was wrong."""
 
     exit_code = 2
+
+
+class IncompleteError(CogfitError):
+    """A job's results were saved, but for some figures or the report."""
 
 
 def from_problem(problem: dict[str, Any]) -> CogfitError:

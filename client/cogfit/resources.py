@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from cogfit import display
 from cogfit.connection import Connection, Json
-from cogfit.errors import UsageError
+from cogfit.errors import CogfitError, IncompleteError, UsageError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -126,13 +126,16 @@ class Job:
         return self._connection.request("GET", f"{self._path}/{part}", params=query).content
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Every table, figure and file, the report and the provenance. They replace only earlier results."""
+        """Write every table, figure and file, the report and the provenance. They replace only earlier results.
+
+        If a figure or the report cannot be rendered, all the rest is written, and then IncompleteError names it.
+        """
         if self.refresh().state != "succeeded":
             raise UsageError(f"The job has no results, since its state is {self.state}.")
         parts = {f"{name}.csv": (f"tables/{name}", {"format": "csv"}) for name in self.tables}
-        parts |= {f"{name}.svg": (f"figures/{name}", {}) for name in self.figures}
         parts |= {name: (f"files/{name}", {}) for name in self.files}
-        names, out = [*parts, "report.html", "provenance.json"], Path(folder)
+        figures = {f"{name}.svg": f"figures/{name}" for name in self.figures}
+        names, out = [*parts, *figures, "report.html", "provenance.json"], Path(folder)
         out.mkdir(parents=True, exist_ok=True)
         earlier = (out / WRITTEN).read_text().split() if (out / WRITTEN).exists() else []
         for name in names:
@@ -140,13 +143,29 @@ class Job:
                 advice = f"Save the results elsewhere: cogfit jobs download {self.id} --out DIR"
                 raise UsageError(f"{out / name} is not a result of cogfit's, and would be overwritten. {advice}")
         (out / WRITTEN).write_text("\n".join(sorted({*earlier, *names})))
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(partial(self._download, out), parts, parts.values()))
-        self._download(out, "report.html", ("report", {}))  # after the figures, which it reuses
         (out / "provenance.json").write_text(json.dumps(self.provenance(), indent=2) + "\n")
+        with ThreadPoolExecutor(4) as pool:
+            downloads = pool.map(partial(self._download, out), parts, parts.values())
+            drawings = pool.map(partial(self._download_rendering, out), figures, figures.values())
+            list(downloads)
+            failures = list(drawings)
+        failures.append(self._download_rendering(out, "report.html", "report"))  # It reuses the figures.
+        if any(failures):
+            raise IncompleteError("\n".join([*filter(None, failures), f"All the other results are in {out}."]))
+
+    def _download_rendering(self, folder: Path, name: str, part: str) -> str | None:
+        """Returns why the service could not render it, if it could not."""
+        try:
+            self._download(folder, name, (part, {}))
+        except CogfitError as error:
+            if error.problem.get("status", 0) < 500:  # The fault lies with the request or the connection.
+                raise
+            (folder / name).unlink(missing_ok=True)  # An earlier job's would pass for this one's.
+            return f"{name} was not written. {error}"
+        return None
 
     def _download(self, folder: Path, name: str, source: tuple[str, dict[str, str]]) -> None:
-        """Under another name at first, so that part of a table is never taken for the whole."""
+        """Writes under another name at first, so that part of a table is never taken for the whole."""
         draft = folder / f".{name}.partial"
         try:
             with draft.open("wb") as file:

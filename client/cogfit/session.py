@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cogfit import Client, Job, display, uploads
 from cogfit.connection import Connection, Json
-from cogfit.errors import CogfitError, from_problem
+from cogfit.errors import CogfitError, IncompleteError, from_problem
 
 _MOST_SHOWN = 100
 
@@ -23,12 +23,7 @@ def run_job(spec: Json, folder: Path, out: Path | None) -> None:
             for name, job in jobs.items():
                 display.say(f"Job {job.id}" + f" ({name})" * is_pipeline)
                 try:
-                    job.wait()
-                    if out:
-                        save(job, out / name)
-                    if name == list(jobs)[-1]:
-                        _show(client.connection, job.json)
-                    _report(client.connection, job.json)
+                    _deliver(client.connection, job.wait(), out and out / name, is_shown=name == list(jobs)[-1])
                 except CogfitError as error:  # the other steps' results are still worth having
                     failures.append(type(error)(f"In the step {name}: {error}") if is_pipeline else error)
         except KeyboardInterrupt:
@@ -38,7 +33,25 @@ def run_job(spec: Json, folder: Path, out: Path | None) -> None:
                     job.cancel()
             raise
         if failures:
+            for later in failures[1:]:
+                if isinstance(later, IncompleteError):  # Any other most likely follows from the first.
+                    display.say(f"Error: {later}")
             raise failures[0]
+
+
+def _deliver(client: Connection, job: Job, out: Path | None, *, is_shown: bool) -> None:
+    """A figure that could not be saved is an error, but only once the table and the warnings have been shown."""
+    incomplete = None
+    try:
+        if out:
+            save(job, out)
+    except IncompleteError as error:
+        incomplete = error
+    if is_shown:
+        _show(client, job.json)
+    _report(client, job.json)
+    if incomplete:
+        raise incomplete
 
 
 def save(job: Job, out: Path) -> None:

@@ -20,6 +20,10 @@ def store(connection: sa.Connection, csv: Iterable[bytes]) -> None:
             copy.write(block)
 
 
+def discard(connection: sa.Connection, job_id: str) -> None:
+    connection.execute(estimates.delete().filter_by(job_id=job_id))
+
+
 def search(
     connection: sa.Connection, caller: Caller, after: int | None, limit: int, **equal: str | None
 ) -> Sequence[Row]:

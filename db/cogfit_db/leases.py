@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from cogfit_db import queue
 from cogfit_db.queue import QUEUED, RUNNING, Lease
-from cogfit_db.tables import jobs, units
+from cogfit_db.tables import jobs, units, workers
 
 _SWEEP_LOCK = 0x636F6702
 
-# The project with the fewest units running goes first, and chance settles a tie.
+# The project with the fewest units running goes first, and chance settles a tie. The formats of a unit's input, its
+# result and the state between rounds are private to one version's code, so only that code runs or combines.
 _CLAIM = sa.text("""
     WITH claimed AS (
         UPDATE units
@@ -29,6 +30,7 @@ _CLAIM = sa.text("""
                 SELECT id FROM units
                 WHERE state = 'queued' AND project_id = project.id
                     AND (:beside = '' OR (NOT long AND job_id <> :beside))
+                    AND (kind NOT IN ('run', 'combine') OR code IS NOT DISTINCT FROM :code)
                 ORDER BY turn, id LIMIT 1 FOR UPDATE SKIP LOCKED
             ) AS head
             LIMIT 1
@@ -42,20 +44,20 @@ _CLAIM = sa.text("""
         )
     )
     SELECT claimed.*, jobs.spec FROM claimed JOIN jobs ON jobs.id = claimed.job_id
-""").bindparams(sa.bindparam("versions", type_=sa.JSON))
+""").bindparams(sa.bindparam("versions", type_=sa.JSON), sa.bindparam("code", type_=sa.Text))
 
 
 def claim(
     connection: sa.Connection, worker: str, versions: dict[str, str], lease: timedelta, beside: str = ""
 ) -> Lease | None:
     """A worker that is busy with the job `beside` takes only another job's units, and no long one."""
-    given = {"worker": worker, "versions": versions, "lease": lease, "beside": beside}
+    given = {"worker": worker, "versions": versions, "code": queue.code_of(versions), "lease": lease, "beside": beside}
     row = connection.execute(_CLAIM, given, execution_options={"binary": True}).first()
     return Lease(*row) if row else None
 
 
 def renew(connection: sa.Connection, lease: Lease, duration: timedelta) -> None:
-    """It passes over a unit that is locked, whose result is being stored."""
+    """Extend a lease, unless its unit is locked because its result is being stored."""
     unlocked = sa.select(units.c.id).filter_by(id=lease.unit_id).with_for_update(skip_locked=True)
     connection.execute(queue.held(lease).where(units.c.id.in_(unlocked)).values(lease_until=sa.func.now() + duration))
 
@@ -91,11 +93,38 @@ def sweep(connection: sa.Connection, most_attempts: int, error: dict[str, Any]) 
     for job_id in connection.scalars(stalled).all():
         state = sa.case((units.c.attempts < most_attempts, "queued"), else_="dropped")
         theirs = sa.select(units.c.id).where(expired).filter_by(job_id=job_id).with_for_update(skip_locked=True)
-        freed = units.update().where(units.c.id.in_(theirs)).values(state=state)
-        if "dropped" in connection.scalars(freed.returning(units.c.state)).all():
+        freed = connection.execute(
+            units.update().where(units.c.id.in_(theirs)).values(state=state).returning(units.c.id, units.c.state)
+        )
+        if dropped := [unit.id for unit in freed if unit.state == "dropped"]:
+            connection.execute(
+                units.update().where(units.c.id.in_(dropped)).filter_by(kind="figure").values(error=error)
+            )
             queue.end(connection, job_id, "failed", error)
             queue.announce(connection, job_id)  # for a figure, whose job had ended
     return True
+
+
+def adopt_stranded(connection: sa.Connection, code: str | None) -> list[str]:
+    """Have each job planned again whose units no living worker can read. Returns those jobs' ids.
+
+    `code` is the caller's, which counts as living. While a worker of another version lives, it keeps its jobs, so two
+    versions side by side never undo each other's work.
+    """
+    readers = sa.exists().where(
+        workers.c.code.is_not_distinct_from(units.c.code), workers.c.alive_until > sa.func.now()
+    )
+    unreadable = QUEUED & units.c.kind.in_(["run", "combine"]) & units.c.code.is_distinct_from(code) & ~readers
+    is_stranded = jobs.c.id.in_(sa.select(units.c.job_id).where(unreadable))
+    locking = sa.select(jobs.c.id).where(is_stranded).order_by(jobs.c.number)
+    if not (locked := connection.scalars(locking.with_for_update(key_share=True, skip_locked=True)).all()):
+        return []
+    # A second look is needed, since a job may have ended between the first one's snapshot and its lock.
+    query = sa.select(jobs.c.id, jobs.c.project_id).where(is_stranded, jobs.c.id.in_(locked)).order_by(jobs.c.number)
+    stranded = connection.execute(query).all()
+    for job in stranded:
+        queue.plan_again(connection, job)
+    return [job.id for job in stranded]
 
 
 def count_queued(connection: sa.Connection, most: int) -> int:

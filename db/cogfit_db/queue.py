@@ -26,6 +26,11 @@ QUEUED = units.c.state == sa.literal_column("'queued'")  # literal, so a prepare
 RUNNING = units.c.state == sa.literal_column("'running'")
 
 
+def code_of(versions: Mapping[str, str]) -> str | None:
+    """The hash that tells one version's code from another's, among a job's or a worker's versions."""
+    return versions.get("code_sha256")
+
+
 class Lease(NamedTuple):
     unit_id: int
     worker: str
@@ -61,6 +66,7 @@ def advance(
     if not (inputs or job.rerun):
         return end(connection, job.id, "succeeded")
     shared: dict[str, Any] = _at_front(connection, job) | {"round": job.round + 1, "kind": "run"}
+    shared["code"] = code_of(job.versions) if inputs else None
     rows = [
         shared | {"position": i, "turn": shared["turn"] + i, "input": data, "long": i in long}
         for i, data in enumerate(inputs)
@@ -80,13 +86,27 @@ def await_parents(connection: sa.Connection, job_id: str) -> bool:
     moved = jobs.update().filter_by(id=job_id).values(state="queued" if ready else "waiting")
     job = connection.execute(moved.returning(jobs.c.id, jobs.c.project_id)).one()
     if ready:
-        prepare = _at_front(connection, job) | {"round": 0, "position": _ALONE, "kind": "prepare"}
-        connection.execute(units.insert().values(prepare))
+        _queue_planning(connection, job)
     return ready
 
 
+def plan_again(connection: sa.Connection, job: Row) -> None:
+    """Discard a locked job's units, which voids their leases, and queue its planning.
+
+    Its tables and warnings stay until the new plan replaces them.
+    """
+    connection.execute(units.delete().filter_by(job_id=job.id))
+    connection.execute(jobs.update().filter_by(id=job.id).values(round=0, units_total=0, units_done=0))
+    _queue_planning(connection, job)
+
+
+def _queue_planning(connection: sa.Connection, job: Row) -> None:
+    prepare = _at_front(connection, job) | {"round": 0, "position": _ALONE, "kind": "prepare"}
+    connection.execute(units.insert().values(prepare))
+
+
 def request_figure(connection: sa.Connection, job_id: str, position: int, name: bytes) -> bool:
-    """Queue a drawing, unless it is under way or done. Returns whether it did."""
+    """Queue a drawing, unless it is under way or done. Returns whether it queued one."""
     if (job := _lock(connection, job_id)) is None:
         return False
     fresh = _at_front(connection, job) | {"state": "queued", "attempts": 0, "input": name}
@@ -95,9 +115,20 @@ def request_figure(connection: sa.Connection, job_id: str, position: int, name: 
     return connection.execute(again.returning(units.c.id)).first() is not None
 
 
-def is_figure_pending(connection: sa.Connection, job_id: str, position: int) -> bool:
-    state = sa.select(units.c.state).filter_by(job_id=job_id, round=_FIGURES, position=position)
-    return connection.scalar(state) in ("queued", "running")
+def figure_units(connection: sa.Connection, job_id: str) -> dict[int, Row]:
+    """The `state` and last `error` of each drawing that has been requested, by its position."""
+    query = sa.select(units.c.position, units.c.state, units.c.error).filter_by(job_id=job_id, round=_FIGURES)
+    return {unit.position: unit for unit in connection.execute(query)}
+
+
+def finish_provisionally(connection: sa.Connection, lease: Lease, content: bytes) -> None:
+    """Keep a drawing that will do for the requests now waiting, and that the next request makes again."""
+    connection.execute(held(lease).values(state="dropped", output=content, error=None))
+    announce(connection, lease.job_id)
+
+
+def provisional(connection: sa.Connection, job_id: str, position: int) -> bytes | None:
+    return _output(connection, job_id, _FIGURES, position)
 
 
 def held(lease: Lease) -> sa.Update:
@@ -125,7 +156,7 @@ def finish_run(connection: sa.Connection, lease: Lease, output: bytes) -> bool:
     progress = {"units_done": job.units_done + 1, "state": "running", "started_at": started}
     connection.execute(jobs.update().filter_by(id=job.id).values(progress))
     if job.units_done + 1 == job.units_total:
-        due = {"state": "queued", "turn": lease.turn, "project_id": job.project_id}
+        due = {"state": "queued", "turn": lease.turn, "project_id": job.project_id, "code": code_of(job.versions)}
         combine = insert(units).values(job_id=job.id, round=job.round, position=_ALONE, kind="combine", **due)
         connection.execute(combine.on_conflict_do_update(index_elements=_PLACE, set_=due))
     return True
@@ -138,10 +169,14 @@ def count_outputs(connection: sa.Connection, lease: Lease) -> int:
 
 
 def output(connection: sa.Connection, lease: Lease, position: int) -> bytes | None:
-    """One of those, or None if the job has since been cancelled."""
-    query = sa.select(units.c.output).filter_by(job_id=lease.job_id, round=lease.round, position=position)
-    found: bytes | None = connection.scalar(query, execution_options={"binary": True})
-    return found
+    """One of the results that a combining unit combines, or None if the job has since been cancelled."""
+    return _output(connection, lease.job_id, lease.round, position)
+
+
+def _output(connection: sa.Connection, job_id: str, round: int, position: int) -> bytes | None:
+    query = sa.select(units.c.output).filter_by(job_id=job_id, round=round, position=position)
+    content: bytes | None = connection.scalar(query, execution_options={"binary": True})
+    return content
 
 
 def failure(title: str, detail: str) -> dict[str, Any]:
@@ -152,7 +187,7 @@ def failure(title: str, detail: str) -> dict[str, Any]:
 def fail(connection: sa.Connection, lease: Lease, error: dict[str, Any]) -> None:
     """A figure that fails leaves its job as it was, and is tried again at the next request."""
     if lease.kind == "figure":
-        connection.execute(held(lease).values(state="dropped"))
+        connection.execute(held(lease).values(state="dropped", error=error))
         announce(connection, lease.job_id)
     elif finish(connection, lease):
         end(connection, lease.job_id, "failed", error)

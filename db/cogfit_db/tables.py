@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0004"
+REVISION = "0005"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -151,7 +151,13 @@ units = sa.Table(
     sa.Column("output", sa.LargeBinary),
     _required("project_id", sa.Integer),
     _required("long", sa.Boolean, server_default="false"),
+    sa.Column("code", sa.Text),  # The hash of the code that planned it, if only that code can read its input.
+    sa.Column("error", _JSON),  # Why a figure last failed. Any other unit's error is its job's.
     sa.UniqueConstraint("job_id", "round", "position"),
+    # A claim heeds `code` by itself. This stops the workers from before that column, whose claims do not.
+    sa.CheckConstraint(
+        "state <> 'running' OR code IS NULL OR code = versions ->> 'code_sha256'", name="units_run_by_their_code"
+    ),
     sa.Index("units_queued_idx", "project_id", "turn", "id", postgresql_where=sa.text("state = 'queued'")),
     sa.Index("units_leased_idx", "lease_until", postgresql_where=sa.text("state = 'running'")),
 )
@@ -194,6 +200,7 @@ workers = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     _required("alive_until", sa.DateTime(timezone=True)),
+    sa.Column("code", sa.Text),
 )
 
 dataset_chunks = _chunks("dataset_chunks", "datasets.id")

@@ -8,10 +8,10 @@ from sqlalchemy.dialects.postgresql import insert
 from cogfit_db.tables import workers
 
 
-def beat(connection: sa.Connection, worker: str, duration: timedelta) -> None:
+def beat(connection: sa.Connection, worker: str, code: str | None, duration: timedelta) -> None:
     until = {"alive_until": sa.func.now() + duration}
     connection.execute(
-        insert(workers).values(id=worker, **until).on_conflict_do_update(index_elements=["id"], set_=until)
+        insert(workers).values(id=worker, code=code, **until).on_conflict_do_update(index_elements=["id"], set_=until)
     )
 
 
@@ -28,7 +28,7 @@ _CUT_OFF = sa.text("""
 
 
 def forget_lost(connection: sa.Connection) -> None:
-    """One that is frozen may hold locks, so its transactions are ended too. Its connections go by its name."""
+    """A lost worker may be frozen and hold locks, so its transactions are ended too. Its connections bear its name."""
     lost = sa.select(workers.c.id).where(workers.c.alive_until < sa.func.now())
     if connection.execute(lost).first():
         connection.execute(_CUT_OFF)

@@ -1,5 +1,6 @@
 """Where a job's numbers came from."""
 
+import hashlib
 import platform
 from collections import Counter
 from collections.abc import Sequence
@@ -14,12 +15,17 @@ from cogfit_db.tables import api_keys, datasets, job_inputs, jobs, projects, uni
 from cogfit_science.numerics.fingerprints import source_digest
 
 
+def _code_digest() -> str:
+    """Hashes the science, and this package too, which decides how a job's steps are stored and joined."""
+    return hashlib.sha256(f"{source_digest()}{source_digest(__name__)}".encode()).hexdigest()
+
+
 @cache
 def versions() -> dict[str, str]:
     """Everything in this process that can change a result."""
     return {
         "cogfit": version("cogfit"),
-        "code_sha256": source_digest(),
+        "code_sha256": _code_digest(),
         "python": platform.python_version(),
         **{name: version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "pyarrow", "nutpie", "arviz-stats")},
         "platform": f"{platform.system()} {platform.machine()}",

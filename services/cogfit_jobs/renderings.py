@@ -1,8 +1,13 @@
-"""A job's figures and report. A worker renders each at its first request, so that none delays the job."""
+"""A job's figures and report. A worker renders each at its first request, so that none delays the job.
 
+Each figure is a unit of its own, even when it is wanted for the report. So a figure that raises, crashes or passes a
+limit takes nothing else with it. The report then has a note in its place, and is not kept, in case a later try works.
+"""
+
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import cast, get_args
+from typing import NamedTuple, cast, get_args
 
 import sqlalchemy as sa
 
@@ -14,6 +19,11 @@ from cogfit_jobs.service import Service
 from cogfit_science.reporting.drawing import Format, Lookup
 
 REPORT = "report.html"
+
+
+class Rendering(NamedTuple):
+    content: bytes
+    is_final: bool
 
 
 def _position(job: Row, file: str) -> int:
@@ -31,15 +41,43 @@ def stored(engine: sa.Engine, job: Row, file: str) -> bytes | None:
     return None
 
 
-def request(service: Service, job: Row, file: str) -> None:
+def request(service: Service, job: Row, files: Sequence[str]) -> None:
     with service.engine.begin() as connection:
-        queued = queue.request_figure(connection, job.id, _position(job, file), file.encode())
+        queued = sum(queue.request_figure(connection, job.id, _position(job, file), file.encode()) for file in files)
     service.broker.wake(queued)
 
 
-def is_pending(engine: sa.Engine, job: Row, file: str) -> bool:
+def _units(engine: sa.Engine, job: Row, files: Sequence[str]) -> dict[str, Row]:
+    """The unit of each of those files that has been requested."""
     with reading(engine) as connection:
-        return queue.is_figure_pending(connection, job.id, _position(job, file))
+        units = queue.figure_units(connection, job.id)
+    return {file: units[position] for file in files if (position := _position(job, file)) in units}
+
+
+def is_pending(engine: sa.Engine, job: Row, files: Sequence[str]) -> bool:
+    return any(unit.state in ("queued", "running") for unit in _units(engine, job, files).values())
+
+
+def failure(engine: sa.Engine, job: Row, file: str) -> str | None:
+    """Why a file's rendering last failed, if it has."""
+    unit = _units(engine, job, [file]).get(file)
+    return unit.error["detail"] if unit and unit.error else None
+
+
+def awaited_by_report(engine: sa.Engine, job: Row) -> list[str]:
+    """The figures to draw before the report. One that has failed is left out, since it may have taken hours to."""
+    files = [f"{name}.svg" for name in job.figures]
+    units = _units(engine, job, files)
+    return [file for file in files if file not in units or not (units[file].state == "done" or units[file].error)]
+
+
+def latest(engine: sa.Engine, job: Row, file: str) -> Rendering | None:
+    """The file as it is kept or, failing that, as it was last rendered with a figure missing."""
+    if (content := stored(engine, job, file)) is not None:
+        return Rendering(content, is_final=True)
+    with reading(engine) as connection:
+        content = queue.provisional(connection, job.id, _position(job, file))
+    return Rendering(content, is_final=False) if content else None
 
 
 def render(service: Service, lease: queue.Lease) -> None:
@@ -50,19 +88,25 @@ def render(service: Service, lease: queue.Lease) -> None:
     readers = (partial(read, service.engine, job) for read in (results.read_table, results.read_file))
     lookup = Lookup(job.spec, *readers)
     if file == REPORT:
-        content = _report(service.engine, job, lookup).html
+        content, is_final = _report(service.engine, job, lookup)
     else:
         name, format = file.split(".")
-        content = presentation.figure(lookup, name, cast(Format, format))
+        content, is_final = presentation.figure(lookup, name, cast(Format, format)), True
     with service.engine.begin() as connection:
-        if queue.finish(connection, lease):
+        if not is_final:
+            queue.finish_provisionally(connection, lease, content)
+        elif queue.finish(connection, lease):
             blobs.write(connection, tables.job_chunks, job.id, file, content)
             queue.announce(connection, job.id)
 
 
 def _report(engine: sa.Engine, job: Row, lookup: Lookup) -> presentation.Report:
     def svg(name: str) -> bytes:
-        return stored(engine, job, f"{name}.svg") or presentation.figure(lookup, name, "svg")
+        if picture := stored(engine, job, f"{name}.svg"):
+            return picture
+        if cause := failure(engine, job, f"{name}.svg"):
+            raise presentation.NotDrawnError(cause)
+        return presentation.figure(lookup, name, "svg")
 
     with reading(engine) as connection:
         origins = [provenance.trace(connection, origin) for origin in (job, *provenance.ancestors(connection, job))]

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cogfit_db import blobs, estimates, queue, workers
 from cogfit_db.resources import ConflictError, NotFoundError, Row
-from cogfit_db.tables import ENDED, job_chunks
+from cogfit_db.tables import ENDED, job_chunks, jobs
 from cogfit_jobs.contents import Contents
 from cogfit_jobs.formats import from_parquet, pack, to_csv, unpack, write_parquet
 from cogfit_science.specs.errors import choices, quoted
@@ -34,6 +34,13 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
     long = {position for position, seconds in enumerate(step.seconds) if seconds > _LONG_SECONDS}
     queue.advance(connection, job, units, Contents.of(job).after(step)._asdict(), carried, long)
     return min(len(units), workers.count_alive(connection)) if len(units) > 1 else int(bool(units or job.rerun))
+
+
+def discard(connection: sa.Connection, job_id: str) -> None:
+    """Remove all that a locked job's steps have made, so that a new plan starts from nothing."""
+    connection.execute(job_chunks.delete().filter_by(owner=job_id))
+    estimates.discard(connection, job_id)
+    connection.execute(jobs.update().filter_by(id=job_id).values(Contents.empty()._asdict()))
 
 
 def _estimate_rows(job: Row, table: pa.Table) -> Iterator[bytes]:

@@ -1,9 +1,15 @@
-"""Keeps jobs moving when a worker or a wake-up has been lost."""
+"""Keeps jobs moving when a worker or a wake-up has been lost, or when the code has changed under them."""
+
+import logging
 
 import sqlalchemy as sa
 
 from cogfit_db import leases, queue, requests, workers
+from cogfit_jobs import logs
+from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
+
+_log = logging.getLogger(__name__)
 
 
 def sweep(service: Service) -> None:
@@ -15,7 +21,10 @@ def sweep(service: Service) -> None:
         if not leases.sweep(connection, attempts, queue.failure("The workers were lost", detail)):
             return
         workers.forget_lost(connection)
+        adopted = leases.adopt_stranded(connection, queue.code_of(versions()))
         requests.forget_old(connection)
         wanted = leases.count_queued(connection, most=workers.count_alive(connection))
+    for job_id in adopted:
+        logs.note(_log, "Job to be planned again, since other code planned it", job_id=job_id)
     if wanted and (backlog := service.broker.backlog()) is not None:
         service.broker.wake(wanted - backlog)

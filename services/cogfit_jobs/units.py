@@ -60,15 +60,17 @@ def _attempt(service: Service, lease: queue.Lease) -> None:
 
 
 def _prepare(service: Service, lease: queue.Lease) -> None:
+    """Plans a job whose parents have ended, or one that other code had planned and begun."""
     with reading(service.engine) as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
     spec, step, _ = submit.prepare(service, Caller(job.project_id, job.key_id), submit.parse(lease.spec), {})
     assert step, "it was queued only once its parents had ended"
     with service.engine.begin() as connection:
-        if not (locked := queue.finish(connection, lease)):
+        if not queue.finish(connection, lease):
             return
-        connection.execute(tables.jobs.update().filter_by(id=job.id).values(submit.recorded(spec)))
-        wanted = results.store(connection, locked, step)
+        results.discard(connection, job.id)
+        recording = tables.jobs.update().filter_by(id=job.id).values(submit.recorded(spec))
+        wanted = results.store(connection, connection.execute(recording.returning(tables.jobs)).one(), step)
     service.broker.wake(wanted)
 
 

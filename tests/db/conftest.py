@@ -19,8 +19,9 @@ def engine(server):
 def new_job(engine):
     """Makes a job with the given units' inputs, and returns its id."""
 
-    def make(job_id, inputs, spec=None, project="lab", long=()):
-        fields = {"id": job_id, "task": "fit", "spec": spec or {}, "submitted_spec": {}, "versions": {}}
+    def make(job_id, inputs, spec=None, project="lab", long=(), versions=None):
+        fields = {"id": job_id, "task": "fit", "spec": spec or {}, "submitted_spec": {}}
+        fields["versions"] = versions or {}
         with engine.begin() as connection:
             keys.register(connection, project, project, "tests")
             caller = keys.identify(connection, project)

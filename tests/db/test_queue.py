@@ -2,14 +2,16 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
-from cogfit_db import leases, queue, tables
+from cogfit_db import leases, queue, tables, workers
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
 from cogfit_jobs.units import run_unit
 
 LONG, OVER = timedelta(minutes=5), timedelta(seconds=-1)
 LOST = {"detail": "lost"}
+OLD, NEW = {"code_sha256": "old"}, {"code_sha256": "new"}
 
 
 @pytest.fixture
@@ -156,12 +158,13 @@ def test_a_figure_that_cannot_be_drawn_spares_its_job_and_can_be_asked_for_again
     new_job("a", [])
     assert [do(queue.request_figure, "a", 0, b"x.svg") for _ in range(2)] == [True, False]
     do(queue.fail, do(leases.claim, "w", {}, LONG), LOST)
-    assert not do(queue.is_figure_pending, "a", 0)
+    assert do(queue.figure_units, "a") == {0: (0, "dropped", LOST)}
     assert do(queue.request_figure, "a", 0, b"x.svg")
     for _ in range(2):
         assert do(leases.claim, "w", {}, OVER).input == b"x.svg"
-        do(leases.sweep, 2, LOST)
-    assert (do(queue.is_figure_pending, "a", 0), job("a").state, job("a").error) == (False, "succeeded", None)
+        do(leases.sweep, 2, swept := {"detail": "swept"})
+    assert do(queue.figure_units, "a") == {0: (0, "dropped", swept)}
+    assert (job("a").state, job("a").error) == ("succeeded", None)
 
 
 def test_a_project_with_many_jobs_does_not_hold_up_another(do, new_job):
@@ -176,3 +179,39 @@ def test_beside_a_long_unit_a_worker_takes_only_other_jobs_brief_ones(do, new_jo
     new_job("mixed", [b"long", b"brief"], long={0})
     assert do(leases.claim, "w", {}, LONG, "own").input == b"brief"
     assert do(leases.claim, "w", {}, LONG, "own") is None
+
+
+def test_each_version_keeps_its_jobs_for_as_long_as_it_has_a_worker(do, new_job, job):
+    new_job("old", [b"0"], versions=OLD)
+    new_job("new", [b"0"], versions=NEW)
+    for code in ("old", "new"):
+        do(workers.beat, code, code, LONG)
+    assert do(leases.adopt_stranded, "new") == do(leases.adopt_stranded, "old") == []
+    for kind in ("run", "combine"):
+        for name, versions in (("new", NEW), ("old", OLD)):
+            lease = do(leases.claim, name, versions, LONG)
+            assert (lease.job_id, lease.kind) == (name, kind)
+            assert do(leases.claim, name, versions, LONG) is None
+            if kind == "run":
+                assert do(queue.finish_run, lease, b"")
+                assert do(leases.claim, "third", {"code_sha256": "third"}, LONG) is None
+
+
+@pytest.mark.parametrize("planner", [OLD, {}], ids=["other code", "unrecorded code"])
+def test_a_job_that_no_worker_can_read_is_planned_again_once(do, new_job, job, planner):
+    new_job("a", [b"0", b"1", b"2"], versions=planner)
+    do(workers.beat, "w", queue.code_of(planner), OVER)
+    do(queue.finish_run, do(leases.claim, "w", planner, LONG), b"")
+    stale = do(leases.claim, "w", planner, LONG)
+    assert do(leases.adopt_stranded, queue.code_of(planner)) == []  # A restart of the same code loses no work.
+    assert [do(leases.adopt_stranded, "new") for _ in range(2)] == [["a"], []]
+    assert do(leases.is_void, stale)
+    assert not do(queue.finish_run, stale, b"")
+    assert (job("a").state, job("a").units_done, job("a").units_total) == ("running", 0, 0)
+    assert [lease.kind for lease in iter(lambda: do(leases.claim, "n", NEW, LONG), None)] == ["prepare"]
+
+
+def test_the_database_refuses_a_claim_that_ignores_the_code(do, new_job):
+    new_job("a", [b"0"], versions=NEW)
+    with pytest.raises(sa.exc.IntegrityError, match="units_run_by_their_code"):
+        do(sa.Connection.execute, tables.units.update().values(state="running", versions=OLD))

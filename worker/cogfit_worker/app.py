@@ -17,6 +17,7 @@ from cogfit_db import leases, workers
 from cogfit_db.engine import UNAVAILABLE
 from cogfit_jobs import logs, webhooks
 from cogfit_jobs.broker import WAKE, celery_app
+from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
 from cogfit_jobs.sweeper import sweep
@@ -30,6 +31,7 @@ _LONGEST_STOP = 8
 service = Service(Settings())
 app = celery_app(service.settings.broker_url)
 app.set_current()
+versions()  # The forks inherit this, so all agree on the code's hash even if its files are replaced.
 _prefix = f"{host()}-{secrets.token_hex(4)}/"
 
 

@@ -37,7 +37,7 @@ class Runner:
 
     def beat(self) -> None:
         with self.service.engine.begin() as connection:
-            workers.beat(connection, self.name, self.settings.lease)
+            workers.beat(connection, self.name, queue.code_of(self.versions), self.settings.lease)
             for lease in filter(None, [lane.lease for lane in self._busy]):
                 leases.renew(connection, lease, self.settings.lease)
 

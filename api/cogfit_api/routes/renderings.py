@@ -1,7 +1,9 @@
 """A job's figures and its report."""
 
+import time
 from functools import partial
 from operator import not_
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -12,6 +14,7 @@ from cogfit_api.problems import problem
 from cogfit_db import tables
 from cogfit_jobs import renderings
 from cogfit_science.reporting.drawing import Format
+from cogfit_science.specs.errors import quoted
 from cogfit_science.specs.fields import Spec
 
 router = APIRouter(prefix="/v1/jobs", tags=["results"])
@@ -46,12 +49,21 @@ async def get_report(context: Context, job_id: str) -> Response:
 
 
 async def _rendered(context: Context, job_id: str, file: str, media_type: str) -> Response:
-    service, job = context.service, await run_in_threadpool(context.get, tables.jobs, job_id)
-    stored, pending = (partial(look, service.engine, job, file) for look in (renderings.stored, renderings.is_pending))
-    if (content := await run_in_threadpool(stored)) is None:
-        await run_in_threadpool(renderings.request, service, job, file)
-        if await context.endings.wait(job_id, _LONGEST_WAIT, pending, not_):
+    engine, job = context.service.engine, await run_in_threadpool(context.get, tables.jobs, job_id)
+    if (content := await run_in_threadpool(renderings.stored, engine, job, file)) is not None:
+        return Response(content, headers=_INERT, media_type=media_type)
+    deadline, is_report = time.monotonic() + _LONGEST_WAIT, file == renderings.REPORT
+    figures = await run_in_threadpool(renderings.awaited_by_report, engine, job) if is_report else []
+    for files in filter(None, [figures, [file]]):
+        await run_in_threadpool(renderings.request, context.service, job, files)
+        is_pending = partial(renderings.is_pending, engine, job, files)
+        if await context.endings.wait(job_id, deadline - time.monotonic(), is_pending, not_):
             return problem(503, "No worker has rendered this yet. Try again shortly.", {"Retry-After": "5"})
-        if (content := await run_in_threadpool(stored)) is None:
-            return problem(500, "This could not be rendered. The worker's log has the details.")
-    return Response(content, headers=_INERT, media_type=media_type)
+    if rendering := await run_in_threadpool(renderings.latest, engine, job, file):
+        headers = _INERT if rendering.is_final else _INERT | {"Cache-Control": "no-store"}
+        return Response(rendering.content, headers=headers, media_type=media_type)
+    what = (
+        "The report could not be written" if is_report else f"The figure {quoted(Path(file).stem)} could not be drawn"
+    )
+    cause = await run_in_threadpool(renderings.failure, engine, job, file) or "The worker's log has the details."
+    return problem(500, f"{what}, which does not affect the job's other results. {cause}")

@@ -3,15 +3,16 @@
 import io
 import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from cogfit_science.brain import scan_paths
 from cogfit_science.brain.scan_text import Scan, read_text
-from cogfit_science.files import cells, scans
+from cogfit_science.files import cells
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.delimited import decode
 from cogfit_science.files.table import ReadOptions
@@ -21,7 +22,7 @@ LARGEST_SCAN = 128 << 20
 
 
 def read_scan(archive: Archive, path: str, options: ReadOptions) -> Scan:
-    content, ending = archive.read(path, LARGEST_SCAN), scans.suffix(path) or ""
+    content, ending = archive.read(path, LARGEST_SCAN), scan_paths.suffix(path) or ""
     try:
         if ending.endswith(".nii"):
             scan = _guarded(_cifti, content)
@@ -41,7 +42,7 @@ def read_ids(archive: Archive, path: str) -> list[str]:
 
 
 def read_flattened(archive: Archive, path: str, first: int, end: int | None) -> Iterator[Scan]:
-    """The matrices on some of a file's lines. It is read a line at a time, since it holds everyone's."""
+    """Yield the matrices on some of a file's lines. It is read a line at a time, since it holds everyone's."""
     with archive.open(path) as file:
         lines = filter(bytes.strip, iter(lambda: file.readline(LARGEST_SCAN), b""))
         for row, line in enumerate(islice(lines, first, end), start=first + 1):
@@ -52,17 +53,16 @@ def read_flattened(archive: Archive, path: str, first: int, end: int | None) -> 
             yield Scan(values.reshape(side, side))
 
 
-def _guarded(reader: Any, content: bytes) -> Scan:
+def _guarded(reader: Callable[[bytes], Scan], content: bytes) -> Scan:
     try:
-        scan: Scan = reader(content)
+        return reader(content)
     except InputError:
         raise
-    except Exception as error:  # these libraries raise all kinds of error for a damaged file
+    except Exception as error:  # These libraries raise all kinds of error for a damaged file.
         raise InputError(f"It cannot be read ({str(error)[:200] or type(error).__name__}).") from None
-    return scan
 
 
-def _only_table(arrays: dict[str, Any]) -> Scan:
+def _only_table(arrays: Mapping[str, object]) -> Scan:
     tables = {
         name: np.squeeze(array)
         for name, array in arrays.items()

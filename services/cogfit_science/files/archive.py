@@ -15,13 +15,15 @@ from cogfit_science.specs.errors import InputError
 
 MOST_MEMBERS = 100_000
 MOST_UNPACKED = 64 << 30
-MOST_GROWTH, _SMALL = 200, 256 << 20  # beyond a small size, how many times its own size an archive may unpack to
+MOST_GROWTH = 200
+"""An archive may unpack to this many times its size, or to `_SMALL` bytes if that is more."""
 
+_SMALL = 256 << 20
 _MOST_PADDING = 16 << 20
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _COMPRESSED = (b"\x1f\x8b", b"BZh91AY&SY", b"\xfd7zXZ\0")
 _DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
-_UNSUPPORTED = (RuntimeError, NotImplementedError)  # a password, or an unknown compression
+_UNSUPPORTED = (RuntimeError, NotImplementedError)  # These mean a password, or an unknown compression.
 
 
 def is_archive(start: bytes) -> bool:
@@ -66,11 +68,11 @@ class Archive:
         with self.open(path) as file:
             if (size := self._members[path].file_size) > largest:
                 raise InputError(f"It is over the limit of {largest >> 20} MiB.")
-            return file.read(size + 1)  # no further than it claims, whatever it holds
+            return file.read(size + 1)  # It is read no further than it claims, whatever it holds.
 
 
 def open_upload(file: IO[bytes]) -> Archive:
-    """Checks an archive against the limits, and for damage to its index."""
+    """Open an archive, having checked it against the limits and for damage to its index."""
     allowance = min(max(MOST_GROWTH * file.seek(0, io.SEEK_END), _SMALL), MOST_UNPACKED)
     file.seek(0)
     try:
@@ -91,7 +93,7 @@ def open_upload(file: IO[bytes]) -> Archive:
 
 def _repacked(file: IO[bytes], allowance: int) -> IO[bytes]:
     file.seek(0)
-    sink, unpacked = tempfile.TemporaryFile(), 0  # noqa: SIM115  # it lives as long as the archive
+    sink, unpacked = tempfile.TemporaryFile(), 0  # noqa: SIM115  # It lives as long as the archive.
     with tarfile.open(fileobj=file) as tar, zipfile.ZipFile(sink, "w") as archive:
         for count, entry in enumerate(tar, start=1):
             _check_limits(count, unpacked := unpacked + entry.size, allowance)

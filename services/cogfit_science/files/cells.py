@@ -24,14 +24,14 @@ _WHOLE = re.compile(r"\+?(-?\d+)[.,]0{1,2}|\+(\d+)|(-?[01])[.,]0+")
 
 
 def folded(text: str) -> str:
-    """The form in which cells are compared: in any letter case, and with 1.0 the same as 1."""
+    """Return the form in which cells are compared: in any letter case, and with 1.0 the same as 1."""
     text = unicodedata.normalize("NFKC", text.strip()).casefold().replace("\u2212", "-")
     whole = _WHOLE.fullmatch(text)
     return whole[whole.lastindex or 0] if whole else text
 
 
 def looks_numeric(text: str) -> bool:
-    """With either decimal mark, and any grouping of the digits."""
+    """Say whether a text is a number, with either decimal mark and any grouping of its digits."""
     return bool(_NUMERIC.fullmatch(text))
 
 
@@ -49,22 +49,22 @@ def _grouped(mark: str) -> str:
 
 
 def decimal_marks(cells: pa.Array) -> set[Decimal]:
-    """The marks that some cell can only be using as a decimal: 0,5 shows one, and 1,234 does not."""
-    found = set()
+    """Return the marks that some cell can only be using as a decimal: 0,5 shows one, and 1,234 does not."""
+    marks = set()
     for mark, other in (_MARKS, _MARKS[::-1]):
         decimal = _matches(cells, rf"[-+]?(?:\d*|{_grouped(other)})[{mark}]\d+(?:[eE][-+]?\d+)?")
         if (decimal & ~_matches(cells, f"[-+]?{_grouped(mark)}")).any():
-            found.add(mark)
-    return found
+            marks.add(mark)
+    return marks
 
 
 def thousands(cells: pa.Array, mark: Decimal) -> Flags:
-    """The cells, such as 1,234, in which `mark` may be grouping digits."""
+    """Return the cells, such as 1,234, in which `mark` may be grouping digits."""
     return _matches(cells, f"[-+]?{_grouped(mark)}")
 
 
 def parse_numbers(cells: pa.Array, decimal: Decimal) -> Floats:
-    """NaN for whatever is not a number."""
+    """Return each cell's number, or NaN for whatever is not one."""
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
     grouping = f"{',' if decimal == '.' else '.'} '\u2019"
     digits = rf"(?:\d+|{_grouped(grouping)})"
@@ -76,7 +76,7 @@ def parse_numbers(cells: pa.Array, decimal: Decimal) -> Floats:
 
 
 def parse_many(cells: pa.Array, decimal: Decimal) -> tuple[Floats, Flags]:
-    """The numbers, with NaN for a missing or infinite one, and the cells that are neither.
+    """Return the numbers, with NaN for a missing or infinite one, and the cells that are neither.
 
     Arrow's own conversion is thirty times as fast, where it takes every cell.
     """

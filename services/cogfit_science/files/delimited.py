@@ -52,11 +52,12 @@ def read_text(text: str, options: ReadOptions, only: Collection[str] | None = No
         marks = decimal_marks(pa.array([cell for row in dialect.rows for cell in row], pa.string()))
         marks |= {"."} if dialect.delimiter == "," and not marks else set()
         decimal = marks.pop() if len(marks) == 1 else None
-    found = {"delimiter": dialect.delimiter, "decimal": decimal, "header_row": dialect.header_row}
-    return Dataset(cells, options.model_copy(update=found))
+    detected = {"delimiter": dialect.delimiter, "decimal": decimal, "header_row": dialect.header_row}
+    return Dataset(cells, options.model_copy(update=detected))
 
 
 def decode(content: bytes, given: str | None) -> tuple[str, str]:
+    """Return the encoding and the text."""
     encoding = given or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)["encoding"]
     if encoding is None:
         raise InputError(_NOT_A_TABLE, at=_FILE)
@@ -73,7 +74,7 @@ def decode(content: bytes, given: str | None) -> tuple[str, str]:
 
 
 def _parse(body: str, dialect: Dialect, width: int) -> tuple[pa.Array, list[pa.ChunkedArray]]:
-    """Each record's row number, and the columns. Rows count as in a spreadsheet."""
+    """Return each record's row number, and the columns. Rows count as in a spreadsheet."""
     ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -106,7 +107,7 @@ def _parse(body: str, dialect: Dialect, width: int) -> tuple[pa.Array, list[pa.C
 
 
 def _check_quotes(body: str, dialect: Dialect) -> None:
-    """A cell spans lines. Make sure that it is not a stray quote, swallowing the rows after it."""
+    """A cell spans lines. Make sure that it is not an unclosed quote, swallowing the rows after it."""
     row = dialect.header_row + 1
     try:
         for _ in csv.reader(io.StringIO(body), delimiter=dialect.delimiter, strict=True):
@@ -125,16 +126,16 @@ def _mend(text: str, row: int, dialect: Dialect, width: int) -> list[str]:
     return (cells + [""] * width)[:width]
 
 
-def _wrong_width(row: int, found: int, expected: int, dialect: Dialect) -> InputError:
+def _wrong_width(row: int, count: int, expected: int, dialect: Dialect) -> InputError:
     return InputError(
-        f"it has {found} cells, but the table has {expected} columns. Quote any cell that holds the "
+        f"it has {count} cells, but the table has {expected} columns. Quote any cell that holds the "
         f"delimiter {dialect.delimiter!r}, and write NA for a missing value.",
         row=row,
     )
 
 
 def _names(dialect: Dialect, columns: list[pa.ChunkedArray], rows: pa.Array, filled: list[Flags]) -> list[str]:
-    """A distinct name for each column, or "" for one with neither a name nor a value."""
+    """Return a distinct name for each column, or "" for one with neither a name nor a value."""
     header = list(dialect.header)
     if any(cells.any() for cells in filled[len(header) :]):
         first = columns[0].filter(filled[0])

@@ -1,19 +1,28 @@
-"""Finds a text table's delimiter and header from its first rows."""
+"""Finds the delimiter and the header of a table that is text.
+
+There are two ways in, because the two kinds of table offer different evidence. `sniff` is for any table: it has a
+header, but its cells may hold delimiters, so each delimiter is tried on the first rows. `sniff_numbers` is for a table
+of numbers, such as a scan: it may have no header, but its last line shows the delimiter, so only a few lines are split.
+"""
 
 import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple, get_args
 
 from cogfit_science.files.cells import MISSING, looks_numeric
 from cogfit_science.files.table import Delimiter, ReadOptions
 from cogfit_science.specs.errors import InputError
 
+_DELIMITERS: tuple[Delimiter, ...] = get_args(Delimiter)
+"""The rarer come first, since commas and spaces also turn up inside cells."""
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 8_000_000
-_GAPS = MISSING - {"missing"}  # which is also a column's name
+_COMMENT = re.compile(r"\s*(sep=|#(?!N/A|[A-Z/0]+[!?]))")
+"""A line that starts with a spreadsheet's error, such as #DIV/0!, is no comment."""
+_INDEX_NAMES = ("", "node", "index", "unnamed: 0", "time", "tr", "volume", "frame")
 
 csv.field_size_limit(2**31 - 1)
 
@@ -23,13 +32,13 @@ class Dialect(NamedTuple):
     header_row: int
     header: list[str]
     header_lines: int
-    """How many lines end with the header's; a quoted cell can span several."""
+    """The header ends on this line, which is past `header_row` if a quoted cell spans several."""
     rows: list[list[str]]
-    """The first rows under the header."""
+    """These are the first rows under the header."""
 
     @property
     def agreement(self) -> float:
-        """The share of those rows that are as wide as the header, or have a row name besides."""
+        """Return the share of the first rows that are as wide as the header, or have a row name besides."""
         width = len(_trimmed(self.header))
         fitting = sum(len(_trimmed(row)) <= width + 1 and len(row) >= width for row in self.rows)
         return fitting / len(self.rows) if self.rows and width > 1 else 0.0
@@ -37,6 +46,32 @@ class Dialect(NamedTuple):
     @property
     def usual_width(self) -> int:
         return Counter(len(row) for row in self.rows or [self.header]).most_common(1)[0][0]
+
+
+class Line(NamedTuple):
+    row: int
+    text: str
+
+
+class NumberDialect(NamedTuple):
+    delimiter: Delimiter
+    header: list[str]
+    """This is empty if the columns have no names."""
+    lines: list[Line]
+    """These are all the lines under the header."""
+    width: int
+    label_columns: int
+    """Each line has `width` cells, of which this many name the row and come before its numbers."""
+
+
+class _Merit(NamedTuple):
+    """The evidence for a delimiter, with the weightiest first."""
+
+    is_convincing: bool
+    marks_off_words: bool
+    rows_agree: bool
+    is_fully_split: bool
+    names: int
 
 
 def tidy(text: str, delimiter: Delimiter) -> str:
@@ -52,22 +87,63 @@ def sniff(text: str, options: ReadOptions) -> Dialect:
     wanted = (options.header_row or 0) + _SAMPLE_ROWS
     sample = "".join(islice(io.StringIO(text[:_SAMPLE_CHARACTERS]), 5 * wanted))
     excel_hint = re.match(r'"?sep=(.)"?\n', sample)
-    hinted = [d for d in get_args(Delimiter) if d == (options.delimiter or (excel_hint and excel_hint[1]))]
-    # A tie goes to the rarer delimiter, since commas and spaces also turn up inside cells.
-    tried = (_dialect(tidy(sample, d), d, options.header_row, wanted) for d in hinted or get_args(Delimiter))
+    given = options.delimiter or (excel_hint and excel_hint[1])
+    candidates = [delimiter for delimiter in _DELIMITERS if delimiter == given] or _DELIMITERS
+    tried = (_dialect(tidy(sample, delimiter), delimiter, options.header_row, wanted) for delimiter in candidates)
     return max(tried, key=_merit)
 
 
-def _merit(dialect: Dialect) -> tuple[bool | int, ...]:
-    names, agrees = [name for name in dialect.header if name], dialect.agreement >= 0.6
-    words = len(names) > 1 and not any(map(_is_value, names))
-    fully_split = len(names) > 1 and not any(re.search(r"[\t;,|]", name) for name in names)
-    marked = dialect.delimiter != " " and words
-    return agrees and words and fully_split, marked, agrees, fully_split, len(names)
+def sniff_numbers(text: str, options: ReadOptions) -> NumberDialect | None:
+    """Return None if the text has under two rows."""
+    lines = [Line(row, line) for row, line in enumerate(text.split("\n"), start=1) if line.strip(' \t,;"\x1a')]
+    comments = list(takewhile(lambda line: _COMMENT.match(line.text), lines))
+    if len(lines := lines[len(comments) :]) < 2:
+        return None
+    delimiter = options.delimiter or _delimiter_in(lines[-1].text)
+    if all(line.text.rstrip(" ").endswith(delimiter) for line in lines):
+        lines = [Line(row, line.rstrip(" ")[:-1]) for row, line in lines]
+    last = split(lines[-1].text, delimiter)
+    header, lines = _header_over_numbers(lines, comments, delimiter, len(last))
+
+    first_and_last = zip(split(lines[0].text, delimiter)[:-1], last, strict=False)
+    labels = len(list(takewhile(lambda cells: not any(map(_is_number, cells)), first_and_last)))
+    if header and not labels and (len(header) == len(last) - 1 or header[0].casefold() in _INDEX_NAMES):
+        labels = 1
+    return NumberDialect(delimiter, header, lines, len(last), labels)
+
+
+def split(line: str, delimiter: Delimiter) -> list[str]:
+    """Return the cells of one line, without their padding and their quotes."""
+    line = line.replace("\t", " ").strip() if delimiter == " " else line
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def _delimiter_in(text: str) -> Delimiter:
+    """Return the rarest delimiter that the text has, or else a space."""
+    return next((delimiter for delimiter in _DELIMITERS if delimiter in text), " ")
 
 
 def _is_value(cell: str) -> bool:
-    return looks_numeric(cell) or cell.casefold() in _GAPS
+    """Say whether a cell is a number or the mark of a missing one, and could not well be a column's name."""
+    return looks_numeric(cell) or (cell.casefold() in MISSING and cell.casefold() != "missing")
+
+
+def _is_number(cell: str) -> bool:
+    """Among numbers, the words "missing" and "inf" are values too."""
+    return _is_value(cell) or cell.casefold() == "missing" or cell.casefold().lstrip("-+\u2212") == "inf"
+
+
+def _merit(dialect: Dialect) -> _Merit:
+    names, rows_agree = [name for name in dialect.header if name], dialect.agreement >= 0.6
+    are_words = len(names) > 1 and not any(map(_is_value, names))
+    is_fully_split = len(names) > 1 and _delimiter_in("".join(names)) == " "
+    return _Merit(
+        is_convincing=rows_agree and are_words and is_fully_split,
+        marks_off_words=dialect.delimiter != " " and are_words,
+        rows_agree=rows_agree,
+        is_fully_split=is_fully_split,
+        names=len(names),
+    )
 
 
 def _trimmed(row: list[str]) -> list[str]:
@@ -91,7 +167,7 @@ def _dialect(sample: str, delimiter: Delimiter, header_row: int | None, wanted: 
 
 
 def _find_header(records: list[list[str]]) -> int:
-    """The fullest row of words that spans the table. Titles, notes and settings above it are shorter."""
+    """Find the fullest row of words that spans the table. Titles, notes and settings above it are shorter."""
     widths = [len(_trimmed(record)) for record in records]
     usual = Counter(width for width in widths if width).most_common(1)[0][0] if any(widths) else 0
     best, most = None, 0
@@ -105,3 +181,32 @@ def _find_header(records: list[list[str]]) -> int:
         elif (fullness := min(len(cells), max(widths[index + 1 :], default=usual))) > most:
             best, most = index, fullness
     return best if best is not None else next(i for i, width in enumerate(widths) if width >= usual)
+
+
+def _header_over_numbers(
+    lines: list[Line], comments: list[Line], delimiter: Delimiter, width: int
+) -> tuple[list[str], list[Line]]:
+    """Return the columns' names, if there are any, and the lines under them."""
+    while len(lines) > 2 and _is_title(split(lines[0].text, delimiter), width):
+        lines = lines[1:]
+    first, second = (split(line.text, delimiter) for line in lines[:2])
+    if _names_numbers(first, second):
+        if len(first) not in (width, width - 1) and len(second) == width:
+            raise InputError(f"the header has {len(first)} names, but the rows have {width} cells.", row=lines[0].row)
+        return first, lines[1:]
+    # AFNI's header is its last comment.
+    header = [name.lstrip("#") for name in split(comments[-1].text.lstrip("# "), delimiter)] if comments else []
+    return header if len(header) == width else [], lines
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    filled = [cell for cell in cells if cell]
+    return len(filled) == 1 and width > 2 and not _is_number(filled[0])
+
+
+def _names_numbers(first: list[str], second: list[str]) -> bool:
+    """Say whether the first row is a header. Names are words, or whole numbers in order over rows that are not."""
+    if len(first) == len(second) - 1 or not all(map(_is_number, first[1:])):
+        return True
+    counts_up = all(map(str.isdecimal, first[1:])) and all(int(a) < int(b) for a, b in pairwise(first[1:]))
+    return counts_up and len(first) > 2 and not all(map(str.isdecimal, second[1:]))

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cogfit_science.files import cells, scans
+from cogfit_science.files import cells
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.table import FILE, ROW, SOURCE_FILE, Dataset, ReadOptions
 from cogfit_science.files.table_files import LARGEST_TABLE, read_table
@@ -26,7 +26,7 @@ _WITH_COMMA = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$"
 
 
 def find_tables(archive: Archive, options: ReadOptions) -> list[str]:
-    """Empty if the archive is not one of trials, as when it holds scans."""
+    """Return the files that the option `files` picks, or else those whose names could be a table's."""
     if options.files:
         pattern = options.files.lower()
         if paths := [path for path in archive.sizes if any(fnmatchcase(path.lower(), x + pattern) for x in ("", "*/"))]:
@@ -37,16 +37,11 @@ def find_tables(archive: Archive, options: ReadOptions) -> list[str]:
         for path in archive.sizes:
             if path.lower().endswith(suffix) and not _NOT_TRIALS.search(path):
                 by_stem.setdefault(path[: -len(suffix)], path)
-    paths, sizes = sorted(by_stem.values()), archive.sizes
-    if not any(map(scans.suffix, sizes)):
-        return paths
-    likely = sorted(scans.likely(sizes, matrices=False), key=sizes.__getitem__)
-    sample = likely[len(likely) * 3 // 4] if likely else None
-    return paths if not sample or (sample in paths and _holds_trials(archive, sample, options)) else []
+    return sorted(by_stem.values())
 
 
-def _holds_trials(archive: Archive, path: str, options: ReadOptions) -> bool:
-    """A scan's columns are all measurements. Many of a trial's are labels or codes."""
+def holds_trials(archive: Archive, path: str, options: ReadOptions) -> bool:
+    """Tell a table of trials, many of whose columns are labels or codes, from one that has only measurements."""
     try:
         table = read_table(archive.read(path, _LARGEST_SAMPLE), options)
     except InputError:
@@ -56,9 +51,9 @@ def _holds_trials(archive: Archive, path: str, options: ReadOptions) -> bool:
     names, rows = table.columns[:400], len(table.cells)
     if table.read.format != "text" or (len(names) < 40 and any(map(_RT.search, names))):
         return True
-    columns = (pc.unique(table.cells[name]) for name in names)
+    distinct = (pc.unique(table.cells[name]) for name in names)
     labels = sum(
-        1 < len(own) <= rows // 4 or cells.parse_many(own, table.read.decimal or ".")[1].all() for own in columns
+        1 < len(texts) <= rows // 4 or cells.parse_many(texts, table.read.decimal or ".")[1].all() for texts in distinct
     )
     return bool(labels > (1 if any(map(_RT.search, names)) else max(len(names) // 4, 1)))
 
@@ -67,16 +62,16 @@ def read_tables(archive: Archive, paths: list[str], options: ReadOptions) -> Dat
     """Columns are joined by name. A file without rows, as an aborted run leaves, gets one numbered 0 to be excluded."""
     if sum(map(archive.sizes.__getitem__, paths)) > LARGEST_TABLE:
         raise InputError(f"An archive's tables may have {LARGEST_TABLE >> 30} GiB together.", at=("file",))
-    found: dict[str, Dataset | None] = {}
+    by_path: dict[str, Dataset | None] = {}
     for path in paths:
         content = archive.read(path, LARGEST_TABLE)
         try:
-            found[path] = read_table(content, options)
+            by_path[path] = read_table(content, options)
         except NoRowsError:
-            found[path] = None
+            by_path[path] = None
         except InputError as error:
             raise error.within(path) from None
-    if not (tables := list(filter(None, found.values()))):
+    if not (tables := list(filter(None, by_path.values()))):
         raise NoRowsError("None of the archive's tables has rows.")
     reads = [dict(table.read) for table in tables]
     agreed = {name: value for name, value in reads[0].items() if all(read[name] == value for read in reads)}
@@ -84,7 +79,7 @@ def read_tables(archive: Archive, paths: list[str], options: ReadOptions) -> Dat
     check_size(sum(len(table.cells) for table in tables), len(spelled))
 
     parts = []
-    for (path, table), label in zip(found.items(), _labels(paths), strict=True):
+    for (path, table), label in zip(by_path.items(), _labels(paths), strict=True):
         part = {ROW: pa.array([0])}
         if table:
             part = {ROW: table.cells[ROW]}
@@ -106,10 +101,14 @@ def _with_points(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _labels(paths: list[str]) -> list[str]:
-    """Each path without its extension, and without the folders and the name that all share."""
-    parts = [PurePosixPath(path).with_suffix("").parts for path in paths]
+    """Return each path without its extension, and without the folders and the name that all share."""
+    splits = [PurePosixPath(path).with_suffix("").parts for path in paths]
     if len(paths) == 1:
-        return [parts[0][-1]]
-    columns = (zip(*(own[::step] for own in parts), strict=False) for step in (1, -1))
-    first, last = (len(list(takewhile(lambda names: len(set(names)) == 1, own))) for own in columns)
-    return ["/".join(own[first : len(own) - last] or own)[-200:] for own in parts]
+        return [splits[0][-1]]
+    first, last = shared_start(splits), shared_start([parts[::-1] for parts in splits])
+    return ["/".join(parts[first : len(parts) - last] or parts)[-200:] for parts in splits]
+
+
+def shared_start(splits: list[tuple[str, ...]]) -> int:
+    """Count the parts with which all these split paths begin."""
+    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*splits, strict=False))))

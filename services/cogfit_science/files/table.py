@@ -15,11 +15,11 @@ from cogfit_science.specs.errors import quoted
 from cogfit_science.specs.fields import Count, Spec, Text, omitted
 
 ROW = ""
-"""The name of the column of row numbers. No column of a user's is left without a name."""
+"""The column of row numbers has this name. No column of a user's is left without a name."""
 FILE = " "
-"""The name of the column that says which of an archive's files a row is from."""
+"""The column that says which of an archive's files a row is from has this name."""
 SOURCE_FILE = "source_file"
-"""A short name for that file, in a column that a spec can use."""
+"""This column, which a spec can use, has a short name for the file that a row is from."""
 
 Delimiter = Literal["\t", ";", ",", "|", " "]
 Decimal = Literal[".", ","]
@@ -33,13 +33,13 @@ class ReadOptions(Spec):
     encoding: Text | None = None
     delimiter: Delimiter | None = None
     decimal: Decimal | None = None
-    """Null on a dataset whose cells did not agree on one; each column then decides for itself."""
+    """This is null on a dataset whose cells did not agree on one; each column then decides for itself."""
     header_row: Annotated[Count, Field(ge=1, le=10_000)] | None = None
-    """The row that names the columns, counting from 1."""
+    """This row names the columns, counting from 1."""
     sheet: Text | None = omitted()
-    """Of a workbook."""
+    """This sheet of a workbook holds the table."""
     files: Text | None = omitted()
-    """Which of an archive's files are its tables, such as `*_test.csv`."""
+    """An archive's tables are the files that match this pattern, such as `*_test.csv`."""
 
     @field_validator("encoding")
     @classmethod
@@ -56,11 +56,11 @@ class Dataset:
     cells: pa.Table
     read: ReadOptions
     files: Callable[[], Archive] | None = None
-    """What was uploaded, as files."""
+    """Opens what was uploaded, as an archive of files."""
     is_archive: bool = False
-    """Whether `cells` only lists those files."""
+    """If true, `cells` only lists the archive's files."""
     packed: pa.Table | None = None
-    """The job's table that it is, if that has lists, which `cells` leaves out."""
+    """If the dataset is a job's table with columns of lists, which `cells` leaves out, this is the whole table."""
 
     @cached_property
     def columns(self) -> list[str]:
@@ -68,7 +68,7 @@ class Dataset:
 
     @classmethod
     def of(cls, table: pa.Table) -> "Dataset":
-        """A job's table, as it would be read from its CSV."""
+        """Return a job's table as it would be read from its CSV."""
         plain = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
         cells = {ROW: np.arange(len(table)) + 2} | {name: table[name].cast(pa.string()).fill_null("") for name in plain}
         packed = table if len(plain) < table.num_columns else None

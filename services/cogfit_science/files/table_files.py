@@ -1,8 +1,6 @@
 """Reads one file of any format into a table of text. The content decides the format, since names mislead."""
 
-import re
-
-from cogfit_science.files import records, typed, workbook
+from cogfit_science.files import eprime, json_text, typed, workbook
 from cogfit_science.files.delimited import decode, read_text
 from cogfit_science.files.table import Dataset, Format, ReadOptions
 from cogfit_science.specs.errors import InputError
@@ -17,7 +15,7 @@ _MARKS: dict[bytes, Format] = {
     b"$FL3": "spss",
 }
 _BINARY = {"excel": workbook.read_workbook, "parquet": typed.read_parquet, "spss": typed.read_spss}
-_TEXT = {"text": read_text, "json": records.read_json, "eprime": records.read_eprime}
+_TEXT = {"text": read_text, "json": json_text.read_json, "eprime": eprime.read_eprime}
 
 
 def read_table(content: bytes, options: ReadOptions) -> Dataset:
@@ -32,6 +30,6 @@ def read_table(content: bytes, options: ReadOptions) -> Dataset:
 
 
 def _text_format(text: str) -> Format:
-    if records.is_json(text):
+    if json_text.is_json(text):
         return "json"
-    return "eprime" if re.match(r"\s*\*\*\* Header Start", text) else "text"
+    return "eprime" if eprime.is_eprime(text) else "text"

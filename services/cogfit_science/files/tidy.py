@@ -13,7 +13,7 @@ from cogfit_science.specs.fields import LONGEST_TEXT
 
 MOST_COLUMNS = 100_000
 MOST_CELLS = 500_000_000
-PADDING = " \t\n\xa0\ufeff\u200b\x1a"  # the last is DOS's end of file
+PADDING = " \t\n\xa0\ufeff\u200b\x1a"  # The last is DOS's end of file.
 
 
 class NoRowsError(InputError):
@@ -27,7 +27,7 @@ def check_size(rows: int, columns: int, most: int = MOST_CELLS) -> None:
 
 
 def distinct(header: Sequence[str], used: Sequence[bool]) -> list[str]:
-    """A distinct name for each column, or "" for one with neither a name nor a value."""
+    """Return a distinct name for each column, or "" for one with neither a name nor a value."""
     names, seen = [], Counter[str]()
     for position, (given, has_values) in enumerate(zip(header, used, strict=True), start=1):
         given = " ".join(given.replace("\0", "").strip(PADDING).split())
@@ -41,7 +41,7 @@ def distinct(header: Sequence[str], used: Sequence[bool]) -> list[str]:
 
 
 def named_columns(columns: Sequence[tuple[str, pa.Array]], read: ReadOptions) -> Dataset:
-    """For a format that has no header among its rows, which so count from 1."""
+    """Build the dataset of a format that has no header among its rows, so that they count from 1."""
     if not columns or not len(columns[0][1]):
         raise NoRowsError
     cells = {ROW: np.arange(len(columns[0][1])) + 1}

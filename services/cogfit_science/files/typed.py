@@ -1,7 +1,7 @@
 """Parquet and SPSS files, whose cells have types. They become text like any other's."""
 
 import io
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -50,12 +50,12 @@ def read_spss(content: bytes, options: ReadOptions) -> Dataset:
         )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
         raise _damaged("SPSS", error) from None
-    texts = [(name, _labelled(own, about.variable_value_labels.get(name, {}))) for name, own in values.items()]
+    texts = [(name, _labelled(column, about.variable_value_labels.get(name, {}))) for name, column in values.items()]
     return named_columns(texts, options.model_copy(update={"decimal": options.decimal or "."}))
 
 
-def _labelled(values: Any, labels: dict[Any, str]) -> pa.Array:
-    """Labels stand in for codes only if every code has one, which the 999 of a column of RTs does not suffice for."""
+def _labelled(values: Iterable[object], labels: Mapping[float, str]) -> pa.Array:
+    """Labels stand in for codes only if every code has one, so a label on 999 leaves a column of RTs as it is."""
     column = pa.array(values, from_pandas=True)
     codes = column.drop_null().unique()
     names = [labels.get(code) for code in codes.to_pylist()]

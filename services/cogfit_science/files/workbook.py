@@ -27,7 +27,7 @@ def is_workbook(file: IO[bytes]) -> bool:
     try:
         with zipfile.ZipFile(file) as archive:
             return "xl/workbook.xml" in archive.namelist()
-    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):  # opening it as an archive gives the cause
+    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):  # Opening it as an archive says why.
         return False
 
 
@@ -42,19 +42,19 @@ def read_workbook(content: bytes, options: ReadOptions) -> Dataset:
             names = [sheet.name for sheet in sheets if options.sheet or sheet.visible == SheetVisibleEnum.Visible]
             if options.sheet and options.sheet not in names:
                 raise InputError(f"There is no sheet {quoted(options.sheet)}. {choices(options.sheet, names)}", at=_AT)
-            found = {
+            loaded = {
                 name: book.get_sheet_by_name(name, load_merged_cells=True)
                 for name in [options.sheet] * bool(options.sheet) or names
                 if name
             }
-            name = next(iter(found)) if len(found) == 1 else _main(found)
-            rows = _rows(found[name])
+            name = next(iter(loaded)) if len(loaded) == 1 else _main_sheet(loaded)
+            rows = _rows(loaded[name])
     except CalamineError as error:
         message = f"This workbook cannot be read ({str(error)[:200]}). Save it again, as xlsx or CSV."
         raise InputError(message, at=("file",)) from None
     if not rows:
         raise NoRowsError
-    if len(rows[0]) == 1:  # a text file that was opened with the wrong delimiter
+    if len(rows[0]) == 1:  # This was a text file, opened with the wrong delimiter.
         text, delimiter = "\n".join(str(row[0]) for row in rows), options.delimiter
     else:
         csv.writer(sink := io.StringIO(), lineterminator="\n").writerows(map(_cell, row) for row in rows)
@@ -64,7 +64,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Dataset:
 
 
 def _check_extent(content: bytes) -> None:
-    """A sheet is held as a full rectangle, so one stray cell far away would take all the memory."""
+    """A sheet is held as a full rectangle, so a single cell far away would take all the memory."""
     archive = open_upload(io.BytesIO(content))
     for path in filter(lambda path: path.endswith(".xml"), archive.sizes):
         sheet = archive.read(path, _LARGEST_SHEET)
@@ -77,7 +77,7 @@ def _check_extent(content: bytes) -> None:
             check_size(height, width, MOST_CELLS)
 
 
-def _main(sheets: dict[str, "CalamineSheet"]) -> str:
+def _main_sheet(sheets: dict[str, "CalamineSheet"]) -> str:
     """Notes and summaries beside the data are much shorter, and start differently."""
     if not (filled := {name: sheet for name, sheet in sheets.items() if sheet.height > 1}):
         raise NoRowsError

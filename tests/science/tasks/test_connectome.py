@@ -13,7 +13,7 @@ from sklearn.covariance import ledoit_wolf
 
 from cogfit_jobs.in_process import run_job
 from cogfit_science.brain import atlas, edges
-from cogfit_science.files.scans import find_scans
+from cogfit_science.brain.scan_paths import find_scans
 from cogfit_science.files.table import ReadOptions
 from cogfit_science.specs.errors import InputError
 from cogfit_science.uploads import read_upload

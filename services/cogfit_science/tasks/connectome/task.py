@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from cogfit_science.brain import atlas, edges
 from cogfit_science.brain.scan_files import read_flattened, read_ids, read_scan
+from cogfit_science.brain.scan_paths import Scans, find_scans
 from cogfit_science.brain.scan_text import Scan
 from cogfit_science.files.archive import Archive
-from cogfit_science.files.scans import Scans, find_scans
 from cogfit_science.files.table import ReadOptions
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.specs.errors import InputError, listed
@@ -79,7 +79,7 @@ def _people(archive: Archive, found: Scans) -> pa.Table:
         files = list(found.files.values())
         weights = [sum(map(sizes.__getitem__, own)) for own in files]
         return pa.table({"participant": list(found.files), "files": files, "bytes": weights})
-    path, ids = found.flattened[0], read_ids(archive, found.flattened[1])
+    path, ids = found.flattened.matrices, read_ids(archive, found.flattened.ids)
     with archive.open(path) as file:
         lines = sum(1 for line in iter(lambda: file.readline(1 << 27), b"") if line.strip())
         if not lines == len(ids) == len(set(ids)):

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from itertools import takewhile
 from typing import NamedTuple
 
+from cogfit_science.files.folder import shared_start
 from cogfit_science.specs.errors import InputError, listed, quoted
 
 _SUFFIXES = (".ptseries.nii", ".pconn.nii", ".1d", ".npy", ".npz", ".mat", ".tsv", ".csv", ".txt")
@@ -25,12 +25,18 @@ _PLACEHOLDER = "{participant}"
 _AT = ("files",)
 
 
+class Flattened(NamedTuple):
+    """The paths of a file that has everyone's matrix, a row each, and of the file of their ids."""
+
+    matrices: str
+    ids: str
+
+
 class Scans(NamedTuple):
     files: dict[str, list[str]]
-    """Each participant's."""
+    """Each participant has these paths. It is empty if the scans are `flattened`."""
     passed_over: list[str]
-    flattened: tuple[str, str] | None = None
-    """Or else: a file with everyone's matrix, a row each, and the file of their ids."""
+    flattened: Flattened | None = None
 
 
 def suffix(path: str) -> str | None:
@@ -50,12 +56,12 @@ def find_scans(paths: Collection[str], pattern: str | None, matrices: bool) -> S
     if flattened := [path for path in chosen if _FLATTENED.search(path)]:
         ids = list(filter(_IDS.search, paths))
         if len(flattened) > 1 or len(ids) != 1:
-            found = f"This has {listed(flattened + ids, 6)}"
-            raise InputError(f"One netmats file must come with one list of subject ids. {found}.", at=_AT)
-        return Scans({}, sorted({*paths} - {*flattened, *ids}), (flattened[0], ids[0]))
+            present = f"This has {listed(flattened + ids, 6)}"
+            raise InputError(f"One netmats file must come with one list of subject ids. {present}.", at=_AT)
+        return Scans({}, sorted({*paths} - {*flattened, *ids}), Flattened(flattened[0], ids[0]))
 
     for entity in ("seg", "atlas", "task", "space", "stat", "measure"):
-        if len(values := {found for path in chosen for found in re.findall(f"_({entity}-[^_.]+)", path)}) > 1:
+        if len(values := {value for path in chosen for value in re.findall(f"_({entity}-[^_.]+)", path)}) > 1:
             example = f'"files": "*_{min(values)}_*{suffix(chosen[0])}"'
             raise InputError(
                 f"The scans are of several kinds ({listed(sorted(values), 6)}). Pick one, as {example}.", at=_AT
@@ -86,34 +92,31 @@ def _matcher(pattern: str) -> re.Pattern[str]:
 
 
 def likely(paths: Collection[str], matrices: bool) -> list[str]:
-    """XCP-D's own kind of file, if there is any; or else all those of the commonest format."""
+    """Return XCP-D's files if there are any, or else all those of the commonest format."""
     paths = [path for path in paths if suffix(path) and not _NOT_SCANS.search(path.rpartition("/")[2])]
     for ending in ("_relmat.tsv", "_timeseries.tsv")[:: 1 if matrices else -1]:
-        if found := [path for path in paths if path.endswith(ending)]:
-            return found
+        if of_xcpd := [path for path in paths if path.endswith(ending)]:
+            return of_xcpd
     if any(map(_FLATTENED.search, paths)):
         return list(filter(_FLATTENED.search, paths))
-    formats = Counter(map(suffix, paths)).most_common(2)
-    if len(formats) == 2 and formats[0][1] == formats[1][1] > 1:
-        endings = " and ".join(str(ending) for ending, _ in formats)
-        raise InputError(f'Both {endings} files could be the scans. Pick one, as "files": "*{formats[0][0]}".', at=_AT)
-    return [path for path in paths if suffix(path) == formats[0][0]]
-
-
-def _shared_start(words: list[tuple[str, ...]]) -> int:
-    return len(list(takewhile(lambda place: len(set(place)) == 1, zip(*words, strict=False))))
+    counts = Counter(map(suffix, paths))
+    formats = [ending for ending, _ in counts.most_common(2)]
+    if len(formats) == 2 and counts[formats[0]] == counts[formats[1]] > 1:
+        endings = " and ".join(map(str, formats))
+        raise InputError(f'Both {endings} files could be the scans. Pick one, as "files": "*{formats[0]}".', at=_AT)
+    return [path for path in paths if suffix(path) == formats[0]]
 
 
 def _owners(paths: list[str]) -> list[str]:
-    """BIDS's subject; or else what tells the paths apart, once the marks of runs and sessions are taken out."""
+    """Name each path's participant: BIDS's subject, or else what tells the paths apart, but for runs and sessions."""
     if all(subjects := list(map(_BIDS_SUBJECT.findall, paths))):
-        return [found[-1] for found in subjects]
+        return [in_path[-1] for in_path in subjects]
     stems = (_RUN.sub("", path[: len(path) - len(suffix(path) or "")]) for path in paths)
     words = [tuple(filter(None, _SEPARATORS.split(stem))) for stem in stems]
     if len(set(words)) == 1:
         return [max(words[0][::-1], key=lambda word: sum(map(str.isdigit, word)), default="1")] * len(paths)
     shortest = min(map(len, words))
-    before = min(_shared_start(words), shortest - 1)
-    after = min(_shared_start([own[::-1] for own in words]), shortest - 1 - before)
+    before = min(shared_start(words), shortest - 1)
+    after = min(shared_start([parts[::-1] for parts in words]), shortest - 1 - before)
     # A folder and the file in it often both carry the id.
-    return ["_".join(dict.fromkeys(own[max(before, 0) : len(own) - max(after, 0)])) or "1" for own in words]
+    return ["_".join(dict.fromkeys(parts[max(before, 0) : len(parts) - max(after, 0)])) or "1" for parts in words]

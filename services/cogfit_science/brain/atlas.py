@@ -4,7 +4,7 @@ import csv
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +42,7 @@ _NETWORK = Role("network", "", "networklabel networkname system community")
 _AXES = [Role(axis, "", f"mni{axis} {axis}mni", last_resort=ras) for axis, ras in zip("xyz", "ras", strict=True)]
 
 
-def _is_known(atlas: Any) -> Any:
+def _is_known(atlas: object) -> object:
     if isinstance(atlas, str) and atlas != POWER and not atlas.startswith("ds_"):
         raise ValueError(f"There is no atlas {quoted(atlas)}. Give {POWER!r}, or the id of an uploaded table.")
     return atlas
@@ -81,17 +81,17 @@ def read_atlas(dataset: Dataset) -> pa.Table:
 
 
 def bare(names: list[str]) -> pa.Table:
-    """Regions of which only the names are known."""
+    """Make an atlas of regions of which only the names are known."""
     return pa.Table.from_pylist([{"region": name} for name in names], SCHEMA)
 
 
 def chosen(name: object, dataset: Dataset | None) -> pa.Table | None:
-    """A spec's atlas, whose dataset is given if it has one."""
+    """Return the atlas that a spec names. `dataset` is given if that is an uploaded table."""
     return read_atlas(dataset) if dataset else power2011() if name == POWER else None
 
 
 def networks_named(regions: pa.Table, names: list[str], *at: str) -> list[str]:
-    """As the atlas spells them."""
+    """Check that the atlas has these networks, and return them as it spells them."""
     known = {cells.folded(name): name for name in regions["network"].drop_null().to_pylist()}
     for index, name in enumerate(names):
         if cells.folded(name) not in known:

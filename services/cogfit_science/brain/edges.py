@@ -20,7 +20,7 @@ _KEY = b"cogfit.edges"
 class Layout(NamedTuple):
     regions: pa.Table
     recipe: dict[str, Any]
-    """How the edges were computed, which must be alike for weights to carry over to other people."""
+    """This says how the edges were computed, which must be alike for weights to carry over to other people."""
 
 
 def packed_schema(layout: Layout) -> pa.Schema:
@@ -48,7 +48,7 @@ def as_matrix(lists: pa.Array | pa.ChunkedArray) -> Floats:
 
 
 def ends(count: int) -> Ints:
-    """The two regions of each edge, as two rows."""
+    """Return the two regions of each edge, as two rows."""
     return np.array(np.triu_indices(count, 1))
 
 
@@ -58,7 +58,7 @@ def names(regions: pa.Table) -> list[str]:
 
 
 def unpacked(pieces: Iterable[pa.Table], rows: int, columns: list[str]) -> pa.Table:
-    """From packed pieces with that many rows in all, of which only one need be held at a time."""
+    """Give each edge its column. The pieces have `rows` in all, and only one need be held at a time."""
     values, people = np.empty((len(columns) - 1, rows)), list[str]()
     for piece in pieces:
         values[:, len(people) : len(people) + len(piece)] = as_matrix(piece["edges"]).T
@@ -68,17 +68,17 @@ def unpacked(pieces: Iterable[pa.Table], rows: int, columns: list[str]) -> pa.Ta
 
 
 def parse(features: list[str], regions: pa.Table | None) -> tuple[pa.Table, Ints] | None:
-    """The regions and the ends of features that are all named as edges are, REGION-REGION."""
+    """Return the regions and each feature's two ends, or None unless all are named REGION-REGION."""
     if regions is None:
         if not all(name.count("-") == 1 for name in features):
             return None
         regions = bare(list(dict.fromkeys(end for name in features for end in name.split("-"))))
-        if len(regions) > len(features):  # then the hyphens are only part of the names
+        if len(regions) > len(features):  # The hyphens are then only part of the names.
             return None
-    index, found = {name: k for k, name in enumerate(regions["region"].to_pylist())}, []
+    index, feature_ends = {name: k for k, name in enumerate(regions["region"].to_pylist())}, []
     for name in features:
         splits = ((name[:k], name[k + 1 :]) for k, letter in enumerate(name) if letter == "-")
         if not (pairs := [(index[a], index[b]) for a, b in splits if a in index and b in index]):
             return None
-        found.append(pairs[0])
-    return regions, np.array(found).T
+        feature_ends.append(pairs[0])
+    return regions, np.array(feature_ends).T

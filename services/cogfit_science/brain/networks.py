@@ -1,4 +1,19 @@
-"""Whether the selected edges favour some networks."""
+"""Tests of whether the selected edges favour some networks.
+
+Of N eligible edges, K touch the networks under test. The Lasso selected n edges, of which k touch them. Had the n been
+drawn at random, k would be hypergeometric, so the exact permutation test is
+
+    expected_edges = n K / N
+    p_permutation  = Σ_{j ≥ k} C(K, j) C(N - K, n - j) / C(N, n)
+
+which is Fisher's exact test, one-sided. Rice & Stocco (2021) instead test k against the share q of the regions that the
+networks have, by Pearson's chi-squared with one degree of freedom:
+
+    χ² = (k - n q)² / (n q (1 - q)),    p = erfc(√(χ² / 2))
+
+They do the same for the regions at the selected edges' ends. An edge has two ends, and touches the networks by chance
+with a probability near 1 - (1 - q)², which is above q, so χ² for edges is significant too often.
+"""
 
 import math
 from typing import Any
@@ -24,7 +39,7 @@ _SCHEMA = pa.schema(
 
 
 def chi_squared(count: int, total: int, share: float) -> tuple[float | None, float | None]:
-    """The paper's test of a count against a share, and its p."""
+    """Return χ² and its p, for a `count` k of a `total` n and the `share` q."""
     if not (total and 0 < share < 1):
         return None, None
     statistic = (count - total * share) ** 2 / (total * share * (1 - share))
@@ -32,7 +47,7 @@ def chi_squared(count: int, total: int, share: float) -> tuple[float | None, flo
 
 
 def chance_of_as_many(count: int, drawn: int, marked: int, total: int) -> float:
-    """Over every way to draw that many edges from the eligible ones, which makes it an exact permutation test."""
+    """Return p_permutation. The arguments are k, n, K and N."""
 
     def log_ways(n: int, k: int) -> float:
         return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
@@ -43,7 +58,7 @@ def chance_of_as_many(count: int, drawn: int, marked: int, total: int) -> float:
 
 
 def tabulate(regions: pa.Table, ends: Ints, selected: Ints, together: list[str], share: float | None) -> pa.Table:
-    """A row for the networks tested `together`, if any, and one for each. `ends` are those of the eligible edges."""
+    """Make a row for the networks tested `together`, if any, and one for each. `ends` are the eligible edges'."""
     networks = np.array(regions["network"].to_pylist(), dtype=object)
     eligible, involved = np.unique(ends), np.unique(ends[:, selected])
 

@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 from cogfit_jobs.in_process import run_job
 from cogfit_science.numerics.streams import stream
 from cogfit_science.regression import folds
-from cogfit_science.regression.curve import permutation_p
+from cogfit_science.regression.permutation import permutation_p, permute
 from tests.support.null_lasso import on_noise
 
 
@@ -113,7 +113,7 @@ def test_each_of_277_people_is_held_out_once():
 def test_families_stay_together(labels, seed):
     families, rng = np.unique(labels, return_inverse=True)[1], np.random.default_rng(seed)
     count, sizes = min(families.max() + 1, 3), np.bincount(families)
-    assigned, order = folds.assign(families, count, rng), folds.permutation(families, rng)
+    assigned, order = folds.assign(families, count, rng), permute(families, rng)
     assert set(assigned) == set(range(count))
     assert sorted(order) == list(range(len(families)))
     assert np.array_equal(sizes[families[order]], sizes[families])

@@ -1,6 +1,24 @@
-"""The features that have a weight, and the exact solution over them.
+"""The features that have a weight, and the exact solution over them. `paths.py` defines the symbols.
 
-The set stays linearly independent, so duplicate and collinear features need no special care.
+While the active features keep their signs, the objective is quadratic in their weights w, so Newton's step is exact.
+With their unit vectors as the columns of U, and the Cholesky factor R of UᵀU = RᵀR:
+
+    g = Uᵀ r - n lambda p sign(w)                  minus the gradient
+    d = R⁻¹ R⁻ᵀ g                                  Newton's step
+    t = min(1, -w_i / d_i wherever d_i leads to 0)
+    w ← w + t d,    g ← (1 - t) g
+
+If t < 1, the feature whose weight reached 0 leaves, and the step is taken again without it. R is never recomputed:
+
+    u joins     R gains the column (c, √(1 - c·c)), where Rᵀ c = Uᵀ u
+    u leaves    R loses its column, and Givens rotations make it triangular again
+
+If c·c = 1, then u = U a for a = R⁻¹ c, and u cannot join. It takes the weight t sign(u · r) while the others give up
+t sign(u · r) a, which leaves r as it is and lowers the penalty, until one of them reaches 0 and makes room. So the set
+stays linearly independent, and duplicate or collinear features need no other care.
+
+Sources: the active-set method is that of Osborne, Presnell & Turlach (2000), IMA Journal of Numerical Analysis 20,
+389-403. Golub & Van Loan's Matrix Computations describes the updates of a triangular factor.
 """
 
 import math
@@ -10,8 +28,10 @@ from cogfit_science.numerics.compiled import inline, leaf, reduction
 from cogfit_science.regression.lasso import state as at
 from cogfit_science.regression.lasso.state import Features, Problems, Singles
 
-_CONSTANT = 1e-9  # of a feature's length over everyone
-_DEPENDENT = 1e-11  # the squared distance of a unit vector from the active ones
+_CONSTANT = 1e-9
+"""A feature is constant in a training set if it keeps less than this share of its length over everyone."""
+_DEPENDENT = 1e-11
+"""The active features span a unit vector whose squared distance from them, 1 - c·c, is under this."""
 
 
 @reduction
@@ -30,7 +50,7 @@ def add(target: Floats, multiple: float, source: Floats) -> None:
 
 @leaf
 def regress_out(problem: Problems, vector: Floats) -> None:
-    """From every row, by the fit to the training rows."""
+    """Fit the intercept and the confounds to the training rows, and subtract that fit from every row."""
     train = problem.vectors[at.TRAIN]
     for k in range(len(problem.basis)):
         add(vector, -_masked_dot(train, vector, problem.basis[k]), problem.basis[k])
@@ -46,7 +66,7 @@ def _masked_dot(mask: Floats, a: Floats, b: Floats) -> float:
 
 @leaf
 def unit_column(features: Features, problem: Problems, j: int) -> tuple[float, float]:
-    """Put a feature's unit vector in COLUMN. Returns the length that it had, 0 if constant, and its reach."""
+    """Put a feature's unit vector in COLUMN. Return the length that it had (0 if constant) and p_j."""
     column, train, source = problem.vectors[at.COLUMN], problem.vectors[at.TRAIN], features.exact[j]
     for i in range(len(column)):
         column[i] = source[i]
@@ -62,6 +82,7 @@ def unit_column(features: Features, problem: Problems, j: int) -> tuple[float, f
 
 @leaf
 def _forward(factor: Floats, vector: Floats) -> None:
+    """Multiply the vector by R⁻ᵀ, in place."""
     size = len(vector)
     for i in range(size):
         vector[i] /= factor[i, i]
@@ -70,13 +91,14 @@ def _forward(factor: Floats, vector: Floats) -> None:
 
 @leaf
 def _backward(factor: Floats, vector: Floats) -> None:
+    """Multiply the vector by R⁻¹, in place."""
     size = len(vector)
     for i in range(size - 1, -1, -1):
         vector[i] = (vector[i] - dot(vector[i + 1 :], factor[i, i + 1 : size])) / factor[i, i]
 
 
 @leaf
-def join(problem: Problems, j: int, sign: float, norm: float, reach: float, gradient: float) -> bool:
+def join(problem: Problems, j: int, sign: float, norm: float, penalty: float, gradient: float) -> bool:
     """Add the feature in COLUMN, with no weight yet, unless the active ones span it."""
     size, column, terms = problem.counts[at.ACTIVE], problem.vectors[at.COLUMN], problem.terms
     overlap = terms[at.MOVE, :size]
@@ -93,7 +115,7 @@ def join(problem: Problems, j: int, sign: float, norm: float, reach: float, grad
     for i in range(len(column)):
         kept[i] = column[i]
     terms[at.WEIGHT, size], terms[at.SIGN, size], terms[at.GRADIENT, size] = 0.0, sign, gradient
-    terms[at.NORM, size], terms[at.REACH, size] = norm, reach
+    terms[at.NORM, size], terms[at.PENALTY, size] = norm, penalty
     problem.features[size], problem.is_active[j], problem.counts[at.ACTIVE] = j, True, size + 1
     return True
 
@@ -116,7 +138,7 @@ def _leave(problem: Problems, gap: int) -> None:
         _close_gap(problem.terms[row], gap, size)
     for i in range(size + 1):
         _close_gap(factor[i], max(gap, i - 1), size)
-    for i in range(gap, size):  # Givens' rotations make it triangular again
+    for i in range(gap, size):  # Givens rotations make the factor triangular again.
         upper, lower = factor[i, i:size], factor[i + 1, i:size]
         length = math.sqrt(upper[0] * upper[0] + lower[0] * lower[0])
         cos, sin = upper[0] / length, lower[0] / length
@@ -126,7 +148,7 @@ def _leave(problem: Problems, gap: int) -> None:
 
 @leaf
 def _first_to_zero(terms: Floats, size: int, longest: float) -> tuple[float, int]:
-    """How far the weights can go along MOVE before one changes sign, and which; -1 if `longest` comes first."""
+    """Return how far the weights can go along MOVE before one reaches 0, and which, or -1 if `longest` comes first."""
     first = -1
     for i in range(size):
         toward = -terms[at.MOVE, i] * terms[at.SIGN, i]
@@ -136,8 +158,8 @@ def _first_to_zero(terms: Floats, size: int, longest: float) -> tuple[float, int
 
 
 @leaf
-def swap(problem: Problems, j: int, sign: float, norm: float, reach: float) -> None:
-    """After a failed `join`: shift weight onto the feature, at no cost in fit, until another has none."""
+def swap(problem: Problems, j: int, sign: float, norm: float, penalty: float) -> None:
+    """After a failed `join`, shift weight onto the feature, at no cost in fit, until another has none."""
     size, terms = problem.counts[at.ACTIVE], problem.terms
     move = terms[at.MOVE, :size]
     _backward(problem.factor, move)
@@ -147,7 +169,7 @@ def swap(problem: Problems, j: int, sign: float, norm: float, reach: float) -> N
     if first >= 0:
         add(terms[at.WEIGHT, :size], length, move)
         _leave(problem, first)
-        if join(problem, j, sign, norm, reach, 0.0):
+        if join(problem, j, sign, norm, penalty, 0.0):
             terms[at.WEIGHT, size - 1] = sign * length
         _update_residual(problem)
         measure_gradient(problem)
@@ -164,16 +186,16 @@ def _update_residual(problem: Problems) -> None:
 
 @leaf
 def measure_gradient(problem: Problems) -> None:
-    """From the residual itself, so that no rounding is carried from one lambda to the next."""
+    """Compute g from the residual itself, so that no rounding is carried from one lambda to the next."""
     terms = problem.terms
     for i in range(problem.counts[at.ACTIVE]):
-        bound = problem.numbers[at.LEVEL] * terms[at.REACH, i] * terms[at.SIGN, i]
+        bound = problem.numbers[at.LEVEL] * terms[at.PENALTY, i] * terms[at.SIGN, i]
         terms[at.GRADIENT, i] = dot(problem.columns[problem.slots[i]], problem.vectors[at.RESIDUAL]) - bound
 
 
 @leaf
 def settle(problem: Problems) -> None:
-    """Take Newton's step, which is exact, dropping each feature whose weight reaches zero on the way."""
+    """Take Newton's step, which is exact, dropping each feature whose weight penalties zero on the way."""
     terms, first = problem.terms, 0
     while first >= 0:
         size = problem.counts[at.ACTIVE]

@@ -1,7 +1,32 @@
-"""Exact Lasso paths, as glmnet defines them, for any number of training sets over one table of features.
+"""Exact Lasso paths, for any number of training sets over one table of features.
 
-Each minimises RSS / 2n + lambda sum(s_j |b_j|), with a free intercept and free confounds. s_j is 1
-or, to standardise, the feature's SD (divisor n) over the training rows once those are regressed out.
+Over the n people of a training set, and for each lambda, the Lasso solves
+
+    minimise  |y - Z g - X b|² / 2n  +  lambda Σ_j s_j |b_j|
+
+    y      the outcome
+    X, b   the features, with columns x_j, and their weights
+    Z, g   the intercept and the confounds, and their weights, which have no penalty
+    s_j    1; or, to standardise, the SD (divisor n) of x_j over the training set, once Z is regressed out
+
+Since g is free, Z can first be regressed out of y and of every x_j, which leaves y' and x'_j. The solver works with
+unit vectors, and the problem becomes
+
+    minimise  |r|² / 2  +  n lambda Σ_j p_j |w_j|,    r = y' - Σ_j w_j u_j
+
+    u_j = x'_j / |x'_j|    the feature as a unit vector
+    w_j = b_j |x'_j|       its weight
+    p_j = s_j / |x'_j|     its penalty factor, which is 1 / √n when standardising
+
+With the dual point theta = r / (n lambda), w is the solution if and only if it meets the Karush-Kuhn-Tucker conditions:
+
+    u_j · theta = p_j sign(w_j)    where w_j ≠ 0; `active_set.py` solves these
+    |u_j · theta| ≤ p_j            where w_j = 0; `descent.py` checks these
+
+So the model is empty from lambda_max = max_j |u_j · y'| / (n p_j) upwards.
+
+Sources: Tibshirani (1996), Journal of the Royal Statistical Society B 58, 267-288. The scaling of lambda and the
+standardising are glmnet's: Friedman, Hastie & Tibshirani (2010), Journal of Statistical Software 33(1).
 """
 
 from collections.abc import Iterator
@@ -16,27 +41,29 @@ from cogfit_science.regression.lasso import descent
 from cogfit_science.regression.lasso import state as at
 from cogfit_science.regression.lasso.state import Features, Problems
 
-_LANES = 16
+_SIMD_WIDTH = 16
 _FEATURES_AT_ONCE = 2048
 _MOST_PROBLEMS, _BATCH_BYTES = 144, 400e6
 _ROUNDING = 1e-13
 
 
 class Path(NamedTuple):
-    """A row for each lambda."""
+    """One training set's solutions, with a row for each lambda in every array."""
 
     errors: Floats
-    """Each person's outcome less its prediction, in the training set or not."""
+    """An error is a person's outcome less its prediction. Those outside the training set have one too."""
     chosen: NDArray[np.int32]
-    """The features that have a weight, padded with -1."""
+    """These features have a weight. Each row is padded with -1."""
     weights: Floats
 
 
 class Design:
+    """Everyone's features and confounds, prepared once for all the training sets."""
+
     def __init__(self, features: Floats, confounds: Floats, *, standardize: bool) -> None:
         """`features` has a row for each feature, and `confounds` a row for each person."""
         count, self.people = features.shape
-        self.confounds, self.width = confounds, -(-self.people // _LANES) * _LANES
+        self.confounds, self.width = confounds, -(-self.people // _SIMD_WIDTH) * _SIMD_WIDTH
         # No training set notices this first regression, and after it single precision loses little.
         (basis,) = orthonormal(confounds, np.ones((1, self.people), dtype=bool))
         exact, norms = np.zeros((count, self.width)), np.empty(count)
@@ -48,7 +75,8 @@ class Design:
                 lengths > _ROUNDING * self.people**0.5 * (np.abs(features[run, 0]) + np.linalg.norm(centred, axis=1))
             )
             np.divide(rest, lengths[:, None], out=exact[run, : self.people], where=norms[run, None] > 0)
-        self._unit = norms.max() or 1.0  # of the features, so that single precision can hold any scale
+        # The features' lengths are kept relative to the largest, so that single precision can hold any scale.
+        self._unit = norms.max() or 1.0
         self._lambda_unit = 1.0 if standardize else self._unit
         self.features = Features(exact, exact.astype(np.float32), norms / self._unit, standardize)
 
@@ -57,14 +85,14 @@ class Design:
         return (slice(first, first + _FEATURES_AT_ONCE) for first in range(0, count, _FEATURES_AT_ONCE))
 
     def largest_lambdas(self, trains: Flags, outcomes: Floats) -> Floats:
-        """For each row of both, the least lambda at which the model is empty."""
+        """Return lambda_max for each training set and its outcome, which are a row of each argument."""
         largest, ones = np.empty(len(trains)), np.ones((len(trains), 1))
         for rows, batch in self._batches(trains, outcomes, ones * np.ptp(outcomes, axis=1)[:, None] + 1e-300, room=0):
             descent.largest_lambdas(self.features, batch, batch.theta @ self.features.rough.T, largest[rows])
         return largest * self._lambda_unit
 
     def paths(self, trains: Flags, outcomes: Floats, lambdas: Floats, steps: Ints | None = None) -> Iterator[Path]:
-        """One for each row of the arguments. `lambdas` descend, and `steps` may say how many are wanted."""
+        """Yield a path for each row of the arguments. `lambdas` descend, and `steps` may say how many are wanted."""
         room = min(int(trains.sum(axis=1).max()), len(self.features.norms))
         for rows, batch in self._batches(trains, outcomes, lambdas / self._lambda_unit, room):
             batch.counts[:, at.STEPS] = lambdas.shape[1] if steps is None else steps[rows]
@@ -77,8 +105,8 @@ class Design:
                 yield Path(batch.errors[i, :done, : self.people], batch.chosen[i, :done], batch.weights[i, :done])
 
     def _batches(self, trains: Flags, outcomes: Floats, lambdas: Floats, room: int) -> Iterator[tuple[slice, Problems]]:
-        each = 8 * (room + lambdas.shape[1]) * (room + self.width) + 21 * len(self.features.norms)
-        batches = -(-len(trains) // int(np.clip(_BATCH_BYTES // each, 1, _MOST_PROBLEMS)))
+        bytes_each = 8 * (room + lambdas.shape[1]) * (room + self.width) + 21 * len(self.features.norms)
+        batches = -(-len(trains) // int(np.clip(_BATCH_BYTES // bytes_each, 1, _MOST_PROBLEMS)))
         for k in range(batches):
             rows = slice(k * len(trains) // batches, (k + 1) * len(trains) // batches)
             yield rows, self._batch(trains[rows], outcomes[rows], lambdas[rows], room)
@@ -87,13 +115,14 @@ class Design:
         (size, steps), count, people = lambdas.shape, len(self.features.norms), self.people
         basis = orthonormal(self.confounds, trains)
         batch = Problems(
-            counts=np.zeros((size, 6), dtype=np.int64),
-            numbers=np.zeros((size, 6)),
-            vectors=np.zeros((size, 7, self.width)),
+            counts=np.zeros((size, at.COUNTS), dtype=np.int64),
+            numbers=np.zeros((size, at.NUMBERS)),
+            vectors=np.zeros((size, at.VECTORS, self.width)),
             basis=np.pad(basis, ((0, 0), (0, 0), (0, self.width - people))),
             lambdas=np.array(lambdas, dtype=float, order="C"),
             theta=np.zeros((size, self.width), dtype=np.float32),
-            scales=np.empty((size, 2, count), dtype=np.float32),
+            scales=np.empty((size, count), dtype=np.float32),
+            penalties=np.empty((size, count), dtype=np.float32),
             listed=np.empty((size, count + 1), dtype=np.int32),
             due=np.empty((size, count + 1), dtype=np.float32),
             is_active=np.zeros((size, count), dtype=bool),
@@ -101,7 +130,7 @@ class Design:
             slots=np.tile(np.arange(room), (size, 1)),
             columns=np.empty((size, room, self.width)),
             factor=np.empty((size, room, room)),
-            terms=np.empty((size, 6, room)),
+            terms=np.empty((size, at.TERMS, room)),
             errors=np.empty((size, steps, self.width)),
             chosen=np.full((size, steps, room), -1, dtype=np.int32),
             weights=np.zeros((size, steps, room)),

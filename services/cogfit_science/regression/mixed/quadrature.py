@@ -1,4 +1,25 @@
-"""A binomial or gamma likelihood, integrated over each participant's intercept by adaptive Gauss-Hermite quadrature."""
+"""A binomial or gamma likelihood, integrated over each participant's intercept by adaptive Gauss-Hermite quadrature.
+
+A cell is m rows (`counts`) with one linear predictor eta = fixed + sd z, whose outcomes sum to t (`totals`). But for
+terms without eta, its log-likelihood l and the derivatives in eta are
+
+                     l                             l'                      -l''
+    binomial         t eta - m ln(1 + exp(eta))    t - m P                 m P (1 - P),  P = 1 / (1 + exp(-eta))
+    gamma, shape k   -k (m eta + t exp(-eta))      k (t exp(-eta) - m)     k t exp(-eta)
+
+With h(z) the sum of l over a participant's cells, and φ the standard normal density, their likelihood is
+L = ∫ exp(h(z)) φ(z) dz. Newton's method finds the integrand's mode z0, where its precision is c = 1 - sd² Σ l''. The 25
+nodes x_q and weights w_q for the weight function exp(-x² / 2) are centred and scaled there:
+
+    z_q = z0 + x_q / √c
+    L ≈ Σ_q a_q / √c,    a_q = w_q exp(x_q² / 2) exp(h(z_q)) φ(z_q)
+
+The derivatives of ln L are means over the posterior of z, in which node q has the weight a_q / Σ a:
+
+    in a cell's fixed: mean of l'        in sd: mean of z Σ l'        in ln k: mean of h
+
+Source: Liu & Pierce (1994), Biometrika 81, 624-629.
+"""
 
 import math
 
@@ -15,7 +36,7 @@ _NEGLIGIBLE = 1e-18
 
 @inline
 def _cell(eta: float, count: float, total: float, shape: float) -> tuple[float, float, float]:
-    """Its log-likelihood but for a constant, the slope, and minus the curvature. A binomial has the shape 0."""
+    """Return a cell's l, l' and -l''. The shape 0 stands for a binomial."""
     if shape:
         ratio = total * exp(select(eta > -300, -eta, 300.0))
         return -shape * (count * eta + ratio), shape * (ratio - count), shape * ratio
@@ -27,21 +48,22 @@ def _cell(eta: float, count: float, total: float, shape: float) -> tuple[float, 
 
 @reduction
 def _person(fixed: Floats, counts: Floats, totals: Floats, shift: float, shape: float) -> tuple[float, float, float]:
-    value, slope, curvature = 0.0, 0.0, 0.0
+    """Return the sums of l, l' and -l'' over one participant's cells, whose intercept is `shift`."""
+    value, d_eta, curvature = 0.0, 0.0, 0.0
     for i in range(len(fixed)):
-        own = _cell(fixed[i] + shift, counts[i], totals[i], shape)
-        value, slope, curvature = value + own[0], slope + own[1], curvature + own[2]
-    return value, slope, curvature
+        cell_value, cell_d_eta, cell_curvature = _cell(fixed[i] + shift, counts[i], totals[i], shape)
+        value, d_eta, curvature = value + cell_value, d_eta + cell_d_eta, curvature + cell_curvature
+    return value, d_eta, curvature
 
 
 @leaf
 def _mode(fixed: Floats, counts: Floats, totals: Floats, sd: float, shape: float) -> tuple[float, float]:
-    """Of the intercept, in SDs; and its precision."""
+    """Return the mode z0 and the precision c. No step moves eta by more than 1."""
     mode, precision = 0.0, 1.0
     for _ in range(200):
-        _, slope, curvature = _person(fixed, counts, totals, sd * mode, shape)
+        _, d_eta, curvature = _person(fixed, counts, totals, sd * mode, shape)
         precision = 1 + sd * sd * curvature
-        step = (sd * slope - mode) / precision
+        step = (sd * d_eta - mode) / precision
         mode += step / max(abs(sd * step), 1.0)
         if abs(step) < 1e-9:
             break
@@ -49,36 +71,39 @@ def _mode(fixed: Floats, counts: Floats, totals: Floats, sd: float, shape: float
 
 
 @leaf
-def _pull(fixed: Floats, counts: Floats, totals: Floats, shift: float, shape: float, by: float, pulls: Floats) -> None:
+def _add_derivatives(
+    fixed: Floats, counts: Floats, totals: Floats, shift: float, shape: float, weight: float, d_fixed: Floats
+) -> None:
     for i in range(len(fixed)):
-        pulls[i] += by * _cell(fixed[i] + shift, counts[i], totals[i], shape)[1]
+        _, d_eta, _ = _cell(fixed[i] + shift, counts[i], totals[i], shape)
+        d_fixed[i] += weight * d_eta
 
 
 @entry
 def integrate(
-    fixed: Floats, counts: Floats, totals: Floats, ends: Ints, sd: float, shape: float, pulls: Floats
+    fixed: Floats, counts: Floats, totals: Floats, ends: Ints, sd: float, shape: float, d_fixed: Floats
 ) -> tuple[float, float, float]:
-    """The log-likelihood, and its slopes in the SD and the log shape. `pulls` gains those in each cell's `fixed`.
+    """Return the log-likelihood and its derivatives in sd and in ln k, and add those in `fixed` to `d_fixed`.
 
-    `ends` are those of each participant's cells, after a 0.
+    Participant i has the cells from `ends[i]` up to `ends[i + 1]`.
     """
-    loglik, by_sd, by_shape, nodes = 0.0, 0.0, 0.0, np.empty((4, len(_NODES)))
-    places, values, slopes, logs = nodes[0], nodes[1], nodes[2], nodes[3]
+    loglik, d_sd, d_log_shape, nodes = 0.0, 0.0, 0.0, np.empty((4, len(_NODES)))
+    z, values, d_etas, log_terms = nodes[0], nodes[1], nodes[2], nodes[3]
     for person in range(len(ends) - 1):
-        own = slice(ends[person], ends[person + 1])
-        mode, precision = _mode(fixed[own], counts[own], totals[own], sd, shape)
+        cells = slice(ends[person], ends[person + 1])
+        mode, precision = _mode(fixed[cells], counts[cells], totals[cells], sd, shape)
         highest, whole = -math.inf, 0.0
         for k in range(len(_NODES)):
-            places[k] = mode + _NODES[k] / math.sqrt(precision)
-            values[k], slopes[k], _ = _person(fixed[own], counts[own], totals[own], sd * places[k], shape)
-            logs[k] = values[k] - places[k] * places[k] / 2 + _LOG_WEIGHTS[k]
-            highest = max(highest, logs[k])
+            z[k] = mode + _NODES[k] / math.sqrt(precision)
+            values[k], d_etas[k], _ = _person(fixed[cells], counts[cells], totals[cells], sd * z[k], shape)
+            log_terms[k] = values[k] - z[k] * z[k] / 2 + _LOG_WEIGHTS[k]
+            highest = max(highest, log_terms[k])
         for k in range(len(_NODES)):
-            whole += exp(logs[k] - highest)
+            whole += exp(log_terms[k] - highest)
         loglik += highest + math.log(whole) - math.log(precision) / 2
         for k in range(len(_NODES)):
-            weight = exp(logs[k] - highest) / whole
-            by_sd, by_shape = by_sd + weight * slopes[k] * places[k], by_shape + weight * values[k]
+            weight = exp(log_terms[k] - highest) / whole
+            d_sd, d_log_shape = d_sd + weight * d_etas[k] * z[k], d_log_shape + weight * values[k]
             if weight > _NEGLIGIBLE:
-                _pull(fixed[own], counts[own], totals[own], sd * places[k], shape, weight, pulls[own])
-    return loglik, by_sd, by_shape
+                _add_derivatives(fixed[cells], counts[cells], totals[cells], sd * z[k], shape, weight, d_fixed[cells])
+    return loglik, d_sd, d_log_shape

@@ -1,4 +1,4 @@
-"""Mixed models with a random intercept for each participant."""
+"""What the fit of a mixed model gives."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,11 @@ from cogfit_science.numerics.arrays import Floats
 class Mixed(NamedTuple):
     estimates: Floats
     errors: Floats
+    """These are the estimates' standard errors."""
     df: Floats
-    """Infinite where the statistic is a z."""
+    """The degrees of freedom are infinite where the statistic is a z."""
     participant_sd: float
     dispersion: float
-    """The residual SD, or a gamma's coefficient of variation; NaN for a binomial."""
+    """This is the residual SD, or a gamma's coefficient of variation, or NaN for a binomial."""
     loglik: float
     converged: bool = True

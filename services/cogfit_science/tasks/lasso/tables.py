@@ -9,7 +9,8 @@ import pyarrow as pa
 from cogfit_science.brain import networks
 from cogfit_science.brain.edges import as_matrix
 from cogfit_science.numerics.arrays import Floats, Ints
-from cogfit_science.regression.curve import ALPHA, choose, curve, r_squared
+from cogfit_science.regression.curve import choose, curve, r_squared
+from cogfit_science.regression.permutation import ALPHA
 from cogfit_science.tasks.fitting.batching import columns
 from cogfit_science.tasks.fitting.predictions import pearson
 from cogfit_science.tasks.lasso.spec import LassoSpec

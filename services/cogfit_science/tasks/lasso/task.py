@@ -17,7 +17,8 @@ from cogfit_science.numerics.arrays import Ints
 from cogfit_science.numerics.streams import stream
 from cogfit_science.regression import folds
 from cogfit_science.regression.confounds import adjusted
-from cogfit_science.regression.curve import ALPHA, permutation_p, r_squared
+from cogfit_science.regression.curve import r_squared
+from cogfit_science.regression.permutation import ALPHA, permutation_p
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.lasso import figures, tables, units
 from cogfit_science.tasks.lasso.brain_figure import glass_brain

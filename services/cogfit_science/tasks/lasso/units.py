@@ -13,6 +13,7 @@ from cogfit_science.numerics.arrays import Flags, Floats, Ints
 from cogfit_science.numerics.streams import stream
 from cogfit_science.regression import folds
 from cogfit_science.regression.confounds import adjusted
+from cogfit_science.regression.permutation import permute
 from cogfit_science.tasks.lasso.spec import Grid, LassoSpec
 from cogfit_science.tasks.protocol import Reach, Tables, costing
 
@@ -120,7 +121,7 @@ def _nest(spec: LassoSpec, design: "Design", people: pa.Table, wanted: pa.Table)
     families, outer = people["family"].to_numpy(), people["outer_fold"].to_numpy()
     outcome, splits = adjusted(people["outcome"].to_numpy(), design.confounds), []
     for row in wanted.to_pylist():
-        order = folds.permutation(families, stream(spec.seed, "permutation", str(row["permutation"])))
+        order = permute(families, stream(spec.seed, "permutation", str(row["permutation"])))
         inner, train = np.full(len(outer), -1), outer != row["fold"]
         inner[train] = folds.assign(families[train], spec.inner_folds, stream(spec.seed, "inner", str(row["fold"])))
         splits.append(Split(outcome if row["permutation"] == OBSERVED else outcome[order], inner))

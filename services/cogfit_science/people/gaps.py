@@ -11,17 +11,17 @@ _CODES = [sign * (10**digits - 1) for digits in range(2, 8) for sign in (-1, 1)]
 
 
 def complete(missing: Flags) -> tuple[Flags, Flags]:
-    """The people and the variables that the rule keeps. `missing` has a row for each person."""
+    """Return the people and the variables that the rule keeps. `missing` has a row for each person."""
     variables = missing.sum(axis=0) <= MOST_MISSING * len(missing)
     return missing[:, variables].sum(axis=1) == 0, variables
 
 
 def coded_as_missing(values: Floats) -> Flags:
-    """Numbers such as -9999 that lie further from the rest of their column than twice its range."""
+    """Flag numbers such as -9999 that lie further from the rest of their column than twice its range."""
     coded: Flags = np.abs(values) >= min(map(abs, _CODES))
     coded[coded] = np.isin(values[coded], _CODES)
     for column in np.flatnonzero(coded.any(axis=0)):
-        own = values[:, column]
-        if len(rest := own[~coded[:, column] & ~np.isnan(own)]):
-            coded[:, column] &= (own < rest.min() - 2 * np.ptp(rest)) | (own > rest.max() + 2 * np.ptp(rest))
+        numbers = values[:, column]
+        if len(rest := numbers[~coded[:, column] & ~np.isnan(numbers)]):
+            coded[:, column] &= (numbers < rest.min() - 2 * np.ptp(rest)) | (numbers > rest.max() + 2 * np.ptp(rest))
     return coded

@@ -10,7 +10,7 @@ from cogfit_science.numerics.arrays import Ints
 
 
 def _bare(id: str) -> str:
-    """Without BIDS's prefix, or the zeros that pad a number."""
+    """Remove BIDS's prefix, and the zeros that pad a number."""
     return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"^sub(j|ject)?[-_ ]?(?=\d)|^sub-", "", folded(id)))
 
 
@@ -20,7 +20,7 @@ def _number(id: str) -> str:
 
 
 def match(ours: Sequence[str], theirs: Sequence[str]) -> Ints:
-    """The place of each of our ids among theirs, or -1.
+    """Return the place of each of our ids among theirs, or -1.
 
     Ids are compared in the plainest form that matches most, of those in which neither side's
     collide. A label such as NYU_0050952 counts as its number only against a side of bare numbers,
@@ -32,7 +32,7 @@ def match(ours: Sequence[str], theirs: Sequence[str]) -> Ints:
     best = np.full(len(ours), -1)
     for form in forms:
         places, keys = {form(id): place for place, id in enumerate(theirs)}, list(map(form, ours))
-        found = np.array([places.get(key, -1) for key in keys], dtype=np.int64)
-        if len(places) == len(theirs) and len(set(keys)) == len(keys) and (found >= 0).sum() > (best >= 0).sum():
-            best = found
+        matched = np.array([places.get(key, -1) for key in keys], dtype=np.int64)
+        if len(places) == len(theirs) and len(set(keys)) == len(keys) and (matched >= 0).sum() > (best >= 0).sum():
+            best = matched
     return best

@@ -19,7 +19,7 @@ _AT = ("values",)
 def read_parameters(
     dataset: Dataset, bounds: Mapping[str, tuple[float, float]], known: Collection[str]
 ) -> tuple[pa.Table, dict[str, Floats], list[str]]:
-    """Each person's keys, the values of those parameters in `bounds` that the table has, and warnings.
+    """Return each person's keys, the values of those parameters in `bounds` that the table has, and warnings.
 
     The keys are the participant and any columns between that and the first parameter. `known`
     are the names that may be passed over in silence.
@@ -41,29 +41,29 @@ def read_parameters(
         message = "These estimates have a value for each cell of a formula. Name the fit's job and table instead"
         raise InputError(f"{message}, or give each term a column, such as v:match[true].", at=_AT)
     people, firsts = number_fits(list(factors.values()), sheet.kept)
-    found = {}
+    values = {}
     for name, column in sources.items():
-        numbers, (lowest, highest), own = sheet.numbers(column), bounds[name], np.flatnonzero(rows[name])
+        numbers, (lowest, highest), given = sheet.numbers(column), bounds[name], np.flatnonzero(rows[name])
         outside = rows[name] & ((numbers < lowest) | (numbers > highest))
         sheet.refuse(outside, column, f"is no value for {name}, which must lie from {lowest:g} to {highest:g}.")
         sheet.refuse(repeated(people, rows[name]), column, f"is a second value of {name} for the same participant.")
-        found[name] = np.full(len(firsts), np.nan)
-        found[name][people[own]] = numbers[own]
+        values[name] = np.full(len(firsts), np.nan)
+        values[name][people[given]] = numbers[given]
 
     used = {*map(cells.folded, (*known, *factors, *named_like(sheet, PARTICIPANT)))}
     unused = [name for name in others if cells.folded(name) not in used]
     warnings = [f"The table of values also has {listed(unused, 8)}, which the model does not."] if unused else []
-    return pa.table({name: labels.texts(firsts) for name, labels in factors.items()}), found, warnings
+    return pa.table({name: labels.texts(firsts) for name, labels in factors.items()}), values, warnings
 
 
-def _factors(sheet: Sheet, ends: list[str], known: Collection[str]) -> dict[str, Labels]:
+def _factors(sheet: Sheet, value_columns: list[str], known: Collection[str]) -> dict[str, Labels]:
     columns, named = sheet.dataset.columns, named_like(sheet, PARTICIPANT)
     if len(named) > 1:
         raise InputError(f"More than one column could be participant: {listed(named)}.", at=_AT)
-    if not named:  # each row is a person, or all the rows are one
-        count = len(sheet.rows) if cells.folded(ends[0]) != "parameter" else 1
+    if not named:  # Either each row is a person, or all the rows are one.
+        count = len(sheet.rows) if cells.folded(value_columns[0]) != "parameter" else 1
         names = [str(number) for number in range(int(ONE_PERSON), count + 1)]
         return {"participant": Labels(names, np.arange(len(sheet.rows)) % count)}
     sheet.refuse(sheet.equals(named[0], ""), named[0], "names no participant.")
-    between = columns[columns.index(named[0]) + 1 : min(map(columns.index, ends))]
+    between = columns[columns.index(named[0]) + 1 : min(map(columns.index, value_columns))]
     return {"participant": sheet.labels(named[0])} | {name: sheet.labels(name) for name in between if name not in known}

@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
+from cogfit_science.files import cells
 from cogfit_science.files.table import Dataset
 from cogfit_science.numerics.arrays import Floats, repeated
 from cogfit_science.people.gaps import coded_as_missing
@@ -22,20 +24,24 @@ _ID = replace(PARTICIPANT, last_resort="id sample sampleid")
 
 class PeopleSpec(Spec):
     id: Text | None = omitted()
-    """The column of ids. If left out, it is found under a usual name."""
+    """This column holds the ids. If left out, it is found under a usual name."""
     where: Where = {}
-    """Picks one row for a person who has several."""
+    """This filter picks one row for a person who has several."""
     missing: Annotated[list[Number], Field(max_length=20)] | None = omitted()
-    """Numbers that stand for a missing value. If left out, those such as -9999 that lie far from the rest."""
+    """These numbers stand for a missing value. By default, those such as -9999 do if they lie far from the rest."""
 
 
 class People:
+    """A table of people while a job reads it. `field` is the part of the spec that names it."""
+
     def __init__(self, dataset: Dataset, spec: PeopleSpec, field: str) -> None:
         self.sheet, self.spec, self.field = Sheet(dataset), spec, field
-        found = [existing(self.sheet, spec.id, field, "id")] if spec.id else named_like(self.sheet, _ID)
-        if len(found) > 1:
-            raise InputError(f"More than one column could hold the ids: {listed(found)}. Name one.", at=(field, "id"))
-        self.id = found[0] if found else None
+        candidates = [existing(self.sheet, spec.id, field, "id")] if spec.id else named_like(self.sheet, _ID)
+        if len(candidates) > 1:
+            raise InputError(
+                f"More than one column could hold the ids: {listed(candidates)}. Name one.", at=(field, "id")
+            )
+        self.id = candidates[0] if candidates else None
         exclude_furniture(self.sheet, {"id": self.id})
         apply_where(self.sheet, spec.where, field, "where")
 
@@ -43,7 +49,7 @@ class People:
         return existing(self.sheet, name, self.field, *at)
 
     def ids(self) -> list[str]:
-        """Of the rows still kept. A table with no column of ids has its rows' numbers."""
+        """Return the ids of the rows still kept. A table with no column of ids has its rows' numbers."""
         sheet = self.sheet
         if self.id is None:
             return list(map(str, sheet.rows[sheet.kept]))
@@ -56,8 +62,15 @@ class People:
         sheet.refuse(again, self.id, f"has a second row. Pick one for each person with {self.field}.where.")
         return [labels.levels[code] for code in labels.codes[sheet.kept]]
 
+    def labels(self, column: str) -> NDArray[np.object_]:
+        """Return a column of the kept rows in the form in which labels are compared, with None for what is missing."""
+        texts = self.sheet.labels(column)
+        levels = [None if (level := cells.folded(text)) in cells.MISSING else level for text in texts.levels]
+        by_row: NDArray[np.object_] = np.array(levels, dtype=object)[texts.codes[self.sheet.kept]]
+        return by_row
+
     def numbers(self, columns: Sequence[str]) -> Floats:
-        """A row for each kept row, with NaN for what is missing."""
+        """Return these columns of the kept rows, with NaN for what is missing."""
         values = self.sheet.matrix(columns)
         coded = coded_as_missing(values) if self.spec.missing is None else np.isin(values, self.spec.missing)
         if coded.any() and self.spec.missing is None:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -24,8 +25,22 @@ _PROCEDURE, _LOAD, _CATEGORY, _ITEM = "Procedure[Block]", "BlockType", "StimType
 _TYPE, _KEY, _RT, _ONSET, _CUE_ONSET = "TargetType", "Stim.RESP", "Stim.RT", "Stim.OnsetTime", "CueTarget.OnsetTime"
 _NEEDED = (_PROCEDURE, _LOAD, _CATEGORY, _ITEM, _TYPE, _KEY, _RT, _ONSET, _CUE_ONSET)
 _KEYS = {"2": "target", "3": "nontarget"}
-_COLUMNS = ("participant", "session", "kind", "onset", "category", "item", "trial_type", "response", "rt")
 _AT = ("file",)
+
+
+class _Event(NamedTuple):
+    """One row of the table, as text."""
+
+    kind: str
+    onset: str = ""
+    category: str = ""
+    item: str = ""
+    trial_type: str = ""
+    response: str = ""
+    rt: str = ""
+
+
+_TWO_BACK, _OTHER = _Event("2-back"), _Event("other")
 
 
 def is_task_file(path: str) -> bool:
@@ -58,30 +73,29 @@ def _identify(path: PurePosixPath) -> tuple[str, int]:
     named = _NAME.fullmatch(path.name)
     assert named
     folders = [name for name in path.parent.parts if not _HCP_FOLDER.fullmatch(name)]
-    own = named[1] or [ONE_PERSON, *folders, *filter(_HCP_ID.fullmatch, folders)][-1]
-    return (_HCP_ID.findall(own) or [own])[-1], int(named[2])
+    label = named[1] or [ONE_PERSON, *folders, *filter(_HCP_ID.fullmatch, folders)][-1]
+    return (_HCP_ID.findall(label) or [label])[-1], int(named[2])
 
 
 def _events(dataset: Dataset, participant: str, run: int) -> pa.Table:
     if absent := [name for name in _NEEDED if name not in dataset.columns]:
         raise InputError(f"These columns of HCP's are missing: {listed(absent)}.", at=_AT)
-    events: list[list[str]] = []
-    cue: list[str] = []
+    events: list[_Event] = []
+    last_cue: int | None = None
     columns = (dataset.cells[name].to_pylist() for name in _NEEDED)
     for procedure, load, category, item, trial_type, key, rt, onset, cue_onset in zip(*columns, strict=True):
         procedure, load = procedure.casefold(), load.casefold()
         if procedure == "cue0backproc":
-            event = cue = ["cue", cue_onset, category, item, "", "", ""]
+            event, last_cue = _Event("cue", cue_onset, category, item), len(events)
         elif procedure == "trialsproc" and load != "2-back":
             key = cells.folded(key)
             response = "" if key in cells.MISSING else _KEYS.get(key, NEITHER_KEY)
-            event = ["stimulus" if load == "0-back" else load, onset, category, item, trial_type, response, rt]
-            if cue and cells.folded(cue[2]) in cells.MISSING:
-                cue[2] = category
+            event = _Event("stimulus" if load == "0-back" else load, onset, category, item, trial_type, response, rt)
+            if last_cue is not None and cells.folded(events[last_cue].category) in cells.MISSING:
+                events[last_cue] = events[last_cue]._replace(category=category)
         else:
-            event = ["2-back" if procedure in ("cue2backproc", "trialsproc") else "other", *[""] * 6]
+            event = _TWO_BACK if procedure in ("cue2backproc", "trialsproc") else _OTHER
         events.append(event)
-    fields = [[participant] * len(events), [str(run)] * len(events), *zip(*events, strict=True)]
-    return pa.table(
-        {ROW: dataset.cells[ROW], **{n: pa.array(f, pa.string()) for n, f in zip(_COLUMNS, fields, strict=True)}}
-    )
+    whose = {"participant": [participant] * len(events), "session": [str(run)] * len(events)}
+    fields = whose | dict(zip(_Event._fields, zip(*events, strict=True), strict=True))
+    return pa.table({ROW: dataset.cells[ROW]} | {name: pa.array(field, pa.string()) for name, field in fields.items()})

@@ -27,7 +27,8 @@ _CUES = frozenset(["cue", "cues"])
 _STIMULI = frozenset(["stimulus", "stimuli", "stim", "trial", "probe"])
 _NOT_EVENTS = ("2-back", "feedback", "fixation", "instruction", "instructions", "other", "rest")
 _TRIAL_TYPES = frozenset(["target", "lure", "nonlure", "non-lure", "nontarget", "non-target"])
-_JITTER = 0.1  # how far screens may miss their nominal times, in seconds
+_JITTER = 0.1
+"""Screens may miss their nominal times by this many seconds."""
 SHORTEST_STIMULUS, LONGEST_STIMULUS = 0.2, 60.0
 _LATEST_ONSET = 1e14
 
@@ -51,14 +52,14 @@ def find(sheet: Sheet, given: Columns) -> Columns:
     return columns
 
 
-def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
-    """`most` is how many events a group may have."""
+def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Trials, Units]:
+    """`most` is how many events one fit may have."""
     kind = str(columns["kind"])
     for word in _NOT_EVENTS:
         sheet.exclude(sheet.holds(kind, [word]), f"not a zero-back event ({word})", asked=True)
     cues, stimuli = sheet.holds(kind, _CUES), sheet.holds(kind, _STIMULI)
     sheet.refuse(~cues & ~stimuli, kind, "is neither cue nor stimulus. Leave out other rows with select.where.")
-    events = Events(sheet, columns, groups)
+    events = Events(sheet, columns, fits)
     events.refuse(events.since(events.first) >= most, "kind", f"is past the limit of {most:,} events for one fit.")
 
     cue, new_session = cues[events.rows], events.changes("session")
@@ -82,7 +83,7 @@ def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, 
         sheet.warnings.append(
             f"{len(idle):,} blocks have no target, since no stimulus is the cue's item (rows {rows})."
         )
-    found = {
+    by_event = {
         "block": blocks - blocks[np.arange(len(cue)) - events.since(events.first)] + 1,
         "kind": np.array(["stimulus", "cue"], dtype=object)[cue.astype(int)],
         "onset": onset,
@@ -92,7 +93,7 @@ def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, 
         "trial_type": types,
         "scored": ~cue,
     }
-    return {name: events.to_rows(values) for name, values in found.items()}, unit
+    return {name: events.to_rows(values) for name, values in by_event.items()}, unit
 
 
 def trial_types(cue: Flags, items: Ints) -> NDArray[np.object_]:
@@ -105,7 +106,7 @@ def trial_types(cue: Flags, items: Ints) -> NDArray[np.object_]:
 
 
 def _times(events: Events, clock: Clock, cue: Flags, new_session: Flags, units: Units) -> tuple[Floats, Floats, Units]:
-    """Onsets on one clock for each group, and the durations of the stimuli."""
+    """Return the onsets, on one clock for each fit; the durations of the stimuli; and the unit that both had."""
     onset = events.numbers("onset")
     events.refuse(~(np.abs(onset) < _LATEST_ONSET), "onset", "is not a time. Every cue and stimulus needs an onset.")
     steps = np.diff(onset, prepend=0)
@@ -127,6 +128,7 @@ def _times(events: Events, clock: Clock, cue: Flags, new_session: Flags, units: 
 
     restarts = new_session & ~events.first & (steps < before - _JITTER)
     shifts = np.where(restarts, before + clock.session_gap - steps, 0)
-    for start in np.flatnonzero(restarts):  # person by person, so that nobody's onsets round by another's
+    # Each fit is shifted by itself, so that the rounding of its onsets does not depend on other fits.
+    for start in np.flatnonzero(restarts):
         onset[start : np.searchsorted(events.fits, events.fits[start], side="right")] += shifts[start]
     return onset.round(6), duration, Units(onset=unit)

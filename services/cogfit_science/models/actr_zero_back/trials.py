@@ -22,13 +22,15 @@ RESPONSE = Role(
     no=("nontarget", "non-target", "non_target", "non target", NEITHER_KEY),
 )
 
-_AFTER_OFFSET = 0.35  # the model can still press this long after a stimulus has gone, in seconds
+_AFTER_OFFSET = 0.35
+"""The model can still press a key this many seconds after a stimulus has gone."""
 _MOST_LATE = 0.2
+"""If a larger share of the responses is later than that, the stimuli's duration must be wrong."""
 
 
 def trial_format(clock: schedules.Clock, most_events: int) -> TrialFormat:
     schedule = TrialFormat(schedules.ROLES, schedules.find, partial(schedules.read, clock, most_events), history=True)
-    roles, most_trials = (*schedules.ROLES, RT, RESPONSE, CORRECT), most_events * 10 // 11  # a cue for every ten
+    roles, most_trials = (*schedules.ROLES, RT, RESPONSE, CORRECT), most_events * 10 // 11  # Ten trials take a cue.
     return TrialFormat(
         roles, _find, partial(_read, schedule), schedule, history=True, chance_by="trial_type", most_trials=most_trials
     )
@@ -56,8 +58,8 @@ def _find(sheet: Sheet, given: Columns) -> Columns:
     return columns | {"rt": rt, "correct": correct}
 
 
-def _read(schedule: TrialFormat, sheet: Sheet, columns: Columns, units: Units, groups: Ints) -> tuple[Trials, Units]:
-    events, found = schedule.read(sheet, columns, units, groups)
+def _read(schedule: TrialFormat, sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Trials, Units]:
+    events, schedule_units = schedule.read(sheet, columns, units, fits)
     stimuli, rt = sheet.kept & events["scored"], sheet.numbers(str(columns["rt"]))
     timed = stimuli & (rt > 0)
     if response := columns.get("response"):
@@ -78,7 +80,7 @@ def _read(schedule: TrialFormat, sheet: Sheet, columns: Columns, units: Units, g
     unit = infer_unit(rt[pressed], units.rt, "rt")
     rt = np.where(pressed, in_seconds(rt, unit), np.nan)
     _check_window(sheet, rt > events["duration"] + _AFTER_OFFSET, int(pressed.sum()))
-    return with_responses(events, rt, target), Units(rt=unit, onset=found.onset)
+    return with_responses(events, rt, target), Units(rt=unit, onset=schedule_units.onset)
 
 
 def _check_window(sheet: Sheet, late: Flags, responses: int) -> None:
@@ -87,4 +89,4 @@ def _check_window(sheet: Sheet, late: Flags, responses: int) -> None:
         advice = "Give the time allowed for a response, as the model's stimulus_duration or as a column of durations."
         raise InputError(f"{message}. {advice}", at=("model", "stimulus_duration"))
     if late.any():
-        sheet.warnings.append(f"{message}, and can only be stray trials (rows {listed(sheet.rows[late].tolist(), 5)}).")
+        sheet.warnings.append(f"{message}, and can only be lapses (rows {listed(sheet.rows[late].tolist(), 5)}).")

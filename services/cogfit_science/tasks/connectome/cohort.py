@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def wanted(spec: ConnectomeSpec, regions: pa.Table) -> list[str]:
 
 
 def revised(spec: ConnectomeSpec, recipe: Recipe, table: pa.Table, regions: list[str], volumes: int) -> Recipe:
-    """For other regions, with a guess at the shrinkage from the fewest volumes."""
+    """Return the recipe for other regions, with a guess at the shrinkage from the fewest `volumes` that anyone has."""
     stored = set(_outside_dropped(spec, table))
     kept = [name for name in regions if name in stored]
     if len(kept) < 2:
@@ -56,7 +57,7 @@ def revised(spec: ConnectomeSpec, recipe: Recipe, table: pa.Table, regions: list
 
 
 class Review:
-    """Of one round's results."""
+    """What one round's results show, given the recipe that it `used`."""
 
     def __init__(self, spec: ConnectomeSpec, used: Recipe, carried: Tables, people: list[dict[str, Any]]) -> None:
         self.spec, self.used, self.carried, self.people = spec, used, carried, people
@@ -64,13 +65,13 @@ class Review:
         self.table = carried["atlas"] if used.is_atlas else atlas.bare(list(dict.fromkeys(used.known) | seen))
         self.wanted = np.array(wanted(spec, self.table), dtype=object)
         usable = (set(person["usable"]) for person in people)
-        self.missing = np.array([[name not in own for name in self.wanted] for own in usable], dtype=bool)
+        self.missing = np.array([[name not in names for name in self.wanted] for names in usable], dtype=bool)
         self.whole, self.present = gaps.complete(self.missing)
         if not self.whole.any():
             raise InputError(f"Everyone lacks some region. {gaps.RULE}", at=("data",))
 
     def recipe(self) -> Recipe:
-        """The one that the cohort calls for."""
+        """Return the recipe that the cohort calls for. If it is the one that was used, the job is done."""
         whole = [person for person, stays in zip(self.people, self.whole, strict=True) if stays]
         if (regions := self.wanted[self.present].tolist()) != self.used.regions:
             return revised(self.spec, self.used, self.table, regions, min(person["n_volumes"] for person in whole))
@@ -78,7 +79,8 @@ class Review:
             return self.used.model_copy(update={"ledoit_wolf": needed})
         if not any(person["included"] for person in whole):
             raise InputError(
-                f"Nobody's partial correlations can be computed. {self._reasons()[0][1]}", at=("shrinkage",)
+                f"Nobody's partial correlations can be computed. {next(iter(self._reasons().values()))}",
+                at=("shrinkage",),
             )
         return self.used
 
@@ -92,17 +94,17 @@ class Review:
         recipe["shrinkage"] = 0 if recipe["shrinkage"] in ("auto", "none") else recipe["shrinkage"]
         return edges.Layout(self.table.filter(pc.is_in(self.table["region"], pa.array(self.used.kept))), recipe)
 
-    def _reasons(self) -> list[tuple[str, str]]:
-        """Why each person who is left out is."""
-        found = []
+    def _reasons(self) -> dict[str, str]:
+        """Return the reason for each participant who is left out."""
+        reasons = {}
         for person, lacks in zip(self.people, self.missing & self.present, strict=True):
             if lacks.any():
-                found.append((person["participant"], f"Flat, incomplete or absent: {listed(self.wanted[lacks], 10)}."))
+                reasons[person["participant"]] = f"Flat, incomplete or absent: {listed(self.wanted[lacks], 10)}."
             elif not person["included"]:
                 cause = f"{person['n_volumes']:,} volumes for {len(self.used.regions):,} regions"
                 cause += f", with the duplicates {person['duplicates']}" if person["duplicates"] else ""
-                found.append((person["participant"], f"The correlations have no inverse ({cause}). Use shrinkage."))
-        return found
+                reasons[person["participant"]] = f"The correlations have no inverse ({cause}). Use shrinkage."
+        return reasons
 
     def quality(self) -> pa.Table:
         table = pa.Table.from_pylist(self.people, QUALITY).drop_columns(["usable", "unusable", "is_sound"])
@@ -110,7 +112,7 @@ class Review:
             ["n_volumes", "shrinkage", "duplicates"] if self.spec.kind == "matrix" else "asymmetry"
         )
         lacking = [", ".join(self.wanted[lacks]) or None for lacks in self.missing]
-        files = ["; ".join(own) for own in self.carried["people"]["files"].to_pylist()]
+        files = ["; ".join(paths) for paths in self.carried["people"]["files"].to_pylist()]
         return table.append_column("unusable_regions", pa.array(lacking, pa.string())).append_column("files", [files])
 
     def regions(self) -> pa.Table:
@@ -128,7 +130,7 @@ class Review:
         )
 
     def excluded(self) -> pa.Table:
-        rows = [{"participant": name, "reason": reason} for name, reason in self._reasons()]
+        rows = [{"participant": name, "reason": reason} for name, reason in self._reasons().items()]
         rows += [{"region": name, "reason": "Over 10% of the people lack it."} for name in self.wanted[~self.present]]
         rows += [
             {"file": path, "reason": "Not taken for a scan."}
@@ -139,30 +141,30 @@ class Review:
         )
 
     def warnings(self) -> list[str]:
-        found, people = [], [person for person in self.people if person["included"]]
+        warnings, people = [], [person for person in self.people if person["included"]]
         if not self.present.all():
             dropped = self.wanted[~self.present]
-            found.append(f"{len(dropped):,} regions are dropped for everyone ({listed(dropped)}). {gaps.RULE}")
+            warnings.append(f"{len(dropped):,} regions are dropped for everyone ({listed(dropped)}). {gaps.RULE}")
         if reasons := self._reasons():
-            who = " ".join(f"{quoted(name)}: {reason}" for name, reason in reasons[:10])
+            who = " ".join(f"{quoted(name)}: {reason}" for name, reason in islice(reasons.items(), 10))
             more = " The table 'excluded' has the rest." * (len(reasons) > 10)
-            found.append(f"{len(reasons):,} of {len(self.people):,} people are left out. {who}{more}")
+            warnings.append(f"{len(reasons):,} of {len(self.people):,} people are left out. {who}{more}")
         unsound = [person["participant"] for person in self.people if not person["is_sound"]]
         why = f"{len(unsound):,} people ({listed(unsound, 3)}) have under {VOLUMES_PER_REGION} volumes a region"
         why += ", or regions that nearly determine each other"
         if self.used.ledoit_wolf and self.spec.shrinkage == "auto":
             amounts = [person["shrinkage"] for person in people]
-            found.append(
+            warnings.append(
                 f"{why}, so everyone's correlations are shrunk (Ledoit-Wolf, {min(amounts):.3f} to {max(amounts):.3f})."
             )
         elif unsound and self.spec.shrinkage in ("none", 0):
-            found.append(f"{why}, so their unshrunk partial correlations are mostly noise.")
+            warnings.append(f"{why}, so their unshrunk partial correlations are mostly noise.")
         if twins := [f"{quoted(p['participant'])}: {p['duplicates']}" for p in self.people if p["duplicates"]]:
-            found.append(f"{len(twins):,} people have duplicated regions ({'; '.join(twins[:3])}).")
+            warnings.append(f"{len(twins):,} people have duplicated regions ({'; '.join(twins[:3])}).")
         if uneven := [p["participant"] for p in people if (p["asymmetry"] or 0) > _SYMMETRIC]:
             most = max(person["asymmetry"] for person in people)
-            found.append(
+            warnings.append(
                 f"{len(uneven):,} people's matrices ({listed(uneven, 5)}) are asymmetric, "
                 f"by up to {most:.3g}. Their two triangles were averaged."
             )
-        return found
+        return warnings

@@ -19,17 +19,19 @@ _PICK = "Leave out what is not a scan of this kind with the field files."
 
 @dataclass
 class Quality:
+    """One participant's row of the table `quality`, with what the review of the cohort needs besides."""
+
     participant: str
     n_runs: int = 0
     n_volumes: int = 0
     usable: list[str] = field(default_factory=list)
-    """In every run."""
+    """These regions are usable in every run."""
     unusable: list[str] = field(default_factory=list)
     duplicates: str | None = None
     asymmetry: float | None = None
     shrinkage: float | None = None
     is_sound: bool = True
-    """Whether the partial correlations would do without shrinkage."""
+    """If true, the partial correlations would do without shrinkage."""
     included: bool = False
 
 
@@ -39,7 +41,7 @@ def is_matrix(scan: Scan) -> bool:
 
 
 def upright(spec: ConnectomeSpec, scan: Scan) -> tuple[Floats, list[str] | None]:
-    """The values with the regions in columns, and their names."""
+    """Return the values with the regions in columns, and the regions' names."""
     values, columns, rows = scan
     if spec.kind == "matrix":
         if values.shape[0] != values.shape[1]:
@@ -71,7 +73,7 @@ def _named(recipe: Recipe, values: Floats, names: list[str] | None) -> list[str]
 def measure(
     spec: ConnectomeSpec, recipe: Recipe, participant: str, scans: Iterable[tuple[str, Scan]]
 ) -> tuple[Quality, dict[str, Floats]]:
-    """The matrices, over the recipe's regions, by kind; none for someone who lacks one of those regions."""
+    """Return the quality, and a matrix of each kind over the recipe's regions, unless the person lacks one of those."""
     quality, pool = Quality(participant), correlation.Pool(len(recipe.regions))
     total, usable_runs = np.zeros((len(recipe.regions),) * 2), Counter[str]()
     for path, scan in scans:
@@ -119,6 +121,6 @@ def _correlate(spec: ConnectomeSpec, recipe: Recipe, pool: correlation.Pool, qua
     if spec.kind == "pearson":
         return {"pearson": correlation.shrunk(pearson, shrinkage)}
     partial, quality.is_sound = pool.partial(shrinkage)
-    if shrinkage and spec.shrinkage == "auto":
-        quality.is_sound = quality.is_sound and pool.partial(0)[1]
+    if shrinkage and spec.shrinkage == "auto" and quality.is_sound:
+        _, quality.is_sound = pool.partial(0)
     return {} if partial is None else {"pearson": pearson, "partial": partial}

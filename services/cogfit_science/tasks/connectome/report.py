@@ -1,7 +1,5 @@
 """What the report of a `connectome` job says."""
 
-from typing import Any
-
 import pyarrow.compute as pc
 
 from cogfit_science.brain import atlas
@@ -9,11 +7,13 @@ from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.reporting.references import LEDOIT_WOLF, POWER, cite
+from cogfit_science.tasks.connectome.spec import ConnectomeSpec
 
 _KINDS = {"partial": "partial correlations", "pearson": "Pearson correlations", "matrix": "given connection strengths"}
 
 
-def report_text(spec: Any, table: Lookup) -> ReportText:
+def report_text(spec: ConnectomeSpec, table: Lookup) -> ReportText:
+    assert spec.kind
     quality, regions = table("quality"), table("regions")
     included, kept = quality.filter(quality["included"]), len(regions.filter(pc.field("status") == "kept"))
     result = f"{len(included):,} of {counted(len(quality), 'participant')} have a connectome of "

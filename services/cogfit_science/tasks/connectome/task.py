@@ -23,7 +23,7 @@ from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task
 MOST_REGIONS = 1200
 
 _UNIT_BYTES, _UNIT_EDGES = 20e6, 2e6
-_ALMOST_ONE = 1 - 1e-15  # Fisher's z of a duplicated region must be finite
+_ALMOST_ONE = 1 - 1e-15  # Fisher's z of a duplicated region must be finite.
 
 
 def plan(spec: ConnectomeSpec, inputs: Inputs) -> tuple[ConnectomeSpec, Step]:
@@ -31,9 +31,10 @@ def plan(spec: ConnectomeSpec, inputs: Inputs) -> tuple[ConnectomeSpec, Step]:
     if dataset.files is None:
         raise InputError("This dataset holds trials. Upload the scans in an archive of their own.", at=("data",))
     archive, read = dataset.files(), dataset.read if dataset.is_archive else ReadOptions()
-    found = find_scans(archive.sizes, spec.files, matrices=spec.kind == "matrix")
-    people = _people(archive, found)
-    path, scan = next(next(_scans(archive, people[:1], read))[1])
+    scan_paths = find_scans(archive.sizes, spec.files, matrices=spec.kind == "matrix")
+    people = _people(archive, scan_paths)
+    _, first_scans = next(_scans(archive, people[:1], read))
+    path, scan = next(first_scans)
     regions = atlas.chosen(spec.atlas, inputs.datasets.get("atlas"))
     try:
         spec = _complete(spec, scan, regions)
@@ -55,43 +56,45 @@ def plan(spec: ConnectomeSpec, inputs: Inputs) -> tuple[ConnectomeSpec, Step]:
     )
     volumes = len(values) * len(people["files"][0].as_py())
     recipe = cohort.revised(spec, recipe, table, cohort.wanted(spec, table), volumes)
-    person.measure(spec, recipe, "", [(path, scan)])  # so that a scan which does not suit the atlas is refused now
+    person.measure(spec, recipe, "", [(path, scan)])  # A scan that does not suit the atlas is refused now.
 
     warnings = []
     if names and not by_name:
         warnings.append(
             f"The scans' regions ({listed(names, 3)}) are not named as the atlas's, and were matched in order."
         )
-    if found.passed_over:
-        warnings.append(f"{len(found.passed_over):,} files were not taken for scans ({listed(found.passed_over, 3)}).")
+    if scan_paths.passed_over:
+        warnings.append(
+            f"{len(scan_paths.passed_over):,} files were not taken for scans ({listed(scan_paths.passed_over, 3)})."
+        )
     carried = {
         "people": people,
         "atlas": table,
-        "passed_over": pa.table({"file": pa.array(found.passed_over, pa.string())}),
+        "passed_over": pa.table({"file": pa.array(scan_paths.passed_over, pa.string())}),
     }
     return spec, _round(carried, recipe, warnings)
 
 
-def _people(archive: Archive, found: Scans) -> pa.Table:
-    """`line` is each one's place in a file of flattened matrices."""
+def _people(archive: Archive, scan_paths: Scans) -> pa.Table:
+    """List each participant's files and their size. In a file of flattened matrices, `line` is their place."""
     sizes = archive.sizes
-    if not found.flattened:
-        files = list(found.files.values())
-        weights = [sum(map(sizes.__getitem__, own)) for own in files]
-        return pa.table({"participant": list(found.files), "files": files, "bytes": weights})
-    path, ids = found.flattened.matrices, read_ids(archive, found.flattened.ids)
+    if not scan_paths.flattened:
+        files = list(scan_paths.files.values())
+        weights = [sum(map(sizes.__getitem__, paths)) for paths in files]
+        return pa.table({"participant": list(scan_paths.files), "files": files, "bytes": weights})
+    path, ids = scan_paths.flattened.matrices, read_ids(archive, scan_paths.flattened.ids)
     with archive.open(path) as file:
         lines = sum(1 for line in iter(lambda: file.readline(1 << 27), b"") if line.strip())
         if not lines == len(ids) == len(set(ids)):
             raise InputError(
                 f"It has {lines:,} matrices, but there are {len(ids):,} ids, {len(set(ids)):,} of them distinct."
             )
-    weight = sizes[path] / len(ids) / 4  # a unit has to pass over the lines before its own, so make it long
+    weight = sizes[path] / len(ids) / 4  # A unit has to pass over the lines before its own, so it is made long.
     return pa.table({"participant": ids, "files": [[path]] * lines, "bytes": [weight] * lines, "line": range(lines)})
 
 
 def _complete(spec: ConnectomeSpec, scan: Scan, regions: pa.Table | None) -> ConnectomeSpec:
-    """The kind and the orientation, from the first scan."""
+    """Fill in the kind and the orientation, from the first scan."""
     kind = spec.kind or ("matrix" if person.is_matrix(scan) else "partial")
     if kind == "matrix":
         if spec.shrinkage not in ("auto", "none", 0):

@@ -27,7 +27,7 @@ def glass_brain(figure: "Figure", table: Lookup) -> None:
     }
     figure.set_layout_engine("none")
     figure.set_size_inches(10, 4.4)
-    frame: Any = {"figure": figure, "axes": (0, 0.2, 1, 0.8), "display_mode": "ortho"}
+    frame: dict[str, Any] = {"figure": figure, "axes": (0, 0.2, 1, 0.8), "display_mode": "ortho"}
     if not weights:
         plot_glass_brain(None, colorbar=False, **frame)
         figure.text(0.5, 0.1, "No edge was selected.", horizontalalignment="center")
@@ -42,6 +42,8 @@ def glass_brain(figure: "Figure", table: Lookup) -> None:
     places = [xyz for _, xyz in nodes.values()]
     display = plot_connectome(matrix, places, GREY, 2, edge_cmap="coolwarm", colorbar=True, **frame)
     for name, (colour, shape) in looks.items():
-        display.add_markers([xyz for own, xyz in nodes.values() if own == name], colour, 30, marker=shape, zorder=1001)
+        display.add_markers(
+            [xyz for network, xyz in nodes.values() if network == name], colour, 30, marker=shape, zorder=1001
+        )
     marks = [Line2D([], [], color=colour, marker=shape, linestyle="") for colour, shape in looks.values()]
     figure.legend(marks, [name[:30] for name in networks], loc="lower center", ncols=5, fontsize="small")

@@ -1,14 +1,13 @@
 """What the report of a `lasso` job says."""
 
-from typing import Any
-
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.reporting.references import LASSO, SEQUENTIAL, cite
+from cogfit_science.tasks.lasso.spec import LassoSpec
 
 
-def report_text(spec: Any, table: Lookup) -> ReportText:
+def report_text(spec: LassoSpec, table: Lookup) -> ReportText:
     (summary,), outcome = table("summary").to_pylist(), spec.outcome.parameter or spec.outcome.column
     result = f"The Lasso selected {summary['n_selected']:,} of {summary['n_features']:,} features to predict {outcome} "
     result += f"in {counted(summary['n'], 'participant')}. "

@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cogfit_science.brain import atlas, edges
 from cogfit_science.files import cells
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.people import gaps
+from cogfit_science.people.roster import Roster
 from cogfit_science.people.table import People
 from cogfit_science.regression.confounds import adjusted
 from cogfit_science.specs.errors import InputError, choices, listed, quoted
 from cogfit_science.tasks.fit import caveats
-from cogfit_science.tasks.lasso.features import FeatureTable, Roster, labels
+from cogfit_science.tasks.lasso.features import FeatureTable
 from cogfit_science.tasks.lasso.spec import Covariates, LassoSpec
 from cogfit_science.tasks.protocol import Inputs
 
@@ -30,16 +32,16 @@ class Sample:
     ids: list[str]
     names: list[str]
     features: Floats
-    """A row for each feature."""
+    """Each feature is a row."""
     outcome: Floats
     confounds: Floats
     terms: pa.Table
-    """What each column of `confounds` is."""
+    """Each column of `confounds` has a row here, with its name and level."""
     families: Ints
     regions: pa.Table | None
     ends: Ints | None
     notes: dict[str, Any]
-    """What `predict` needs to know."""
+    """These are stored with the weights, for `predict`."""
     roster: Roster
 
 
@@ -68,7 +70,7 @@ def gather(spec: LassoSpec, inputs: Inputs) -> Sample:
     columns = {name: _confound(beside, column)[places] for name, column in named.items()}
     for name, values in columns.items():
         roster.drop(np.isnan(values) if values.dtype == float else ~values.astype(bool), f"{name} is missing")
-    relatives = labels(beside, family)[places] if family else np.full(len(places), None)
+    relatives = beside.labels(family)[places] if family else np.full(len(places), None)
 
     values = table.values()
     whole, present = gaps.complete(np.isnan(values)[roster.kept])
@@ -92,7 +94,7 @@ def gather(spec: LassoSpec, inputs: Inputs) -> Sample:
     keys = [f"={family}" if family else f"#{row}" for row, family in zip(rows, relatives[rows], strict=True)]
     numbers: dict[str, int] = {}
     names = table.names if present.all() else [table.names[k] for k in np.flatnonzero(present)]
-    regions, ends = _place(spec, inputs, table, names)
+    regions, ends = _locate_edges(spec, inputs, table, names)
     roster.warnings[:0] = [text for side in (table.people, outcomes, beside) for text in side.sheet.warnings] + cautions
     if spec.outcome.parameter:
         roster.warnings += caveats.on_prior(outcomes.sheet, spec.outcome.parameter)
@@ -118,7 +120,7 @@ def gather(spec: LassoSpec, inputs: Inputs) -> Sample:
 
 
 def _outcome_column(spec: LassoSpec, inputs: Inputs, table: People) -> tuple[str, list[str]]:
-    """For a parameter, this also keeps only its rows, and finds what the fit said of its anchor."""
+    """Return the outcome's column and any cautions. For a parameter, this also keeps only that parameter's rows."""
     if spec.outcome.column:
         return table.column(spec.outcome.column, "column"), []
     sheet, name, at = table.sheet, str(spec.outcome.parameter), ("outcome", "parameter")
@@ -132,13 +134,13 @@ def _outcome_column(spec: LassoSpec, inputs: Inputs, table: People) -> tuple[str
     return "estimate", caveats.on_anchor(inputs.jobs.get("outcome/data"), name)
 
 
-def _confound(table: People, column: str) -> Any:
-    """Numbers, if most of the column is; otherwise the levels of a factor."""
-    texts = labels(table, column)
+def _confound(table: People, column: str) -> NDArray[Any]:
+    """Read a column as numbers if most of it is, and otherwise as the labels of a factor."""
+    texts = table.labels(column)
     return table.numbers([column])[:, 0] if cells.mostly_numeric(list(filter(None, texts))) else texts
 
 
-def _coded(columns: dict[str, Any], people: int) -> tuple[Floats, pa.Table]:
+def _coded(columns: dict[str, NDArray[Any]], people: int) -> tuple[Floats, pa.Table]:
     """A factor has a column for every level. The regression needs no baseline, and `predict` must know them all."""
     coded, terms = [], []
     for name, values in columns.items():
@@ -151,18 +153,18 @@ def _coded(columns: dict[str, Any], people: int) -> tuple[Floats, pa.Table]:
     return np.array(coded, dtype=float).reshape(-1, people).T, pa.Table.from_pylist(terms, TERMS)
 
 
-def _place(
+def _locate_edges(
     spec: LassoSpec, inputs: Inputs, table: FeatureTable, names: list[str]
 ) -> tuple[pa.Table | None, Ints | None]:
-    """The regions, and each feature's two, if the features are edges."""
+    """If the features are edges, return the regions and each feature's two ends."""
     regions = atlas.chosen(spec.atlas, inputs.datasets.get("atlas"))
     if regions is None and table.layout:
         return table.layout.regions, edges.ends(len(table.layout.regions))
-    found = edges.parse(names, regions)
-    if regions is not None and not found:
+    parsed = edges.parse(names, regions)
+    if regions is not None and not parsed:
         strange = next(name for name in names if not edges.parse([name], regions))
         example = edges.names(regions[:2])
         raise InputError(
             f"The feature {quoted(strange)} is no edge of the atlas, such as {listed(example)}.", at=("atlas",)
         )
-    return found or (None, None)
+    return parsed or (None, None)

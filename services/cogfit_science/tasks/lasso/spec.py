@@ -1,6 +1,6 @@
 """What a `lasso` job asks for."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
@@ -14,16 +14,16 @@ MOST_LAMBDAS = 1000
 
 class Features(PeopleSpec):
     data: Data
-    """A connectome's `edges`, or any table with a row for each person."""
+    """This is a connectome's `edges`, or any table with a row for each person."""
     exclude: Annotated[list[Text], Field(max_length=1000)] = []
-    """Columns that are not features, besides the ids, the outcome and the covariates."""
+    """These columns are not features, and nor are the ids, the outcome and the covariates."""
 
 
 class Outcome(PeopleSpec):
     data: Data
     column: Text | None = omitted()
     parameter: Text | None = omitted()
-    """Of a fit, whose `estimates` are the data."""
+    """If the data are a fit's `estimates`, this parameter is the outcome."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -34,20 +34,20 @@ class Outcome(PeopleSpec):
 
 class Covariates(PeopleSpec):
     data: Data | None = omitted()
-    """By default, the outcome's."""
+    """By default, the covariates are in the outcome's table."""
     confounds: Annotated[list[Text], Field(max_length=50)] = []
-    """Regressed out of the outcome and every feature, within each training fold. A column of text is a factor."""
+    """These are regressed out of the outcome and the features within each training fold. One of text is a factor."""
     family: Text | None = omitted()
-    """Relatives share a fold, and are permuted together."""
+    """This column names each person's family. Relatives share a fold, and are permuted together."""
 
 
 class Grid(Spec):
     count: Annotated[Count, Field(ge=1, le=MOST_LAMBDAS)] = 100
     ratio: Annotated[Number, Field(ge=1e-6, lt=1)] = 0.01
-    """Of the last lambda to the first, which is the least that leaves the model empty."""
+    """The last lambda is this share of the first, which is the least that leaves the model empty."""
 
 
-def _kind_of_lambdas(given: Any) -> str:
+def _kind_of_lambdas(given: object) -> str:
     return "a list" if isinstance(given, list) else "a grid"
 
 
@@ -69,19 +69,19 @@ class LassoSpec(TaskSpec):
     standardize: Switch = True
     lambdas: _Lambdas = Grid()
     folds: _Folds | None = None
-    """Choose the final model's lambda. By default leave-one-out for up to 500 people, and otherwise 10."""
+    """These folds choose the final lambda. The default is leave-one-out for up to 500 people, and otherwise 10."""
     rule: Rule = "min"
     outer_folds: Annotated[Count, Field(le=1000)] | None = None
-    """For the out-of-sample r and R squared; by default 10, and 0 for none."""
+    """These folds give the out-of-sample r and R squared. The default is 10, and 0 turns them off."""
     inner_folds: Annotated[Count, Field(ge=2, le=100)] = 5
     permutations: Annotated[Count, Field(le=10_000)] | None = None
-    """By default 199, unless `outer_folds` is 0."""
+    """The default is 199, unless `outer_folds` is 0."""
     atlas: AtlasSpec | None = omitted()
-    """For features named REGION-REGION. A connectome's edges bring their own."""
+    """The atlas describes features that are named REGION-REGION. A connectome's edges bring their own."""
     network_test: Annotated[list[Text], Field(max_length=100)] = []
-    """Networks to test together."""
+    """These networks are tested together."""
     network_share: Annotated[Number, Field(gt=0, lt=1)] | None = omitted()
-    """What the paper's chi-squared expects of them; by default, their share of the eligible regions."""
+    """The paper's chi-squared expects this share of those networks. The default is theirs of the eligible regions."""
 
     def sources(self) -> dict[str, Source]:
         given = {

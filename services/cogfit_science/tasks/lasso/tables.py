@@ -18,7 +18,7 @@ from cogfit_science.tasks.lasso.units import OBSERVED
 from cogfit_science.tasks.protocol import Tables
 
 NOTES = b"cogfit.lasso"
-"""The key, in the metadata of `weights`, of what `predict` needs to know."""
+"""The metadata of `weights` has, under this key, what `predict` needs to know."""
 
 SUMMARY = pa.schema(
     {
@@ -41,30 +41,36 @@ def joined(results: list[Tables], name: str) -> pa.Table:
 
 
 def final_model(spec: LassoSpec, results: list[Tables], carried: Tables) -> tuple[Tables, dict[str, Any], list[str]]:
-    """From the first round: the tables, the summary without its p, and warnings."""
+    """From the first round's results, make the tables, the summary without its p, and the warnings."""
     people, steps, path = carried["people"], results[0]["steps"], results[0]["path"]
     mse, se = curve(as_matrix(joined(results, "held_out").sort_by("person")["errors"]).T, people["fold"].to_numpy())
-    best, lambdas, free = choose(mse, se, spec.rule), steps["lambda"].to_numpy(), as_matrix(steps["free"])
+    best, lambdas = choose(mse, se, spec.rule), steps["lambda"].to_numpy()
+    unpenalised = as_matrix(steps["free"])
+    intercepts, confound_weights = unpenalised[:, 0], unpenalised[:, 1:]
     step, features, weights = (path[name].to_numpy() for name in ("step", "feature", "weight"))
     sizes = np.bincount(step, minlength=len(lambdas))
 
-    own = np.flatnonzero(step == best)
+    at_best = np.flatnonzero(step == best)
     per_sd = weights * path["sd"].to_numpy()
-    own = own[np.argsort(-np.abs(per_sd[own]), kind="stable")]
-    tally = sum(result["path"]["folds"].to_numpy()[own] for result in results if "path" in result)
-    names, selected = carried["features"]["feature"], features[own]
+    at_best = at_best[np.argsort(-np.abs(per_sd[at_best]), kind="stable")]
+    tally = sum(result["path"]["folds"].to_numpy()[at_best] for result in results if "path" in result)
+    names, selected = carried["features"]["feature"], features[at_best]
     model = {
         "feature": names.take(selected),
-        "weight": weights[own],
-        "weight_per_sd": per_sd[own],
+        "weight": weights[at_best],
+        "weight_per_sd": per_sd[at_best],
         "cv_share": tally / (people["fold"].to_numpy().max() + 1),
     }
     target = people["adjusted"].to_numpy()
     fitted = target - as_matrix(steps["errors"])[best]
     predictions = {"participant": people["participant"], "observed": people["outcome"]}
     predictions |= {"adjusted": target} if len(carried["terms"]) else {}
-    summary = {"r_in_sample": _r(target, fitted) if len(own) else None, "n_selected": len(own), "lambda": lambdas[best]}
-    summary |= {"intercept": free[best, 0], "n": len(people), "n_features": len(names)}
+    summary = {
+        "r_in_sample": _r(target, fitted) if len(at_best) else None,
+        "n_selected": len(at_best),
+        "lambda": lambdas[best],
+    }
+    summary |= {"intercept": intercepts[best], "n": len(people), "n_features": len(names)}
     if spec.outer_folds:
         nested = joined(results, "nested")
         nested = nested.filter(nested["permutation"].to_numpy() == OBSERVED).sort_by("person")
@@ -76,12 +82,12 @@ def final_model(spec: LassoSpec, results: list[Tables], carried: Tables) -> tupl
 
     tables = {
         "weights": pa.table(model | _regions(carried, selected), metadata={NOTES: carried["notes"]["json"][0].as_py()}),
-        "cv": pa.table({"lambda": lambdas, "mse": mse, "se": se, "n_selected": sizes, "intercept": free[:, 0]}),
+        "cv": pa.table({"lambda": lambdas, "mse": mse, "se": se, "n_selected": sizes, "intercept": intercepts}),
         "path": pa.table({"lambda": lambdas[step], "feature": names.take(features), "weight": weights}),
         "predictions": pa.table(predictions | {"in_sample": fitted}),
     }
     if len(carried["terms"]):
-        tables["confounds"] = carried["terms"].append_column("weight", pa.array(free[best, 1:]))
+        tables["confounds"] = carried["terms"].append_column("weight", pa.array(confound_weights[best]))
     if "regions" in carried and carried["regions"]["network"].null_count < len(carried["regions"]):
         ends = np.array([carried["features"][end].to_numpy() for end in ("first", "second")])
         tables["networks"] = networks.tabulate(
@@ -96,7 +102,7 @@ def final_model(spec: LassoSpec, results: list[Tables], carried: Tables) -> tupl
                 f"would touch them by chance, against {tested['n_edges']} "
                 f"(p_permutation = {tested['p_permutation']:.2f})."
             )
-    if not len(own):
+    if not len(at_best):
         warnings.append("Cross-validation chose the empty model: no feature helps to predict the outcome.")
     elif best == len(lambdas) - 1 > 0:
         warnings.append("Cross-validation chose the smallest lambda of the grid, so a smaller one might do better.")
@@ -108,16 +114,16 @@ def _r(observed: Floats, predicted: Floats) -> float | None:
 
 
 def _regions(carried: Tables, selected: Ints) -> dict[str, pa.ChunkedArray]:
-    """What is known of each edge's two ends."""
-    found: dict[str, pa.ChunkedArray] = {}
+    """Return what is known of the regions at each selected edge's two ends, as columns."""
+    by_name: dict[str, pa.ChunkedArray] = {}
     for number, end in enumerate(("first", "second") if "regions" in carried else (), start=1):
         known = {
             name: column for name, column in columns(carried["regions"]).items() if column.null_count < len(column)
         }
-        found |= {
+        by_name |= {
             f"{name}_{number}": column.take(carried["features"][end].take(selected)) for name, column in known.items()
         }
-    return found
+    return by_name
 
 
 def notes_of(weights: pa.Table) -> dict[str, Any]:

@@ -18,38 +18,39 @@ from cogfit_science.tasks.lasso.spec import Grid, LassoSpec
 from cogfit_science.tasks.protocol import Reach, Tables, costing
 
 if TYPE_CHECKING:
-    from cogfit_science.regression.lasso.paths import Design
+    from cogfit_science.regression.lasso.paths import Design, Path
 
 OBSERVED = 0
-"""The number of the permutation that changes nothing."""
+"""The real outcome has this number among the permutations."""
 
 _UNIT_SECONDS = 0.8
 
 
 def path_seconds(people: int, features: int) -> float:
-    """A rough fit to measurements."""
+    """Estimate the time of one path. The constants are a rough fit to measurements."""
     return 1e-9 * features * people * (1 + people / 150) + 3e-10 * min(people, features) ** 2 * people + 1e-3
 
 
 def _runs(count: int, seconds_each: float, least: int) -> Iterator[range]:
-    """Of `count` things, in runs of about a unit's time."""
+    """Split `count` things into runs of about a unit's time, with at least `least` in each."""
     units = int(np.clip(np.ceil(count * seconds_each / _UNIT_SECONDS), 1, max(count // least, 1)))
     return (range(first, end) for first, end in pairwise(count * k // units for k in range(units + 1)))
 
 
 def cross_validation(carried: Tables) -> list[Tables]:
-    """Each also solves for everyone, which gives it the grid and the features to count."""
+    """Plan the units of the folds. Each also solves for everyone, which gives it the grid and the features to count."""
     count = int(carried["people"]["fold"].to_numpy().max()) + 1
     each = path_seconds(len(carried["people"]), len(carried["features"]))
     return [{"folds": pa.table({"fold": run})} | costing(len(run) * each) for run in _runs(count, each, least=5)]
 
 
 def split_seconds(spec: LassoSpec, carried: Tables) -> float:
-    """Of one outer fold."""
+    """Estimate the time of one outer fold."""
     return (spec.inner_folds + 1) * path_seconds(len(carried["people"]) * 4 // 5, len(carried["features"]))
 
 
 def nesting(spec: LassoSpec, carried: Tables, permutations: range) -> list[Tables]:
+    """Plan the units that run every outer fold of these permutations."""
     assert spec.outer_folds
     each = split_seconds(spec, carried)
     splits = (
@@ -81,10 +82,10 @@ def _grid(spec: LassoSpec, design: "Design", trains: Flags, outcomes: Floats) ->
     return np.where(largest > 0, largest, 1)[:, None] * np.geomspace(1, spec.lambdas.ratio, spec.lambdas.count)
 
 
-def _cross_validate(spec: LassoSpec, design: "Design", features: Floats, people: pa.Table, held: Ints) -> Tables:
+def _cross_validate(spec: LassoSpec, design: "Design", features: Floats, people: pa.Table, held_folds: Ints) -> Tables:
     from cogfit_science.regression.validation import cross_validate
 
-    outcome, tests = people["outcome"].to_numpy(), people["fold"].to_numpy() == held[:, None]
+    outcome, tests = people["outcome"].to_numpy(), people["fold"].to_numpy() == held_folds[:, None]
     lambdas, path, errors, tally = cross_validate(design, outcome, tests, partial(_grid, spec, design))
     steps, places = np.nonzero((path.chosen >= 0) & (path.weights != 0))
     result = {
@@ -100,21 +101,26 @@ def _cross_validate(spec: LassoSpec, design: "Design", features: Floats, people:
             }
         ),
     }
-    if held[0] == 0:
-        rest = outcome - np.array(
-            [weights @ features[chosen] for chosen, weights in zip(path.chosen, path.weights, strict=True)]
-        )
-        means, sds = design.confounds.mean(axis=0), np.maximum(design.confounds.std(axis=0), 1e-300)
-        slopes = np.linalg.lstsq((design.confounds - means) / sds, (rest.T - rest.mean(axis=1)), rcond=1e-9)[0].T / sds
-        free = np.column_stack([rest.mean(axis=1) - slopes @ means, slopes])
+    if held_folds[0] == 0:  # Every unit has everyone's path, but only the first describes it in full.
+        free = _unpenalised(design.confounds, features, outcome, path)
         used, repeats = np.unique(path.chosen[steps, places], return_inverse=True)
         result["path"] = result["path"].append_column("sd", pa.array(features[used].std(axis=1)[repeats]))
         result["steps"] = pa.table({"lambda": lambdas, "free": as_lists(free), "errors": as_lists(path.errors)})
     return result
 
 
+def _unpenalised(confounds: Floats, features: Floats, outcome: Floats, path: "Path") -> Floats:
+    """Fit what the features leave, by least squares. Each lambda's row has the intercept and the confounds' weights."""
+    solutions = zip(path.chosen, path.weights, strict=True)
+    rest = outcome - np.array([weights @ features[chosen] for chosen, weights in solutions])
+    means, sds = confounds.mean(axis=0), np.maximum(confounds.std(axis=0), 1e-300)
+    per_sd, *_ = np.linalg.lstsq((confounds - means) / sds, rest.T - rest.mean(axis=1), rcond=1e-9)
+    confound_weights = per_sd.T / sds
+    return np.column_stack([rest.mean(axis=1) - confound_weights @ means, confound_weights])
+
+
 def _nest(spec: LassoSpec, design: "Design", people: pa.Table, wanted: pa.Table) -> Tables:
-    """Every outcome meets the same folds. What is permuted is what the confounds leave (Freedman & Lane, 1983)."""
+    """Every outcome meets the same folds. What is permuted is what the confounds leave of it."""
     from cogfit_science.regression.validation import Split, nest
 
     assert spec.seed is not None
@@ -125,13 +131,13 @@ def _nest(spec: LassoSpec, design: "Design", people: pa.Table, wanted: pa.Table)
         inner, train = np.full(len(outer), -1), outer != row["fold"]
         inner[train] = folds.assign(families[train], spec.inner_folds, stream(spec.seed, "inner", str(row["fold"])))
         splits.append(Split(outcome if row["permutation"] == OBSERVED else outcome[order], inner))
-    found = list(nest(design, splits, partial(_grid, spec, design), spec.rule))
-    numbers, sizes = wanted["permutation"].to_numpy(), [len(held.errors) for held in found]
+    held_out = list(nest(design, splits, partial(_grid, spec, design), spec.rule))
+    numbers, sizes = wanted["permutation"].to_numpy(), [len(held.errors) for held in held_out]
     predictions = {
         "permutation": numbers.repeat(sizes),
         "person": np.concatenate([np.flatnonzero(split.inner < 0) for split in splits]),
-        "target": np.concatenate([held.targets for held in found]),
-        "error": np.concatenate([held.errors for held in found]),
+        "target": np.concatenate([held.targets for held in held_out]),
+        "error": np.concatenate([held.errors for held in held_out]),
     }
-    chosen = [j for held, number in zip(found, numbers, strict=True) if number == OBSERVED for j in held.chosen]
+    chosen = [j for held, number in zip(held_out, numbers, strict=True) if number == OBSERVED for j in held.chosen]
     return {"nested": pa.table(predictions), "chosen": pa.table({"feature": pa.array(chosen, pa.int64())})}

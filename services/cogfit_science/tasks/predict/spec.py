@@ -14,10 +14,10 @@ class NewCovariates(PeopleSpec):
 class PredictSpec(TaskSpec):
     task: Literal["predict"]
     job: JobId
-    """A lasso, which need not have finished."""
+    """This job must be a lasso, and need not have finished."""
     features: Features
     covariates: NewCovariates | None = omitted()
-    """These people's confounds, if the lasso had any."""
+    """This table has the new people's confounds, if the lasso had any."""
 
     def sources(self) -> dict[str, Source]:
         covariates = {"covariates/data": Source.of(self.covariates.data)} if self.covariates else {}

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.people.roster import Roster
 from cogfit_science.people.table import People
 from cogfit_science.specs.errors import InputError, listed, quoted
-from cogfit_science.tasks.lasso.features import FeatureTable, Roster, labels
+from cogfit_science.tasks.lasso.features import FeatureTable
 from cogfit_science.tasks.lasso.tables import notes_of
 from cogfit_science.tasks.predict.report import report_text
 from cogfit_science.tasks.predict.spec import PredictSpec
@@ -43,9 +44,8 @@ def plan(spec: PredictSpec, inputs: Inputs) -> tuple[PredictSpec, Step]:
             roster.excluded, pa.schema({"participant": pa.string(), "reason": pa.string()})
         ),
     }
-    return spec.model_copy(update={"features": spec.features.model_copy(update={"id": table.people.id})}), Step(
-        tables, warnings
-    )
+    features = spec.features.model_copy(update={"id": table.people.id})
+    return spec.model_copy(update={"features": features}), Step(tables, warnings)
 
 
 def _compare(learned: dict[str, Any] | None, given: dict[str, Any] | None) -> list[str]:
@@ -72,7 +72,7 @@ def _compare(learned: dict[str, Any] | None, given: dict[str, Any] | None) -> li
 
 
 def _align(weights: pa.Table, names: list[str]) -> Ints:
-    """Each weight's column, by name. An edge may have its regions in either order."""
+    """Return each weight's column, by name. An edge may have its regions in either order."""
     place, columns = {name: k for k, name in enumerate(names)}, []
     for row in weights.to_pylist():
         turned = f"{row['region_2']}-{row['region_1']}" if "region_1" in row else row["feature"]
@@ -84,7 +84,7 @@ def _align(weights: pa.Table, names: list[str]) -> Ints:
 
 
 def _confounded(spec: PredictSpec, inputs: Inputs, lasso: Result, table: FeatureTable, roster: Roster) -> Floats:
-    """What the confounds add to each prediction."""
+    """Return what the confounds add to each prediction."""
     terms = lasso.table("confounds").to_pylist()
     names = list(dict.fromkeys(term["confound"] for term in terms))
     if spec.covariates is None:
@@ -97,7 +97,7 @@ def _confounded(spec: PredictSpec, inputs: Inputs, lasso: Result, table: Feature
         if None in weights:
             part = weights[None] * beside.numbers([column])[places, 0]
         else:
-            part = np.array([weights.get(level, np.nan) for level in labels(beside, column)[places]])
+            part = np.array([weights.get(level, np.nan) for level in beside.labels(column)[places]])
         roster.drop(np.isnan(part), f"{name} is missing, or has a level that the lasso never met")
         total += part
     roster.warnings += beside.sheet.warnings

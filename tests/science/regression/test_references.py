@@ -38,7 +38,7 @@ def test_riboflavin_matches_the_exact_path_and_glmnet(shared, standardize):
             assert cv[name] == pytest.approx(reference[key], abs=tolerance)
         if source == "exact":  # glmnet's intercept has its weights' errors, times means of about 10
             assert cv["intercept"] == pytest.approx(reference["intercept"], abs=tolerance)
-        chosen = [steps[found.rows("summary")[0]["lambda"]] + 1 for found in (job, one_se)]
+        chosen = [steps[each.rows("summary")[0]["lambda"]] + 1 for each in (job, one_se)]
         assert chosen == [reference["index_min_1based"], reference["index_1se_1based"]]
 
 

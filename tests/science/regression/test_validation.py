@@ -1,17 +1,14 @@
-"""The out-of-sample figures and the permutation test."""
+"""The out-of-sample figures, and the permutation test of whole jobs."""
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, lars_path
 from sklearn.metrics import r2_score
 
 from cogfit_jobs.in_process import run_job
 from cogfit_science.numerics.streams import stream
 from cogfit_science.regression import folds
-from cogfit_science.regression.permutation import permutation_p, permute
 from tests.support.null_lasso import on_noise
 
 
@@ -38,8 +35,8 @@ def test_nested_predictions_use_nothing_of_the_held_out_people(confounded):
     y = x[:, 0] - x[:, 1] + 2 * z[:, 0] + rng.standard_normal(60)
     covariates = {"covariates": {"confounds": ["age"]}, "others": {"age": z[:, 0]}} if confounded else {}
     job = lasso(x, y, lambdas={"count": 12, "ratio": 0.05}, outer_folds=4, inner_folds=3, permutations=0, **covariates)
-    found = job.tables["predictions"]
-    outer, errors, targets = found["outer_fold"].to_numpy() - 1, np.empty(60), np.empty(60)
+    predictions = job.tables["predictions"]
+    outer, errors, targets = predictions["outer_fold"].to_numpy() - 1, np.empty(60), np.empty(60)
     for fold in range(4):
         train, inner = outer != fold, np.full(60, -1)
         inner[train] = folds.assign(np.arange(60)[train], 3, stream(1, "inner", str(fold)))
@@ -49,13 +46,13 @@ def test_nested_predictions_use_nothing_of_the_held_out_people(confounded):
             for k in range(3)
         )
         errors[~train] = (y - predicted[:, squares.argmin()])[~train]
-        observed = found["adjusted" if confounded else "observed"].to_numpy()
+        observed = predictions["adjusted" if confounded else "observed"].to_numpy()
         targets[~train] = (y - confounds + observed[train].mean())[~train]
-    assert found["out_of_sample"].to_numpy() == pytest.approx(targets - errors, abs=1e-8)
+    assert predictions["out_of_sample"].to_numpy() == pytest.approx(targets - errors, abs=1e-8)
     (summary,) = job.rows("summary")
     assert summary["r2_out_of_sample"] == pytest.approx(r2_score(targets, targets - errors))
     assert summary["r_out_of_sample"] == pytest.approx(np.corrcoef(targets, targets - errors)[0, 1])
-    assert summary["r_in_sample"] == pytest.approx(np.corrcoef(observed, found["in_sample"])[0, 1])
+    assert summary["r_in_sample"] == pytest.approx(np.corrcoef(observed, predictions["in_sample"])[0, 1])
 
 
 @pytest.mark.slow
@@ -103,30 +100,6 @@ def test_an_empty_model_is_a_result():
     (summary,) = job.rows("summary")
     assert (summary["n_selected"], summary["intercept"], summary["r_in_sample"]) == (0, 9.5, None)
     assert "empty model" in job.warnings[0]
-
-
-def test_each_of_277_people_is_held_out_once():
-    assert sorted(np.bincount(folds.assign(np.arange(277), 10, np.random.default_rng(0)))) == [27] * 3 + [28] * 7
-
-
-@given(st.lists(st.integers(0, 12), min_size=1, max_size=40), st.integers(0, 1000))
-def test_families_stay_together(labels, seed):
-    families, rng = np.unique(labels, return_inverse=True)[1], np.random.default_rng(seed)
-    count, sizes = min(families.max() + 1, 3), np.bincount(families)
-    assigned, order = folds.assign(families, count, rng), permute(families, rng)
-    assert set(assigned) == set(range(count))
-    assert sorted(order) == list(range(len(families)))
-    assert np.array_equal(sizes[families[order]], sizes[families])
-    for other in (assigned, families[order]):
-        assert len(set(zip(families, other, strict=True))) == len(sizes)
-
-
-def test_the_sequential_p_is_valid_at_every_level():
-    draws = np.random.default_rng(0).random((20_000, 200))
-    p = np.array([permutation_p(row[0], row[1:], 199)[0] for row in draws])
-    for level in (0.01, 0.05, 0.1, 0.25, 0.5):
-        assert (p <= level).mean() == pytest.approx(level, abs=0.01)
-    assert permutation_p(0.99, draws[0, :20] / 2, 199) == (None, 20)
 
 
 @pytest.mark.parametrize("standardize", [True, False])

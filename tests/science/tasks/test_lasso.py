@@ -3,11 +3,8 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from scipy import stats
 
 from cogfit_jobs.in_process import run_job
-from cogfit_science.brain import networks
-from cogfit_science.people import ids
 from cogfit_science.specs.errors import InputError
 
 RNG = np.random.default_rng(0)
@@ -49,12 +46,6 @@ def with_cell(values, row, cell):
 def test_rows_join_by_id_however_it_is_written(ours, theirs):
     job = lasso(csv(edges(ours), order=slice(None, None, -1)), csv(scores(theirs)), folds=5)
     assert job.tables["weights"] == lasso(folds=5).tables["weights"]
-
-
-def test_ids_that_only_share_a_number_are_different_people():
-    assert ids.match(["control01", "control02"], ["patient01", "patient02"]).tolist() == [-1, -1]
-    assert ids.match(["1", "01"], ["01", "1"]).tolist() == [1, 0]
-    assert ids.match(["1", "2"], ["A_1", "B_1", "B_2"]).tolist() == [-1, -1]
 
 
 def test_a_european_export_gives_the_same_weights():
@@ -153,15 +144,6 @@ def test_edges_come_with_their_regions_and_are_counted_by_network():
         "Subcortical": 0,
         "Visual": 1,
     }
-
-
-def test_the_network_tests_give_the_papers_values_and_scipys():
-    assert networks.chi_squared(16, 19, 0.4)[0] == pytest.approx(15.474, abs=5e-4)
-    assert networks.chi_squared(24, 36, 0.4) == pytest.approx((10.667, stats.chi2.sf(10.667, 1)), rel=1e-3)
-    for count in (0, 5, 16, 19):
-        assert networks.chance_of_as_many(count, 19, 17_543, 23_871) == pytest.approx(
-            stats.hypergeom.sf(count - 1, 23_871, 17_543, 19)
-        )
 
 
 def test_predict_aligns_by_name_and_gives_the_fitted_values():

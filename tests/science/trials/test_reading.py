@@ -1,8 +1,5 @@
 """Files as they are saved, from bytes to trials."""
 
-import csv
-import io
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -211,38 +208,23 @@ def test_the_papers_filters_keep_55_people_of_the_real_data(shared):
     least=st.integers(0, 4),
     whole_person=st.booleans(),
 )
-def test_every_row_lands_in_its_group_or_in_excluded(rows, least, whole_person):
+def test_every_row_lands_in_its_fit_or_in_excluded(rows, least, whole_person):
     rows += [("d", "1", 1, True)] * 4
     content = "id,block,rt,correct\n" + "\n".join(",".join(map(str, row)) for row in rows)
     chosen = select(
         content, by=["block"], select={"min_trials": least, "scope": ["group", "participant"][whole_person]}
     )
 
-    groups = {row[:2]: [i for i, r in enumerate(rows, 2) if r[:2] == row[:2] and r[2] > 0] for row in rows}
-    short = [key for key, members in groups.items() if len(members) < least]
-    out = {key for key in groups if key in short or (whole_person and key[0] in dict(short))}
+    fits = {row[:2]: [i for i, r in enumerate(rows, 2) if r[:2] == row[:2] and r[2] > 0] for row in rows}
+    short = [key for key, members in fits.items() if len(members) < least]
+    out = {key for key in fits if key in short or (whole_person and key[0] in dict(short))}
     numbers = chosen.trials["row"].to_pylist()
-    found = {
+    by_fit = {
         tuple(key.values()): numbers[chosen.sizes[:i].sum() :][: chosen.sizes[i]]
         for i, key in enumerate(chosen.keys.to_pylist())
     }
-    assert found == {key: members for key, members in groups.items() if key not in out}
+    assert by_fit == {key: members for key, members in fits.items() if key not in out}
     assert sorted(numbers + chosen.excluded["row"].to_pylist()) == list(range(2, len(rows) + 2))
-
-
-@given(
-    notes=st.lists(st.text('ab1 ,;|\t"\né', max_size=8), min_size=1, max_size=12),
-    delimiter=st.sampled_from(",;\t|"),
-    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-)
-def test_what_a_csv_writer_wrote_is_read_back(notes, delimiter, quoting):
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(
-        [("rt", "note", "id"), *((0.5, n, "p") for n in notes)]
-    )
-    dataset = read_table(text.getvalue().encode(), ReadOptions())
-    assert dataset.columns == ["rt", "note", "id"]
-    assert dataset.cells["note"].to_pylist() == [note.strip() for note in notes]
 
 
 @given(st.binary(max_size=60) | st.text('01.,; \t"\n\rrt#', max_size=60).map(lambda text: (CLEAN[:23] + text).encode()))

@@ -37,11 +37,11 @@ def fit(data, **fields):
 )
 def test_an_archive_gives_the_result_of_the_clean_table(trials, pack, path):
     files = dict(reversed(tab_files(trials, path).items())) | {"README.md": b"?", "__MACOSX/._WM_run1_TAB.txt": b"\0"}
-    found, clean = fit(pack(files)), fit(trials)
-    assert found.tables["fits"]["participant"].to_pylist() == ["100001", "100002"]
-    estimates = (job.tables["estimates"]["estimate"].to_numpy() for job in (found, clean))
+    packed, clean = fit(pack(files)), fit(trials)
+    assert packed.tables["fits"]["participant"].to_pylist() == ["100001", "100002"]
+    estimates = (job.tables["estimates"]["estimate"].to_numpy() for job in (packed, clean))
     np.testing.assert_allclose(*estimates, atol=1e-4)
-    assert found.warnings == clean.warnings
+    assert packed.warnings == clean.warnings
 
 
 def test_every_row_of_every_file_is_accounted_for(trials):
@@ -112,7 +112,7 @@ def test_a_damaged_archive_is_read_whole_or_refused(trials, pack, place, byte, c
     position = int(place * len(content))
     content[position : None if cut else position + 1] = [byte]
     try:
-        found = read_upload(bytes(content), ReadOptions()).cells
+        cells = read_upload(bytes(content), ReadOptions()).cells
     except InputError:
         return
-    assert found == whole
+    assert cells == whole

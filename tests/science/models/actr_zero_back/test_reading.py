@@ -133,9 +133,9 @@ def test_sessions_can_be_fitted_apart(events):
 def test_people_at_chance_are_excluded_and_listed(events, trial_type, trials, least):
     perfect = [event | {"correct": True, "rt": event["rt"] or 0.7} for event in events]
     for person, right in (("1", least), ("2", least - 1)):
-        own = [event for event in perfect if (event["participant"], event["trial_type"]) == (person, trial_type)]
-        assert len(own) == trials
-        for k, event in enumerate(own[right:]):
+        of_type = [event for event in perfect if (event["participant"], event["trial_type"]) == (person, trial_type)]
+        assert len(of_type) == trials
+        for k, event in enumerate(of_type[right:]):
             event |= {"correct": False} if k % 2 else {"rt": None}
     content = saved(perfect, [*COLUMNS[:6], "rt", "correct"])
     job = fit(content)

@@ -51,15 +51,15 @@ def check(features, outcome, confounds, trains, standardize, ratio, steps=25):
         assert top == pytest.approx(
             (np.abs(y[train] @ x[train])[varies] / penalties).max(initial=0) / train.sum(), rel=1e-7, abs=1e-9
         )
-        for errors, chosen, own, level in zip(*path, grid, strict=True):
+        for errors, chosen, of_chosen, level in zip(*path, grid, strict=True):
             weights = np.zeros(len(features) + 1)
-            weights[chosen] = own
+            weights[chosen] = of_chosen
             weights = weights[:-1]
             assert not weights[~varies].any()
             assert errors == pytest.approx(y - x @ weights, abs=1e-7 * max(1, np.abs(errors).max()))
-            pulls = (errors[train] @ x[train])[varies] / (train.sum() * level * penalties)
-            assert np.abs(pulls).max(initial=0) < 1 + 1e-6
-            assert pulls[weights[varies] != 0] == pytest.approx(
+            duals = (errors[train] @ x[train])[varies] / (train.sum() * level * penalties)
+            assert np.abs(duals).max(initial=0) < 1 + 1e-6
+            assert duals[weights[varies] != 0] == pytest.approx(
                 np.sign(weights[varies][weights[varies] != 0]), abs=1e-6
             )
 

@@ -53,8 +53,11 @@ def errors(figure: "Figure", table: Lookup) -> None:
     names = pc.unique(scores["parameter"]).to_pylist()[:_MOST_PANELS]
     for axes, name in zip(panels(figure, len(names), 4, 2.4, 2.1), names, strict=True):
         rows = scores.filter(pc.field("parameter") == name)
-        axes.plot(rows["trials"].to_numpy(), rows["mae"].to_numpy(), "o-", color=BLUE, markersize=3)
-        axes.plot(rows["trials"].to_numpy(), rows["prior_mae"].to_numpy(), "--", color=GREY)
+        sizes, prior_mae = rows["trials"].to_numpy(), rows["prior_mae"].to_numpy()
+        axes.plot(sizes, rows["mae"].to_numpy(), "o-", color=BLUE, markersize=3)
+        if len(sizes) == 1:  # A line through one point would not show.
+            sizes, prior_mae = sizes * [0.5, 2], prior_mae.repeat(2)
+        axes.plot(sizes, prior_mae, "--", color=GREY)
         plain_log_axis(axes)
         axes.set(ylim=(0, None))
         axes.set_title(with_unit(name), fontsize="medium")

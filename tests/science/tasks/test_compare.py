@@ -57,8 +57,8 @@ def test_leave_one_out_is_what_refitting_by_hand_gives():
     trials, total = simulate(25), 0
     job = fit(pa.table({"participant": ["1"] * 25, **trials}), start_range=0.5)
     for held in np.eye(25, dtype=bool):
-        found = fitter(intervals=False, start_range={"fixed": 0.5})(trials | {"scored": ~held})
-        total += evaluate(LBA.kernels().loglik, list(found.estimate.values())[:8], packed(trials | {"scored": held}))[0]
+        refit = fitter(intervals=False, start_range={"fixed": 0.5})(trials | {"scored": ~held})
+        total += evaluate(LBA.kernels().loglik, list(refit.estimate.values())[:8], packed(trials | {"scored": held}))[0]
     assert run_job("compare", jobs=[job, job], folds=25).rows("comparison")[0]["cv_loglik"] == pytest.approx(total)
 
 

@@ -56,9 +56,9 @@ def test_accuracy_and_rt_match_glmer_and_glmmtmb(shared, outcome, where):
 
 def study(seed=0, people=12, **changes):
     rng = np.random.default_rng(seed)
-    own, visit = rng.normal(0, 2, people).repeat(2), np.tile([1, 2], people)
+    intercepts, visit = rng.normal(0, 2, people).repeat(2), np.tile([1, 2], people)
     columns = {"participant": np.arange(people).repeat(2), "visit": visit, "age": rng.uniform(20, 60, people).repeat(2)}
-    return pa.table(columns | {"y": 10 + own + 0.5 * visit + rng.normal(0, 0.5, 2 * people)} | changes)
+    return pa.table(columns | {"y": 10 + intercepts + 0.5 * visit + rng.normal(0, 0.5, 2 * people)} | changes)
 
 
 @given(st.integers(0, 1000), st.integers(8, 30))

@@ -71,8 +71,8 @@ def test_any_spec_is_refused_at_once_or_runs_to_sound_tables(model, data, method
         assert (row["estimate"] is None) == (row["status"] == "unidentified")
         setting = job.spec["model"]["parameters"].get(row["parameter"], {})
         if bounds := setting.get("bounds"):
-            found = [bounds[0], row["lower"], row["estimate"], row["upper"], bounds[1]]
-            assert np.diff([value for value in found if value is not None]).min() > -1e-9
+            ascending = [bounds[0], row["lower"], row["estimate"], row["upper"], bounds[1]]
+            assert np.diff([value for value in ascending if value is not None]).min() > -1e-9
 
 
 def test_each_persons_fastest_rt_bounds_only_their_own_t_er():
@@ -81,5 +81,5 @@ def test_each_persons_fastest_rt_bounds_only_their_own_t_er():
     )
     model = {"name": "actr_lba", "parameters": {"lapse": {"fixed": 0}}}
     job = run_job("fit", data=(people, "trials"), model=model, method={"intervals": False})
-    found = [row["estimate"] for row in job.rows("estimates") if row["parameter"] == "t_er"]
-    assert found == pytest.approx([0.2, 2], abs=0.08)
+    estimates = [row["estimate"] for row in job.rows("estimates") if row["parameter"] == "t_er"]
+    assert estimates == pytest.approx([0.2, 2], abs=0.08)

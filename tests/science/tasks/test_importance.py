@@ -24,11 +24,11 @@ def test_every_round_is_the_papers_procedure():
     observed = [fit.tables["predictions"][f"observed_{measure}"] for measure in ("rt", "accuracy")]
 
     def r2(held):
-        own = np.where([name in held for name in model.names[:8]], values.mean(axis=0), values)
+        with_means = np.where([name in held for name in model.names[:8]], values.mean(axis=0), values)
         predicted = [
             model.predict(
                 from_table(fit.tables["trials"][88 * k :][:88]),
-                own[[k]],
+                with_means[[k]],
                 model.alike(88),
                 20,
                 stream(1, str(k + 1), "predictions"),
@@ -63,7 +63,7 @@ def test_the_one_parameter_in_which_people_differ_ranks_first(model, varied, spr
     assert any("depend on the anchor" in warning for warning in job.warnings) == (model == "actr_zero_back")
 
 
-def test_groups_without_estimates_are_left_out():
+def test_fits_without_estimates_are_left_out():
     trials = run_job("simulate", model=ZERO_BACK, participants=8).tables["trials"]
     halves = trials.append_column("half", pa.array(np.tile(np.repeat(["a", "b"], 44), 8)))
     fit = run_job("fit", data=halves, model=ZERO_BACK, by=["half"], **FITS | {"method": {"name": "ml"}})

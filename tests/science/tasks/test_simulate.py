@@ -42,14 +42,14 @@ def test_recovery_improves_with_trials_and_is_scored_from_its_own_table(model):
     rows = [row for row in job.rows("recovery") if row["parameter"] in ("mu_c", "d", "t0")]
     assert [row["trials"] for row in rows] == [30, 300]
     assert rows[1]["mae"] < 0.7 * rows[0]["mae"]
-    own = [row for row in job.rows("recovered") if (row["trials"], row["parameter"]) == (300, rows[1]["parameter"])]
-    truth, estimate = np.transpose([(row["truth"], row["estimate"]) for row in own])
+    people = [row for row in job.rows("recovered") if (row["trials"], row["parameter"]) == (300, rows[1]["parameter"])]
+    truth, estimate = np.transpose([(row["truth"], row["estimate"]) for row in people])
     assert truth.tolist() == simulate(model, participants=25).tables["values"][rows[1]["parameter"]].to_pylist()
     assert rows[1] == rows[1] | {
         "mae": pytest.approx(np.abs(estimate - truth).mean()),
         "bias": pytest.approx((estimate - truth).mean()),
         "r": pytest.approx(stats.pearsonr(truth, estimate)[0]),
-        "coverage": np.mean([row["lower"] <= row["truth"] <= row["upper"] for row in own]),
+        "coverage": np.mean([row["lower"] <= row["truth"] <= row["upper"] for row in people]),
         "n": 25,
     }
 
@@ -84,7 +84,7 @@ def test_values_follow_their_distribution(given, expected):
     assert set(drawn["F"].to_pylist()) == {2.5}
 
 
-def test_values_can_be_a_fits_estimates_with_its_groups():
+def test_values_can_be_a_fits_estimates_with_its_by_columns():
     trials = simulate(LBA, participants=2, trials=200).tables["trials"]
     halves = trials.append_column("half", pa.array(["early", "late"] * 200))
     estimates = run_job("fit", data=halves, model=LBA, by=["half"]).tables["estimates"]

@@ -38,7 +38,7 @@ def machine() -> str:
 
 
 def passes(part: str) -> bool:
-    """In a process of its own, so that no part inherits another's memory or threads."""
+    """Runs a part in a process of its own, so that it inherits no other's memory or threads."""
     print(f"\n## {part}\n", flush=True)
     start, done = time.monotonic(), subprocess.run([sys.executable, "-m", *f"benchmarks.{part}".split()])
     print(f"({(time.monotonic() - start) / 60:.1f} minutes)", flush=True)

@@ -31,7 +31,7 @@ def written(folder: Path, people: int, trials: int) -> Path:
 
 
 def fit(client: Connection, dataset: str, table: str = "estimates", **fields: Any) -> pa.Table:
-    """From submitting the job to holding its table."""
+    """Times a fit, from submitting the job to holding its table."""
     return download(
         client, finished(client, **{"task": "fit", "data": dataset, "model": {"name": "actr_lba"}, **fields}), table
     )

@@ -36,7 +36,7 @@ _WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
 
 
 def starts(folder: Path) -> None:
-    """With the servers already downloaded, since that time is the network's."""
+    """Times starts with the servers already downloaded, since that time is the network's."""
     readme = partial(command, "fit", ROOT / "examples/retrieval.csv", "--by", "session")
     with patch.dict(os.environ, XDG_CACHE_HOME=str(folder / "cache")):
         report("The README's command, with a new home and nothing compiled", seconds(readme, 1), "s")
@@ -96,7 +96,7 @@ def _share(client: Client, log: TextIO, path: Path, model: str, people: int, tri
 
 
 def outside_the_numerics(folder: Path) -> None:
-    """The share of the time, from submitting a fit to holding its estimates, for which the workers do not compute."""
+    """Reports the share of the time, from submitting a fit to holding its estimates, that is not computation."""
     with (
         patch.dict(os.environ, COGFIT_LOG_LEVEL="info"),
         attach(say, _WORKERS) as stack,

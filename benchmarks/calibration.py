@@ -1,4 +1,4 @@
-"""How often the intervals cover the truth, and how much stray trials move the estimates.
+"""How often the intervals cover the truth, and how much contaminant trials move the estimates.
 
 python -m benchmarks.calibration
 """
@@ -18,7 +18,11 @@ def main() -> None:
                 shares = zip(*coverage(method, 1000, trials, start_range), strict=True)
                 print(method.name, trials, start_range, *(f"{100 * a:.1f} ({100 * b:.0f})" for a, b in shares))
     print("Mean absolute error in 1,000 people of 400 trials\n", *QUANTITIES)
-    for label, spoil, lapse in (("clean", None, 0.01), ("strays", add_strays, 0.01), ("strays", add_strays, 0)):
+    for label, spoil, lapse in (
+        ("clean", None, 0.01),
+        ("contaminated", add_strays, 0.01),
+        ("contaminated", add_strays, 0),
+    ):
         error = deviations(OptimiseSpec(intervals=False), 1000, 400, 0, spoil, lapse=Setting(fixed=lapse))[0]
         print(f"{label}, lapse {lapse}:", *np.abs(error).mean(axis=0).round(3))
 

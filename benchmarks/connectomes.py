@@ -27,11 +27,11 @@ _LARGE = 2 << 30
 
 
 def ours(scans: list[Floats]) -> Floats:
-    found = []
+    edges = []
     for series in scans:
         (pool := Pool(series.shape[1])).add(series)
-        found.append(pool.partial(0)[0])
-    return np.array(found)
+        edges.append(pool.partial(0)[0])
+    return np.array(edges)
 
 
 def beside_nilearn(client: Connection, path: Path) -> None:
@@ -42,14 +42,16 @@ def beside_nilearn(client: Connection, path: Path) -> None:
         "the two must compute the same thing"
     )
     report(
-        "142 scans of 1,200 x 264, in memory: nilearn", theirs := seconds(partial(partial_correlations, scans), 3), "s"
+        "142 scans of 1,200 x 264, in memory: nilearn",
+        their_seconds := seconds(partial(partial_correlations, scans), 3),
+        "s",
     )
-    report("  cogfit", own := seconds(partial(ours, scans), 3), "s")
-    report("    ratio", theirs / own, "x", least=1)
-    report("From a zip of text: NumPy's loadtxt and nilearn", reading + theirs, "s")
+    report("  cogfit", our_seconds := seconds(partial(ours, scans), 3), "s")
+    report("    ratio", their_seconds / our_seconds, "x", least=1)
+    report("From a zip of text: NumPy's loadtxt and nilearn", reading + their_seconds, "s")
     job = partial(finished, client, task="connectome", data=client.upload(path)["id"])
-    report("  cogfit through HTTP, on one worker", own := seconds(job, 3), "s")
-    report("    ratio", (reading + theirs) / own, "x", least=1)
+    report("  cogfit through HTTP, on one worker", our_seconds := seconds(job, 3), "s")
+    report("    ratio", (reading + their_seconds) / our_seconds, "x", least=1)
 
 
 def whole_paper(folder: Path) -> None:
@@ -62,8 +64,8 @@ def whole_paper(folder: Path) -> None:
         list(csv.DictReader(io.StringIO((folder / name).read_text())))
         for name in ("planted.csv", "out/lasso/weights.csv", "out/lasso/summary.csv")
     )
-    found = {row["edge"] for row in planted} & {row["feature"] for row in weights}
-    report(f"  planted edges among the {len(weights)} selected, of 10", len(found), "", least=5)
+    recovered = {row["edge"] for row in planted} & {row["feature"] for row in weights}
+    report(f"  planted edges among the {len(weights)} selected, of 10", len(recovered), "", least=5)
     print(f"  {summary}")
 
 

@@ -39,7 +39,7 @@ def seconds(action: Callable[[], object], repeats: int) -> float:
 
 
 @contextmanager
-def peak_memory(found: list[float]) -> Iterator[None]:
+def peak_memory(peaks: list[float]) -> Iterator[None]:
     """Appends how far the whole stack rises above its size at the start, in MB."""
 
     def size() -> float:
@@ -60,12 +60,12 @@ def peak_memory(found: list[float]) -> Iterator[None]:
     finally:
         done.set()
         watcher.join()
-    found.append(max(*sizes, size()) - sizes[0])
+    peaks.append(max(*sizes, size()) - sizes[0])
 
 
 @contextmanager
 def benchmark() -> Iterator[Path]:
-    """A scratch folder, which holds the home. Ends the program, with an error if a target was missed."""
+    """Gives a scratch folder, which holds the home. Ends the program, with an error if a target was missed."""
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         Path(name).chmod(0o711)
         os.environ["COGFIT_HOME"] = f"{name}/home"
@@ -78,7 +78,7 @@ def service(home: Path, workers: int = 2) -> Iterator[Connection]:
     serve, environment = [str(COGFIT), "serve", "--port=0", f"--workers={workers}"], {"COGFIT_HOME": str(home)}
     with subprocess.Popen(serve, env=os.environ | environment, stderr=subprocess.PIPE, text=True) as server:
         try:
-            url = next(found[0] for line in server.stderr or () if (found := re.search(r"http://\S+", line)))
+            url = next(match[0] for line in server.stderr or () if (match := re.search(r"http://\S+", line)))
             yield Connection(url, (home / "api-key").read_text().strip())
         finally:
             server.send_signal(signal.SIGINT)
@@ -89,7 +89,7 @@ def finished(client: Connection, **spec: Any) -> Json:
 
 
 def result(client: Connection, **spec: Any) -> pa.Table:
-    """From submitting a job to holding its main table."""
+    """Submits a job, waits for it, and downloads its main table."""
     job = finished(client, **spec)
     return download(client, job, job["tables"][0])
 

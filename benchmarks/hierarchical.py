@@ -31,7 +31,7 @@ _LBA = {"name": "lba", "parameters": {"B": {"formula": "~ E"}, "lapse": {"fixed"
 
 
 def _cpu() -> float:
-    """Of the whole stack, with its database."""
+    """Sums the CPU seconds of the whole stack, with its database."""
     return float(sum(sum(child.cpu_times()[:4]) for child in psutil.Process().children(recursive=True)))
 
 
@@ -50,7 +50,7 @@ def _fit(client: Connection, what: str, **spec: Any) -> tuple[Json, float]:
 
 
 def _warmed(client: Connection) -> None:
-    """Each worker loads the sampler once."""
+    """Runs a small job, so that each worker has loaded the sampler."""
     people = finished(client, task="simulate", model={"name": "lnr"}, participants=5)
     finished(client, task="fit", data={"job": people["id"], "table": "trials"}, model={"name": "lnr"}, method=BAYES)
 
@@ -62,7 +62,7 @@ def _forstmann(client: Connection, what: str, model: Json) -> tuple[Json, float]
 
 
 def _against_emc2(client: Connection, job: Json, model: str) -> None:
-    """EMC2 takes speed for the reference."""
+    """Compares the population means with EMC2's, whose reference level is speed."""
     means = draws.read(client.request("GET", job["links"]["files/draws.nc"]).content)["mean"]
     rate, other = ("v", "B") if model == "LBA" else ("m", "m")
     speed, neutral = (means.sel(term=f"{other}:E[{level}]") for level in ("speed", "neutral"))
@@ -74,11 +74,11 @@ def _against_emc2(client: Connection, job: Json, model: str) -> None:
     theirs = pd.read_csv(
         SHARED / f"reference/accumulators/emc2_forstmann_{model}_group_means.csv", index_col="par"
     ).to_dict()
-    for name, own in ours.items():
-        found, expected = float(own.mean()), theirs["mean"][name]
+    for name, drawn in ours.items():
+        mean, expected = float(drawn.mean()), theirs["mean"][name]
         report(
-            f"  {name}, {found:.2f} against EMC2's {expected:.2f}",
-            abs(found - expected) / theirs["sd"][name],
+            f"  {name}, {mean:.2f} against EMC2's {expected:.2f}",
+            abs(mean - expected) / theirs["sd"][name],
             "SDs",
             most=2,
         )
@@ -88,23 +88,23 @@ def speed(folder: Path) -> None:
     with service(folder / "home") as client:
         _warmed(client)
         job, cpu = _forstmann(client, "Forstmann, lba", _LBA)
-        group = download(client, job, "population")["ess"].to_numpy().min() / cpu
+        population = download(client, job, "population")["ess"].to_numpy().min() / cpu
         individual = (
             min(np.nanmin(download(client, job, name)["ess"].to_numpy()) for name in ("estimates", "coefficients"))
             / cpu
         )
-        report("  effective draws a CPU second, of the worst mean", group, "/s", least=18)
+        report("  effective draws a CPU second, of the worst mean", population, "/s", least=18)
         report("  of the worst individual's estimate", individual, "/s", least=5)
         _against_emc2(client, job, "LBA")
     peer = ["uv", "run", "--no-project", "--isolated", "--with=pymc,nutpie,numba", "python"]
-    found = json.loads(
+    pymc = json.loads(
         subprocess.check_output([*peer, ROOT / "benchmarks/pymc_lba.py", _FORSTMANN, "300"], cwd=folder).splitlines()[
             -1
         ]
     )
-    print(f"PyMC: {found}")
-    report("Against PyMC, for the worst mean", group / found["group"] * found["seconds"], "x", least=5)
-    report("Against PyMC, for the worst individual", individual / found["individual"] * found["seconds"], "x", least=5)
+    print(f"PyMC: {pymc}")
+    report("Against PyMC, for the worst mean", population / pymc["population"] * pymc["seconds"], "x", least=5)
+    report("Against PyMC, for the worst individual", individual / pymc["individual"] * pymc["seconds"], "x", least=5)
 
 
 def convergence(folder: Path) -> None:
@@ -131,7 +131,7 @@ def _simulated(client: Connection, name: str, people: int, trials: int, **fields
 
 
 def growth(folder: Path) -> None:
-    """Runs of one length, on one core."""
+    """Times runs of one length on one core, as the number of people grows."""
     method = BAYES | {"chains": 2, "draws": 200, "retries": 0}
     for people in (3, 20, 200):  # the first loads the sampler
         cohort, start = run_job("simulate", model={"name": "lnr"}, participants=people, trials=200), time.process_time()
@@ -146,13 +146,13 @@ def growth(folder: Path) -> None:
 
 
 def _errors(seed: int, sd: float) -> Floats:
-    """Of mu_c: the mean absolute error of each method, and the intervals' coverage."""
+    """Gives each method's mean absolute error in mu_c, and the coverage of the pooled intervals."""
     cohort: Json = {"model": {"name": "actr_lba"}, "participants": 60, "trials": [40]}
     cohort |= {"values": {"mu_c": {"normal": [-0.5, sd]}}} if sd else {}
     methods = BAYES | {"chains": 2, "draws": 300, "retries": 0}, {"name": "ml", "intervals": False}
     tables = (run_job("recover", seed, **cohort, method=method).tables["recovered"].to_pandas() for method in methods)
     pooled, apart = (table.query("parameter == 'mu_c'") for table in tables)
-    errors = np.array([(own.estimate - own.truth).to_numpy() for own in (pooled, apart)])
+    errors = np.array([(recovered.estimate - recovered.truth).to_numpy() for recovered in (pooled, apart)])
     return np.array([*np.nanmean(np.abs(errors), axis=1), pooled.truth.between(pooled.lower, pooled.upper).mean()])
 
 
@@ -165,7 +165,7 @@ def pooling(folder: Path, cohorts: int = 6) -> None:
 
 
 def _ranks(seed: int, people: int = 6) -> Floats:
-    """Of the truth among 99 draws, for a population that is itself drawn from the priors."""
+    """Ranks the truth among 99 draws, for a population that is itself drawn from the priors."""
     rng = np.random.default_rng(seed)
     centres = [-0.4, -0.7, -0.7, -1.4]
     spreads = [0.3, 0.3, 0.2, 0.2]
@@ -173,10 +173,10 @@ def _ranks(seed: int, people: int = 6) -> Floats:
     means, sds = rng.normal(centres, spreads), np.abs(rng.normal(0, scales))
     covariance = stats.wishart.rvs(2 * 2 + 4 - 1, np.eye(4), random_state=rng)  # whose correlations are LKJ(2)
     correlations = covariance / np.sqrt(np.outer(*[np.diag(covariance)] * 2))
-    own = rng.multivariate_normal(means, correlations * np.outer(sds, sds), people)
+    individuals = rng.multivariate_normal(means, correlations * np.outer(sds, sds), people)
     names = ["m:intercept", "m:match[true]", "s", "t0"]
-    own[:, 2:] = np.exp(own[:, 2:])
-    table = pd.DataFrame(own, columns=names).assign(lapse=0).rename_axis("participant").to_csv().encode()
+    individuals[:, 2:] = np.exp(individuals[:, 2:])
+    table = pd.DataFrame(individuals, columns=names).assign(lapse=0).rename_axis("participant").to_csv().encode()
     cohort = run_job("simulate", seed, model={"name": "lnr"}, values=table, trials=30)
     priors = {
         name: {"prior": {kind: [centres[k], spreads[k]]}}
@@ -185,18 +185,19 @@ def _ranks(seed: int, people: int = 6) -> Floats:
     method = BAYES | {"chains": 2, "draws": 248, "retries": 0, "sds": dict(zip(names, scales.tolist(), strict=True))}
     method["effects"] = {names[1]: {"normal": [centres[1], spreads[1]]}}
     model = {"name": "lnr", "parameters": priors | {"lapse": {"fixed": 0}}}
-    found = draws.read(run_job("fit", seed, data=(cohort, "trials"), model=model, method=method).files[draws.FILE])
+    posterior = draws.read(run_job("fit", seed, data=(cohort, "trials"), model=model, method=method).files[draws.FILE])
     drawn = np.concatenate(
-        [found["mean"], found["sd"], found["correlation"][:, :, 0, 1:2], found["individual"][:, :, 0]], axis=2
+        [posterior["mean"], posterior["sd"], posterior["correlation"][:, :, 0, 1:2], posterior["individual"][:, :, 0]],
+        axis=2,
     )
-    ranks: Floats = (drawn.reshape(-1, 13)[::5][:99] < [*means, *sds, correlations[0, 1], *own[0]]).sum(axis=0)
+    ranks: Floats = (drawn.reshape(-1, 13)[::5][:99] < [*means, *sds, correlations[0, 1], *individuals[0]]).sum(axis=0)
     return ranks
 
 
 def calibration(folder: Path, runs: int = 200) -> None:
     with ProcessPoolExecutor(2) as pool:
         ranks = np.array(list(pool.map(_ranks, range(runs))))
-    ps = [stats.chisquare(np.bincount(own // 10, minlength=10)).pvalue for own in ranks.T]
+    ps = [stats.chisquare(np.bincount(of_quantity // 10, minlength=10)).pvalue for of_quantity in ranks.T]
     print("p of uniform ranks, for 4 means, 4 SDs, a correlation and one person's 4 terms:", np.round(ps, 3))
     report("The smallest, times their number", len(ps) * min(ps), "", least=0.05)
 

@@ -30,7 +30,7 @@ _LARS_FOLDS = 12
 
 
 def cohort(people: int, archive: Path | None = None) -> tuple[dict[str, Floats], Floats]:
-    """The example's brains, with all 34,716 edges of each kind in rows, and an outcome that ten of them predict."""
+    """Simulates the example's brains, with all 34,716 edges of each kind in rows, and an outcome that ten predict."""
     rng, upper = np.random.default_rng(people), np.triu_indices(264, 1)
     planted, scores = plant(rng), rng.standard_normal(people)
     edges = {kind: np.empty((len(upper[0]), people)) for kind in KINDS}
@@ -46,7 +46,7 @@ def cohort(people: int, archive: Path | None = None) -> tuple[dict[str, Floats],
 
 
 def ours(features: Floats, outcome: Floats, count: int) -> float:
-    """The least cross-validated error."""
+    """Returns cogfit's least cross-validated error."""
     design, folds = Design(features, np.empty((len(outcome), 0)), standardize=True), np.arange(len(outcome)) % count
     ratios = np.geomspace(1, 0.01, 100)
     errors = cross_validate(
@@ -59,7 +59,7 @@ def ours(features: Floats, outcome: Floats, count: int) -> float:
 
 
 def lars(features: Floats, outcome: Floats) -> float:
-    """scikit-learn's fastest way, and its only exact one, scaled from some of the folds to all."""
+    """Times scikit-learn's fastest way, which is its only exact one, scaled from some of the folds to all."""
     start = time.perf_counter()
     for held in range(_LARS_FOLDS):
         x, y = np.delete(features, held, axis=1).T, np.delete(outcome, held)

@@ -24,16 +24,16 @@ _SENSE = {"responded_at": "time", "study": {"column": "type", "values": ["study"
 
 
 def _peer(schedule: Trials) -> list[float]:
-    memory, found = pyactup.Memory(noise=0, decay=0.5, temperature=1, index="item"), []
+    memory, activations = pyactup.Memory(noise=0, decay=0.5, temperature=1, index="item"), []
     for item, onset in zip(schedule["item"], schedule["onset"].tolist(), strict=True):
         memory.time, memory.activation_history = onset, (history := list[Any]())
-        found.append(history[0]["activation"] if memory.retrieve({"item": item}) else -np.inf)
+        activations.append(history[0]["activation"] if memory.retrieve({"item": item}) else -np.inf)
         memory.learn({"item": item})
-    return found
+    return activations
 
 
 def histories() -> None:
-    """From labelled trials to each one's activation, with all that cogfit does to lay them out."""
+    """Times the way from labelled trials to each one's activation, with all that cogfit does to lay them out."""
     model = MODELS["actr_memory"]
     typical = {p.name: p.typical for p in model.parameters}
     for count in (300, 3000):
@@ -41,11 +41,14 @@ def histories() -> None:
         values, cells = np.array(list(typical.values())), model.alike(len(schedule["item"]))
         ours = partial(Memory(Kind.EXACT, 1, typical, ()).activations, schedule, values, cells)
         assert np.allclose(ours(), _peer(schedule))
-        own, theirs = (
+        our_seconds, their_seconds = (
             min(timeit.repeat(side, number=1, repeat=n)) for side, n in ((ours, 200), (partial(_peer, schedule), 7))
         )
         report(
-            f"{count:,} trials: {1e6 * own:.0f} against PyACTUp's {1e6 * theirs:,.0f} µs", theirs / own, "x", least=100
+            f"{count:,} trials: {1e6 * our_seconds:.0f} against PyACTUp's {1e6 * their_seconds:,.0f} µs",
+            their_seconds / our_seconds,
+            "x",
+            least=100,
         )
 
 

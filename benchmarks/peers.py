@@ -36,7 +36,7 @@ def in_r(script: str, *arguments: object) -> list[float]:
 
 
 def glmnet(features: Floats, outcome: Floats, folds: int) -> list[float]:
-    """Its seconds, and its least cross-validated error. `features` has a row for each."""
+    """Returns glmnet's seconds and its least cross-validated error. `features` has a row for each feature."""
     with tempfile.NamedTemporaryFile() as file:
         np.vstack([outcome, features]).tofile(file.name)
         return in_r("glmnet", file.name, len(outcome), folds)
@@ -48,7 +48,7 @@ def load_scans(path: Path) -> list[Floats]:
 
 
 def partial_correlations(scans: list[Floats]) -> Floats:
-    """Unshrunk, which is nilearn's quickest setting."""
+    """Computes unshrunk partial correlations, which is nilearn's quickest setting."""
     measure = ConnectivityMeasure(EmpiricalCovariance(store_precision=False), "partial correlation")
     matrices: Floats = measure.fit_transform(scans)
     return matrices
@@ -70,7 +70,7 @@ def lme4(spec: Json) -> Timing:
 
 
 def _rtdists_fits(spec: Json) -> Timing:
-    """Scaled from two people, one on each core, with cogfit's number of starts and no intervals."""
+    """Scales rtdists' time from two people, one on each core, with cogfit's number of starts and no intervals."""
     trials = pd.read_csv(spec["data"]).astype({"correct": int})
     with tempfile.NamedTemporaryFile() as file:
         trials[trials.participant <= 2].to_csv(file.name)

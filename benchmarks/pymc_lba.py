@@ -21,7 +21,7 @@ def _phi(z: Any) -> tuple[Any, Any]:
 
 
 def _accumulator(t: Any, v: Any, A: Any, B: Any) -> tuple[Any, Any]:
-    """The density and the survivor, for truncated normal rates with an SD of 1."""
+    """Returns the density and the survivor, for truncated normal rates with an SD of 1."""
     near, far = B / t - v, (A + B) / t - v
     (below_near, at_near), (below_far, at_far), positive = _phi(near), _phi(far), _phi(v)[0]
     density = (v * (below_far - below_near) + at_near - at_far) / A
@@ -42,14 +42,17 @@ def main(path: str, draws: int) -> None:
         )
         scales = pm.HalfNormal.dist([1.5, 1.5, 0.48, 0.48, 0.48, 0.48, 0.4])
         root, *_ = pm.LKJCholeskyCov("root", n=7, eta=2, sd_dist=scales)
-        own = pm.MvNormal("own", mean, chol=root, shape=(who.max() + 1, 7))  # centred, which suits so many trials
-        t = pt.maximum(rt - pt.exp(own[:, 6])[who], 1e-3)
-        range_, gap = pt.exp(own[:, 2])[who], pt.exp(own[who, 3] + own[who, 4] * neutral + own[who, 5] * speed)
-        won = _accumulator(t, own[who, 0] + own[who, 1] * correct, range_, gap)[0]
-        lost = _accumulator(t, own[who, 0] + own[who, 1] * ~correct, range_, gap)[1]
+        person = pm.MvNormal("person", mean, chol=root, shape=(who.max() + 1, 7))  # centred, which suits so many trials
+        t = pt.maximum(rt - pt.exp(person[:, 6])[who], 1e-3)
+        range_, gap = (
+            pt.exp(person[:, 2])[who],
+            pt.exp(person[who, 3] + person[who, 4] * neutral + person[who, 5] * speed),
+        )
+        won = _accumulator(t, person[who, 0] + person[who, 1] * correct, range_, gap)[0]
+        lost = _accumulator(t, person[who, 0] + person[who, 1] * ~correct, range_, gap)[1]
         pm.Potential("trials", pt.log(pt.maximum(won * lost, 1e-30)).sum())
     points = {
-        "own": np.random.default_rng(0).normal(start, 0.05, (who.max() + 1, 7)),
+        "person": np.random.default_rng(0).normal(start, 0.05, (who.max() + 1, 7)),
         "effects": start[[0, 1, 4, 5]],
         "A": 0.7,
         "B": 0.7,
@@ -58,14 +61,14 @@ def main(path: str, draws: int) -> None:
     compiled = nutpie.compile_pymc_model(model, initial_points=points, jitter_rvs=set())
     began = time.process_time()
     trace = nutpie.sample(compiled, draws=draws, tune=300, chains=2, seed=1, progress_bar=False)
-    seconds, ess = time.process_time() - began, az.ess(trace, var_names=["mean", "own"])
+    seconds, ess = time.process_time() - began, az.ess(trace, var_names=["mean", "person"])
     means = trace["posterior"]["mean"].mean(("chain", "draw")).values.tolist()
     print(
         json.dumps(
             {
                 "seconds": seconds,
-                "group": float(ess["mean"].min()),
-                "individual": float(ess["own"].min()),
+                "population": float(ess["mean"].min()),
+                "individual": float(ess["person"].min()),
                 "means": means,
             }
         )

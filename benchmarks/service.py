@@ -24,7 +24,7 @@ from tests.support.cohorts import study
 
 
 def _fit(client: Connection, folder: Path, people: int, trials: int) -> Json:
-    """The spec of a default fit."""
+    """Uploads a simulated study, and returns the spec of its default fit."""
     (path := folder / "trials.csv").write_bytes(study(people, trials, seed=people))
     return {"task": "fit", "data": client.upload(path)["id"], "model": {"name": "actr_lba"}, "seed": 1}
 
@@ -36,7 +36,7 @@ def workers(folder: Path) -> None:
         with service(folder / "home", count) as client:
             finished(client, **_fit(client, folder, 100, 100))
             times[count].append(seconds(partial(finished, client, **_fit(client, folder, 1200, 200)), 1))
-    one, two = (float(np.median(own)) for own in times.values())
+    one, two = (float(np.median(repeats)) for repeats in times.values())
     report("1,200 people of 200 trials on one worker", one, "s")
     report("Two workers against one", one / two, "x", least=1.8)
 
@@ -64,12 +64,12 @@ def _waiting(client: Connection, job: Json, clients: int) -> Iterator[None]:
     with ExitStack() as stack:
         address = client.http.base_url.host, client.http.base_url.port
         sockets = [stack.enter_context(socket.create_connection(address)) for _ in range(clients)]
-        for own in sockets:
-            own.sendall(request.encode())
+        for waiter in sockets:
+            waiter.sendall(request.encode())
         time.sleep(2)
         yield
         client.cancel(job)
-        assert all(own.recv(12) == b"HTTP/1.1 200" for own in sockets)
+        assert all(waiter.recv(12) == b"HTTP/1.1 200" for waiter in sockets)
 
 
 def behind_a_large_job(folder: Path) -> None:
@@ -86,16 +86,16 @@ def behind_a_large_job(folder: Path) -> None:
 
 
 def _multiply(engine: sa.Engine, job: Json, count: int) -> None:
-    """Copies of a job's rows, as if it had been run that often."""
+    """Copies a job's rows, as if it had been run that often."""
     with engine.begin() as connection:
         for table, key in ((tables.jobs, "id"), (tables.units, "job_id"), (tables.estimates, "job_id")):
             names = [column.name for column in table.c if not column.identity]
-            values = ", ".join("copy.id" if name == key else f'own."{name}"' for name in names)
+            values = ", ".join("copy.id" if name == key else f'original."{name}"' for name in names)
             connection.execute(
                 sa.text(
-                    f"""INSERT INTO {table.name} ("{'", "'.join(names)}") SELECT {values} FROM {table.name} AS own,
+                    f"""INSERT INTO {table.name} ("{'", "'.join(names)}") SELECT {values} FROM {table.name} AS original,
                     (SELECT 'job_' || md5(n::text) AS id FROM generate_series(1, :count) AS n) AS copy
-                    WHERE own.{key} = :id"""
+                    WHERE original.{key} = :id"""
                 ),
                 {"count": count, "id": job["id"]},
             )
@@ -105,11 +105,11 @@ def _multiply(engine: sa.Engine, job: Json, count: int) -> None:
 
 
 def _listings(client: Connection, folder: Path) -> tuple[Json, dict[str, Callable[[], object]]]:
-    """One of a hundred new jobs, and what to time."""
+    """Runs a hundred jobs, and returns one of them and the requests to time."""
     spec = _fit(client, folder, 1, 100)
     job, *_ = [finished(client, **spec) for _ in range(101)]
     filters = ("limit=100", "job=ID", "participant=nobody", "parameter=none", "model=lnr")
-    paths = ["/v1/jobs", "/v1/jobs?state=failed", *(f"/v1/estimates?{own}" for own in filters)]
+    paths = ["/v1/jobs", "/v1/jobs?state=failed", *(f"/v1/estimates?{query}" for query in filters)]
     actions: dict[str, Callable[[], object]] = {"a job": partial(finished, client, **spec)}
     return job, actions | {path: partial(client.get, path.replace("ID", job["id"])) for path in paths}
 
@@ -126,7 +126,7 @@ def lists(folder: Path) -> None:
 
 
 def large_data(folder: Path) -> None:
-    """With the least fitting, so that reading, planning and storing show. The two sizes take turns."""
+    """Times two sizes in turns, with the least fitting, so that reading, planning and storing show."""
     times: dict[int, list[float]] = {1: [], 10: []}
     memory: dict[int, list[float]] = {1: [], 10: []}
     for seed, millions in enumerate((1, 10) * 3):
@@ -138,8 +138,8 @@ def large_data(folder: Path) -> None:
                 start = time.perf_counter()
                 finished(client, **spec | {"data": client.upload(path)["id"]})
                 times[millions].append(time.perf_counter() - start)
-    for what, found, unit in (("Time from upload to result", times, "s"), ("Memory above idle", memory, "MB")):
-        small, large = (float(np.median(own)) for own in found.values())
+    for what, by_size, unit in (("Time from upload to result", times, "s"), ("Memory above idle", memory, "MB")):
+        small, large = (float(np.median(repeats)) for repeats in by_size.values())
         report(f"{what}, for 10 million trials", large, unit)
         report("  against 1 million", large / small, "x", most=10)
 

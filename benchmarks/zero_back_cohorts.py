@@ -7,8 +7,8 @@ from tests.support.zero_back_cohorts import DIFFERENCES, MODEL, averaged
 
 
 def main() -> None:
-    def show(label: str, found: dict[str, float]) -> None:
-        print(f"{label}\n  " + ", ".join(f"{name} {value:.3f}" for name, value in found.items()), flush=True)
+    def show(label: str, scores: dict[str, float]) -> None:
+        print(f"{label}\n  " + ", ".join(f"{name} {value:.3f}" for name, value in scores.items()), flush=True)
 
     print("Means over ten cohorts of 142 people, with 80 trials each and nobody excluded")
     for method in ("map", "ml", "rmse_powell"):

@@ -60,8 +60,8 @@ def read_until(process, pattern):
     seen = ""
     for line in process.stderr:
         seen += line
-        if found := re.search(pattern, line):
-            return found
+        if match := re.search(pattern, line):
+            return match
     raise AssertionError(f"The command ended without printing {pattern!r}:\n{seen}")
 
 
@@ -75,11 +75,11 @@ def alive(processes):
 
 def descendants(process, mentioning=""):
     """Those of a process that a test started, so that no test can touch another's."""
-    found = []
+    matching = []
     for child in psutil.Process(process.pid).children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            found += [child] * (mentioning in " ".join(child.cmdline()))
-    return found
+            matching += [child] * (mentioning in " ".join(child.cmdline()))
+    return matching
 
 
 class Api(httpx.Client):

@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 
 
 def download(content: Iterator[bytes], name: str, media_type: str, size: int | None = None) -> StreamingResponse:
-    """Always an attachment, so that no browser renders what a user uploaded."""
+    """Sends a file as an attachment, so that no browser renders what a user uploaded."""
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
     if size is not None:
         headers["Content-Length"] = str(size)

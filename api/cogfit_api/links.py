@@ -13,7 +13,7 @@ _FORM = re.compile(r"(key_\w{1,40})\.(\d{1,12})\.\w+", re.ASCII)
 
 
 def signed(caller: Caller, path: str) -> str:
-    """It lasts for one to two periods, and stays the same for one, so that a page which polls reloads no image."""
+    """Adds a token that lasts one to two periods. It stays the same for one, so a polling page reloads no image."""
     return f"{path}?token={_token(caller, path, (int(time.time()) // _PERIOD + 2) * _PERIOD)}"
 
 
@@ -23,8 +23,8 @@ def _token(caller: Caller, path: str, expires: int) -> str:
 
 
 def signer(token: str) -> str | None:
-    """The id of the key that a token claims to be from."""
-    return found[1] if (found := _FORM.fullmatch(token)) else None
+    """Returns the id of the key that a token claims to be from."""
+    return match[1] if (match := _FORM.fullmatch(token)) else None
 
 
 def opens(token: str, caller: Caller, path: str) -> bool:

@@ -52,9 +52,9 @@ class Observer:
             _REQUESTS.labels(scope["method"] if scope["method"] in _METHODS else "other", route, status).inc()
             if "prefer" not in headers:
                 _SECONDS.labels(route).observe(seconds)
-            caller, own = scope["state"].get("caller"), scope.get("path_params", {}).get("job_id")
+            caller, job_id = scope["state"].get("caller"), scope.get("path_params", {}).get("job_id")
             # The query stays out, since it may name participants.
             fields = {"method": scope["method"], "path": scope["path"][:200], "status": status}
-            known = {"key_id": caller and caller.key_id, "job_id": own and own[:60]}
+            known = {"key_id": caller and caller.key_id, "job_id": job_id and job_id[:60]}
             logs.note(_log, "Request", **fields, seconds=round(seconds, 4), **{k: v for k, v in known.items() if v})
         return None

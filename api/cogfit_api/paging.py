@@ -40,7 +40,7 @@ class Paging(Spec):
         raise ParameterError("cursor", "This is not a cursor. Pass the `next_cursor` of the page before.")
 
     def page(self, caller: Caller, rows: Sequence[Row], view: Callable[[Row], T]) -> Page[T]:
-        """`rows` were fetched with one more than the limit, which shows whether another page follows."""
+        """Makes a page of `rows`, which were fetched with one more than the limit to show whether another follows."""
         cursor = cursor_at(caller, rows[self.limit - 1].number) if len(rows) > self.limit else None
         return Page(items=[view(row) for row in rows[: self.limit]], next_cursor=cursor)
 

@@ -61,7 +61,7 @@ def unexpected(error: Exception) -> JSONResponse:
 
 
 def _disk_full(error: Exception) -> JSONResponse | None:
-    """Whatever the error has been taken for on its way here."""
+    """Answers 507 if a full disk is behind the error, whatever it was wrapped in on its way here."""
     detail = "The service's disk is full, and nothing was stored. Delete datasets or jobs, or tell its operator."
     return problem(507, detail) if is_disk_full(error) else None
 
@@ -71,12 +71,12 @@ def unavailable() -> JSONResponse:
 
 
 def come_back() -> Response:
-    """For an EventSource, which gives up for good at a 503, but reconnects when a stream ends."""
+    """Ends an event stream at once. An EventSource then reconnects, whereas it gives up for good at a 503."""
     return Response(RETRY, media_type=EVENT_STREAM)
 
 
 def fault_in(error: Mapping[str, Any], path: Sequence[str | int], body: Any) -> tuple[list[str | int], str]:
-    """The path to one of pydantic's errors within `body`, and its message."""
+    """Returns the path to one of pydantic's errors within `body`, and its message."""
     at: list[str | int] = []
     for part in path:
         # Pydantic's paths also name the branches of unions, which are not places in the body.
@@ -115,22 +115,22 @@ def fault_in(error: Mapping[str, Any], path: Sequence[str | int], body: Any) -> 
 def _invalid(request: Request, invalid: RequestValidationError) -> JSONResponse:
     if isinstance(invalid.body, bytes):
         return problem(415, "Send the spec as JSON, with the header 'Content-Type: application/json'.")
-    found: dict[tuple[str | int, ...], Fault] = {}
+    by_path: dict[tuple[str | int, ...], Fault] = {}
     for error in invalid.errors():
         source, *path = error["loc"]
         if error["type"] == "json_invalid":
             return problem(400, f"The body is not JSON: {error['ctx']['error']}, at character {path[0]}.")
         if source != "body":
             at, message = fault_in(error, path, request.headers if source == "header" else request.query_params)
-            found[*at] = Fault(detail=message, parameter=str(at[0]) if at else None)
+            by_path[*at] = Fault(detail=message, parameter=str(at[0]) if at else None)
         elif not path and error["type"] == "missing":
             return problem(400, "This request needs a body.")
         else:
             at, message = fault_in(error, path, invalid.body)
-            found.setdefault((*at,), Fault(detail=message, pointer=json_pointer(at)))
+            by_path.setdefault((*at,), Fault(detail=message, pointer=json_pointer(at)))
     # Of a union's branches, the one that got furthest into the value is the one that the user meant.
-    outer = {at[:depth] for at in found for depth in range(len(at))}
-    faults = [fault for at, fault in found.items() if at not in outer][:_MOST_FAULTS]
+    outer = {at[:depth] for at in by_path for depth in range(len(at))}
+    faults = [fault for at, fault in by_path.items() if at not in outer][:_MOST_FAULTS]
     first, several = faults[0], faults if len(faults) > 1 else None
     return problem(422, first.detail, pointer=first.pointer, parameter=first.parameter, errors=several)
 

@@ -22,7 +22,7 @@ Key = Annotated[
 
 
 async def _once(context: Context, request: Request, key: Key = None) -> Once:
-    """Neither the order of a body's keys nor its spacing makes it another request."""
+    """Fingerprints a request. Neither the order of its body's keys nor its spacing makes it another request."""
     if key is None:
         return Once(context.caller)
     try:
@@ -45,4 +45,4 @@ async def _spend(context: Context, once: Retriable, key: Key = None) -> None:
 
 
 SPENDS_KEY = Depends(_spend)
-"""For a POST that is harmless to repeat, and so need only refuse a key that was used for something else."""
+"""A POST that is harmless to repeat depends on this, which only refuses a key that was used for something else."""

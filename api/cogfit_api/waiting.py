@@ -20,8 +20,8 @@ T = TypeVar("T")
 
 
 def seconds_preferred(prefer: str | None) -> float:
-    found = re.search(r'(?:^|[,;\s])wait\s*=\s*"?(\d+(?:\.\d+)?)', prefer or "", re.IGNORECASE)
-    return min(float(found[1]), LONGEST_WAIT) if found else 0.0
+    match = re.search(r'(?:^|[,;\s])wait\s*=\s*"?(\d+(?:\.\d+)?)', prefer or "", re.IGNORECASE)
+    return min(float(match[1]), LONGEST_WAIT) if match else 0.0
 
 
 class Endings:
@@ -59,17 +59,17 @@ class Endings:
                 del self._waiting[job_id]
 
     async def pause(self, job_id: str, seconds: float) -> None:
-        """Cut short by a notice about the job."""
+        """Sleeps until the time is up or a notice about the job comes."""
         with self._hearing(job_id) as event, suppress(TimeoutError):
             await asyncio.wait_for(event.wait(), seconds)
 
     async def wait(self, job_id: str, seconds: float, fetch: Callable[[], T], is_over: Callable[[T], bool]) -> T:
-        """What `fetch` finds, once that is over or the time is up. It looks again at each notice about the job."""
+        """Calls `fetch` at each notice about the job, and returns its result once that is over or the time is up."""
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
         with self._hearing(job_id) as event:  # before the first look, so that no ending slips between
-            while not is_over(found := await run_in_threadpool(fetch)) and clock() < deadline:
+            while not is_over(latest := await run_in_threadpool(fetch)) and clock() < deadline:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(event.wait(), deadline - clock() + 0.001)
                 event.clear()
-            return found
+            return latest

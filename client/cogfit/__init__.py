@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """On first use, so that the command line's help loads no HTTP library."""
+        """Imports a public class at its first use, so that the command line's help loads no HTTP library."""
         if name not in __all__:
             raise AttributeError(name)
         return getattr(import_module("cogfit.client" if name == "Client" else "cogfit.resources"), name)

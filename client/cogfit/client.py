@@ -44,16 +44,16 @@ class Client:
         self.close()
 
     def upload(self, data: Uploadable, **read: Any) -> Dataset:
-        """A file, a folder or a DataFrame. The keywords are read options, such as `sheet`."""
+        """Upload a file, a folder or a DataFrame. The keywords are read options, such as `sheet`."""
         return Dataset(self.connection, uploads.upload(self.connection, data, read))
 
     def submit(self, spec: Mapping[str, Any]) -> Job:
-        """Wherever the spec takes a dataset, it may have a Dataset, a path, a DataFrame or a job's `source`."""
+        """Queue a job. For any dataset, the spec may have a Dataset, a path, a DataFrame or a job's `source`."""
         with uploads.uploaded(self.connection, spec) as plain:
             return Job(self.connection, self.connection.submit(plain))
 
     def submit_pipeline(self, spec: Mapping[str, Any]) -> dict[str, Job]:
-        """A job for each of the spec's `steps`."""
+        """Queue a job for each of the spec's `steps`, and return them by name."""
         with uploads.uploaded(self.connection, spec) as plain:
             return {name: Job(self.connection, job) for name, job in self.connection.submit_pipeline(plain).items()}
 
@@ -78,9 +78,9 @@ class Client:
         """Run a fit, by default of `actr_lba` or of a preset's model. The keywords are the spec's other fields."""
         model = model or (None if fields.get("preset") else "actr_lba")
         named = {
-            key: {"name": own} if isinstance(own, str) else own
-            for key, own in (("model", model), ("method", fields.pop("method", None)))
-            if own
+            key: {"name": choice} if isinstance(choice, str) else choice
+            for key, choice in (("model", model), ("method", fields.pop("method", None)))
+            if choice
         }
         return self.run({"task": "fit", "data": data, **named, **fields}, progress=progress)
 
@@ -91,7 +91,7 @@ class Client:
         return Dataset(self.connection, self.connection.get(f"/v1/datasets/{_segment(id)}"))
 
     def jobs(self, state: str | None = None) -> Iterator[Job]:
-        """Newest first."""
+        """Iterate over the project's jobs, newest first."""
         return (Job(self.connection, job) for job in self.connection.items("/v1/jobs", state=state))
 
     def datasets(self) -> Iterator[Dataset]:
@@ -100,7 +100,7 @@ class Client:
     def estimates(
         self, *, participant: str | None = None, parameter: str | None = None, model: str | None = None
     ) -> "pd.DataFrame":
-        """From all the project's jobs."""
+        """Fetch the estimates of all the project's jobs."""
         import pandas as pd
 
         filters = {"participant": participant, "parameter": parameter, "model": model}

@@ -94,13 +94,13 @@ class Connection:
         return job
 
     def submit_pipeline(self, spec: Json) -> dict[str, Json]:
-        """A job for each step."""
+        """Queues a job for each step, and returns them by name."""
         body = {"content": _json(spec), "headers": {"Content-Type": "application/json"}}
         jobs: dict[str, Json] = self.request("POST", "/v1/pipelines", **body).json()["steps"]
         return jobs
 
     def wait(self, job: Json, on_progress: Callable[[Json], None] = lambda job: None) -> Json:
-        """The job once it has succeeded. Any other end raises."""
+        """Returns the job once it has succeeded, and raises if it ends in any other way."""
         while job["state"] not in ENDED:
             on_progress(job)
             job = self.get(job["links"]["self"], headers={"Prefer": "wait=0.25"})
@@ -114,7 +114,7 @@ class Connection:
         return cancelled
 
     def items(self, path: str, **query: Any) -> Iterator[Json]:
-        """From page after page."""
+        """Yields the items of a list, fetching page after page."""
         query = {name: value for name, value in query.items() if value is not None}
         while True:
             page = self.get(path, params=query)
@@ -132,5 +132,5 @@ class Connection:
 
 
 def _json(value: object) -> str:
-    """NumPy's and pandas' values become plain ones, and YAML's dates text."""
+    """Encodes JSON, in which NumPy's and pandas' values become plain ones, and YAML's dates become text."""
     return json.dumps(value, default=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd))

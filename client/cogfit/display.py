@@ -7,7 +7,7 @@ from typing import Any
 
 
 def printable(text: str) -> str:
-    """Labels come from users' files, and must not be able to steer a terminal."""
+    """Escapes control characters, since labels come from users' files and must not steer a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
@@ -17,7 +17,7 @@ def say(text: str) -> None:
 
 @contextmanager
 def progress(wanted: bool = True) -> Iterator[Callable[[dict[str, Any]], None]]:
-    """A bar on a terminal or in a notebook; elsewhere a line for each tenth of the job."""
+    """Shows a bar on a terminal or in a notebook, and elsewhere a line for each tenth of the job."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
@@ -38,7 +38,7 @@ def progress(wanted: bool = True) -> Iterator[Callable[[dict[str, Any]], None]]:
 
 
 def print_rows(rows: list[dict[str, Any]]) -> None:
-    """Aligned on a terminal, and between tabs in a pipe."""
+    """Prints rows aligned on a terminal, and between tabs in a pipe."""
     if sys.stdout.isatty():
         return print_table(rows)
     for row in [*map(list, rows[:1]), *(row.values() for row in rows)]:
@@ -47,7 +47,7 @@ def print_rows(rows: list[dict[str, Any]]) -> None:
 
 
 def print_table(rows: list[dict[str, Any]]) -> None:
-    """Aligned columns, with the labels before `parameter` on each group's first row only."""
+    """Prints aligned columns, with the labels before `parameter` on each fit's first row only."""
     if not rows:
         return
     names = list(rows[0])
@@ -55,13 +55,13 @@ def print_table(rows: list[dict[str, Any]]) -> None:
     lines, previous = [list(map(printable, names))], None
     for row in rows:
         cells = [_cell(row[name]) for name in names]
-        group = cells[:labels]
-        if group == previous:
+        fit = cells[:labels]
+        if fit == previous:
             cells[:labels] = [""] * labels
         elif previous:
             lines.append([""] * len(names))
         lines.append(cells)
-        previous = group
+        previous = fit
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     numeric = [any(isinstance(row[name], float) for row in rows) for name in names]
     layout = "  ".join(f"{{:{'>' if right else '<'}{w}}}" for right, w in zip(numeric, widths, strict=True))

@@ -23,7 +23,7 @@ class IncompleteError(CogfitError):
 
 
 def from_problem(problem: dict[str, Any]) -> CogfitError:
-    """The error for one of the API's problem bodies."""
+    """Makes the exception for one of the API's problem bodies."""
     lines = [
         f"{fault['pointer']}: {fault['detail']}" if fault.get("pointer") else fault["detail"]
         for fault in problem.get("errors", [problem])

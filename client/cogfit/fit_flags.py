@@ -15,15 +15,15 @@ _HINTS = {
 
 
 def pairs(flag: str, form: str, given: list[str] | None) -> dict[str, str]:
-    found = {}
+    values = {}
     for pair in given or []:
         name, equals, value = pair.partition("=")
         if not equals:
             raise UsageError(f"{flag} takes {form}; got {pair!r}.")
-        if name in found:
+        if name in values:
             raise UsageError(f"{flag} is given twice for {name!r}.")
-        found[name] = value
-    return found
+        values[name] = value
+    return values
 
 
 def number_or_text(text: str) -> float | str:
@@ -34,16 +34,16 @@ def number_or_text(text: str) -> float | str:
 
 
 def _values(text: str) -> list[str | bool | None]:
-    """True and false match any spelling of yes and no, and nothing matches a missing value."""
+    """Splits a list of values. True and false match any spelling of yes and no, and an empty one a missing value."""
     words: dict[str, bool | None] = {"true": True, "false": False, "": None}
     return [words.get(value.strip().lower(), value) for value in text.split(",")]
 
 
 def columns(named: list[str] | None, yes: list[str] | None) -> dict[str, Any]:
-    found: dict[str, Any] = {role: name or None for role, name in pairs("--column", "ROLE=NAME", named).items()}
+    roles: dict[str, Any] = {role: name or None for role, name in pairs("--column", "ROLE=NAME", named).items()}
     for role, values in pairs("--yes", "ROLE=VALUES", yes).items():
-        found[role] = {"column": found.get(role) or role, "values": _values(values)}
-    return found
+        roles[role] = {"column": roles.get(role) or role, "values": _values(values)}
+    return roles
 
 
 def where(given: list[str] | None) -> dict[str, Any]:
@@ -51,23 +51,23 @@ def where(given: list[str] | None) -> dict[str, Any]:
 
 
 def parameters(fix: list[str] | None, free: list[str] | None, formula: list[str] | None) -> dict[str, Any]:
-    found: dict[str, dict[str, Any]] = {name: {"free": True} for name in free or []}
+    settings: dict[str, dict[str, Any]] = {name: {"free": True} for name in free or []}
     for name, value in pairs("--fix", "NAME=VALUE", fix).items():
-        found.setdefault(name, {})["fixed"] = number_or_text(value)
+        settings.setdefault(name, {})["fixed"] = number_or_text(value)
     for name, text in pairs("--formula", "NAME=FORMULA", formula).items():
-        found.setdefault(name, {})["formula"] = text if text.lstrip().startswith("~") else f"~ {text}"
-    return found
+        settings.setdefault(name, {})["formula"] = text if text.lstrip().startswith("~") else f"~ {text}"
+    return settings
 
 
 def read(given: list[str] | None) -> dict[str, Any]:
-    found: dict[str, Any] = pairs("--read", "OPTION=VALUE", given)
-    if found.get("header_row", "").isdecimal():
-        found["header_row"] = int(found["header_row"])
-    return found | ({"delimiter": "\t"} if found.get("delimiter") in ("tab", r"\t") else {})
+    options: dict[str, Any] = pairs("--read", "OPTION=VALUE", given)
+    if options.get("header_row", "").isdecimal():
+        options["header_row"] = int(options["header_row"])
+    return options | ({"delimiter": "\t"} if options.get("delimiter") in ("tab", r"\t") else {})
 
 
 def given(**fields: Any) -> dict[str, Any]:
-    """Without what no flag set, which would overrule a preset."""
+    """Drops the fields that no flag set, since they would overrule a preset."""
     return {key: value for key, value in fields.items() if value not in (None, {}, [])}
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WRITTEN = ".cogfit-files"
-"""Lists the results in a folder."""
+"""A file of this name lists the results that were saved in its folder."""
 
 
 class Dataset:
@@ -27,7 +27,7 @@ class Dataset:
         self.id: str = json["id"]
         self.columns: list[str] = json["columns"]
         self.read: Json = json["read"]
-        """How it was read."""
+        """These are the options with which the file was read."""
 
     def delete(self) -> None:
         self._connection.request("DELETE", f"/v1/datasets/{self.id}")
@@ -38,7 +38,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Figure:
-    """A notebook shows it."""
+    """A figure holds a picture's bytes, and a notebook shows it."""
 
     format: Literal["svg", "png"]
     content: bytes = field(repr=False)
@@ -56,7 +56,7 @@ class Figure:
 
 
 class Job:
-    """As it was when last fetched."""
+    """A job's attributes are as they were when it was last fetched."""
 
     def __init__(self, connection: Connection, json: Json) -> None:
         self._connection, self._path = connection, json["links"]["self"]
@@ -77,7 +77,7 @@ class Job:
         return self._take(self._connection.get(self._path))
 
     def wait(self, *, progress: bool = True, timeout: float | None = None) -> Self:
-        """Raises the server's message unless the job succeeds, and TimeoutError after `timeout` seconds."""
+        """Wait for the job. Raises its error unless it succeeds, and TimeoutError after `timeout` seconds."""
         start = time.monotonic()
 
         def update(job: Json) -> None:
@@ -98,11 +98,11 @@ class Job:
         self._connection.request("DELETE", self._path)
 
     def source(self, table: str) -> Json:
-        """One of its tables, as another spec's `data`."""
+        """Name one of the job's tables, for use as another spec's `data`."""
         return {"job": self.id, "table": table}
 
     def table(self, name: str | None = None) -> "pd.DataFrame":
-        """By default the main result, such as a fit's estimates."""
+        """Fetch a table, by default the main result, such as a fit's estimates."""
         import pandas as pd
 
         if name is None and self.state != "succeeded" and self.refresh().state != "succeeded":
@@ -116,7 +116,7 @@ class Job:
         return self._get(f"files/{name}")
 
     def report(self) -> str:
-        """A whole HTML page."""
+        """Fetch the report, which is a whole HTML page."""
         return self._get("report").decode()
 
     def provenance(self) -> Json:
@@ -154,7 +154,7 @@ class Job:
             raise IncompleteError("\n".join([*filter(None, failures), f"All the other results are in {out}."]))
 
     def _download_rendering(self, folder: Path, name: str, part: str) -> str | None:
-        """Returns why the service could not render it, if it could not."""
+        """Downloads a figure or the report. Returns why the service could not render it, if it could not."""
         try:
             self._download(folder, name, (part, {}))
         except CogfitError as error:

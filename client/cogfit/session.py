@@ -12,7 +12,7 @@ _MOST_SHOWN = 100
 
 
 def run_job(spec: Json, folder: Path, out: Path | None) -> None:
-    """A job or a pipeline. A file that the spec names is relative to `folder`."""
+    """Runs a job or a pipeline. A file that the spec names is relative to `folder`."""
     is_pipeline, spec = "steps" in spec, uploads.located(spec, folder)
     if out:
         out.mkdir(parents=True, exist_ok=True)
@@ -40,7 +40,7 @@ def run_job(spec: Json, folder: Path, out: Path | None) -> None:
 
 
 def _deliver(client: Connection, job: Job, out: Path | None, *, is_shown: bool) -> None:
-    """A figure that could not be saved is an error, but only once the table and the warnings have been shown."""
+    """Saves and shows a job. An error for a missing figure waits until the table and the warnings are shown."""
     incomplete = None
     try:
         if out:
@@ -93,7 +93,7 @@ def _report(client: Connection, job: Json) -> None:
 def _report_unfitted(fits: list[Json]) -> None:
     unfitted = [fit for fit in fits if not fit["fitted"]]
     for fit in unfitted[:10]:
-        group = list(fit.values())[: list(fit).index("n_trials")]
-        display.say(f"Not fitted: {', '.join(map(str, group))}. {fit['message']}")
+        labels = list(fit.values())[: list(fit).index("n_trials")]
+        display.say(f"Not fitted: {', '.join(map(str, labels))}. {fit['message']}")
     if len(unfitted) == len(fits):
-        raise CogfitError("No group could be fitted.")
+        raise CogfitError("No participant could be fitted.")

@@ -48,7 +48,7 @@ def upload(connection: Connection, data: Uploadable, read: Json) -> Json:
 
 
 def _members(folder: Path) -> Iterator[Path]:
-    """Results that were saved in the folder are no data."""
+    """Lists the files of a folder to upload, leaving out any results that were saved there."""
     written = folder / WRITTEN
     results = written.read_text().split() if written.exists() else []
     for path in sorted(folder.iterdir()):
@@ -57,7 +57,7 @@ def _members(folder: Path) -> Iterator[Path]:
 
 
 def _replaced(spec: Mapping[str, Any], change: Callable[[Any, str], Any], at: str = "") -> Json:
-    """A copy, with `change` applied wherever a dataset can stand."""
+    """Copies a spec, with `change` applied wherever a dataset can stand."""
     copy = dict(spec)
     for key, value in spec.items():
         if key == "steps" and not at and isinstance(value, Mapping):
@@ -77,7 +77,7 @@ def _replaced(spec: Mapping[str, Any], change: Callable[[Any, str], Any], at: st
 
 
 def located(spec: Mapping[str, Any], folder: Path) -> Json:
-    """With its files found, relative to a folder. That needs no service, so none is started for a mistyped name."""
+    """Finds a spec's files relative to a folder. That needs no service, so none is started for a mistyped name."""
 
     def locate(value: Any, at: str) -> Any:
         if isinstance(value, os.PathLike) or (isinstance(value, str) and not _NOT_A_PATH.fullmatch(value)):
@@ -95,7 +95,7 @@ def located(spec: Mapping[str, Any], folder: Path) -> Json:
 
 @contextmanager
 def uploaded(connection: Connection, spec: Mapping[str, Any]) -> Iterator[Json]:
-    """The spec with ids for its files, each uploaded once. A refusal deletes them, or each retry would leave a copy."""
+    """Uploads a spec's files once each, and gives it with their ids. A refusal deletes them, so none piles up."""
     ids: dict[tuple[object, str], str] = {}
 
     def send(value: Any, at: str) -> Any:

@@ -17,10 +17,13 @@ def jobs_by_state(connection: sa.Connection, project_id: int | None) -> dict[str
 
 def units_by_state(connection: sa.Connection, project_id: int | None) -> dict[str, int]:
     count = sa.select(sa.func.count()).select_from(units).where(_own(units, project_id))
-    return {name: connection.scalar(count.where(own)) or 0 for name, own in (("queued", QUEUED), ("running", RUNNING))}
+    return {
+        name: connection.scalar(count.where(in_state)) or 0
+        for name, in_state in (("queued", QUEUED), ("running", RUNNING))
+    }
 
 
 def longest_wait(connection: sa.Connection, project_id: int | None) -> float:
-    """The age in seconds of the oldest job that no worker has started on."""
+    """Returns the age in seconds of the oldest job that no worker has started on."""
     age = sa.select(sa.extract("epoch", sa.func.now() - sa.func.min(jobs.c.created_at)))
     return float(connection.scalar(age.where(_own(jobs, project_id), jobs.c.state == "queued")) or 0)

@@ -11,7 +11,7 @@ from cogfit_db.tables import jobs, projects
 
 
 def claim(connection: sa.Connection, most: int, duration: timedelta) -> Sequence[Row]:
-    """Jobs, with their projects' secrets. If the sender is lost, each is due again after `duration`."""
+    """Claims the jobs whose webhooks are due, with their secrets. If unsent, each is due again after `duration`."""
     due = sa.select(jobs.c.id).where(jobs.c.webhook_due <= sa.func.now()).order_by(jobs.c.webhook_due).limit(most)
     ids = connection.scalars(due.with_for_update(key_share=True, skip_locked=True)).all()
     if not ids:

@@ -59,12 +59,12 @@ def connect(url: str, name: str = "cogfit") -> sa.Engine:
 
 
 def reading(engine: sa.Engine) -> sa.Connection:
-    """Without a transaction, whose rollback would cost two round trips and every prepared statement."""
+    """Connects without a transaction, whose rollback would cost two round trips and every prepared statement."""
     return engine.connect().execution_options(isolation_level="AUTOCOMMIT")
 
 
 def is_disk_full(error: BaseException | None) -> bool:
-    """Whether that is the cause, be the disk the database's or this machine's."""
+    """Says whether a full disk caused an error, be it the database's disk or this machine's."""
     while error:
         if isinstance(error, psycopg.errors.DiskFull) or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT):
             return True

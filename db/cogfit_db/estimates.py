@@ -13,7 +13,7 @@ COLUMNS = [column.name for column in estimates.columns if column.name != "number
 
 
 def store(connection: sa.Connection, csv: Iterable[bytes]) -> None:
-    """`csv` has the `COLUMNS`, and no header."""
+    """Copies in rows of CSV, which have the `COLUMNS` and no header."""
     driver = cast(psycopg.Connection, connection.connection.driver_connection)
     with driver.cursor().copy(f"COPY estimates ({', '.join(COLUMNS)}) FROM STDIN (FORMAT csv)") as copy:
         for block in csv:
@@ -27,7 +27,7 @@ def discard(connection: sa.Connection, job_id: str) -> None:
 def search(
     connection: sa.Connection, caller: Caller, after: int | None, limit: int, **equal: str | None
 ) -> Sequence[Row]:
-    """In the order in which they were stored. The filters are participant, parameter, model and job."""
+    """Finds estimates in the order of their storing. The filters are participant, parameter, model and job."""
     filters = {**estimates.c, "job": estimates.c.job_id}
     query = (
         estimates.select()

@@ -22,7 +22,7 @@ def _digest(key: str) -> str:
 def register(
     connection: sa.Connection, key: str, project: str, name: str, *, read_only: bool = False, operator: bool = False
 ) -> None:
-    """Does nothing for a key that is known, even if it has been revoked."""
+    """Stores a key's hash, unless the key is known already, even as a revoked one."""
     connection.execute(insert(projects).values(name=project).on_conflict_do_nothing())
     project_id = sa.select(projects.c.id).filter_by(name=project).scalar_subquery()
     row = {"id": new_id("key"), "project_id": project_id, "name": name, "sha256": _digest(key)}

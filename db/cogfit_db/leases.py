@@ -50,7 +50,7 @@ _CLAIM = sa.text("""
 def claim(
     connection: sa.Connection, worker: str, versions: dict[str, str], lease: timedelta, beside: str = ""
 ) -> Lease | None:
-    """A worker that is busy with the job `beside` takes only another job's units, and no long one."""
+    """Lease the next unit. A worker that is busy with the job `beside` takes only other jobs' short units."""
     given = {"worker": worker, "versions": versions, "code": queue.code_of(versions), "lease": lease, "beside": beside}
     row = connection.execute(_CLAIM, given, execution_options={"binary": True}).first()
     return Lease(*row) if row else None
@@ -63,7 +63,7 @@ def renew(connection: sa.Connection, lease: Lease, duration: timedelta) -> None:
 
 
 def is_void(connection: sa.Connection, lease: Lease) -> bool:
-    """Whether the work is wasted, since its job has ended or another worker has the unit."""
+    """Say whether a unit's work is wasted, since its job has ended or another worker has the unit."""
     ours = sa.select(units.c.state).filter_by(id=lease.unit_id, worker=lease.worker, attempts=lease.attempt)
     return connection.scalar(ours) not in ("running", "done")
 
@@ -84,7 +84,7 @@ def hand_back(connection: sa.Connection, worker_prefix: str) -> None:
 
 
 def sweep(connection: sa.Connection, most_attempts: int, error: dict[str, Any]) -> bool:
-    """Requeue the units of lost workers, or fail their jobs with `error`. False if another is sweeping."""
+    """Requeue the units of lost workers, or fail their jobs with `error`. Returns False if another is sweeping."""
     if not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_SWEEP_LOCK))):
         return False
     expired = RUNNING & (units.c.lease_until < sa.func.now())

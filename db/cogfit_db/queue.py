@@ -27,7 +27,7 @@ RUNNING = units.c.state == sa.literal_column("'running'")
 
 
 def code_of(versions: Mapping[str, str]) -> str | None:
-    """The hash that tells one version's code from another's, among a job's or a worker's versions."""
+    """Return the hash that tells one version's code from another's, from a job's or a worker's versions."""
     return versions.get("code_sha256")
 
 
@@ -44,7 +44,7 @@ class Lease(NamedTuple):
 
 
 def _at_front(connection: sa.Connection, job: Row) -> dict[str, Any]:
-    """Turns count on from the front of the project's queue, so a new job alternates with those already in it."""
+    """Give a job's unit a turn at the front of its project's queue, so that it alternates with those there."""
     turn = connection.scalar(sa.select(sa.func.min(units.c.turn)).where(QUEUED, units.c.project_id == job.project_id))
     return {"job_id": job.id, "project_id": job.project_id, "turn": turn or 0}
 
@@ -116,7 +116,7 @@ def request_figure(connection: sa.Connection, job_id: str, position: int, name: 
 
 
 def figure_units(connection: sa.Connection, job_id: str) -> dict[int, Row]:
-    """The `state` and last `error` of each drawing that has been requested, by its position."""
+    """Return the `state` and last `error` of each drawing that has been requested, by its position."""
     query = sa.select(units.c.position, units.c.state, units.c.error).filter_by(job_id=job_id, round=_FIGURES)
     return {unit.position: unit for unit in connection.execute(query)}
 
@@ -163,13 +163,13 @@ def finish_run(connection: sa.Connection, lease: Lease, output: bytes) -> bool:
 
 
 def count_outputs(connection: sa.Connection, lease: Lease) -> int:
-    """How many results a combining unit combines."""
+    """Count the results that a combining unit combines."""
     query = sa.select(sa.func.count()).select_from(units).filter_by(job_id=lease.job_id, round=lease.round, kind="run")
     return connection.execute(query).scalar_one()
 
 
 def output(connection: sa.Connection, lease: Lease, position: int) -> bytes | None:
-    """One of the results that a combining unit combines, or None if the job has since been cancelled."""
+    """Fetch one of the results that a combining unit combines, or None if the job has since been cancelled."""
     return _output(connection, lease.job_id, lease.round, position)
 
 
@@ -180,12 +180,12 @@ def _output(connection: sa.Connection, job_id: str, round: int, position: int) -
 
 
 def failure(title: str, detail: str) -> dict[str, Any]:
-    """A job's error, in the form of the API's problems."""
+    """Make a job's error, in the form of the API's problems."""
     return {"type": "about:blank", "title": title, "status": 500, "detail": detail}
 
 
 def fail(connection: sa.Connection, lease: Lease, error: dict[str, Any]) -> None:
-    """A figure that fails leaves its job as it was, and is tried again at the next request."""
+    """Fail a unit and its job. A figure's unit leaves its job as it was, and is tried again at the next request."""
     if lease.kind == "figure":
         connection.execute(held(lease).values(state="dropped", error=error))
         announce(connection, lease.job_id)

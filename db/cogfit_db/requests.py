@@ -13,11 +13,11 @@ HEADER = "Idempotency-Key"
 _KEPT = timedelta(days=7)
 
 Made = dict[str, str]
-"""Ids, by the name of a step; a lone resource has the empty name."""
+"""A request makes ids, which are kept by the name of their step. A lone resource has the empty name."""
 
 
 class Once:
-    """One request. Without a key, it is never taken for a retry."""
+    """A request takes effect once for its Idempotency-Key. Without a key, it is never taken for a retry."""
 
     def __init__(self, caller: Caller, key: str | None = None, fingerprint: str = "") -> None:
         self._place, self.fingerprint = {"project_id": caller.project_id, "key": key}, fingerprint
@@ -31,7 +31,7 @@ class Once:
         return earlier.made if earlier else None
 
     def claim(self, connection: sa.Connection, made: Made) -> Made | None:
-        """None if this transaction is to make them. Otherwise what the other made, once that has committed."""
+        """Returns None if this transaction is the first. Otherwise it returns what the first made, once committed."""
         if self._place["key"] is None:
             return None
         row = insert(requests).values(**self._place, fingerprint=self.fingerprint, made=made)

@@ -17,7 +17,7 @@ class Caller(NamedTuple):
     read_only: bool = False
     operator: bool = False
     secret: str = ""
-    """The project's, for sealing what is handed out."""
+    """The project's secret seals what is handed out."""
 
     @property
     def as_owner(self) -> dict[str, Any]:

@@ -16,8 +16,8 @@ class NewerSchemaError(Exception):
 def revision(connection: sa.Connection) -> str | None:
     if connection.scalar(sa.text("SELECT to_regclass('alembic_version')")) is None:
         return None
-    found: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-    return found
+    current: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return current
 
 
 def is_current(connection: sa.Connection) -> bool:
@@ -25,13 +25,13 @@ def is_current(connection: sa.Connection) -> bool:
 
 
 def migrate(connection: sa.Connection) -> None:
-    """All or nothing, within the caller's transaction."""
+    """Applies all the missing migrations or none, within the caller's transaction."""
     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
-    found = revision(connection)
-    if found == REVISION:
+    current = revision(connection)
+    if current == REVISION:
         return
-    if found and found > REVISION:
-        raise NewerSchemaError(f"The database is from a newer cogfit (schema {found}). Upgrade cogfit.")
+    if current and current > REVISION:
+        raise NewerSchemaError(f"The database is from a newer cogfit (schema {current}). Upgrade cogfit.")
 
     from alembic import command, config
 

@@ -36,7 +36,7 @@ def _created() -> sa.Column[Any]:
 
 
 def _resource() -> list[sa.Column[Any]]:
-    """A public id, a number that orders lists, and who made it."""
+    """Makes the columns of any resource: a public id, a number that orders lists, and who made it."""
     return [
         sa.Column("id", sa.Text, primary_key=True),
         _required("number", sa.BigInteger, sa.Identity()),

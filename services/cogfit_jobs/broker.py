@@ -41,7 +41,7 @@ class Broker:
         self._app.conf.broker_transport_options["max_retries"] = 0
 
     def wake(self, count: int) -> None:
-        """A broker that is down only delays the work, since the sweeper wakes workers too."""
+        """Sends wake-ups. A broker that is down only delays the work, since the sweeper wakes workers too."""
         try:
             for _ in range(count):
                 self._app.send_task(WAKE)
@@ -49,7 +49,7 @@ class Broker:
             _log.warning("Could not wake the workers: %s", error)
 
     def backlog(self) -> int | None:
-        """The number of wake-ups not yet taken, or None if the broker is down."""
+        """Counts the wake-ups not yet taken, or returns None if the broker is down."""
         try:
             with self._app.pool.acquire(block=True) as connection:
                 return int(connection.default_channel.client.llen(QUEUE))

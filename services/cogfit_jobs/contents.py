@@ -7,7 +7,7 @@ from cogfit_science.tasks.protocol import Step
 
 
 class Contents(NamedTuple):
-    """A job's warnings and the names of its results, in the order in which users see them."""
+    """These are a job's warnings and the names of its results, in the order in which users see them."""
 
     tables: list[str]
     warnings: list[str]
@@ -23,7 +23,7 @@ class Contents(NamedTuple):
         return cls(job.tables, job.warnings, job.figures, job.files)
 
     def after(self, step: Step) -> Self:
-        """A later step's tables go first, since the first of all is the main result. So do its alarms."""
+        """Adds a step. Its tables go first, since the first of all is the main result, and so do its alarms."""
         return self._replace(
             tables=[*step.tables, *self.tables],
             warnings=[*step.alarms, *self.warnings, *step.warnings],

@@ -24,7 +24,7 @@ _HEADROOM = 256 << 20
 
 
 def ingest(service: Service, caller: Caller, name: str, file: IO[bytes], options: ReadOptions, key: str | None) -> Row:
-    """An archive is never held in memory. `key` is the request's Idempotency-Key."""
+    """Reads and stores an upload, never holding an archive in memory. `key` is the request's Idempotency-Key."""
     id = new_id("ds")
     sha256 = hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
     size = file.tell()

@@ -20,7 +20,7 @@ _CODED = {"dictionary_pagesize_limit": 1 << 15, "write_statistics": False}  # so
 
 
 def write_parquet(parts: Iterable[pa.Table | pa.RecordBatch], sink: Any) -> None:
-    """There must be a part, if only an empty one."""
+    """Writes the parts as one Parquet file. There must be a part, if only an empty one."""
     with ExitStack() as stack:
         writer = None
         for part in parts:
@@ -63,7 +63,7 @@ def to_csv(table: pa.Table | pa.RecordBatch, *, header: bool) -> bytes:
 
 
 def for_spreadsheets(parts: Iterable[pa.Table]) -> Iterator[bytes]:
-    """CSV in which no text can be taken for a formula."""
+    """Yields CSV in which no text can be taken for a formula."""
     for index, part in enumerate(parts):
         columns = [_defuse(column) if pa.types.is_string(column.type) else column for column in part.columns]
         yield to_csv(pa.table(columns, names=_defuse(pa.array(part.column_names)).to_pylist()), header=not index)

@@ -22,22 +22,22 @@ def _at(field: str, source: Source, key: str) -> tuple[str, ...]:
 def find(
     connection: sa.Connection, caller: resources.Caller, sources: Mapping[str, Source], *, lock: bool = False
 ) -> dict[str, Row]:
-    """Each field's dataset or job."""
-    found = {}
+    """Looks up each field's dataset or job."""
+    rows = {}
     for field, source in sources.items():
         if source.step is not None:
             raise InputError("Only the steps of a pipeline can name a step. Give a job's id.", at=field.split("/"))
         table, id = (tables.jobs, source.job) if source.dataset is None else (tables.datasets, source.dataset)
         try:
-            found[field] = resources.get(connection, table, caller, id or "", lock=lock)
+            rows[field] = resources.get(connection, table, caller, id or "", lock=lock)
         except NotFoundError as error:
             message = f"{error} Give the id that POST /v1/{table.name} returned."
             raise InputError(message, at=_at(field, source, "job")) from None
-    return found
+    return rows
 
 
 def are_ready(sources: Mapping[str, Source], rows: Mapping[str, Row]) -> bool:
-    """Whether every job among them has succeeded. Raises if one never will."""
+    """Says whether every job among the sources has succeeded, and raises if one never will."""
     parents = {field: rows[field] for field, source in sources.items() if source.dataset is None}
     for field, job in parents.items():
         if job.state in ("failed", "cancelled"):

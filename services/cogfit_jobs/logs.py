@@ -27,7 +27,7 @@ class _Formatter(logging.Formatter):
 
 
 def configure(level: str) -> None:
-    """The level is that of cogfit's own. Libraries give only their warnings."""
+    """Sets up logging, with `level` for cogfit's packages. Libraries give only their warnings."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

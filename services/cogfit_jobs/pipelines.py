@@ -19,9 +19,9 @@ StepName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]  #
 
 class PipelineSpec(Spec):
     steps: Annotated[dict[StepName, JobSpec], Field(min_length=1, max_length=50)]
-    """In any order. A step reads another as `{"step": NAME, "table": NAME}`, or as `"job": {"step": NAME}`."""
+    """Steps come in any order. One reads another as `{"step": NAME, "table": NAME}`, or as `"job": {"step": NAME}`."""
     seed: Seed | None = omitted()
-    """For each step that has none of its own."""
+    """This seeds each step that has no seed of its own."""
 
 
 def submit_pipeline(

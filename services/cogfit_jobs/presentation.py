@@ -19,7 +19,7 @@ class NotDrawnError(Exception):
 class Report(NamedTuple):
     html: bytes
     is_complete: bool
-    """Whether it has every figure."""
+    """A complete report has every figure."""
 
 
 def describe(error: Exception) -> str:

@@ -22,7 +22,7 @@ def _code_digest() -> str:
 
 @cache
 def versions() -> dict[str, str]:
-    """Everything in this process that can change a result."""
+    """Lists the version of everything in this process that can change a result."""
     return {
         "cogfit": version("cogfit"),
         "code_sha256": _code_digest(),
@@ -33,7 +33,7 @@ def versions() -> dict[str, str]:
 
 
 def ancestors(connection: sa.Connection, job: Row) -> Sequence[Row]:
-    """Every job that this one depends on, however indirectly, oldest first."""
+    """Finds every job that this one depends on, however indirectly, oldest first."""
     chain = sa.select(job_inputs.c.parent_id).filter_by(job_id=job.id).cte(recursive=True)
     chain = chain.union(sa.select(job_inputs.c.parent_id).where(job_inputs.c.job_id == chain.c.parent_id))
     return connection.execute(jobs.select().where(jobs.c.id.in_(sa.select(chain))).order_by(jobs.c.number)).all()

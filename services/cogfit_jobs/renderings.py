@@ -48,7 +48,7 @@ def request(service: Service, job: Row, files: Sequence[str]) -> None:
 
 
 def _units(engine: sa.Engine, job: Row, files: Sequence[str]) -> dict[str, Row]:
-    """The unit of each of those files that has been requested."""
+    """Finds the unit of each of the files that has been requested."""
     with reading(engine) as connection:
         units = queue.figure_units(connection, job.id)
     return {file: units[position] for file in files if (position := _position(job, file)) in units}
@@ -59,20 +59,20 @@ def is_pending(engine: sa.Engine, job: Row, files: Sequence[str]) -> bool:
 
 
 def failure(engine: sa.Engine, job: Row, file: str) -> str | None:
-    """Why a file's rendering last failed, if it has."""
+    """Says why a file's rendering last failed, if it has."""
     unit = _units(engine, job, [file]).get(file)
     return unit.error["detail"] if unit and unit.error else None
 
 
 def awaited_by_report(engine: sa.Engine, job: Row) -> list[str]:
-    """The figures to draw before the report. One that has failed is left out, since it may have taken hours to."""
+    """Lists the figures to draw before the report. One that has failed is left out, since a retry may take hours."""
     files = [f"{name}.svg" for name in job.figures]
     units = _units(engine, job, files)
     return [file for file in files if file not in units or not (units[file].state == "done" or units[file].error)]
 
 
 def latest(engine: sa.Engine, job: Row, file: str) -> Rendering | None:
-    """The file as it is kept or, failing that, as it was last rendered with a figure missing."""
+    """Fetches a file as it is kept or, failing that, as it was last rendered with a figure missing."""
     if (content := stored(engine, job, file)) is not None:
         return Rendering(content, is_final=True)
     with reading(engine) as connection:

@@ -19,14 +19,14 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 def verify(service: Service, lease: queue.Lease) -> None:
-    """The last unit of a rerun. There is nothing to compare with if the first job failed or has been deleted."""
+    """Ends a rerun by comparing its tables with the first job's, unless that failed or has been deleted."""
     with reading(service.engine) as connection:
         job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
         first = connection.execute(tables.jobs.select().filter_by(id=job.rerun["of"], state="succeeded")).first()
-    found = job.rerun | (_compare(service.engine, first, job) if first else {})
+    outcome = job.rerun | (_compare(service.engine, first, job) if first else {})
     with service.engine.begin() as connection:
         if queue.finish(connection, lease):
-            connection.execute(tables.jobs.update().filter_by(id=job.id).values(rerun=found))
+            connection.execute(tables.jobs.update().filter_by(id=job.id).values(rerun=outcome))
             queue.end(connection, job.id, "succeeded")
 
 
@@ -49,7 +49,7 @@ def _compare(engine: sa.Engine, first: Row, second: Row) -> dict[str, Any]:
 
 
 def _difference(one: pa.Array, other: pa.Array) -> tuple[float, bool]:
-    """The largest between two numbers, and whether numbers are all that differ."""
+    """Returns the largest difference between two columns' numbers, and whether numbers are all that differ."""
     if pa.types.is_nested(one.type):
         one, other = pc.list_flatten(one), pc.list_flatten(other)
     if len(one) != len(other) or not (pa.types.is_floating(one.type) or pa.types.is_integer(one.type)):

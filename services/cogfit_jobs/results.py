@@ -46,14 +46,14 @@ def discard(connection: sa.Connection, job_id: str) -> None:
 def _estimate_rows(job: Row, table: pa.Table) -> Iterator[bytes]:
     factors = table.column_names[1 : table.column_names.index("parameter")]
     for batch in table.combine_chunks().to_batches(_ROWS_AT_ONCE):
-        groups = list(zip(*(batch[name].to_pylist() for name in factors), strict=True)) or [()] * len(batch)
+        levels_by_row = list(zip(*(batch[name].to_pylist() for name in factors), strict=True)) or [()] * len(batch)
         as_json = {
-            group: json.dumps({k: v for k, v in zip(factors, group, strict=True) if v is not None})
-            for group in set(groups)
+            levels: json.dumps({k: v for k, v in zip(factors, levels, strict=True) if v is not None})
+            for levels in set(levels_by_row)
         }
         owner = {"job_id": job.id, "project_id": job.project_id, "model": job.model}
         added = {name: pa.repeat(value, len(batch)) for name, value in owner.items()}
-        added["factors"] = [as_json[group] for group in groups]
+        added["factors"] = [as_json[levels] for levels in levels_by_row]
         columns = {name: added[name] if name in added else batch[name] for name in estimates.COLUMNS}
         yield to_csv(pa.table(columns), header=False)
 
@@ -68,7 +68,7 @@ def require(job: Row, kind: str, name: str, present: list[str]) -> None:
 
 
 def open_table(engine: sa.Engine, job: Row, name: str) -> blobs.Blob:
-    """The table's Parquet file."""
+    """Opens a table's Parquet file."""
     require(job, "table", name, job.tables)
     return blobs.Blob(engine, job_chunks, job.id, name)
 

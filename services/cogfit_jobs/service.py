@@ -15,7 +15,7 @@ class Service:
         self.broker = Broker(settings.broker_url)
 
     def obstacle(self) -> str | None:
-        """Why a job submitted now would not run, if there is a reason."""
+        """Says why a job submitted now would not run, if there is a reason."""
         try:
             with reading(self.engine) as connection:
                 if not schema.is_current(connection):

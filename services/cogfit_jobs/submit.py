@@ -19,7 +19,7 @@ from cogfit_jobs import inputs, logs, results, webhooks
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_science.specs.errors import InputError
-from cogfit_science.specs.fields import TaskSpec
+from cogfit_science.specs.fields import Source, TaskSpec
 from cogfit_science.tasks.protocol import Step
 from cogfit_science.tasks.registry import TASKS, JobSpec
 
@@ -44,20 +44,28 @@ class Submission(NamedTuple):
 class Plan(NamedTuple):
     spec: TaskSpec
     step: Step | None
-    """None while a job that it needs goes on."""
+    """There is no step while a job that this one needs goes on."""
     read: dict[str, Row]
 
 
-def submit(service: Service, caller: Caller, submissions: Sequence[Submission], once: Once) -> dict[str, Row]:
-    """All of them or none, by name. Each may read those before it."""
+class _Read(NamedTuple):
+    """A dataset or a job that a plan has read. Datasets are locked before jobs, and each kind by its number."""
 
-    def found(made: Made) -> dict[str, Row]:
+    field: str
+    source: Source
+    number: int
+
+
+def submit(service: Service, caller: Caller, submissions: Sequence[Submission], once: Once) -> dict[str, Row]:
+    """Accepts all the submissions or none, and returns their jobs by name. Each may read those before it."""
+
+    def jobs_of(made: Made) -> dict[str, Row]:
         return {name: resources.get(connection, tables.jobs, caller, id) for name, id in made.items()}
 
     if once.fingerprint:
         with reading(service.engine) as connection:
             if earlier := once.recall(connection):
-                return found(earlier)
+                return jobs_of(earlier)
     plans: dict[str, Plan] = {}
     for spec, _, id, at, _ in submissions:
         seeded = spec if spec.seed is not None else spec.model_copy(update={"seed": secrets.randbelow(2**53)})
@@ -71,17 +79,17 @@ def submit(service: Service, caller: Caller, submissions: Sequence[Submission], 
     made = {submission.name: submission.id for submission in submissions}
     with service.engine.begin() as connection:
         if earlier := once.claim(connection, made):
-            return found(earlier)
+            return jobs_of(earlier)
         # Looked up again, under locks, since one may have been deleted or have ended during the planning.
         read = [
-            (row.number, field, plan.spec.sources()[field])
+            _Read(field, plan.spec.sources()[field], row.number)
             for plan in plans.values()
             for field, row in plan.read.items()
         ]
-        for _, field, source in sorted(read, key=lambda item: (item[2].dataset is None, item[0])):
+        for field, source, _ in sorted(read, key=lambda item: (item.source.dataset is None, item.number)):
             inputs.find(connection, caller, {field: source}, lock=True)
         wanted = sum(_store(connection, caller, submission, plans[submission.id]) for submission in submissions)
-        jobs = found(made)
+        jobs = jobs_of(made)
     for job in jobs.values():
         logs.note(_log, "Job accepted", job_id=job.id, task=job.task, units=job.units_total)
     service.broker.wake(wanted)
@@ -105,7 +113,7 @@ def _store(connection: sa.Connection, caller: Caller, submission: Submission, pl
 
 
 def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Mapping[str, Plan]) -> Plan:
-    """`coming` are the jobs that will be stored with this one, by id."""
+    """Plans a job, or checks one that must wait. `coming` are the jobs that will be stored with it, by id."""
     task = TASKS[spec.task]
     sources = {field: source for field, source in spec.sources().items() if source.job not in coming}
     with reading(service.engine) as connection:
@@ -125,6 +133,6 @@ def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Mapping[st
 
 
 def recorded(spec: TaskSpec) -> dict[str, Any]:
-    """What a job's row keeps of its plan."""
+    """Returns the columns in which a job's row keeps its plan."""
     plan = spec.model_dump(mode="json")
     return {"model": plan.get("model", {}).get("name"), "spec": plan, "versions": versions()}

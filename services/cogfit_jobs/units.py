@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 def run_unit(service: Service, lease: queue.Lease) -> str | None:
-    """Returns what kept it from finishing, if another attempt may do better."""
+    """Runs a unit, and returns what kept it from finishing if another attempt may do better."""
     with logs.bound(job_id=lease.job_id, unit=lease.unit_id):
         start = time.perf_counter()
         try:
@@ -35,7 +35,7 @@ def run_unit(service: Service, lease: queue.Lease) -> str | None:
 
 
 def _attempt(service: Service, lease: queue.Lease) -> None:
-    """An error of the computation's own would recur with the same input, so it fails the job at once."""
+    """Runs a unit by its kind. An error of the computation would recur, so it fails the job at once."""
     kinds = {
         "prepare": _prepare,
         "run": _run,

@@ -24,7 +24,7 @@ class View:
         )
 
     def rows(self, offset: int, limit: int, cells: int = _PAGE_CELLS) -> pa.Table:
-        """A wide table gives fewer than the limit."""
+        """Reads a page of rows, which for a wide table has fewer than the limit."""
         count = max(min(limit, self._fitting(cells), self.total - offset), 0)
         pieces = self._pieces(offset, offset + count)
         if self._layout:
@@ -43,14 +43,14 @@ class View:
             start = stop
 
     def _parts(self, cells: int) -> Iterator[pa.Table]:
-        """At least one, for the columns' sake."""
+        """Reads the table in parts. Even an empty table has one, which carries its columns."""
         return (self.rows(offset, self.total, cells) for offset in range(0, self.total or 1, self._fitting(cells)))
 
     def csv(self) -> Iterator[bytes]:
         return formats.for_spreadsheets(self._parts(_CSV_CELLS))
 
     def parquet(self) -> tuple[Iterator[bytes], int | None]:
-        """And its size, if that is known."""
+        """Returns the table as a stream of Parquet, with its size if that is known."""
         self._content.seek(0)
         return (self._unpacked_parquet(), None) if self._layout else (self._content.chunks(), self._content.size)
 

@@ -34,7 +34,7 @@ def _key(project_secret: str) -> bytes:
 
 
 def allowed(settings: Settings, webhook: str) -> httpx.URL:
-    """A host that is listed without a port is allowed on its scheme's usual one alone."""
+    """Checks a webhook's URL. A host that is listed without a port is allowed on its scheme's usual one alone."""
     try:
         url = httpx.URL(webhook)
         host = url.netloc.decode()

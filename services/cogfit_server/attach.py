@@ -131,7 +131,7 @@ def remove_sockets(home: Home) -> None:
 
 
 def _greeting(home: Home, control: socket.socket, report: Callable[[str], None]) -> Stack | None:
-    """Waits until the stack is ready. None if it was already stopping."""
+    """Waits until the stack is ready, or returns None if it was already stopping."""
     if not select.select([control], [], [], _SLOW_START)[0]:
         report("Waiting for the workers. After an install, they first compile the models.")
     with suppress(ConnectionResetError), control.makefile("rb") as lines:
@@ -144,7 +144,7 @@ def _greeting(home: Home, control: socket.socket, report: Callable[[str], None])
 
 
 def _leave(control: socket.socket, supervisor: subprocess.Popen[bytes] | None) -> None:
-    """The supervisor hangs up at once if others remain, and otherwise by exiting, after its children."""
+    """Detaches from the stack. The supervisor hangs up at once if others remain, and otherwise once it has stopped."""
     last = False
     with suppress(OSError):
         control.shutdown(socket.SHUT_WR)

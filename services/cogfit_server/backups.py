@@ -32,7 +32,7 @@ def _run(program: str, *arguments: str, embedded: bool, stdin: IO[bytes] | None 
 
 
 def back_up(path: Path) -> None:
-    """One consistent snapshot, even while jobs run. The file appears only once it is whole."""
+    """Writes one consistent snapshot, even while jobs run. The file appears only once it is whole."""
     if path.exists():
         raise UsageError(f"{path} exists. Name a new file.")
     draft = path.with_name(f"{path.name}.partial")
@@ -44,7 +44,7 @@ def back_up(path: Path) -> None:
 
 
 def restore(path: Path) -> None:
-    """Into a database that holds no datasets and no jobs. Its keys give way to the backup's."""
+    """Restores into a database that holds no datasets and no jobs. Its keys give way to the backup's."""
     if not path.is_file():
         raise UsageError(f"There is no file {path}.")
     with admin.database() as embedded:

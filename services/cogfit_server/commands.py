@@ -13,7 +13,7 @@ Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by d
 
 
 def add_to(app: typer.Typer) -> None:
-    """Adds them all to the client's command line, which finds this function by its name."""
+    """Adds these commands to the client's command line, which finds this function by its name."""
     for command in (serve, api, worker, migrate, backup, restore):
         app.command()(command)
     app.add_typer(keys, name="keys")

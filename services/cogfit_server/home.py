@@ -17,12 +17,12 @@ def is_root() -> bool:
 
 
 def shared_folder() -> Path:
-    """Holds the servers, which all of a user's homes share, and the default home."""
+    """Returns the folder of the default home and of the servers, which all of a user's homes share."""
     return Path("/var/lib/cogfit") if is_root() else user_data_path("cogfit")
 
 
 def account() -> dict[str, Any]:
-    """The options of `subprocess` that run a server. Postgres refuses to run as root."""
+    """Returns the options of `subprocess` that run a server under its account. Postgres refuses to run as root."""
     if not is_root():
         return {}
     try:
@@ -33,7 +33,7 @@ def account() -> dict[str, Any]:
 
 
 def forget_other_postgres() -> None:
-    """The user's PG* variables are meant for other servers, but libpq would apply them to the embedded one."""
+    """Unsets the PG* variables. They are meant for other servers, but libpq would apply them to the embedded one."""
     for name in [name for name in os.environ if name.startswith("PG")]:
         del os.environ[name]
 
@@ -84,12 +84,12 @@ def _reachable(folder: Path) -> bool:
 
 
 def private(path: str, flags: int) -> int:
-    """An opener for files that only their owner may read."""
+    """Opens a file so that only its owner may read it, as the `opener` of `open`."""
     return os.open(path, flags, 0o600)
 
 
 def write_private(path: Path, text: str) -> None:
-    """Whole or not at all, and never readable by others."""
+    """Writes a file whole or not at all, and never lets others read it."""
     draft = path.with_suffix(".new")
     with open(draft, "w", opener=private) as file:
         file.write(text)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def default_workers() -> int:
-    """One for each core that this process may use, but not so many as to swamp a large shared machine."""
+    """Counts the cores that this process may use, up to a limit that spares a large shared machine."""
     return min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 16)
 
 
@@ -54,7 +54,7 @@ def worker(processes: int | None) -> None:
 
 
 def serve(host: str, port: int, workers: int | None) -> None:
-    """The embedded stack, with an API of its own on a TCP port."""
+    """Runs the embedded stack, with an API of its own on a TCP port."""
     from cogfit_server.attach import attach
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

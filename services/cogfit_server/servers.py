@@ -24,7 +24,7 @@ def _program(name: str) -> str:
 
 
 def postgres(home: Home, sockets: Path) -> tuple[Process, str]:
-    """The server, not yet started, and its URL."""
+    """Returns the Postgres server, not yet started, and its URL."""
     if not home.postgres.exists():
         _create_cluster(home.postgres)
     major = (home.postgres / "PG_VERSION").read_text().strip()
@@ -47,7 +47,7 @@ def postgres(home: Home, sockets: Path) -> tuple[Process, str]:
 
 
 def _clear_stale_pid(lock: Path) -> None:
-    """After a kill, the pid may be a zombie's or another program's, and Postgres would take it for its own.
+    """Blanks a killed server's pid, which Postgres would take for its own even if a zombie or another has it.
 
     The rest of the file stays, by which Postgres sees whether any of its old processes still holds the data.
     """
@@ -59,7 +59,7 @@ def _clear_stale_pid(lock: Path) -> None:
 
 
 def _create_cluster(folder: Path) -> None:
-    """Under another name at first, so that an interruption leaves nothing that looks like a database."""
+    """Runs initdb under another name, so that an interruption leaves nothing that looks like a database."""
     draft = folder.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
     make_private(draft)
@@ -78,7 +78,7 @@ def _create_cluster(folder: Path) -> None:
 
 
 def redis(sockets: Path) -> tuple[Process, str]:
-    """It keeps nothing on disk, since Postgres holds all that matters."""
+    """Returns the Redis server and its URL. It keeps nothing on disk, since Postgres holds all that matters."""
     socket = sockets / "redis"
     settings = {"port": 0, "unixsocket": socket, "dir": sockets, "save": "", "loglevel": "warning"}
     command = [

@@ -71,20 +71,20 @@ class Supervisor:
         sockets = self.folder / "servers"
         make_private(sockets)
         self.folder.chmod(0o711 if is_root() else 0o700)
-        own_database, own_broker = not os.environ.get(_DATABASE), not os.environ.get(_BROKER)
-        if own_database:
+        embeds_database, embeds_broker = not os.environ.get(_DATABASE), not os.environ.get(_BROKER)
+        if embeds_database:
             forget_other_postgres()
             postgres, os.environ[_DATABASE] = servers.postgres(self.home, sockets)
             os.environ[_FOLDER] = str(self.home.postgres)
             self._launch(self.servers, postgres)
-        if own_broker:
+        if embeds_broker:
             redis, os.environ[_BROKER] = servers.redis(sockets)
             self._launch(self.servers, redis)
 
         from cogfit_server import admin  # imported while Postgres starts
 
-        admin.check_settings(reach_broker=not own_broker)
-        if own_database:
+        admin.check_settings(reach_broker=not embeds_broker)
+        if embeds_database:
             self._await(admin.database_answers)
         admin.migrate()
         kept = self.home.key.read_text().strip() if self.home.key.exists() else None

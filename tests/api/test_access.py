@@ -40,18 +40,18 @@ def test_no_route_tells_another_projects_things_from_none(api, server):
     )
 
     def answers(other, ids):
-        found = [
+        responses = [
             other.request(method, path.format(**ids))
             for path, methods in paths.items()
             if "{" in path
             for method in methods
         ]
-        found += [other.submit(source) for source in (ids["dataset_id"], {"job": ids["job_id"], "table": "trials"})]
-        found += [
+        responses += [other.submit(source) for source in (ids["dataset_id"], {"job": ids["job_id"], "table": "trials"})]
+        responses += [
             other.post("/v1/jobs", json={"task": "importance", "job": ids["job_id"]}),
             other.get("/v1/estimates", params={"job": ids["job_id"]}),
         ]
-        return [(r.status_code, r.text.replace(ids["job_id"], "").replace(ids["dataset_id"], "")) for r in found]
+        return [(r.status_code, r.text.replace(ids["job_id"], "").replace(ids["dataset_id"], "")) for r in responses]
 
     paths = api.get("/openapi.json").json()["paths"]
     with server.new_project() as other:
@@ -70,9 +70,10 @@ def test_metrics_show_a_project_its_own_and_an_operator_everything(api, server):
     with server.new_project() as other, server.api() as operator:
         other.fit(other.dataset())
         api.fit(api.dataset())
-        own, everything = metrics(api), metrics(operator)
-    assert (own["cogfit_jobs", "succeeded"], own["cogfit_workers",], own["cogfit_broker_up",]) == (1, 2, 1)
-    assert not any(name.startswith(("cogfit_http", "process")) for name, *_ in own)
+        of_project, everything = metrics(api), metrics(operator)
+    counts = [("cogfit_jobs", "succeeded"), ("cogfit_workers",), ("cogfit_broker_up",)]
+    assert [of_project[count] for count in counts] == [1, 2, 1]
+    assert not any(name.startswith(("cogfit_http", "process")) for name, *_ in of_project)
     assert everything["cogfit_jobs", "succeeded"] >= 2
     assert everything["cogfit_http_requests_total", "POST", "submit_job", "202"] >= 2
 

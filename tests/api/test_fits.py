@@ -105,7 +105,7 @@ def test_people_who_cannot_be_fitted_do_not_fail_the_rest(api):
     assert any("4 of 6 groups could not be fitted" in warning for warning in job["warnings"])
 
 
-def test_an_open_ridge_under_priors_is_accepted_with_a_warning(api):
+def test_an_open_trade_off_under_priors_is_accepted_with_a_warning(api):
     job = api.fit(api.dataset(), model={"name": "actr_lba", "parameters": {"F": {"free": True}}})
     assert "cannot tell F, mu_c and mu_f apart" in job["warnings"][0]
     assert {row["status"] for row in api.rows(job, "estimates") if row["parameter"] in ("F", "mu_c")} == {"prior"}
@@ -140,8 +140,8 @@ def test_labels_stay_text(api, label):
     trials = [line.split(",")[1:] for line in study(1, 40, seed=1).decode().splitlines()[1:]]
     csv.writer(text).writerows([["participant", "=x", "correct", "rt"], *([label, label, *row] for row in trials)])
     job = api.fit(api.dataset(text.getvalue().encode()), by=["=x"])
-    found = api.get("/v1/estimates", params={"participant": label}).json()["items"]
-    assert (len(found), found[0]["group"]) == (12, {"=x": label})
+    estimates = api.get("/v1/estimates", params={"participant": label}).json()["items"]
+    assert (len(estimates), estimates[0]["group"]) == (12, {"=x": label})
     header, row = csv.reader(io.StringIO(api.get(job["links"]["fits"], params={"format": "csv"}).text))
     assert (header[1], row[0]) == ("'=x", f"'{label}" if label[0] in "=@" else label)
 

@@ -91,7 +91,7 @@ def test_a_webhook_is_signed_and_retried_and_follows_no_redirect(api, server, re
     for path, body, headers in (received.get(timeout=60) for _ in range(2)):
         message = verifier.verify(body, headers)
         assert (path, message["type"], message["data"]["id"]) == ("/hook?s=hidden", "job.succeeded", job["id"])
-    job = eventually(lambda: (found := api.job(job))["webhook"]["delivered"] and found)
+    job = eventually(lambda: (latest := api.job(job))["webhook"]["delivered"] and latest)
     assert (job["webhook"]["attempts"], received.empty()) == (2, True)
     assert "s=hidden" not in api.get(job["links"]["report"]).text
     with server.new_project() as other:

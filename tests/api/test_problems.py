@@ -59,27 +59,27 @@ AT = "/model/parameters"
     ],
 )
 def test_a_wrong_field_is_pointed_at(api, fields, pointer, words):
-    found = problem(api.submit(api.dataset(), **fields), 422)
-    assert found["pointer"] == pointer
-    assert words in found["detail"]
+    refusal = problem(api.submit(api.dataset(), **fields), 422)
+    assert refusal["pointer"] == pointer
+    assert words in refusal["detail"]
     assert api.get("/v1/jobs").json()["items"] == []
 
 
-def test_an_open_ridge_is_refused_with_the_ways_to_anchor_it(api):
+def test_an_open_trade_off_is_refused_with_the_ways_to_anchor_it(api):
     detail = problem(api.submit(api.dataset(), **model(F={"free": True}), **ML), 422)["detail"]
     assert all(way in detail for way in ("Fix F", "Fix one activation and free F", "'map'"))
 
 
 def test_a_wrong_cell_is_named_at_submit(api):
-    found = problem(api.submit(api.dataset(b"id,rt,correct\n1,0.5,1\n\n1,slow,0\n")), 422)
-    assert (found["row"], found["column"]) == (4, "rt")
-    assert "'slow' is not a number" in found["detail"]
+    refusal = problem(api.submit(api.dataset(b"id,rt,correct\n1,0.5,1\n\n1,slow,0\n")), 422)
+    assert (refusal["row"], refusal["column"]) == (4, "rt")
+    assert "'slow' is not a number" in refusal["detail"]
 
 
 def test_several_faults_are_all_listed(api):
     assert problem(api.post("/v1/jobs", json={}), 422)["pointer"] == "/task"
-    found = problem(api.post("/v1/jobs", json={"task": "fit"}), 422)
-    assert {fault["pointer"] for fault in found["errors"]} == {"/data", "/model"}
+    refusal = problem(api.post("/v1/jobs", json={"task": "fit"}), 422)
+    assert {fault["pointer"] for fault in refusal["errors"]} == {"/data", "/model"}
 
 
 @pytest.mark.parametrize(

@@ -64,10 +64,10 @@ def test_a_long_job_can_be_waited_on_overtaken_and_cancelled(api):
     assert api.delete(job["links"]["self"]).status_code == 409
 
     small = api.fit(api.dataset())
-    assert [found["id"] for found in api.get("/v1/jobs?state=running").json()["items"]] == [job["id"]]
+    assert [listed["id"] for listed in api.get("/v1/jobs?state=running").json()["items"]] == [job["id"]]
     assert api.post(job["links"]["self"] + "/cancel").json()["state"] == "cancelled"
     assert api.job(job, wait=100)["state"] == "cancelled"
-    assert [found["id"] for found in api.get("/v1/jobs").json()["items"]] == [small["id"], job["id"]]
+    assert [listed["id"] for listed in api.get("/v1/jobs").json()["items"]] == [small["id"], job["id"]]
 
 
 def test_a_project_sees_nothing_of_another(api, server):

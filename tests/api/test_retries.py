@@ -93,9 +93,9 @@ def test_a_rerun_finds_the_largest_difference_and_what_is_no_number(api, server)
     with server.engine.begin() as connection:  # as if another version had made it
         connection.execute(tables.job_chunks.delete().filter_by(owner=job["id"], name="estimates"))
         blobs.write(connection, tables.job_chunks, job["id"], "estimates", to_parquet(changed))
-    found = rerun(api, job)["rerun"]
-    assert (found["identical"], found["largest_difference"]) == (False, pytest.approx(0.25))
-    assert (found["where"], found["mismatches"]) == ("estimates.upper", ["estimates.status"])
+    comparison = rerun(api, job)["rerun"]
+    assert (comparison["identical"], comparison["largest_difference"]) == (False, pytest.approx(0.25))
+    assert (comparison["where"], comparison["mismatches"]) == ("estimates.upper", ["estimates.status"])
 
 
 def test_a_cancelled_job_can_be_rerun_but_a_running_one_cannot(api):

@@ -13,8 +13,8 @@ QUICK = {"method": {"intervals": False}, "seed": 1, "progress": False}
 
 @pytest.fixture
 def client(api, server):
-    with Client(server.url, api.headers["authorization"].split()[1]) as own:
-        yield own
+    with Client(server.url, api.headers["authorization"].split()[1]) as connected:
+        yield connected
 
 
 def test_importing_it_loads_no_server_and_no_numerics():
@@ -25,8 +25,8 @@ def test_importing_it_loads_no_server_and_no_numerics():
 
 def test_a_path_a_dataframe_and_a_folder_give_the_same_estimates(client, tmp_path):
     trials = pd.read_csv(EXAMPLE)
-    for name, own in trials.groupby("participant"):
-        own.drop(columns="participant").to_excel(tmp_path / f"{name}.xlsx", index=False)
+    for name, person in trials.groupby("participant"):
+        person.drop(columns="participant").to_excel(tmp_path / f"{name}.xlsx", index=False)
     timed = trials.assign(rt=pd.to_timedelta((1000 * trials.rt).round(), "ms")).set_index("participant")
     first, *others = (client.fit(data, **QUICK).table() for data in (str(EXAMPLE), trials, timed, tmp_path))
     assert first.estimate.notna().sum() == 4 * 12

@@ -16,9 +16,9 @@ RUNNERS = {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable], "r": 
 
 
 def blocks(page, language):
-    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
-    assert found
-    return "\n".join(found)
+    snippets = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+    assert snippets
+    return "\n".join(snippets)
 
 
 @pytest.fixture

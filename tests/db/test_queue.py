@@ -41,8 +41,8 @@ def test_a_job_goes_through_rounds_of_units_to_its_end(do, new_job, job):
 
     for outputs, more in (([b"zero", b"one"], [b"2"]), ([b"two"], [])):
         combine = do(leases.claim, "w1", {}, LONG)
-        found = [do(queue.output, combine, position) for position in range(do(queue.count_outputs, combine))]
-        assert (combine.kind, found) == ("combine", outputs)
+        stored = [do(queue.output, combine, position) for position in range(do(queue.count_outputs, combine))]
+        assert (combine.kind, stored) == ("combine", outputs)
         do(lambda c, lease, more: queue.advance(c, queue.finish(c, lease), more), combine, more)
         if more:
             do(queue.finish_run, do(leases.claim, "w1", {}, LONG), b"two")
@@ -175,10 +175,10 @@ def test_a_project_with_many_jobs_does_not_hold_up_another(do, new_job):
 
 
 def test_beside_a_long_unit_a_worker_takes_only_other_jobs_brief_ones(do, new_job):
-    new_job("own", [b""])
+    new_job("busy", [b""])
     new_job("mixed", [b"long", b"brief"], long={0})
-    assert do(leases.claim, "w", {}, LONG, "own").input == b"brief"
-    assert do(leases.claim, "w", {}, LONG, "own") is None
+    assert do(leases.claim, "w", {}, LONG, "busy").input == b"brief"
+    assert do(leases.claim, "w", {}, LONG, "busy") is None
 
 
 def test_each_version_keeps_its_jobs_for_as_long_as_it_has_a_worker(do, new_job, job):

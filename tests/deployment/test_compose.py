@@ -29,11 +29,11 @@ def test_compose_accepts_the_file_only_with_a_password_and_publishes_only_the_ap
     bare = {"PATH": os.environ["PATH"]}
     assert "POSTGRES_PASSWORD" in subprocess.run(command, env=bare, capture_output=True, text=True).stderr
     services = json.loads(subprocess.check_output(command, env=bare | {"POSTGRES_PASSWORD": "x"}))["services"]
-    assert {name: [port["host_ip"] for port in own["ports"]] for name, own in services.items() if "ports" in own} == {
-        "api": ["127.0.0.1"]
-    }
-    assert {name for name, own in services.items() if "healthcheck" not in own} == {"migrate"}
-    assert not any("container_name" in own for own in services.values())  # which would forbid --scale
+    assert {
+        name: [port["host_ip"] for port in service["ports"]] for name, service in services.items() if "ports" in service
+    } == {"api": ["127.0.0.1"]}
+    assert {name for name, service in services.items() if "healthcheck" not in service} == {"migrate"}
+    assert not any("container_name" in service for service in services.values())  # which would forbid --scale
 
 
 def test_the_health_checks_tell_the_living_from_the_dead(parts):
@@ -51,7 +51,9 @@ def test_two_apis_serve_as_one(parts, api):
     until(lambda: parts.answers("api-b"))
     spec, headers = {"task": "fit", "data": api.dataset(), "model": {"name": "actr_lba"}}, {"Idempotency-Key": "both"}
     with api_at(parts.url("api-b"), parts.key) as other, ThreadPoolExecutor(8) as pool:
-        jobs = list(pool.map(lambda own: own.post("/v1/jobs", json=spec, headers=headers).json(), [api, other] * 4))
+        jobs = list(
+            pool.map(lambda client: client.post("/v1/jobs", json=spec, headers=headers).json(), [api, other] * 4)
+        )
         assert len({job["id"] for job in jobs}) == 1
         job = other.job(jobs[0], wait=60)
         assert other.rows(job, "estimates") == [

@@ -69,7 +69,7 @@ def test_the_databases_disk_fills_during_an_upload(parts, api):
 def test_the_databases_disk_fills_with_a_result(parts, api):
     with cramped(parts, "job_chunks"):
         job = api.post("/v1/jobs", json={"task": "simulate", "model": {"name": "lnr"}, "trials": 20_000}).json()
-        job = eventually(lambda: (found := api.job(job, wait=5))["finished_at"] and found)
+        job = eventually(lambda: (latest := api.job(job, wait=5))["finished_at"] and latest)
         assert (job["state"], job["tables"]) == ("failed", [])
         assert "the database's disk was full" in job["error"]["detail"]
     assert api.post(job["links"]["self"] + "/rerun", headers={"Prefer": "wait=60"}).json()["state"] == "succeeded"

@@ -43,8 +43,8 @@ def under_way(api):
 def ended(api, job):
     def look():
         with suppress(httpx.HTTPError):
-            found = api.job(job, wait=5)
-            return found["finished_at"] and found
+            latest = api.job(job, wait=5)
+            return latest["finished_at"] and latest
 
     return eventually(look, 120)
 
@@ -72,13 +72,17 @@ def holder(parts, job, attempt=1, worker="worker"):
 
 
 def computing(parts, job, attempt=1):
-    """That process's busy lane. CPU time tells it from an idle one, however loaded the machine is."""
+    """Finds the subprocess that computes the job. CPU time tells it from an idle one, however loaded the machine."""
     process, first_seen = holder(parts, job, attempt), {}
 
     def busy():
         with suppress(psutil.NoSuchProcess):
-            spent = {lane: lane.cpu_times().user for lane in process.children()}
-            return [lane for lane, seconds in spent.items() if seconds > first_seen.setdefault(lane, seconds) + 0.1]
+            spent = {subprocess: subprocess.cpu_times().user for subprocess in process.children()}
+            return [
+                subprocess
+                for subprocess, seconds in spent.items()
+                if seconds > first_seen.setdefault(subprocess, seconds) + 0.1
+            ]
 
     return eventually(busy)[0]
 
@@ -91,7 +95,7 @@ def restart(parts, *names):
 
 
 FAULTS = {
-    "a lane": lambda parts, job: computing(parts, job).kill(),
+    "a subprocess": lambda parts, job: computing(parts, job).kill(),
     "a pool process": lambda parts, job: holder(parts, job).kill(),
     "a whole worker": lambda parts, _: restart(parts, "worker"),
     "the API": lambda parts, _: restart(parts, "api"),
@@ -216,9 +220,9 @@ def test_a_unit_past_a_limit_fails_its_job_and_spares_the_worker(parts, api, set
 
 def test_cancel_stops_compiled_code_within_two_seconds(parts, api):
     job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
-    lane = computing(parts, job)
+    subprocess = computing(parts, job)
     assert api.post(job["links"]["self"] + "/cancel").json()["state"] == "cancelled"
-    until(lambda: not lane.is_running(), 2)
+    until(lambda: not subprocess.is_running(), 2)
     api.fit(api.dataset())
 
 

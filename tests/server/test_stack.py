@@ -134,10 +134,10 @@ def test_a_home_is_backed_up_while_it_runs_and_restored_into_another(home, undis
     with Server(other) as second:
         (cut := home.parent / "cut").write_bytes(file.read_bytes()[:-2000])
         assert [cogfit(other, "restore", source).returncode for source in (EXAMPLE, cut, file)] == [1, 1, 0]
-        with api_at(second.url, first.key) as api, second.api() as own:
+        with api_at(second.url, first.key) as api, second.api() as new_key_api:
             assert [api.get(path).content for path in paths] == before
-            assert own.rows(own.job(waiting, wait=100), "estimates") == expected
-            own.fit(dataset)
+            assert new_key_api.rows(new_key_api.job(waiting, wait=100), "estimates") == expected
+            new_key_api.fit(dataset)
 
 
 def test_the_parts_run_apart_and_a_broker_that_is_down_loses_no_job(server, home):

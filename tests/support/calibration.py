@@ -25,15 +25,15 @@ def deviations(
     spoil: Callable[[Trials, np.random.Generator], None] | None = None,
     **settings: Setting,
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """By person and quantity: the estimate's error, its standard error, and each end's distance from the truth."""
+    """Gives each estimate's error, standard error and its interval's ends less the truth, by person and quantity."""
     rng = np.random.default_rng([trials, int(100 * start_range)])
     resolved = resolve_settings(MODEL, settings, priors=METHODS[method.name].uses_priors)
     fitter = METHODS[method.name].fitter
     assert fitter
     fit = fitter(method)
     designer = Designer(ActrLbaSpec(name="actr_lba", parameters=resolved))
-    found = np.empty((people, len(QUANTITIES), 4))
-    for row in found:
+    results = np.empty((people, len(QUANTITIES), 4))
+    for row in results:
         truth = person(rng, start_range)
         drawn = MODEL.simulate(truth, trials, rng)
         if spoil:
@@ -41,11 +41,11 @@ def deviations(
         truth["mu_difference"] = truth["mu_c"] - truth["mu_f"]
         row[:] = fit(*designer(drawn), rng).numbers[[MODEL.names.index(name) for name in QUANTITIES]]
         row[:, [0, 2, 3]] -= np.array([[truth[name]] for name in QUANTITIES])
-    return found[..., 0], found[..., 1], found[..., 2], found[..., 3]
+    return results[..., 0], results[..., 1], results[..., 2], results[..., 3]
 
 
 def coverage(method: OptimiseSpec, people: int, trials: int, start_range: float) -> tuple[Floats, Floats]:
-    """Of the profile intervals and of Wald intervals. A missing estimate covers nothing."""
+    """Gives the coverage of the profile intervals and of Wald intervals. A missing estimate covers nothing."""
     error, se, lower, upper = deviations(method, people, trials, start_range)
     covered = ~np.isnan(error) & ~(lower > 0) & ~(upper < 0)
     return covered.mean(axis=0), (np.abs(error) < 1.96 * se).mean(axis=0)

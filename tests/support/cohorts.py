@@ -18,7 +18,7 @@ def person(rng: np.random.Generator, start_range: float = 0) -> dict[str, float]
 
 
 def study(people: int, trials: int, seed: int) -> bytes:
-    """A CSV file of their trials, with RTs to the millisecond."""
+    """Simulates a CSV file of people's trials, with RTs to the millisecond."""
     rng, lines = np.random.default_rng(seed), ["participant,correct,rt"]
     for index in range(people):
         drawn = MODELS["actr_lba"].simulate(person(rng), trials, rng)

@@ -36,14 +36,14 @@ SERVICES = YAML(typ="safe").load(ROOT / "docker-compose.yml")["services"]
 
 def program(name: str) -> str:
     debian = sorted(Path("/usr/lib/postgresql").glob(f"1[5-8]/bin/{name}"))
-    if found := (debian[-1] if debian else shutil.which(name) if name.startswith("redis") else None):
-        return str(found)
+    if installed := (debian[-1] if debian else shutil.which(name) if name.startswith("redis") else None):
+        return str(installed)
     ensure_servers(print)
     return str(servers() / "bin" / name)
 
 
 def free_port() -> int:
-    """From below the range that outgoing connections use, so that none takes it while its server is down."""
+    """Picks a port below the range of outgoing connections, so that none takes it while its server is down."""
     while True:
         with suppress(OSError), socket.create_server(("127.0.0.1", 20_000 + secrets.randbelow(10_000))) as probe:
             return int(probe.getsockname()[1])
@@ -120,7 +120,7 @@ class Deployment:
         return [top, *top.children(recursive=True)]
 
     def pool(self, name: str) -> list[psutil.Process]:
-        """A worker's own children, each of which has the lanes that compute."""
+        """Lists a worker's children, each of which has the subprocesses that compute."""
         return list(psutil.Process(self.running[name].pid).children())
 
     def signal(self, name: str, number: int) -> list[psutil.Process]:
@@ -130,7 +130,7 @@ class Deployment:
         return tree
 
     def kill(self, name: str) -> None:
-        """With all that it has started, as when a container is killed."""
+        """Kills a part with all that it has started, as when a container is killed."""
         self.signal(name, signal.SIGSTOP)  # so that none starts another meanwhile
         tree = self.signal(name, signal.SIGKILL)
         self.running.pop(name).wait()
@@ -145,7 +145,7 @@ class Deployment:
         return subprocess.run(command, env=self.environment | environment, capture_output=True, text=True, timeout=300)
 
     def is_healthy(self, name: str) -> bool:
-        """By the service's own health check."""
+        """Runs the health check that docker-compose.yml gives the part's service."""
         _, first, *words = SERVICES[name.partition("-")[0]]["healthcheck"]["test"]
         words = [word.replace("8000", str(self.ports[name])) for word in words]
         words = ["-p", str(self.ports[name]), *words] if first != "python" else words
@@ -179,7 +179,7 @@ def _as_environment(settings: dict[str, object]) -> dict[str, str]:
 
 @contextmanager
 def deployment(**settings: object) -> Iterator[Deployment]:
-    """With Postgres, migrated, and Redis running."""
+    """Gives a deployment in which Redis and a migrated Postgres are running."""
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         Path(name).chmod(0o711)
         parts = Deployment(Path(name), **settings)

@@ -9,7 +9,7 @@ from cogfit_science.numerics.arrays import Trials
 
 
 def run(schedule: Trials, values: Mapping[str, float]) -> list[tuple[str, str]]:
-    """The kind and the item of the chunk that each stimulus retrieves."""
+    """Returns the kind and the item of the chunk that each stimulus retrieves."""
     memory = pyactup.Memory(noise=values["s"], decay=values["d"], temperature=1, mismatch=1, optimized_learning=True)
     memory.similarity(["category"], True)
     retrieved, category, item = [], "", ""

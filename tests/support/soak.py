@@ -18,10 +18,10 @@ from tests.support.deployment import Deployment, until
 from tests.support.downloads import download
 
 LONGEST = 1500
-"""Seconds, after which any job that has not ended is stuck."""
+"""Any job that has not ended after so many seconds is stuck."""
 
 _WORKERS = ("worker-a", "worker-b")
-_VICTIMS = ("postgres", "redis", "api-a", "api-b", *_WORKERS, "a pool process", "a lane")
+_VICTIMS = ("postgres", "redis", "api-a", "api-b", *_WORKERS, "a pool process", "a subprocess")
 _SIZES = (1, 1, 1, 3, 3, 40)
 
 
@@ -40,7 +40,7 @@ def _strike(parts: Deployment, rng: random.Random) -> str:
 
 
 def soak(parts: Deployment, jobs: int, clients: int, seed: int) -> tuple[Counter[str], list[str]]:
-    """What was killed, and what went wrong."""
+    """Runs the jobs under random kills, and returns what was killed and what went wrong."""
     for name in ("api-a", "api-b"):
         parts.start(name)
     for name in _WORKERS:
@@ -91,5 +91,5 @@ def _audit(parts: Deployment, jobs: int, sizes: list[int]) -> list[str]:
             for spec, count in connection.execute(sa.select(tables.jobs.c.spec, rows))
             if spec["labels"]
         ]
-    found, wanted = Counter(stored), Counter((number, sizes[number % len(sizes)]) for number in range(jobs))
-    return [f"Missing: {own}" for own in wanted - found] + [f"Duplicated: {own}" for own in found - wanted]
+    actual, wanted = Counter(stored), Counter((number, sizes[number % len(sizes)]) for number in range(jobs))
+    return [f"Missing: {job}" for job in wanted - actual] + [f"Duplicated: {job}" for job in actual - wanted]

@@ -15,46 +15,51 @@ QUANTITIES = ["log_latency", "d", "margin", "Wi"]
 DIFFERENCES: dict[str, dict[str, Any]] = {
     "150 ms slower": {"t_shift": 0.15},
     "twice the noise": {"s": 0.4},
-    "3% stray presses": {"strays": 0.03},
-    "all three": {"t_shift": 0.15, "s": 0.4, "strays": 0.03},
+    "3% contaminant presses": {"contaminants": 0.03},
+    "all three": {"t_shift": 0.15, "s": 0.4, "contaminants": 0.03},
 }
 
 
 def cohort(
-    seed: int, people: int = 142, trials: int = 80, strays: float = 0, base_level: str = "optimised", **values: float
+    seed: int,
+    people: int = 142,
+    trials: int = 80,
+    contaminants: float = 0,
+    base_level: str = "optimised",
+    **values: float,
 ) -> tuple[pa.Table, pa.Table]:
-    """The trials and the values of people drawn as the paper found them.
+    """Simulates the trials and the values of people drawn as the paper found them.
 
-    Stray presses are put in afterwards, so that they owe nothing to the model's own idea of a stray trial.
+    Contaminant presses are put in afterwards, so that they owe nothing to the model's own idea of a lapse.
     """
     who = {"preset": "rice_stocco_2021", "model": {"base_level": base_level}, "values": values}
     job = run_job("simulate", seed, participants=people, trials=trials, **who)
     table, rng = job.tables["trials"], np.random.default_rng(seed)
-    stray = (rng.random(len(table)) < strays) & table["scored"].to_numpy()
+    is_contaminant = (rng.random(len(table)) < contaminants) & table["scored"].to_numpy()
     presses = {
         "rt": rng.uniform(0.1, 2, len(table)).round(3),
         "response": rng.choice(["target", "nontarget"], len(table)),
     }
     kept = ("participant", "block", "kind", "onset", "category", "item")
-    mixed = {name: pc.if_else(stray, pa.array(pressed), table[name]) for name, pressed in presses.items()}
+    mixed = {name: pc.if_else(is_contaminant, pa.array(pressed), table[name]) for name, pressed in presses.items()}
     return pa.table({name: table[name] for name in kept} | mixed), job.tables["values"]
 
 
 def scores(seed: int, people: dict[str, Any], **fit: Any) -> dict[str, float]:
-    """Each quantity's correlation with the truth, its bias and its coverage; and the errors in mean RT."""
+    """Gives each quantity's correlation with the truth, its bias and its coverage, and the errors in mean RT."""
     trials, truth = cohort(seed, **people)
-    job, found = run_job("fit", seed, data=trials, **EVERYONE, **fit), {}
+    job, measures = run_job("fit", seed, data=trials, **EVERYONE, **fit), {}
     for name in QUANTITIES:
         rows, true = job.tables["estimates"].filter(pc.field("parameter") == name), truth[name].to_numpy()
         estimate, lower, upper = (rows[column].to_numpy() for column in ("estimate", "lower", "upper"))
-        found[name] = pearson(true, estimate)
-        found[f"{name} bias"] = float(np.nanmean(estimate - true))
+        measures[name] = pearson(true, estimate)
+        measures[f"{name} bias"] = float(np.nanmean(estimate - true))
         if np.isfinite(lower).any():
-            found[f"{name} coverage"] = float(np.mean(~(lower > true) & ~(upper < true)))
+            measures[f"{name} coverage"] = float(np.mean(~(lower > true) & ~(upper < true)))
     rt = job.rows("correlations")[0]
-    return found | {"rt error": rt["mae"], "rt bias": rt["bias"]}
+    return measures | {"rt error": rt["mae"], "rt bias": rt["bias"]}
 
 
 def averaged(cohorts: int, people: dict[str, Any], **fit: Any) -> dict[str, float]:
     each = [scores(seed, people, **fit) for seed in range(cohorts)]
-    return {name: float(np.mean([found[name] for found in each])) for name in each[0]}
+    return {name: float(np.mean([measures[name] for measures in each])) for name in each[0]}

@@ -76,7 +76,9 @@ def test_every_example_in_the_docs_works_and_has_a_report(api, tmp_path):
     ids["OTHER_FIT_JOB"] = api.fit(ids["TRIALS"])["id"]
     ids["ZERO_BACK_JOB"] = api.fit(api.dataset(tmp_path / "zero_back.csv"), model={"name": "actr_zero_back"})["id"]
     for task, example in jobs.items():
-        spec = json.loads(re.sub(r'(?<=")[A-Z_]{5,}(?=")', lambda found: ids[found[0]], json.dumps(example["value"])))
+        spec = json.loads(
+            re.sub(r'(?<=")[A-Z_]{5,}(?=")', lambda placeholder: ids[placeholder[0]], json.dumps(example["value"]))
+        )
         job = api.post("/v1/jobs", json=spec, headers={"Prefer": "wait=140"}).json()
         assert job.get("state") == "succeeded", job
         ids[f"{task.upper()}_JOB"], report = job["id"], api.get(job["links"]["report"]).raise_for_status().text

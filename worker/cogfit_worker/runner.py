@@ -1,6 +1,6 @@
-"""One process of the pool. It claims units, gives them to its lanes, and keeps watch on those.
+"""One process of the pool. It claims units, gives them to its subprocesses, and keeps watch on those.
 
-It has one lane busy at a time, but opens a second beside a unit that goes on and on, so that small jobs get by.
+It has one subprocess busy at a time, but starts a second beside a long unit, so that small jobs get by.
 """
 
 import logging
@@ -16,13 +16,13 @@ from cogfit_jobs import logs
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
-from cogfit_worker.lane import Lane
 from cogfit_worker.periodic import every
+from cogfit_worker.subprocesses import Subprocess
 
 _BEATS_PER_LEASE = 5
 _WATCH_SECONDS = 0.2
 _OVERTAKEN_AFTER = 1.2
-_SPARE_MEMORY = 256 << 20  # that a lane may keep from one job to the next
+_SPARE_MEMORY = 256 << 20  # that a subprocess may keep from one job to the next
 
 _log = logging.getLogger(__name__)
 
@@ -31,31 +31,31 @@ class Runner:
     def __init__(self, settings: Settings, name: str) -> None:
         self.settings, self.name, self.service = settings, name, Service(settings, name)
         self.versions = versions()
-        self._idle, self._busy = [Lane(settings, name)], list[Lane]()
+        self._idle, self._busy = [Subprocess(settings, name)], list[Subprocess]()
         self._usual_memory = psutil.Process().memory_info().rss + _SPARE_MEMORY
         every(settings.lease_seconds / _BEATS_PER_LEASE, self.beat)
 
     def beat(self) -> None:
         with self.service.engine.begin() as connection:
             workers.beat(connection, self.name, queue.code_of(self.versions), self.settings.lease)
-            for lease in filter(None, [lane.lease for lane in self._busy]):
+            for lease in filter(None, [subprocess.lease for subprocess in self._busy]):
                 leases.renew(connection, lease, self.settings.lease)
 
     def drain(self) -> None:
         """Run units until none is waiting, which spares each a round trip through the broker."""
         watched = time.monotonic()
         while self._claim() or self._busy:
-            ready = wait([lane.pipe for lane in self._busy], _WATCH_SECONDS)
-            for lane in [lane for lane in self._busy if lane.pipe in ready]:
-                self._collect(lane)
+            ready = wait([subprocess.pipe for subprocess in self._busy], _WATCH_SECONDS)
+            for subprocess in [subprocess for subprocess in self._busy if subprocess.pipe in ready]:
+                self._collect(subprocess)
             if time.monotonic() > watched + _WATCH_SECONDS:
                 watched = time.monotonic()
-                for lane in list(self._busy):
-                    self._watch(lane)
+                for subprocess in list(self._busy):
+                    self._watch(subprocess)
         self._retire("")
 
     def _claim(self) -> bool:
-        if len(self._busy) > 1 or any(lane.seconds < _OVERTAKEN_AFTER for lane in self._busy):
+        if len(self._busy) > 1 or any(subprocess.seconds < _OVERTAKEN_AFTER for subprocess in self._busy):
             return False
         beside = self._busy[0].last_job if self._busy else ""
         try:
@@ -65,27 +65,27 @@ class Runner:
             return False  # the sweeper wakes the workers once it is back
         if lease:
             self._retire(lease.job_id)
-            self._busy.append(self._idle.pop() if self._idle else Lane(self.settings, self.name))
+            self._busy.append(self._idle.pop() if self._idle else Subprocess(self.settings, self.name))
             self._busy[-1].start(lease)
         return bool(lease)
 
     def _retire(self, next_job: str) -> None:
-        """Ending a lane is the sure way to give back the memory that a job took."""
-        for lane in list(self._idle):
-            is_bloated = lane.last_job != next_job and lane.memory > self._usual_memory
-            if is_bloated or lane.has_died or len(self._idle) > 1:
-                self._idle.remove(lane)
-                lane.kill()
+        """Ends the idle subprocesses that are dead, spare or bloated, which is the sure way to give memory back."""
+        for subprocess in list(self._idle):
+            is_bloated = subprocess.last_job != next_job and subprocess.memory > self._usual_memory
+            if is_bloated or subprocess.has_died or len(self._idle) > 1:
+                self._idle.remove(subprocess)
+                subprocess.kill()
 
-    def _collect(self, lane: Lane) -> None:
-        lease, lane.lease = lane.lease, None
+    def _collect(self, subprocess: Subprocess) -> None:
+        lease, subprocess.lease = subprocess.lease, None
         assert lease
-        self._busy.remove(lane)
+        self._busy.remove(subprocess)
         try:
-            cause = lane.pipe.recv()
-            self._idle.append(lane)
+            cause = subprocess.pipe.recv()
+            self._idle.append(subprocess)
         except (EOFError, OSError):
-            cause = lane.kill()
+            cause = subprocess.kill()
         if cause:
             with logs.bound(job_id=lease.job_id, unit=lease.unit_id):
                 _log.warning("Attempt %d came to nothing: %s", lease.attempt, cause)
@@ -94,23 +94,23 @@ class Runner:
             with suppress(*UNAVAILABLE), self.service.engine.begin() as connection:  # else the lease runs out
                 leases.retry(connection, lease, self.settings.max_attempts, error)
 
-    def _watch(self, lane: Lane) -> None:
-        assert lane.lease
-        lease, excess, is_void = lane.lease, self._excess(lane), False
+    def _watch(self, subprocess: Subprocess) -> None:
+        assert subprocess.lease
+        lease, excess, is_void = subprocess.lease, self._excess(subprocess), False
         with suppress(*UNAVAILABLE), reading(self.service.engine) as connection:
             is_void = leases.is_void(connection, lease)
         if excess or is_void:
-            self._busy.remove(lane)
-            lane.kill()
+            self._busy.remove(subprocess)
+            subprocess.kill()
         if excess:
             with logs.bound(job_id=lease.job_id, unit=lease.unit_id):
                 _log.warning("%s", excess)
             with suppress(*UNAVAILABLE), self.service.engine.begin() as connection:
                 queue.fail(connection, lease, queue.failure("A limit was passed", excess))
 
-    def _excess(self, lane: Lane) -> str | None:
-        if lane.seconds > (most := self.settings.max_unit_seconds):
+    def _excess(self, subprocess: Subprocess) -> str | None:
+        if subprocess.seconds > (most := self.settings.max_unit_seconds):
             return f"Part of this job ran past the time limit of {most:,g} s (COGFIT_MAX_UNIT_SECONDS)."
-        if lane.memory > (most := self.settings.max_unit_bytes):
+        if subprocess.memory > (most := self.settings.max_unit_bytes):
             return f"Part of this job went past the memory limit of {most >> 20:,} MiB (COGFIT_MAX_UNIT_BYTES)."
         return None

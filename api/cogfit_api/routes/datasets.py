@@ -80,7 +80,7 @@ async def upload_dataset(
 
 @router.get("")
 def list_datasets(context: Context, query: Annotated[Paging, Query()]) -> Page[Dataset]:
-    """Newest first."""
+    """List the project's datasets, newest first."""
     with reading(context.service.engine) as connection:
         rows = resources.newest(
             connection, tables.datasets, context.caller, query.position(context.caller), query.limit + 1
@@ -99,7 +99,7 @@ def get_dataset(context: Context, dataset_id: str) -> Dataset:
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
 def get_dataset_content(context: Context, dataset_id: str) -> StreamingResponse:
-    """The bytes that were uploaded."""
+    """Download the bytes that were uploaded."""
     row = context.get(tables.datasets, dataset_id)
     content = datasets.original(context.service.engine, row)
     return download(content.chunks(), row.name, "application/octet-stream", content.size)
@@ -107,6 +107,6 @@ def get_dataset_content(context: Context, dataset_id: str) -> StreamingResponse:
 
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(context: Context, dataset_id: str) -> None:
-    """Refused with 409 while any job that used the dataset is kept."""
+    """Delete a dataset. This is refused with 409 while any job that used it is kept."""
     with context.service.engine.begin() as connection:
         resources.delete_dataset(connection, context.caller, dataset_id)

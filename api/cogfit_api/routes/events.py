@@ -28,7 +28,7 @@ def _id(job: Row) -> str:
 
 
 def _event(job: Row) -> str:
-    """With no links, since a signed link to these events must lead to nothing else."""
+    """Formats a job's state as an event. It has no links, since a signed link here must lead to nothing else."""
     progress = {"done": job.units_done, "total": job.units_total}
     data = json.dumps({"id": job.id, "state": job.state, "progress": progress, "error": job.error})
     return f"event: {'end' if job.state in tables.ENDED else 'progress'}\nid: {_id(job)}\ndata: {data}\n\n"
@@ -40,7 +40,7 @@ def _event(job: Row) -> str:
     responses={200: {"content": {EVENT_STREAM: {}}}, 204: {"description": "The client has seen the end"}},
 )
 async def follow_job(context: Context, job_id: str, last_event_id: Annotated[str | None, Header()] = None) -> Response:
-    """`progress` events and then one `end`. Each has the whole state, so a reconnect misses nothing."""
+    """Stream `progress` events and then one `end`. Each has the whole state, so a reconnect misses nothing."""
     fetch = partial(context.get, tables.jobs, job_id)
     try:
         first = await run_in_threadpool(fetch)

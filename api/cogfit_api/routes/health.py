@@ -12,13 +12,13 @@ class Health(BaseModel):
 
 @router.get("/healthz")
 async def check_alive() -> Health:
-    """The API's process answers."""
+    """Check that the API's process answers."""
     return Health(status="alive")
 
 
 @router.get("/readyz")
 def check_ready(request: Request) -> Health:
-    """A job submitted now would run. Otherwise 503, with the reason."""
+    """Check that a job submitted now would run. If not, the answer is 503, with the reason."""
     if obstacle := request.state.service.obstacle():
         raise HTTPException(503, obstacle)
     return Health(status="ready")

@@ -33,7 +33,7 @@ Prefer = Annotated[
 
 
 class Progress(BaseModel):
-    """In units of work, such as a batch of fits. `total` grows when a task starts another round."""
+    """Progress counts units of work, such as a batch of fits. `total` grows when a task starts another round."""
 
     done: int
     total: int
@@ -45,9 +45,9 @@ class Rerun(BaseModel, use_attribute_docstrings=True):
     of: str
     identical: bool | None = None
     largest_difference: float | None = None
-    """Between any two numbers in the same place of the two jobs' tables."""
+    """This is the largest difference between two numbers in the same place of the two jobs' tables."""
     where: str | None = None
-    """Its table and column."""
+    """This names the table and the column of the largest difference."""
     mismatches: list[str] | None = None
     """Tables that differ in shape, and columns that differ in text or in what is missing."""
 
@@ -56,7 +56,7 @@ class Delivery(BaseModel, use_attribute_docstrings=True):
     delivered: bool
     attempts: int
     outcome: str | None
-    """Of the last attempt."""
+    """This says how the last attempt at delivery ended."""
 
 
 class Job(BaseModel, use_attribute_docstrings=True):
@@ -119,7 +119,7 @@ async def submit_job(
 
 @router.post("/{job_id}/rerun", status_code=202)
 async def rerun_job(context: Context, job_id: str, response: Response, once: Retriable, prefer: Prefer = None) -> Job:
-    """A new job from this one's resolved spec and seed. Its `rerun` says how far their results differ."""
+    """Make a new job from this one's resolved spec and seed. Its `rerun` says how far their results differ."""
     first = await run_in_threadpool(context.get, tables.jobs, job_id)
     if first.state not in tables.ENDED:
         raise ConflictError(f"This job is {first.state}. Wait for it to end.")
@@ -138,7 +138,7 @@ async def _accept(context: Context, submission: Submission, once: Once, prefer: 
 
 @router.get("")
 def list_jobs(context: Context, query: Annotated[JobQuery, Query()]) -> Page[Job]:
-    """Newest first."""
+    """List the project's jobs, newest first."""
     equal = query.model_dump(include={"state"}, exclude_none=True)
     with reading(context.service.engine) as connection:
         rows = resources.newest(
@@ -154,7 +154,7 @@ async def get_job(context: Context, job_id: str, response: Response, prefer: Pre
 
 @router.post("/{job_id}/cancel", dependencies=[SPENDS_KEY])
 def cancel_job(context: Context, job_id: str) -> Job:
-    """Refused with 409 if the job has succeeded or failed."""
+    """Stop a job. This is refused with 409 if it has succeeded or failed."""
     context.get(tables.jobs, job_id)
     with context.service.engine.begin() as connection:
         queue.end(connection, job_id, "cancelled")
@@ -166,6 +166,6 @@ def cancel_job(context: Context, job_id: str) -> Job:
 
 @router.delete("/{job_id}", status_code=204)
 def delete_job(context: Context, job_id: str) -> None:
-    """Deletes its tables and estimates too. 409 until the job has ended, and while a job that used it is kept."""
+    """Delete a job and its results. This gets 409 until the job has ended, and while a job that used it is kept."""
     with context.service.engine.begin() as connection:
         resources.delete_job(connection, context.caller, job_id)

@@ -17,7 +17,7 @@ router = APIRouter(tags=["health"])
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(context: Context) -> Response:
-    """Those of the key's own project; for an operator's key, those of the whole service and of this API."""
+    """Get the metrics of the key's project or, with an operator's key, of the whole service and of this API."""
     registry, project = CollectorRegistry(), None if context.caller.operator else context.caller.project_id
     with reading(context.service.engine) as connection:
         jobs = dict.fromkeys(get_args(State), 0) | census.jobs_by_state(connection, project)

@@ -12,11 +12,11 @@ router = APIRouter(prefix="/v1/models", tags=["models"])
 
 @router.get("")
 async def list_models(context: Context) -> Catalogue:
-    """Each model's parameters, bounds, priors, column roles, tasks and methods, and the presets."""
+    """List each model's parameters, bounds, priors, column roles, tasks and methods, and the presets."""
     return catalogue()
 
 
 @router.post("/actr_lba/mapping", dependencies=[SPENDS_KEY])
 def map_parameters(context: Context, spec: MappingSpec) -> Mapped:
-    """From ACT-R's parameters to the LBA's, or back, with the RT densities that both predict."""
+    """Map ACT-R's parameters to the LBA's, or back, and give the RT densities that both predict."""
     return mapped(spec)

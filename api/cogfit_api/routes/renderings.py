@@ -38,13 +38,13 @@ class FigureQuery(Spec):
     responses={200: {"content": {media_type: {} for media_type in _PICTURES.values()}}},
 )
 async def get_figure(context: Context, job_id: str, name: str, query: Annotated[FigureQuery, Query()]) -> Response:
-    """The first request waits while a worker draws it."""
+    """Get a figure. The first request waits while a worker draws it, and gets 500 with the cause if that fails."""
     return await _rendered(context, job_id, f"{name}.{query.format}", _PICTURES[query.format])
 
 
 @router.get("/{job_id}/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
 async def get_report(context: Context, job_id: str) -> Response:
-    """One page with the result, warnings, figures, exclusions, a methods paragraph and the provenance."""
+    """Get one page with the result, warnings, figures, exclusions, a methods paragraph and the provenance."""
     return await _rendered(context, job_id, renderings.REPORT, "text/html")
 
 

@@ -56,13 +56,13 @@ def get_table(context: Context, job_id: str, name: str, query: Annotated[TableQu
 
 @router.get("/jobs/{job_id}/files/{name}", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
 def get_file(context: Context, job_id: str, name: str) -> Response:
-    """Such as a hierarchical fit's `draws.nc`, which ArviZ opens."""
+    """Download one of a job's files, such as a hierarchical fit's `draws.nc`, which ArviZ opens."""
     content = results.open_file(context.service.engine, context.get(tables.jobs, job_id), name)
     return download(content.chunks(), name, _BYTES, content.size)
 
 
 class Input(BaseModel):
-    """A dataset, with its name, hash and read options; or a job, or one of its tables."""
+    """An input is a dataset, with its name, hash and read options; or a job, or one of its tables."""
 
     field: str
     dataset: str | None = omitted()
@@ -90,10 +90,10 @@ class Origin(BaseModel, use_attribute_docstrings=True):
     inputs: list[Input]
     submitted_spec: dict[str, Any]
     spec: dict[str, Any]
-    """Resolved: every column, unit, bound and prior."""
+    """The resolved spec states every column, unit, bound and prior."""
     seed: int
     versions: dict[str, str]
-    """Of the process that planned the job. Each worker has its own."""
+    """These are the versions in the process that planned the job. Each worker lists its own."""
     workers: list[Worker]
     submitted_by: Submitter
     created_at: datetime
@@ -144,7 +144,7 @@ class Estimate(BaseModel, use_attribute_docstrings=True):
 
 @router.get("/estimates")
 def list_estimates(context: Context, query: Annotated[EstimateQuery, Query()]) -> Page[Estimate]:
-    """Estimates from all the project's jobs, oldest first."""
+    """List the estimates of all the project's jobs, oldest first."""
     filters = query.model_dump(exclude=set(Paging.model_fields))
     with reading(context.service.engine) as connection:
         rows = estimates.search(connection, context.caller, query.position(context.caller), query.limit + 1, **filters)

@@ -15,7 +15,7 @@ class WebhookSecret(BaseModel):
 
 @router.get("/webhook-secret")
 def get_webhook_secret(context: Context) -> WebhookSecret:
-    """For any Standard Webhooks library. A read-only key is refused, since whoever has this can forge a message."""
+    """Get the secret for a Standard Webhooks library. It can forge a message, so a read-only key is refused."""
     if context.caller.read_only:
         raise HTTPException(403, "This API key is read-only.")
     return WebhookSecret(secret=webhooks.secret(context.caller.secret))

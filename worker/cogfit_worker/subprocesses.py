@@ -1,6 +1,6 @@
 """A process that runs units, forked from a warm one.
 
-Compiled code cannot be interrupted. But a lane can be killed, and another is ready within milliseconds.
+Compiled code cannot be interrupted. But a subprocess can be killed, and another is ready within milliseconds.
 """
 
 import logging
@@ -22,7 +22,7 @@ from cogfit_jobs.units import run_unit
 _log = logging.getLogger(__name__)
 
 
-class Lane:
+class Subprocess:
     def __init__(self, settings: Settings, name: str) -> None:
         self.pipe, theirs = Pipe()
         self._pid = os.fork()
@@ -31,7 +31,7 @@ class Lane:
                 self.pipe.close()
                 _serve(theirs, Service(settings, name))  # the parent's connections are not for sharing
             except Exception:
-                _log.exception("A lane failed")
+                _log.exception("A subprocess failed")
             finally:
                 os._exit(1)
         theirs.close()
@@ -57,7 +57,7 @@ class Lane:
         return bool(self._process.status() == psutil.STATUS_ZOMBIE)
 
     def kill(self) -> str:
-        """Returns how it ended, which matters if it had died already."""
+        """Kills the subprocess and returns how it ended, which matters if it had died already."""
         os.kill(self._pid, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         self.pipe.close()
@@ -68,7 +68,7 @@ class Lane:
 
 def _serve(pipe: "Connection[str | None, Lease]", service: Service) -> None:
     set_pdeathsig("SIGKILL")
-    with suppress(OSError):  # when memory runs out, Linux then takes a lane and spares the worker
+    with suppress(OSError):  # when memory runs out, Linux then takes a subprocess and spares the worker
         Path("/proc/self/oom_score_adj").write_text("500")
     with suppress(EOFError):
         while True:

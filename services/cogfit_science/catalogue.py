@@ -20,13 +20,13 @@ class Described(BaseModel):
 
 class ParameterEntry(Described, use_attribute_docstrings=True):
     fixed: float | None
-    """Its value, if it is fixed by default."""
+    """The parameter's value, if it is fixed by default."""
     bounds: tuple[float, float]
     prior: Prior
     formula: str | None
-    """Its default formula, if it has one."""
+    """The parameter's default formula, if it has one."""
     population: Distribution | None
-    """How it varies between simulated people, where it is free."""
+    """How the parameter varies between simulated people, where it is free."""
 
 
 class RoleEntry(Described):
@@ -43,7 +43,7 @@ class ModelEntry(Described):
 
 class PresetEntry(Described, use_attribute_docstrings=True):
     tasks: dict[str, dict[str, Any]]
-    """What it fills in, by task."""
+    """What the preset fills in, by task."""
 
 
 class Catalogue(BaseModel):

@@ -102,7 +102,7 @@ def test_people_who_cannot_be_fitted_do_not_fail_the_rest(api):
         assert (fits[who]["converged"], fits[who]["loglik"]) == (False, None)
         assert why in fits[who]["message"]
     assert {row["participant"] for row in api.rows(job, "estimates")} == {"p0", "p1"}
-    assert any("4 of 6 groups could not be fitted" in warning for warning in job["warnings"])
+    assert any("4 of 6 fits could not be made" in warning for warning in job["warnings"])
 
 
 def test_an_open_trade_off_under_priors_is_accepted_with_a_warning(api):

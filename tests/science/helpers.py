@@ -2,12 +2,16 @@ import csv
 
 import numpy as np
 
+from cogfit_jobs.submit import parse
 from cogfit_science.design.design import Designer
 from cogfit_science.design.settings import Setting, resolve_settings
 from cogfit_science.inference.optimise.method import OptimiseSpec
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.likelihoods import protocol
 from cogfit_science.models.registry import DEFAULTS, MODELS
+from cogfit_science.tasks.fit import finished
+from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks.fitting.attempts import Attempts
 
 LBA = MODELS["actr_lba"]
 NAMES = [quantity.name for quantity in (*LBA.parameters, *LBA.derived)]
@@ -35,7 +39,7 @@ def designer(model, settings):
 
 
 def plain(model, trials):
-    """The design of a model without formulas, and the trials with their cells."""
+    """Returns the design of a model without formulas, and the trials with their cells."""
     return designer(model, resolve_settings(model, {}, priors=True))(trials)
 
 
@@ -50,11 +54,19 @@ def fitter(method="map", starts=12, intervals=True, **parameters):
     return lambda trials: Named(fit(*designer(LBA, settings)(trials), np.random.default_rng(0)))
 
 
+def problem_of(job):
+    """Returns the method and the people of a finished hierarchical fit."""
+    spec, keys = parse(job.spec), job.tables["fits"].select(["participant"])
+    each = list(batching.unpack(finished.batch(job.tables["trials"], keys)))
+    return spec.method, Attempts(spec.model, spec.method).gather(keys["participant"].to_pylist(), each).people
+
+
 class Named:
     """A fit, with each column by quantity."""
 
     def __init__(self, fit):
         self.loglik, self.converged, self.message = fit.loglik, fit.converged, fit.message
+        self.log_prior, self.log_det_curvature = fit.log_prior, fit.log_det_curvature
         columns = [*fit.numbers.T, fit.statuses]
         self.estimate, self.se, self.lower, self.upper, self.status = (
             dict(zip(NAMES, c, strict=True)) for c in columns

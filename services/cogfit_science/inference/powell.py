@@ -1,17 +1,22 @@
-"""`rmse_powell`: the procedure of Rice & Stocco (2021), Powell's method on the RMSE of one noisy run."""
+"""`rmse_powell`: the procedure of Rice & Stocco (2021), Powell's method on the RMSE of one noisy run.
+
+The model's `rmse` defines the distance between the data and a simulated run, and SciPy minimises it within the bounds.
+Each evaluation simulates afresh, so the objective is random.
+"""
 
 from typing import Literal
 
 import numpy as np
 
 from cogfit_science.design.design import Design
-from cogfit_science.inference.protocol import Fit, Method
-from cogfit_science.inference.statuses import Evidence, judge
+from cogfit_science.inference.method import Method, OnlyRound
+from cogfit_science.inference.protocol import Fit, Summary
+from cogfit_science.inference.statuses import Doubts, judge
 from cogfit_science.numerics.arrays import Floats, Trials
 from cogfit_science.reporting.references import RICE, cite
 from cogfit_science.specs.fields import Spec
 
-_ON_BOUND = 1e-3  # of the range; the line searches only approach a bound
+_ON_BOUND = 1e-3  # This is a share of the range, since the line searches only approach a bound.
 
 
 class PowellSpec(Spec):
@@ -38,21 +43,20 @@ def _fit(design: Design, trials: Trials, rng: np.random.Generator) -> Fit:
         result = minimize(objective, x, method="Powell", bounds=bounds)
         x, converged = np.clip(result.x, *bounds.T), bool(result.success)
         message = None if converged else f"Powell's method did not converge: {result.message}"
-    rmse = objective(x)  # a fresh run, since the lowest of many noisy ones flatters the fit
+    rmse = objective(x)  # This is a fresh run, since the lowest of many noisy ones flatters the fit.
 
     near = np.abs(x[:, None] - bounds).min(axis=1, initial=np.inf) < _ON_BOUND * np.diff(bounds)[:, 0]
     on_bound = {p.name for p, flag in zip(free.values(), near, strict=True) if flag}
-    numbers = np.full((len(design.names), 4), np.nan)
-    numbers[:, 0] = design.with_derived(values)
-    statuses, _ = judge(design, Evidence(on_bound, flat=set(), prior_led=set()))
-    return Fit(numbers, values, statuses, np.nan, converged, message, {"rmse": rmse})
+    statuses, _ = judge(design, Doubts(on_bound=on_bound))
+    summary = Summary.of_estimates(design.with_derived(values))
+    return Fit(summary, values, statuses, np.nan, converged, message, {"rmse": rmse})
 
 
-RMSE_POWELL = Method(
+RMSE_POWELL = Method[PowellSpec](
     name="rmse_powell",
     summary="Rice & Stocco's procedure: Powell's method on the RMSE of one noisy run. Its estimates are mostly noise.",
     uses_priors=False,
-    fitter=lambda spec: _fit,
+    start=lambda spec: OnlyRound(_fit),
     evaluations=lambda spec: 1500,
     describe=lambda spec: f"Powell's method minimised the RMSE between the data and one simulated run {cite(RICE)}.",
     suits=lambda model: model.rmse is not None,

@@ -1,24 +1,59 @@
-"""What a method takes from a model, and what it gives back for one group."""
+"""What every method takes, and what it gives back."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from cogfit_science.design.design import Design
-from cogfit_science.design.model import Model
 from cogfit_science.numerics.arrays import Floats, Trials
 
 Status = Literal["estimated", "fixed", "derived", "at_bound", "prior", "unidentified"]
 
 
+class Participant(NamedTuple):
+    design: Design
+    trials: Trials
+    """The trials carry their cells."""
+
+
+class People(NamedTuple):
+    names: list[str]
+    design: Design
+    """The design that one fit would have if it had everyone's trials."""
+    each: list[Participant]
+
+
+class Summary(NamedTuple):
+    """Each field has a number for each of some quantities, or NaN where that quantity has none."""
+
+    estimate: Floats
+    se: Floats
+    lower: Floats
+    upper: Floats
+    ess: Floats | None = None
+    """Only a method that samples gives this and `rhat`."""
+    rhat: Floats | None = None
+
+    @classmethod
+    def of_estimates(cls, estimates: Floats) -> Self:
+        return cls(estimates, *np.full((3, len(estimates)), math.nan))
+
+    @property
+    def rows(self) -> Floats:
+        """The numbers by quantity, with a column for each field that is given."""
+        return np.array([column for column in self if column is not None]).T
+
+
 @dataclass(frozen=True)
 class Fit:
-    numbers: Floats
-    """Estimate, standard error, lower and upper end (NaN for none) of each parameter and derived quantity."""
+    """The result for one participant, or for one participant in one `by` condition."""
+
+    summary: Summary
+    """The quantities are the design's `names`: its parameters, and then its derived quantities."""
     values: Floats
     """The parameters at which the search ended, even those that have no estimate."""
     statuses: list[Status]
@@ -26,67 +61,33 @@ class Fit:
     converged: bool
     message: str | None
     scores: dict[str, float] = field(default_factory=dict)
-    lent: dict[str, Floats] = field(default_factory=dict)
-    """By name, the numbers of quantities that this group's cells leave open, but other groups' settle."""
+    borrowed: dict[str, Summary] = field(default_factory=dict)
+    """By name, the quantities that this participant's cells leave open, but other participants' settle."""
+    log_prior: float = math.nan
+    """The normalised log prior at a posterior mode."""
+    log_det_curvature: float = math.nan
+    """ln det H at a peak inside the bounds, where H is minus the Hessian of the log posterior on the natural scales.
+
+    With n free parameters, Laplace's approximation to the log evidence is
+    loglik + log_prior + (n ln 2 pi - log_det_curvature) / 2.
+    """
+
+    @property
+    def numbers(self) -> Floats:
+        """The summary as the rows of a table of estimates."""
+        return self.summary.rows
 
 
-Fitter = Callable[[Design, Trials, np.random.Generator], Fit]
-Arrays = dict[str, NDArray[Any]]
+class Findings(NamedTuple):
+    """What a method learns of its participants as a whole."""
 
-
-class People(NamedTuple):
-    names: list[str]
-    design: Design
-    """That of one group which had everyone's trials."""
-    each: list[tuple[Design, Trials]]
-
-
-class Pooled(NamedTuple):
-    fits: list[Fit]
-    tables: dict[str, pa.Table]
-    alarms: list[str]
+    tables: Mapping[str, pa.Table] = {}
+    alarms: Sequence[str] = ()
     """Warnings that come before any other."""
-    files: dict[str, bytes]
+    files: Mapping[str, bytes] = {}
 
 
-class Round(NamedTuple):
-    parts: list[Arrays]
-    evaluations: float
-    """Of everyone's likelihood, in one part."""
-    carried: Arrays
-
-
-@dataclass(frozen=True)
-class Joint:
-    """How a method fits all groups at once: in rounds, whose parts can run side by side."""
-
-    settle: Callable[[Any, Design, Iterable[Trials], int], Any]
-    """Completes its spec, from everyone's design, each one's trials, and their number."""
-    first: Round
-    run: Callable[[Any, People, Arrays, np.random.Generator], Arrays]
-    review: Callable[[Any, People, list[Arrays], Arrays], Round | Pooled]
-    """From the results of a round's parts, and what it carried."""
-
-
-@dataclass(frozen=True)
-class Method:
-    name: str
-    summary: str
-    uses_priors: bool
-    fitter: Callable[[Any], Fitter] | None
-    """From the method's own spec. A method has this, or else is `joint`."""
-    evaluations: Callable[[Any], int]
-    """Roughly how often one fit evaluates the likelihood, which sets how many fits share a unit."""
-    describe: Callable[[Any], str]
-    """Sentences for a methods section, from its spec."""
-    complete: Callable[[Any, Model], Any] = lambda spec, model: spec
-    """Fills in what the method's spec leaves to the model."""
-    suits: Callable[[Model], bool] = lambda model: True
-    allows_trade_offs: bool = False
-    """Whether it runs, with a warning, where the data cannot tell the free parameters apart."""
-    scores: tuple[str, ...] = ()
-    """The names of what it reports for each fit besides the log-likelihood."""
-    caution: str = ""
-    joint: Joint | None = None
-    columns: tuple[str, ...] = ()
-    """What its fits' `numbers` have after the usual four."""
+class Solution(NamedTuple):
+    fits: list[Fit]
+    """One for each participant, in their order."""
+    findings: Findings = Findings()

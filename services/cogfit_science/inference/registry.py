@@ -8,14 +8,15 @@ from cogfit_science.design.settings import resolve_settings
 from cogfit_science.inference import powell
 from cogfit_science.inference.bayes import method as bayes
 from cogfit_science.inference.bayes.spec import BayesSpec
+from cogfit_science.inference.method import Method
 from cogfit_science.inference.optimise import method as optimise
-from cogfit_science.inference.protocol import Method
 from cogfit_science.models.registry import AnyModel
 from cogfit_science.specs.errors import InputError, listed
 
-METHODS: dict[str, Method] = {
-    method.name: method for method in [optimise.MAP, optimise.ML, bayes.BAYES, powell.RMSE_POWELL]
-}
+_ALL: list[Method[Any]] = [optimise.MAP, optimise.ML, bayes.BAYES, powell.RMSE_POWELL]
+
+METHODS: dict[str, Method[Any]] = {method.name: method for method in _ALL}
+"""Each takes the spec that bears its name."""
 
 DEFAULT_METHOD = optimise.OptimiseSpec()
 
@@ -31,7 +32,7 @@ AnyMethod = Annotated[
 
 
 def resolve(model_spec: AnyModel, method_spec: AnyMethod) -> tuple[AnyModel, AnyMethod]:
-    """Both in full, once they are known to suit each other."""
+    """Returns both specs in full, once they are known to suit each other."""
     model, method = model_spec.build(), METHODS[method_spec.name]
     if not method.suits(model):
         suitable = listed(name for name, other in METHODS.items() if other.suits(model))

@@ -1,24 +1,24 @@
 """The hierarchical method: its density against a plain statement of it, and its results against the truth."""
 
+import ctypes
+
 import arviz
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from cogfit_jobs.in_process import run_job
-from cogfit_jobs.submit import parse
-from cogfit_science.design.design import Designer
 from cogfit_science.inference.bayes import draws
+from cogfit_science.inference.bayes.chain import sample
 from cogfit_science.inference.bayes.geometry import locate
-from cogfit_science.inference.bayes.posterior import Posterior
-from cogfit_science.inference.protocol import People
+from cogfit_science.inference.bayes.posterior import Posterior, Target
 from cogfit_science.likelihoods.protocol import evaluate
 from cogfit_science.reporting.drawing import Lookup, render
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.compare import loo
 from cogfit_science.tasks.registry import TASKS
-from cogfit_science.trials.tables import from_table
+from tests.science.helpers import problem_of
 
 BAYES = {"name": "bayes"}
 SHORT = BAYES | {"chains": 2, "draws": 60, "retries": 0}
@@ -79,32 +79,30 @@ def test_arviz_opens_the_draws_and_agrees(fitted, tmp_path):
     opened, table = arviz.from_netcdf(tmp_path / "draws.nc"), fitted.tables["population"].to_pandas()
     assert arviz.rhat(opened, var_names=["mean"])["mean"].values == pytest.approx(table.rhat)
     assert arviz.ess(opened, var_names=["mean"])["mean"].values == pytest.approx(table.ess, rel=0.02)
-    own = [row["estimate"] for row in fitted.rows("estimates") if row["parameter"] == "s"]
-    assert opened["posterior"]["individual"].sel(own_term="s").median(("chain", "draw")).values == pytest.approx(own)
+    medians = [row["estimate"] for row in fitted.rows("estimates") if row["parameter"] == "s"]
+    assert opened["posterior"]["individual"].sel(own_term="s").median(("chain", "draw")).values == pytest.approx(
+        medians
+    )
     for name in fitted.figures:
         assert b"<svg" in render(
             TASKS["fit"].figures[name], Lookup(fitted.spec, fitted.tables.get, fitted.files.get), "svg"
         )
 
 
-def posterior_of(job):
-    spec, trials = parse(job.spec), job.tables["trials"]
-    designer, names = Designer(spec.model), job.tables["fits"]["participant"].to_pylist()
-    each = [designer(from_table(trials.filter(np.array(trials["participant"]) == name))) for name in names]
-    return Posterior(spec.method, People(names, designer(from_table(trials))[0], each))
-
-
-def test_the_density_is_the_stated_one_in_any_chart():
-    """In the terms' own coordinates, with the Jacobian by finite differences."""
+def test_the_density_is_the_stated_one_in_any_coordinates():
+    """The statement is in the terms' own coordinates, and gets its Jacobian by finite differences."""
     people = run_job("simulate", model={"name": "actr_lba"}, participants=3, trials=40)
     model = {"name": "actr_lba", "parameters": {name: {"fixed": 1} for name in ("sigma_c", "sigma_f")}}
     job = run_job("fit", data=(people, "trials"), model=model, method=SHORT)
-    posterior, rng = posterior_of(job), np.random.default_rng(0)
-    geometry, lower = locate(posterior, rng), np.tril_indices(4, -1)
-    assert geometry.warps[:, 2:].any()
+    posterior, rng = Posterior(*problem_of(job)), np.random.default_rng(0)
+    ((maps, _, _), start), lower = locate(posterior, rng), np.tril_indices(4, -1)
+    assert maps.warps[:, 2:].any()
+
+    # This is the integral of det(correlations) over all 4 x 4 correlation matrices (Lewandowski et al., 2009).
+    log_lkj_volume = sum(k * ((k + 2) * np.log(2) + special.betaln(*[2 + (k - 1) / 2] * 2)) for k in (1, 2, 3))
 
     def natural(point):
-        posterior.density(geometry.chart, point)
+        posterior.density(maps, point)
         sds = np.linalg.norm(posterior.root, axis=1)
         medians = [*point[:2], 1 / (1 + np.exp(-point[2])), np.exp(point[3])]
         return np.concatenate(
@@ -118,22 +116,21 @@ def test_the_density_is_the_stated_one_in_any_chart():
         total = stats.norm.logpdf(medians[[0, 1, 3]], [0, -1, 0.5], [2.5, 2.5, 2]).sum() + stats.beta.logpdf(
             medians[2], 2, 2
         )
+        total -= stats.norm.logsf(0, 0.5, 2)  # The median of t_er is positive.
         total += stats.halfnorm.logpdf(sds, scale=list(job.spec["method"]["sds"].values())).sum()
-        total += np.linalg.slogdet(correlations)[1]
+        total += np.linalg.slogdet(correlations)[1] - log_lkj_volume
         for (design, trials), u in zip(posterior.people.each, us.reshape(3, 4), strict=True):
             total += stats.multivariate_normal.logpdf(u, point[:4], correlations * np.outer(sds, sds))
             values = np.array([u[0], u[1], 1, 1, 1, 1 / (1 + np.exp(-u[2])), np.exp(u[3]), 0.01])
             total += evaluate(design.kernels.loglik, values, design.likelihood(trials).data)[0]
         return total + np.linalg.slogdet([(natural(point + h) - natural(point - h)) / 2e-5 for h in nudges])[1]
 
-    points = geometry.start + 0.4 * rng.standard_normal((4, len(geometry.start)))
+    points = start + 0.4 * rng.standard_normal((4, len(start)))
     nudges = 1e-5 * np.eye(points.shape[1])
-    assert np.ptp([posterior.density(geometry.chart, point)[0] - stated(point) for point in points]) < 1e-3
+    assert np.abs([posterior.density(maps, point)[0] - stated(point) for point in points]).max() < 5e-4
     for point in points:
-        ahead, behind = (
-            np.array([posterior.density(geometry.chart, point + k * h)[0] for h in nudges]) for k in (1, -1)
-        )
-        assert posterior.density(geometry.chart, point)[1] == pytest.approx((ahead - behind) / 2e-5, rel=1e-3, abs=1e-3)
+        ahead, behind = (np.array([posterior.density(maps, point + k * h)[0] for h in nudges]) for k in (1, -1))
+        assert posterior.density(maps, point)[1] == pytest.approx((ahead - behind) / 2e-5, rel=1e-3, abs=1e-3)
 
 
 def test_a_short_run_says_first_that_it_has_not_converged_and_repeats_exactly(study):
@@ -147,7 +144,8 @@ def test_a_short_run_says_first_that_it_has_not_converged_and_repeats_exactly(st
 
 
 def test_a_run_that_falls_short_is_doubled_as_often_as_it_may(study):
-    job = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT | {"draws": 50, "retries": 1})
+    method = SHORT | {"draws": 50, "retries": 1, "target_accept": 0.95}  # A run that diverges is not doubled.
+    job = run_job("fit", data=study, model={"name": "lnr"}, method=method)
     assert (job.units, [row["draws"] for row in job.rows("sampler")]) == (5, [100, 100])
     assert job.warnings[0].startswith("The run has not converged")
 
@@ -156,9 +154,9 @@ def test_a_spec_overrides_the_priors(study):
     parameters = {"m": {"formula": "~ match + load"}, "s": {"prior": {"lognormal": [0, 0.001]}}}
     method = SHORT | {"effects": {"m:load[low]": {"normal": [-1, 0.001]}}, "sds": {"t0": 0.001}, "correlations": False}
     job = run_job("fit", data=study, model={"name": "lnr", "parameters": parameters}, method=method)
-    found = population(job)
-    assert (found["m:load[low]"]["estimate"], found["s:intercept"]["natural"]) == pytest.approx((-1, 1), abs=0.01)
-    assert found["m:load[low]"]["status"] == "prior"
+    means = population(job)
+    assert (means["m:load[low]"]["estimate"], means["s:intercept"]["natural"]) == pytest.approx((-1, 1), abs=0.01)
+    assert means["m:load[low]"]["status"] == "prior"
     assert job.rows("population_sds")[-1]["upper"] < 0.01
     assert "population_correlations" not in job.tables
 
@@ -190,7 +188,7 @@ def test_psis_matches_exact_leave_one_out_of_a_normal_mean():
 def test_the_trials_terms_add_up_to_the_likelihood(name):
     people = run_job("simulate", model={"name": name}, participants=2, trials=40)
     job = run_job("fit", data=(people, "trials"), model={"name": name}, method=SHORT, select={"above_chance": False})
-    (design, trials), _ = posterior_of(job).people.each
+    (design, trials), _ = problem_of(job)[1].each
     terms, drawn = draws.individuals(job.files["draws.nc"], 3)
     values = design.values_of_draws(terms, drawn["1"])
     totals = [evaluate(design.kernels.loglik, row, design.likelihood(trials).data)[0] for row in values]
@@ -214,6 +212,19 @@ def test_compare_prefers_the_true_model_by_psis_loo(study, fitted):
         run_job("compare", jobs=[plain, run_job("fit", data=study, model={"name": "lnr"}, method={"intervals": False})])
 
 
+def test_the_sampler_takes_a_likelihood_that_calls_back_into_python(study):
+    job = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT, select={"where": {"participant": [1, 2]}})
+    posterior = Posterior(*problem_of(job))
+    geometry, start = locate(posterior, np.random.default_rng(0))
+    compiled = sample(Target(posterior, geometry), start, 20, 0.85, True, np.random.default_rng(0))
+    signature = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)
+    callbacks = [signature(lambda *pointers, at=int(at): signature(at)(*pointers)) for at in posterior.packed.kernels]
+    addresses = np.array([ctypes.cast(callback, ctypes.c_void_p).value for callback in callbacks])
+    posterior.packed = posterior.packed._replace(kernels=addresses)
+    called_back = sample(Target(posterior, geometry), start, 20, 0.85, True, np.random.default_rng(0))
+    assert np.array_equal(called_back.draws.us, compiled.draws.us)
+
+
 @pytest.mark.slow
 def test_forty_trials_each_are_enough():
     cohort = {"model": {"name": "actr_lba"}, "participants": 60, "trials": [40]}
@@ -221,5 +232,5 @@ def test_forty_trials_each_are_enough():
         next(row for row in run_job("recover", **cohort, method=method).rows("recovery") if row["parameter"] == "mu_c")
         for method in (SHORT | {"draws": 300}, {"name": "ml", "intervals": False})
     )
-    assert pooled["mae"] < apart["mae"]  # by how much is a figure of the benchmarks
+    assert pooled["mae"] < apart["mae"]  # The benchmarks say by how much.
     assert pooled["coverage"] >= 0.85

@@ -66,6 +66,17 @@ def test_standard_errors_come_from_the_curvature():
     covariance = np.linalg.inv(-np.array(hessian))
     np.testing.assert_allclose([fit.se[name] for name in FREE], np.sqrt(np.diag(covariance)), rtol=2e-3)
     assert fit.se["mu_difference"] ** 2 == pytest.approx([1, -1] @ covariance[:2, :2] @ [1, -1], rel=4e-3)
+    assert fit.log_det_curvature == pytest.approx(-np.linalg.slogdet(covariance).logabsdet, abs=0.01)
+
+
+def test_a_posterior_mode_keeps_its_log_prior_normalised_within_the_bounds():
+    trials, bounds = simulate(), {p.name: p.bounds for p in LBA.parameters} | {"mu_c": (-1, 1)}
+    fit = fitter(mu_c={"bounds": bounds["mu_c"]})(trials)
+    expected = sum(
+        p.logpdf(fit.estimate[name]) - np.log(np.ptp(p.cdf(bounds[name]))) for name, p in DEFAULT_PRIORS.items()
+    )
+    assert fit.log_prior == pytest.approx(expected)
+    assert math.isnan(fitter("ml")(trials).log_prior)
 
 
 @pytest.mark.parametrize("name", ["mu_c", "mu_f", "sigma_c", "sigma_f", "t_er"])
@@ -100,7 +111,7 @@ def test_either_anchor_gives_the_same_identifiable_quantities():
     assert by_mu.lower["b"] < by_mu.estimate["b"] < by_mu.upper["b"]
 
 
-def test_priors_place_an_open_ridge_and_the_statuses_say_so():
+def test_priors_place_an_open_trade_off_and_the_statuses_say_so():
     fit = fitter(F={"free": True})(simulate(2000))
     assert {fit.status[name] for name in ("F", "mu_c", "mu_f", "A", "b")} == {"prior"}
     assert fit.status["speed"] == fit.status["mu_difference"] == "derived"
@@ -119,7 +130,7 @@ def test_one_kind_of_response_is_fitted_and_flagged(method, status, correct, sil
     assert f"mu_{silent}" in fit.message
 
 
-def test_errors_that_may_all_be_strays_leave_the_interval_open():
+def test_errors_that_may_all_be_contaminants_leave_the_interval_open():
     trials = simulate(200, mu_f=-20)
     trials["correct"][:3] = False
     fit = fitter("ml", sigma_f={"fixed": 1})(trials)
@@ -133,6 +144,7 @@ def test_a_bound_that_the_spec_sets_is_reported():
     fit = fitter(t_er={"bounds": [0.1, 0.3]})(simulate())
     assert (fit.status["t_er"], fit.estimate["t_er"], fit.upper["t_er"]) == ("at_bound", 0.3, 0.3)
     assert math.isnan(fit.se["t_er"])
+    assert math.isnan(fit.log_det_curvature)
 
 
 @pytest.mark.parametrize("free", [[], ["mu_c"], ["start_range"], ["t_er"]])
@@ -180,7 +192,7 @@ def test_the_order_of_trials_changes_nothing():
         (simulate(50), {"lapse": {"fixed": 0}, "t_er": {"fixed": 1.5}}, "need t_er below"),
     ],
 )
-def test_unfittable_groups_say_why(trials, parameters, message):
+def test_unfittable_trials_say_why(trials, parameters, message):
     with pytest.raises(UnfittableError, match=message):
         fitter(**parameters)(trials)
 

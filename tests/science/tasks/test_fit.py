@@ -35,7 +35,7 @@ def test_a_job_in_which_nobody_can_be_fitted_still_has_its_tables():
     combined = run(study(2, 3, seed=1))
     assert len(combined.tables["estimates"]) == 0
     assert combined.tables["estimates"].schema.field("estimate").type == pa.float64()
-    assert combined.warnings == ["2 of 2 groups could not be fitted ('p0', 'p1'); the table 'fits' says why."]
+    assert combined.warnings == ["2 of 2 fits could not be made ('p0', 'p1'); the table 'fits' says why."]
 
 
 def settings(parameter):

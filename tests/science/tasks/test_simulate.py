@@ -64,7 +64,7 @@ def test_the_truth_is_moved_to_the_fits_anchor():
 def test_too_few_trials_to_fit_leave_a_row_and_a_warning():
     job = run_job("recover", model=LBA, participants=3, trials=[2])
     assert {(row["n"], row["mae"]) for row in job.rows("recovery")} == {(0, None)}
-    assert "3 of 3 groups could not be fitted" in job.warnings[0]
+    assert "3 of 3 fits could not be made" in job.warnings[0]
 
 
 @pytest.mark.parametrize(

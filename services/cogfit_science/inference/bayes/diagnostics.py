@@ -1,4 +1,19 @@
-"""Whether the chains can be trusted, and if not, what to change."""
+"""Whether the chains can be trusted, and if not, what to change.
+
+Each chain is split in two, and each draw is replaced by the normal quantile of its rank. With M halves of n draws,
+
+    R-hat = sqrt(((n - 1) W / n + B / n) / W)
+    ESS   = M n / (1 + 2 sum_{t >= 1} rho_t)
+
+    W        the mean of the variances within the halves
+    B / n    the variance of their means
+    rho_t    the autocorrelation at lag t, pooled over the halves
+
+The R-hat reported is the larger of that of the draws and that of their distances from the median. ArviZ computes both.
+
+Source: Vehtari, Gelman, Simpson, Carpenter & Bürkner (2021), Rank-normalization, folding, and localization: An improved
+R-hat for assessing convergence of MCMC. The limits of 1.01 and 400 are theirs.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +21,8 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from cogfit_science.inference.bayes.population import Population
-from cogfit_science.inference.protocol import Arrays
+from cogfit_science.inference.bayes.records import Draws
+from cogfit_science.inference.protocol import Summary
 from cogfit_science.numerics.arrays import Floats
 
 MOST_RHAT, LOOSE_RHAT, LEAST_ESS, MOST_DIVERGING = 1.01, 1.05, 400, 0.01
@@ -18,32 +34,28 @@ class Verdict(NamedTuple):
     diverges: bool
 
 
-def describe(draws: Floats) -> Floats:
-    """From draws by chain, draw and quantity, each one's median, SD, 95% interval, bulk ESS and rank-based R-hat."""
-    flat, numbers = draws.reshape(-1, draws.shape[2]), np.full((draws.shape[2], 6), np.nan)
-    numbers[:, [0, 2, 3]], numbers[:, 1] = np.quantile(flat, [0.5, 0.025, 0.975], axis=0).T, flat.std(axis=0)
-    varies = np.ptp(flat, axis=0) > 1e-12 * np.abs(flat).max(axis=0)
-    numbers[~varies, 1:] = np.nan
+def describe(draws: Floats) -> Summary:
+    """Gives the median, SD, 95% interval, bulk ESS and R-hat of draws that are by chain, draw and quantity."""
+    pooled = draws.reshape(-1, draws.shape[2])
+    median, lower, upper = np.quantile(pooled, [0.5, 0.025, 0.975], axis=0)
+    varies = np.ptp(pooled, axis=0) > 1e-12 * np.abs(pooled).max(axis=0)
+    ess, rhat = np.full((2, len(median)), np.nan)
     if varies.any():
-        for column, measure in ((4, array_stats.ess), (5, array_stats.rhat)):
-            numbers[varies, column] = measure(draws[..., varies], chain_axis=0, draw_axis=1)
-    return numbers
+        ess[varies] = array_stats.ess(draws[..., varies], chain_axis=0, draw_axis=1)
+        rhat[varies] = array_stats.rhat(draws[..., varies], chain_axis=0, draw_axis=1)
+    sd, lower, upper = np.where(varies, [pooled.std(axis=0), lower, upper], np.nan)
+    return Summary(median, sd, lower, upper, ess, rhat)
 
 
-def moments(population: Population, chains: Arrays) -> tuple[Floats, Floats, Floats]:
-    """The draws of the formulas' own terms' means, SDs and correlations."""
-    roots = population.raw[np.ix_(population.varying, population.varying)] @ chains["root"]
-    sds = np.linalg.norm(roots, axis=-1)
-    return chains["means"] @ population.raw.T, sds, roots @ roots.mT / sds[..., None] / sds[..., None, :]
-
-
-def judge(population: Population, chains: Arrays, accept: float) -> Verdict:
-    means, sds, _ = moments(population, chains)
+def judge(population: Population, chains: Draws, target_accept: float) -> Verdict:
+    means, sds, _ = population.moments(chains.means, chains.root)
     names = [f"the mean of {term.name}" for term in population.terms]
-    names += [f"the SD of {population.terms[k].name}" for k in population.varying]
-    ess, rhat = describe(np.concatenate([means, sds], axis=2))[:, 4:].T
-    is_mean, faults = np.arange(len(names)) < means.shape[2], []
-    rhat, ess = np.nan_to_num(rhat, nan=np.inf), np.where(is_mean, np.nan_to_num(ess), np.inf)
+    names += [f"the SD of {term.name}" for term in population.varying_terms]
+    summary = describe(np.concatenate([means, sds], axis=2))
+    assert summary.ess is not None
+    assert summary.rhat is not None
+    is_mean, faults = np.arange(len(names)) < len(population.terms), []
+    rhat, ess = np.nan_to_num(summary.rhat, nan=np.inf), np.where(is_mean, np.nan_to_num(summary.ess), np.inf)
     limits = np.where(is_mean, MOST_RHAT, LOOSE_RHAT)
     if rhat[worst := (rhat - limits).argmax()] >= limits[worst]:
         faults.append(
@@ -55,6 +67,6 @@ def judge(population: Population, chains: Arrays, accept: float) -> Verdict:
         )
     if faults:
         faults.append("Raise method.draws, or else fix that parameter, tighten its prior or simplify its formula.")
-    if diverges := (share := chains["diverging"].mean()) > MOST_DIVERGING:
-        faults.append(f"{share:.1%} of the draws diverged. Raise method.target_accept above {accept:.3g}.")
+    if diverges := (share := chains.diverging.mean()) > MOST_DIVERGING:
+        faults.append(f"{share:.1%} of the draws diverged. Raise method.target_accept above {target_accept:.3g}.")
     return Verdict(faults, float(rhat.max()), bool(diverges))

@@ -1,39 +1,73 @@
-"""Posterior draws as a netCDF file, laid out as ArviZ expects."""
+"""Posterior draws as a netCDF file, laid out as ArviZ expects.
+
+Besides ArviZ's groups it has the sampler's `geometry`, whose size does not grow with the number of draws.
+"""
 
 import io
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from cogfit_science.inference.bayes.records import Draws, Geometry, Reparameterisation
+from cogfit_science.numerics.arrays import Floats
+from cogfit_science.specs.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
 
 FILE = "draws.nc"
 
+_LEADING = ("chain", "draw")
+_DIMENSIONS = {
+    "mean": ("term",),
+    "sd": ("varying",),
+    "correlation": ("varying", "other"),
+    "individual": ("participant", "own_term"),
+}
+_GEOMETRY = {
+    "curvatures": ("participant", "varying", "other"),
+    "linear": ("participant", "varying"),
+    "warps": ("participant", "warp_field"),
+    "bends": ("participant", "bend_row", "varying"),
+    "centre": ("coordinate",),
+    "axes": ("coordinate", "axis"),
+}
 
-def write(posterior: Mapping[str, Any], coordinates: Mapping[str, list[str]], stats: Mapping[str, Any]) -> bytes:
-    """A variable of the `posterior` is the names of its dimensions after chain and draw, and its array."""
+
+def write(posterior: Mapping[str, Floats], labels: Mapping[str, list[str]], chains: Draws, geometry: Geometry) -> bytes:
+    """Takes the draws of each variable, and the labels along each of their dimensions."""
     import xarray as xr
 
-    lead, shape = ("chain", "draw"), next(iter(stats.values())).shape
-    places = dict(zip(lead, map(range, shape), strict=True))
+    places = dict(zip(_LEADING, map(range, chains.logp.shape), strict=True))
+    stats = {name: getattr(chains, name) for name in ("diverging", "energy", "n_steps", "step_size")}
+    arrays = geometry.reparameterisation._asdict() | {"centre": geometry.centre, "axes": geometry.axes}
+    variables = {name: (_LEADING + _DIMENSIONS[name], values) for name, values in posterior.items()}
     groups = {
-        "posterior": xr.Dataset(
-            {k: ((*lead, *dims), own) for k, (dims, own) in posterior.items()}, {**places, **coordinates}
-        ),
-        "sample_stats": xr.Dataset({name: (lead, own) for name, own in stats.items()}, places),
+        "posterior": xr.Dataset(variables, {**places, **labels}),
+        "sample_stats": xr.Dataset({k: (_LEADING, v) for k, v in (stats | {"lp": chains.logp}).items()}, places),
+        "geometry": xr.Dataset({name: (_GEOMETRY[name], values) for name, values in arrays.items()}),
     }
     return bytes(xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf"))
 
 
-def read(content: bytes) -> "xr.Dataset":
+def read(content: bytes, group: str = "posterior") -> "xr.Dataset":
     import xarray as xr
 
-    return xr.load_dataset(io.BytesIO(content), group="posterior", engine="h5netcdf")
+    return xr.load_dataset(io.BytesIO(content), group=group, engine="h5netcdf")
 
 
-def individuals(content: bytes, most: int) -> tuple[list[str], dict[str, Any]]:
-    """The terms' names, and each participant's values in up to `most` draws, spread evenly over the chains."""
-    found = read(content)["individual"]
-    values = found.values.reshape(-1, *found.shape[2:])
+def geometry(content: bytes) -> Geometry:
+    try:
+        stored = read(content, "geometry")
+    except OSError:
+        raise InputError("This fit was made by a version that kept too little for its evidence. Fit again.") from None
+    maps = Reparameterisation(*(stored[name].values for name in Reparameterisation._fields))
+    return Geometry(maps, stored["centre"].values, stored["axes"].values)
+
+
+def individuals(content: bytes, most: int) -> tuple[list[str], dict[str, Floats]]:
+    """Returns the terms' names, and each participant's values in up to `most` draws, taken evenly from the chains."""
+    individual = read(content)["individual"]
+    values = individual.values.reshape(-1, *individual.shape[2:])
     values = values[:: -(-len(values) // most)].swapaxes(0, 1)
-    return found["own_term"].values.tolist(), dict(zip(found["participant"].values.tolist(), values, strict=True))
+    participants = individual["participant"].values.tolist()
+    return individual["own_term"].values.tolist(), dict(zip(participants, values, strict=True))

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from cogfit_science.design.design import Design
 from cogfit_science.inference.bayes.population import Population, between_people
+from cogfit_science.inference.bayes.rounds import RECORDS, Locating
 from cogfit_science.inference.bayes.spec import MOST_VALUES, WARM_UP, BayesSpec
-from cogfit_science.inference.protocol import Arrays, Joint, Method, People, Pooled, Round
+from cogfit_science.inference.method import Method
 from cogfit_science.numerics.arrays import Trials
 from cogfit_science.reporting.references import LKJ, NUTS, cite
 from cogfit_science.specs.errors import InputError, quoted
@@ -15,14 +14,14 @@ from cogfit_science.specs.errors import InputError, quoted
 _USUAL_STEPS = 20
 
 
-def _settle(spec: BayesSpec, design: Design, each: Iterable[Trials], people: int) -> BayesSpec:
+def _resolve(spec: BayesSpec, design: Design, each: Iterable[Trials], people: int) -> BayesSpec:
     if people < 2:
         raise InputError("A population takes at least two participants. Use the method 'map'.", at=("method", "name"))
-    for own in design.matrices:
-        if own.setting.bounds not in (None, own.parameter.bounds):
+    for matrix in design.matrices:
+        if matrix.setting.bounds not in (None, matrix.parameter.bounds):
             message = "In a hierarchical fit people vary normally on a parameter's scale, which bounds would cut short."
-            at = ("model", "parameters", own.parameter.name)
-            raise InputError(f"{message} Give no bounds, and a prior that covers all of {own.parameter.name}.", at=at)
+            advice = f"Give no bounds, and a prior that covers all of {matrix.parameter.name}."
+            raise InputError(f"{message} {advice}", at=("model", "parameters", matrix.parameter.name))
     between = between_people(design, each)
     for name in sorted(set(spec.between or ()) - between):
         raise InputError(
@@ -34,18 +33,6 @@ def _settle(spec: BayesSpec, design: Design, each: Iterable[Trials], people: int
             f"This would draw {values:,} values, and a job may draw {MOST_VALUES:,}.", at=("method", "draws")
         )
     return population.completed(spec.model_copy(update={"between": sorted(between)}))
-
-
-def _run(spec: BayesSpec, people: People, part: Arrays, rng: np.random.Generator) -> Arrays:
-    from cogfit_science.inference.bayes import rounds
-
-    return rounds.run(spec, people, part, rng)
-
-
-def _review(spec: BayesSpec, people: People, results: list[Arrays], carried: Arrays) -> Round | Pooled:
-    from cogfit_science.inference.bayes import rounds
-
-    return rounds.review(spec, people, results, carried)
 
 
 def _describe(spec: BayesSpec) -> str:
@@ -69,13 +56,15 @@ def _describe(spec: BayesSpec) -> str:
     )
 
 
-BAYES = Method(
+BAYES = Method[BayesSpec](
     name="bayes",
     summary="Hierarchical Bayes: participants share a population, so that few trials each are enough.",
     uses_priors=True,
-    fitter=None,
+    start=lambda spec: Locating(),
     evaluations=lambda spec: spec.chains * (WARM_UP + spec.draws) * _USUAL_STEPS,
     describe=_describe,
-    joint=Joint(_settle, Round([{}], 1500, {}), _run, _review),
+    resolve=_resolve,
+    joint=True,
+    records=RECORDS,
     columns=("ess", "rhat"),
 )

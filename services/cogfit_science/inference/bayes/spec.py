@@ -8,7 +8,9 @@ from cogfit_science.numerics.priors import Prior
 from cogfit_science.specs.fields import Count, Number, Spec, Switch, Text
 
 WARM_UP = 100
-"""Few are needed, since the sampler starts in good coordinates."""
+"""A chain needs few draws of warm-up, since the sampler starts in good coordinates."""
+DEEPEST = 7
+"""A draw takes at most 2 to this power steps, which bounds the time."""
 MOST_VALUES = 50_000_000
 
 
@@ -16,7 +18,7 @@ class BayesSpec(Spec):
     name: Literal["bayes"]
     chains: Annotated[Count, Field(ge=2, le=16)] = 4
     draws: Annotated[Count, Field(ge=50, le=20_000)] = 750
-    """In each chain, after its warm-up."""
+    """How many draws each chain makes after its warm-up."""
     target_accept: Annotated[Number, Field(ge=0.5, le=0.999)] = 0.85
     retries: Annotated[Count, Field(le=5)] = 3
     """How often a run that has not converged is doubled in length or, if it diverges, made with smaller steps."""

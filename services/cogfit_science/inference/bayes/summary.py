@@ -1,142 +1,152 @@
-"""From the chains to each person's fit, the population's tables, and the file of draws."""
+"""From the chains to each person's fit, the population's tables, and the file of draws.
+
+A quantity has the status `prior` where its posterior has over half its prior's variance. The SD of a half-normal prior
+is its scale times sqrt(1 - 2 / pi), and that of a correlation among K terms under LKJ(eta) is 1 / sqrt(2 eta + K - 1).
+"""
 
 import math
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from cogfit_science.inference.bayes import draws, kernel
-from cogfit_science.inference.bayes.diagnostics import LOOSE_RHAT, Verdict, describe, moments
-from cogfit_science.inference.bayes.population import width
+from cogfit_science.inference.bayes.diagnostics import LOOSE_RHAT, Verdict, describe
+from cogfit_science.inference.bayes.population import Moments, Term, width
 from cogfit_science.inference.bayes.posterior import Posterior
+from cogfit_science.inference.bayes.records import Draws, Geometry
 from cogfit_science.inference.bayes.spec import BayesSpec
-from cogfit_science.inference.protocol import Arrays, Fit, Pooled
-from cogfit_science.inference.statuses import Evidence, judge
+from cogfit_science.inference.protocol import Findings, Fit, Solution, Summary
+from cogfit_science.inference.statuses import Doubts, judge
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.batches import evaluate_each
 
-_NUMBERS = ("estimate", "se", "lower", "upper", "ess", "rhat")
-_PRIOR_LED = math.sqrt(0.5)  # of the prior's SD, where the prior gives half the precision
+_PRIOR_LED = math.sqrt(0.5)
 
 
-def summarise(spec: BayesSpec, posterior: Posterior, chains: Arrays, verdict: Verdict) -> Pooled:
-    population, people = posterior.population, posterior.people
-    (means, sds, correlations), diverged = moments(population, chains), int(chains["diverging"].sum())
+def summarise(spec: BayesSpec, posterior: Posterior, geometry: Geometry, chains: Draws, verdict: Verdict) -> Solution:
+    population = posterior.population
+    moments = population.moments(chains.means, chains.root)
     terms = np.stack([_terms(posterior, i, chains) for i in range(posterior.count)], axis=2)
-    widths = {spread.parameter.name: width(spread.parameter, spread.parameter.prior) for spread in population.matrices}
-    fits = [_fit(posterior, i, chains["us"][:, :, i], terms[:, :, i], widths, verdict) for i in range(posterior.count)]
-    for spread in (spread for spread in population.matrices if not spread.varies):
-        k = population.all_names.index(spread.parameter.name)
-        terms[..., k] = spread.parameter.formula_link.natural(terms[..., k])
+    widths = {matrix.parameter.name: width(matrix.parameter, matrix.parameter.prior) for matrix in population.matrices}
+    fits = [_fit(posterior, i, chains.us[:, :, i], terms[:, :, i], widths, verdict) for i in range(posterior.count)]
+    for matrix in population.matrices:
+        if not matrix.varies:
+            k = population.all_names.index(matrix.parameter.name)
+            terms[..., k] = matrix.parameter.formula_link.natural(terms[..., k])
 
-    names = [term.name for term in population.terms]
-    varying = [names[k] for k in population.varying]
-    variables = {
-        "mean": (["term"], means),
-        "sd": (["varying"], sds),
-        "correlation": (["varying", "other"], correlations),
-        "individual": (["participant", "own_term"], terms),
-    }
+    varying = [term.name for term in population.varying_terms]
+    variables = {"mean": moments.means, "sd": moments.sds, "correlation": moments.correlations, "individual": terms}
     labels = {
-        "term": names,
+        "term": [term.name for term in population.terms],
         "varying": varying,
         "other": varying,
-        "participant": people.names,
+        "participant": posterior.people.names,
         "own_term": population.all_names,
     }
-    stats = {name: chains[name] for name in ("diverging", "energy", "n_steps", "step_size")} | {"lp": chains["logp"]}
+    tables = _population_tables(spec, posterior, moments) | {"sampler": _sampler_table(chains, verdict)}
+    files = {draws.FILE: draws.write(variables, labels, chains, geometry)}
+    return Solution(fits, Findings(tables, _alarms(chains, verdict), files))
+
+
+def _alarms(chains: Draws, verdict: Verdict) -> list[str]:
     alarms = [" ".join(["The run has not converged, so do not rely on it.", *verdict.faults])] if verdict.faults else []
-    if diverged and not verdict.diverges:
+    if (diverged := int(chains.diverging.sum())) and not verdict.diverges:
         advice = "A few do little harm; a higher method.target_accept removes them."
-        alarms.append(f"{diverged:,} of {chains['diverging'].size:,} draws diverged. {advice}")
-    sampler = {
-        "chain": np.arange(spec.chains),
-        "draws": [means.shape[1]] * spec.chains,
-        "divergences": chains["diverging"].sum(axis=1),
-        "mean_steps": chains["n_steps"].mean(axis=1),
-        "step_size": chains["step_size"][:, -1],
-        "converged": [not verdict.faults] * spec.chains,
-    }
-    tables = _population(spec, posterior, means, sds, correlations) | {"sampler": pa.table(sampler)}
-    return Pooled(fits, tables, alarms, {draws.FILE: draws.write(variables, labels, stats)})
+        alarms.append(f"{diverged:,} of {chains.diverging.size:,} draws diverged. {advice}")
+    return alarms
 
 
-def _terms(posterior: Posterior, person: int, chains: Arrays) -> Floats:
-    """The draws of all of a person's terms: the population's, plus their own departures."""
-    own, population = chains["means"].copy(), posterior.population
-    own[..., population.varying] += chains["us"][:, :, person] - chains["means"] @ posterior.packed.expected[person].T
-    offset, matrix = population.own_terms(posterior.people.each[person][0])
-    terms: Floats = offset + own @ matrix.T
-    return terms
+def _sampler_table(chains: Draws, verdict: Verdict) -> pa.Table:
+    count, length = chains.diverging.shape
+    return pa.table(
+        {
+            "chain": np.arange(count),
+            "draws": [length] * count,
+            "divergences": chains.diverging.sum(axis=1),
+            "mean_steps": chains.n_steps.mean(axis=1),
+            "step_size": chains.step_size[:, -1],
+            "converged": [not verdict.faults] * count,
+        }
+    )
+
+
+def _terms(posterior: Posterior, person: int, chains: Draws) -> Floats:
+    """Returns the draws of all of a person's terms: the population's, plus that person's departures."""
+    terms, population = chains.means.copy(), posterior.population
+    terms[..., population.varying] += chains.us[:, :, person] - chains.means @ posterior.packed.expected[person].T
+    offset, weights = population.all_terms(posterior.people.each[person].design)
+    all_terms: Floats = offset + terms @ weights.T
+    return all_terms
 
 
 def _fit(
     posterior: Posterior, person: int, us: Floats, terms: Floats, widths: dict[str, float], verdict: Verdict
 ) -> Fit:
-    design, flat = posterior.people.each[person][0], us.reshape(-1, posterior.size)
-    values = posterior.values(person, flat)
+    design, pooled = posterior.people.each[person].design, us.reshape(-1, posterior.size)
+    values = posterior.values(person, pooled)
     derived = [
         evaluate_each(design.kernels.derived, values, np.append(float(k), design.selector[1:]))
         for k in range(len(design.derived))
     ]
-    numbers = describe(np.column_stack([values, *derived]).reshape(*us.shape[:2], -1))
+    summary = describe(np.column_stack([values, *derived]).reshape(*us.shape[:2], -1))
     names = posterior.population.all_names
     open_terms = [q.name for q, row in zip(design.quantities, design.rows, strict=True) if row < 0 and q.name in names]
-    lent = {name: describe(terms[..., [names.index(name)]])[0] for name in open_terms}
+    borrowed = {name: describe(terms[..., [names.index(name)]]) for name in open_terms}
 
-    spreads = (flat @ posterior.bases[person][:, kernel.ROWS :].T).std(axis=0)
-    owners = [spread.parameter.name for spread in design.matrices for _ in spread.basis]
-    each = zip(design.settings, owners, spreads, strict=True)
-    led = {name for name, owner, spread in each if spread > _PRIOR_LED * widths.get(owner, math.inf)}
-    rhats = np.nan_to_num(numbers[:, 5])
+    sds = (pooled @ posterior.bases[person][:, kernel.WEIGHTS :].T).std(axis=0)
+    owners = [matrix.parameter.name for matrix in design.matrices for _ in matrix.basis]
+    each = zip(design.settings, owners, sds, strict=True)
+    prior_led = {name for name, owner, sd in each if sd > _PRIOR_LED * widths.get(owner, math.inf)}
+    assert summary.rhat is not None
+    rhats = np.nan_to_num(summary.rhat)
     message = "The run has not converged." if verdict.faults else None
     if rhats.max() > LOOSE_RHAT:
         message = f"The chains disagree on this participant's {design.names[rhats.argmax()]} (R-hat {rhats.max():.2f})."
-    centre = posterior.values(person, np.median(flat, axis=0)[None])[0]
-    statuses, _ = judge(design, Evidence(set(), set(), led))
-    return Fit(numbers, centre, statuses, math.nan, message is None, message, lent=lent)
+    (centre,) = posterior.values(person, np.median(pooled, axis=0)[None])
+    statuses, _ = judge(design, Doubts(prior_led=prior_led))
+    return Fit(summary, centre, statuses, math.nan, message is None, message, borrowed=borrowed)
 
 
-def _population(
-    spec: BayesSpec, posterior: Posterior, means: Floats, sds: Floats, correlations: Floats
-) -> dict[str, pa.Table]:
-    terms, numbers = posterior.population.terms, describe(means)
-    varying = [terms[k] for k in posterior.population.varying]
-    scales = [term.spread.parameter.formula_link for term in terms]
-    ridges = {name.partition("[")[0] for ridge in posterior.people.design.trade_offs for name in ridge.parameters}
-    priors = [
-        0 if term.is_level and term.spread.parameter.name in ridges
-        else width(term.spread.parameter, term.spread.setting.prior) if term.is_level and term.spread.setting.prior
-        else (spec.effects[term.name].normal or (0, 0))[1]
-        for term in terms
-    ]  # fmt: skip
-    labels = [{"parameter": term.spread.parameter.name, "term": term.term} for term in terms]
+def _population_tables(spec: BayesSpec, posterior: Posterior, moments: Moments) -> dict[str, pa.Table]:
+    terms, varying, means = posterior.population.terms, posterior.population.varying_terms, describe(moments.means)
+    trade_offs = posterior.people.design.trade_offs
+    traded = {name.partition("[")[0] for trade_off in trade_offs for name in trade_off.parameters}
+    # Only the prior places a level that trades off, however narrow its posterior.
+    of_means = [0 if term.is_level and term.parameter.name in traded else _prior_sd(spec, term) for term in terms]
+    of_sds = [math.sqrt(1 - 2 / math.pi) * spec.sds[term.name] for term in varying]
+    links = [term.parameter.formula_link for term in terms]
     naturals = [
-        {"scale": scale.name.lower(), "natural": float(scale.natural(row[0])) if term.is_level else None}
-        for term, scale, row in zip(terms, scales, numbers, strict=True)
+        float(link.natural(mean)) if term.is_level else None
+        for term, link, mean in zip(terms, links, means.estimate, strict=True)
     ]
-    spreads = [math.sqrt(1 - 2 / math.pi) * spec.sds[term.name] for term in varying]
     tables = {
-        "population": _table(labels, numbers, priors, naturals),
-        "population_sds": _table([labels[k] for k in posterior.population.varying], describe(sds), spreads),
+        "population": _table(_labels(terms), means, of_means)
+        .append_column("scale", pa.array([link.name.lower() for link in links]))
+        .append_column("natural", pa.array(naturals)),
+        "population_sds": _table(_labels(varying), describe(moments.sds), of_sds),
     }
     if spec.correlations and len(varying) > 1:
-        pairs = np.triu_indices(len(varying), 1)
-        names = [{"first": varying[i].name, "second": varying[j].name} for i, j in zip(*pairs, strict=True)]
-        prior = [(2 * spec.lkj + len(varying) - 1) ** -0.5] * len(names)
-        tables["population_correlations"] = _table(names, describe(correlations[..., *pairs]), prior)
+        first, second = np.triu_indices(len(varying), 1)
+        labels = {"first": [varying[i].name for i in first], "second": [varying[j].name for j in second]}
+        of_correlations = [(2 * spec.lkj + len(varying) - 1) ** -0.5] * len(first)
+        correlations = describe(moments.correlations[..., first, second])
+        tables["population_correlations"] = _table(labels, correlations, of_correlations)
     return tables
 
 
-def _table(
-    labels: list[dict[str, str]], numbers: Floats, priors: list[float], more: list[dict[str, Any]] | None = None
-) -> pa.Table:
-    rows = [
-        label
-        | dict(zip(_NUMBERS, row.tolist(), strict=True))
-        | {"status": "prior" if row[1] > _PRIOR_LED * prior else "estimated"}
-        | extra
-        for label, row, prior, extra in zip(labels, numbers, priors, more or [{}] * len(labels), strict=True)
-    ]
-    return pa.Table.from_pylist([{k: None if v != v else v for k, v in row.items()} for row in rows])
+def _prior_sd(spec: BayesSpec, term: Term) -> float:
+    if term.is_level and term.matrix.setting.prior:
+        return width(term.parameter, term.matrix.setting.prior)
+    _, sd = spec.effects[term.name].normal or (0, 0)
+    return sd
+
+
+def _labels(terms: Sequence[Term]) -> dict[str, list[str]]:
+    return {"parameter": [term.parameter.name for term in terms], "term": [term.term for term in terms]}
+
+
+def _table(labels: Mapping[str, list[str]], summary: Summary, prior_sds: Sequence[float]) -> pa.Table:
+    numbers = {name: pa.array(column, from_pandas=True) for name, column in summary._asdict().items()}
+    statuses = np.where(summary.se > _PRIOR_LED * np.array(prior_sds), "prior", "estimated").tolist()
+    return pa.table({**labels, **numbers, "status": statuses})

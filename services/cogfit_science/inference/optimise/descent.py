@@ -1,5 +1,25 @@
 """A quasi-Newton descent within bounds.
 
+It minimises T(x) = C(x) + w r(x)^2 / 2, where C is the cost of `objective`, and r = q(x) - target is the residual of a
+`Penalty` of weight w, which may be 0. Each iteration has three steps.
+
+1. The step s minimises a quadratic model within the bounds, by holding each parameter at the first bound that it meets:
+
+       m(s) = g's + s'M s / 2,      g = grad C + w r grad q,      M = B + w grad q grad q'
+
+   B stands for the Hessian of C. The descent ends when the gain that is expected, -g's / 2, is under the tolerance.
+
+2. The step's length a starts at 1, and shrinks by quadratic interpolation until Armijo's condition holds:
+
+       T(x + a s) - T(x) <= 1e-4 a g's
+
+3. B gets the BFGS update for the step s taken and the change y in grad C, with Powell's damping:
+
+       B <- B + y y' / s'y - B s s'B / s'B s
+       y <- t y + (1 - t) B s,  t = 0.8 s'B s / (s'B s - s'y),    first, if s'y < 0.2 s'B s
+
+Source: Nocedal & Wright (2006), Numerical Optimization.
+
 It is compiled because one evaluation of a small fit takes two microseconds, a small part of what
 SciPy's optimisers spend on each step.
 """
@@ -9,7 +29,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.inference.optimise.objective import Objective, Pull, cost, quantity
+from cogfit_science.inference.optimise.objective import Objective, Penalty, cost, quantity
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import internal, leaf
 from cogfit_science.numerics.linear_algebra import cholesky, copy, dot, solve
@@ -21,60 +41,69 @@ _DIFFERENCE = 1e-5
 
 class Workspace(NamedTuple):
     gradient: Floats
+    """grad C."""
     total_gradient: Floats
-    direction: Floats
+    """g."""
+    quantity_gradient: Floats
+    """grad q."""
     step: Floats
-    trial: Floats
-    trial_gradient: Floats
-    spare: Floats
+    candidate: Floats
+    candidate_gradient: Floats
+    scratch: Floats
     held: Floats
+    """1 for each parameter that is held on a bound."""
     floors: Floats
+    """The least curvature that each parameter is taken to have."""
     model: Floats
+    """M."""
     lower: Floats
+    """Cholesky's factor of M."""
 
 
 @internal
 def workspace(objective: Objective) -> Workspace:
     n = len(objective.free)
     v, m = np.zeros((9, n)), np.zeros((2, n, n))
+    work = Workspace(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8], m[0], m[1])
     for j in range(n):
-        v[8, j] = 1e-6 / (objective.scales[j] * objective.scales[j])
-    return Workspace(v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7], v[8], m[0], m[1])
+        work.floors[j] = 1e-6 / (objective.scales[j] * objective.scales[j])
+    return work
 
 
 @leaf
 def hessian(objective: Objective, x: Floats, work: Workspace, result: Floats) -> None:
-    """By differences of the analytic gradient: central ones, except beside a bound or a cliff."""
-    n = len(x)
+    """Takes differences of the analytic gradient: central ones, except beside a bound or an impossible point."""
+    n, ahead, behind = len(x), work.candidate_gradient, work.scratch
     for j in range(n):
         width = 0.0
-        for side, gradient in ((1.0, work.trial_gradient), (-1.0, work.spare)):
-            copy(x, work.trial)
+        for side, gradient in ((1.0, ahead), (-1.0, behind)):
+            copy(x, work.candidate)
             moved = x[j] + side * _DIFFERENCE * objective.scales[j]
-            work.trial[j] = min(max(moved, objective.lower[j]), objective.upper[j])
-            if math.isfinite(cost(objective, work.trial, gradient)):
-                width += abs(work.trial[j] - x[j])
+            work.candidate[j] = min(max(moved, objective.lower[j]), objective.upper[j])
+            if math.isfinite(cost(objective, work.candidate, gradient)):
+                width += abs(work.candidate[j] - x[j])
             else:
                 cost(objective, x, gradient)
         for i in range(n):
-            result[i, j] = (work.trial_gradient[i] - work.spare[i]) / width if width > 0 else 0.0
+            result[i, j] = (ahead[i] - behind[i]) / width if width > 0 else 0.0
     for j in range(n):
         for i in range(j):
             result[i, j] = result[j, i] = (result[i, j] + result[j, i]) / 2
 
 
 @leaf
-def hold_bounds(objective: Objective, x: Floats, work: Workspace) -> None:
+def factor_hessian(objective: Objective, x: Floats, work: Workspace) -> bool:
+    """Sets the workspace's `model`, `held` and `lower` from the Hessian at x, and returns whether that is definite."""
+    hessian(objective, x, work, work.model)
     for j in range(len(x)):
         work.held[j] = x[j] <= objective.lower[j] or x[j] >= objective.upper[j]
+    return cholesky(work.model, work.floors, work.held, work.lower)
 
 
 @leaf
 def measure_curvature(objective: Objective, x: Floats, work: Workspace, curvature: Floats) -> None:
-    """The Hessian, made positive definite, with the parameters that are on a bound uncoupled."""
-    hessian(objective, x, work, work.model)
-    hold_bounds(objective, x, work)
-    cholesky(work.model, work.floors, work.held, work.lower)
+    """Sets B to the Hessian, made positive definite, with the parameters that are on a bound uncoupled."""
+    factor_hessian(objective, x, work)
     for i in range(len(x)):
         for j in range(i + 1):
             curvature[i, j] = curvature[j, i] = dot(work.lower[i, : j + 1], work.lower[j, : j + 1])
@@ -84,12 +113,12 @@ def measure_curvature(objective: Objective, x: Floats, work: Workspace, curvatur
 
 @leaf
 def _newton_step(objective: Objective, x: Floats, work: Workspace) -> None:
-    """Walk down the quadratic model, holding each parameter at the first bound that it meets."""
-    n, step, move = len(x), work.step, work.spare
+    """Walks down the quadratic model, holding each parameter at the first bound that it meets."""
+    n, step, move = len(x), work.step, work.scratch
     for j in range(n):
         step[j] = 0.0
-        slope = work.total_gradient[j]
-        work.held[j] = (x[j] <= objective.lower[j] and slope > 0) or (x[j] >= objective.upper[j] and slope < 0)
+        d_x = work.total_gradient[j]
+        work.held[j] = (x[j] <= objective.lower[j] and d_x > 0) or (x[j] >= objective.upper[j] and d_x < 0)
     for _ in range(n):
         cholesky(work.model, work.floors, work.held, work.lower)
         for j in range(n):
@@ -112,73 +141,72 @@ def _newton_step(objective: Objective, x: Floats, work: Workspace) -> None:
 
 
 @leaf
-def _update(work: Workspace, curvature: Floats) -> None:
-    """BFGS for the step just taken, with Powell's damping to keep the curvature positive."""
-    n, step, change, pushed = len(work.step), work.step, work.total_gradient, work.spare
+def _update_bfgs(work: Workspace, curvature: Floats) -> None:
+    n, step, change, predicted_change = len(work.step), work.step, work.total_gradient, work.scratch
     for j in range(n):
-        change[j] = work.trial_gradient[j] - work.gradient[j]
-        pushed[j] = dot(curvature[j], step)
-    expected, found = dot(step, pushed), dot(step, change)
-    if not expected > 1e-300:
+        change[j] = work.candidate_gradient[j] - work.gradient[j]
+        predicted_change[j] = dot(curvature[j], step)
+    predicted, observed = dot(step, predicted_change), dot(step, change)
+    if not predicted > 1e-300:
         return
-    if found < 0.2 * expected:
-        share = 0.8 * expected / (expected - found)
+    if observed < 0.2 * predicted:
+        share = 0.8 * predicted / (predicted - observed)
         for j in range(n):
-            change[j] = share * change[j] + (1 - share) * pushed[j]
-        found = 0.2 * expected
+            change[j] = share * change[j] + (1 - share) * predicted_change[j]
+        observed = 0.2 * predicted
     for i in range(n):
-        gain, loss = change[i] / found, pushed[i] / expected
+        gain, loss = change[i] / observed, predicted_change[i] / predicted
         for j in range(n):
-            curvature[i, j] += gain * change[j] - loss * pushed[j]
+            curvature[i, j] += gain * change[j] - loss * predicted_change[j]
 
 
 @leaf
-def _stretch(objective: Objective, pull: Pull, x: Floats, direction: Floats) -> float:
-    return quantity(objective, pull.quantity, x, direction) - pull.target if pull.stiffness > 0 else 0.0
+def _residual(objective: Objective, penalty: Penalty, x: Floats, gradient: Floats) -> float:
+    return quantity(objective, penalty.quantity, x, gradient) - penalty.target if penalty.weight > 0 else 0.0
 
 
 @leaf
 def descend(
-    objective: Objective, pull: Pull, x: Floats, curvature: Floats, tolerance: float, work: Workspace
+    objective: Objective, penalty: Penalty, x: Floats, curvature: Floats, tolerance: float, work: Workspace
 ) -> tuple[float, bool]:
-    """Move `x` down the cost plus the spring, updating the cost's `curvature` on the way.
+    """Moves `x` down the cost plus the penalty, updating the cost's `curvature` on the way.
 
     Returns the cost alone, and whether the gain still expected fell below `tolerance`.
     """
-    n, stiffness = len(x), pull.stiffness
+    n, weight, d_quantity = len(x), penalty.weight, work.quantity_gradient
     value = cost(objective, x, work.gradient)
     if not math.isfinite(value):
         return value, False
-    stretch = _stretch(objective, pull, x, work.direction)
+    residual = _residual(objective, penalty, x, d_quantity)
     for _ in range(_MOST_STEPS):
         for i in range(n):
-            work.total_gradient[i] = work.gradient[i] + stiffness * stretch * work.direction[i]
+            work.total_gradient[i] = work.gradient[i] + weight * residual * d_quantity[i]
             for j in range(n):
-                work.model[i, j] = curvature[i, j] + stiffness * work.direction[i] * work.direction[j]
+                work.model[i, j] = curvature[i, j] + weight * d_quantity[i] * d_quantity[j]
         _newton_step(objective, x, work)
-        slope = dot(work.total_gradient, work.step)
-        if -slope < 2 * tolerance:
+        d_length = dot(work.total_gradient, work.step)
+        if -d_length < 2 * tolerance:
             return value, True
 
-        total, length = value + stiffness * stretch * stretch / 2, 1.0
+        total, length = value + weight * residual * residual / 2, 1.0
         for _ in range(_MOST_BACKTRACKS):
             for j in range(n):
                 moved, snap = x[j] + length * work.step[j], 1e-13 * objective.scales[j]
                 moved = objective.upper[j] if moved > objective.upper[j] - snap else moved
-                work.trial[j] = objective.lower[j] if moved < objective.lower[j] + snap else moved
-            trial_value = cost(objective, work.trial, work.trial_gradient)
-            stretch = _stretch(objective, pull, work.trial, work.direction)
-            rise = trial_value + stiffness * stretch * stretch / 2 - total
-            if rise <= 1e-4 * length * slope:
+                work.candidate[j] = objective.lower[j] if moved < objective.lower[j] + snap else moved
+            candidate_value = cost(objective, work.candidate, work.candidate_gradient)
+            residual = _residual(objective, penalty, work.candidate, d_quantity)
+            rise = candidate_value + weight * residual * residual / 2 - total
+            if rise <= 1e-4 * length * d_length:
                 break
-            length *= max(0.2, min(0.5, -slope * length / (2 * (rise - slope * length))))
+            length *= max(0.2, min(0.5, -d_length * length / (2 * (rise - d_length * length))))
         else:
             return value, False
 
         for j in range(n):
-            work.step[j] = work.trial[j] - x[j]
-        _update(work, curvature)
-        copy(work.trial, x)
-        copy(work.trial_gradient, work.gradient)
-        value = trial_value
+            work.step[j] = work.candidate[j] - x[j]
+        _update_bfgs(work, curvature)
+        copy(work.candidate, x)
+        copy(work.candidate_gradient, work.gradient)
+        value = candidate_value
     return value, False

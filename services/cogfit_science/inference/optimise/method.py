@@ -1,14 +1,17 @@
 """`ml` and `map`: the peak of the likelihood, alone or times the priors."""
 
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from cogfit_science.design.design import Design
 from cogfit_science.design.model import Model
-from cogfit_science.inference.protocol import Fitter, Method
+from cogfit_science.inference.method import Method, OnlyRound
 from cogfit_science.specs.fields import Count, Spec, Switch
+
+if TYPE_CHECKING:
+    from cogfit_science.inference.optimise.fitter import Optimiser
 
 
 class OptimiseSpec(Spec):
@@ -19,14 +22,14 @@ class OptimiseSpec(Spec):
     """Whether to compute 95% profile-likelihood intervals."""
 
 
-def _fitter(spec: OptimiseSpec) -> Fitter:
-    from cogfit_science.inference.optimise.fitter import Optimiser
-
+def _start(spec: OptimiseSpec) -> OnlyRound:
     @lru_cache(16)
-    def optimiser(design: Design) -> Optimiser:
+    def optimiser(design: Design) -> "Optimiser":
+        from cogfit_science.inference.optimise.fitter import Optimiser
+
         return Optimiser(design, starts=spec.starts or design.model.starts, intervals=spec.intervals)
 
-    return lambda design, trials, rng: optimiser(design)(trials, rng)
+    return OnlyRound(lambda design, trials, rng: optimiser(design)(trials, rng))
 
 
 def _evaluations(spec: OptimiseSpec) -> int:
@@ -44,5 +47,5 @@ def _describe(spec: OptimiseSpec) -> str:
     return f"Parameters were estimated for each fit separately by {criterion}, from {spec.starts} starts{intervals}."
 
 
-MAP = Method("map", "The posterior mode, under weak priors.", True, _fitter, _evaluations, _describe, _complete)
-ML = Method("ml", "Maximum likelihood.", False, _fitter, _evaluations, _describe, _complete)
+MAP = Method("map", "The posterior mode, under weak priors.", True, _start, _evaluations, _describe, _complete)
+ML = Method("ml", "Maximum likelihood.", False, _start, _evaluations, _describe, _complete)

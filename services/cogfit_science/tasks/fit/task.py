@@ -1,9 +1,11 @@
-"""The `fit` task: one fit of a model for each participant and `by` group."""
+"""The `fit` task: one fit of a model for each participant, in each condition of `by`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogfit_science.design import resolution
@@ -11,6 +13,7 @@ from cogfit_science.design.design import Design
 from cogfit_science.design.observable import Observable
 from cogfit_science.design.settings import anchor_cautions, require_anchors
 from cogfit_science.inference import registry
+from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.registry import DEFAULT_METHOD, METHODS, AnyMethod
 from cogfit_science.models.registry import DEFAULTS, MODELS, AnyModel
 from cogfit_science.numerics.arrays import Ints, Trials, scored
@@ -20,14 +23,15 @@ from cogfit_science.specs.presets import PRESETS
 from cogfit_science.tasks.fit import behaviour_figures, estimate_figures, goodness, posterior_figures, response_figures
 from cogfit_science.tasks.fit.report import report_text
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching, fit_tables, jointly, predictions
+from cogfit_science.tasks.fitting import batching, fit_tables, predictions
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
-from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
+from cogfit_science.tasks.fitting.scheduling import scheduler
+from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task
 from cogfit_science.trials.selection import select_trials
 from cogfit_science.trials.tables import from_table
 from cogfit_science.trials.variables import Wanted, stored
 
-_OF_DRAWS = {
+_FIGURES_OF_DRAWS = {
     "forest": posterior_figures.forest,
     "predictive": posterior_figures.predictive,
     "trace": posterior_figures.trace,
@@ -41,27 +45,18 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     variables = resolution.formula_variables(model_spec)
     chosen = select_trials(inputs.datasets["data"], model.trials, spec, reserved, variables)
     if len(chosen.keys) > batching.MOST_GROUPS:
-        message = f"This makes {len(chosen.keys):,} groups, and a job may have {batching.MOST_GROUPS:,}."
+        message = f"This makes {len(chosen.keys):,} fits, and a job may have {batching.MOST_GROUPS:,}."
         raise InputError(message, at=("by",) if spec.by else ("columns", "participant"))
 
-    trials = from_table(chosen.trials.select(chosen.roles))
-    if method.joint and spec.by:
-        advice = f'Give the parameters that it may affect a formula, such as "~ {spec.by[0]}", and set by to [].'
-        raise InputError(f"{method.name} fits everyone at once. {advice}", at=("by",))
-    _require_variation(variables, trials, chosen.sizes.sum(keepdims=True) if method.joint else chosen.sizes)
-    model_spec, design = settle(model_spec, method_spec, trials, spec.by)
+    rows = chosen.trials.select(chosen.roles)
+    trials = from_table(rows)
+    _require_variation(variables, trials, scheduler(spec).problem_sizes(chosen.sizes, spec.by))
+    model_spec, design = resolve_design(model_spec, method_spec, trials, spec.by)
+    each = batching.unpack({"trials": rows, "sizes": pa.table({"rows": chosen.sizes})})
+    method_spec = method.resolve(method_spec, design, each, int((chosen.sizes > 0).sum()))
     runs = model.runs if spec.runs is None else spec.runs
-    rows, evaluations = chosen.trials.select(chosen.roles), method.evaluations(method_spec)
-    if method.joint:
-        (cohort,) = batching.split(
-            rows, chosen.sizes, resolution.effort(design, chosen.sizes, 1), together=True, keys=chosen.keys
-        )
-        method_spec = method.joint.settle(method_spec, design, batching.unpack(cohort), int((chosen.sizes > 0).sum()))
-        step = replace(jointly.step(cohort, method.joint.first, 0), later=cohort["cost"][0][0].as_py() * evaluations)
-    else:
-        work = resolution.effort(design, chosen.sizes) * (evaluations + runs)
-        step = Step(units=batching.split(rows, chosen.sizes, work, keys=chosen.keys))
     spec = spec.model_copy(update={**dict(chosen.resolved), "model": model_spec, "method": method_spec, "runs": runs})
+    step = scheduler(spec).plan(design, chosen.keys, rows, chosen.sizes, runs)
     warnings = chosen.warnings + cautions(model_spec, method_spec)
     if spec.preset:
         warnings += PRESETS[spec.preset].cautions(spec.model_dump(mode="json"))
@@ -71,16 +66,16 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
 
 def _require_variation(variables: Mapping[str, Wanted], trials: Trials, sizes: Ints) -> None:
     counted = scored(trials)
-    together = np.diff(np.arange(len(sizes)).repeat(sizes)[counted]) == 0
-    for name, own in variables.items():
+    same_problem = np.diff(np.arange(len(sizes)).repeat(sizes)[counted]) == 0
+    for name, wanted in variables.items():
         values = stored(trials, name)[counted]
-        if not (together & (values[1:] != values[:-1])).any():
+        if not (same_problem & (values[1:] != values[:-1])).any():
             advice = "For differences between people, use the method 'bayes', or the task effects."
-            raise InputError(f"{quoted(name)} never varies within one fit's trials. {advice}", at=own.at)
+            raise InputError(f"{quoted(name)} never varies within one fit's trials. {advice}", at=wanted.at)
 
 
-def settle(model: AnyModel, method: AnyMethod, trials: Trials, by: Sequence[str]) -> tuple[AnyModel, Design]:
-    """As `resolution.settle`, once the design is known to have its anchors and to fit into the tables."""
+def resolve_design(model: AnyModel, method: AnyMethod, trials: Trials, by: Sequence[str]) -> tuple[AnyModel, Design]:
+    """Resolves the design, and checks that it has its anchors and that its factors can be columns of the tables."""
     model, design = resolution.resolve_design(model, trials)
     for name in {*fit_tables.COLUMNS, "participant", *by}.intersection(fit_tables.factors(model.parameters)):
         raise InputError(
@@ -96,62 +91,50 @@ def cautions(model: AnyModel, method: AnyMethod) -> list[str]:
 
 
 def run(spec: FitSpec, unit: Tables, reach: Reach) -> Tables:
-    assert spec.seed is not None
-    if METHODS[spec.method.name].joint:
-        return jointly.run(spec, unit)
-    fitter, each = (
-        Attempts(spec.model, spec.method),
-        zip(batching.labels(unit["keys"]), batching.unpack(unit), strict=True),
-    )
-    return _tabulate(spec, unit, [fitter(trials, stream(spec.seed, *key)) for key, trials in each])
+    return scheduler(spec).run(unit, partial(_tabulate, spec))
 
 
-def _tabulate(spec: FitSpec, unit: Tables, fits: Sequence[Fitted | str]) -> Tables:
+def _tabulate(spec: FitSpec, unit: Tables, attempts: Sequence[Fitted | str]) -> Tables:
     assert spec.seed is not None
     model, method, keys = spec.model.build(), METHODS[spec.method.name], unit["keys"]
-    scores, means = (np.full((len(keys), len(own.COLUMNS)), np.nan) for own in (goodness, predictions))
-    sizes = []
-    for key, trials, fit, score, row in zip(
-        batching.labels(keys), batching.unpack(unit), fits, scores, means, strict=True
+    scores = np.full((len(keys), len(goodness.COLUMNS)), np.nan)
+    observed, predicted = np.full((2, len(keys), len(predictions.MEASURES)), np.nan)
+    sizes = np.zeros(len(keys), dtype=np.int64)
+    for k, (key, trials, attempt) in enumerate(
+        zip(batching.labels(keys), batching.unpack(unit), attempts, strict=True)
     ):
-        sizes.append(scored(trials).sum())
-        if model.distribution and isinstance(fit, Fitted):
-            score[:] = goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
+        sizes[k] = scored(trials).sum()
+        if model.distribution and isinstance(attempt, Fitted):
+            scores[k] = goodness.score(Observable(attempt.design, attempt.fit.values, attempt.trials), trials)
         if spec.runs:
-            row[:2] = predictions.observe(model, trials)
-            if isinstance(fit, Fitted):
+            observed[k] = predictions.observe(model, trials)
+            if isinstance(attempt, Fitted):
                 rng = stream(spec.seed, *key, "predictions")
-                row[2:] = fit.design.predict(fit.trials, fit.fit.values[None], spec.runs, rng)
-    tables = {
-        **fit_tables.estimates(method, spec.model.parameters, keys, fits),
-        "fits": fit_tables.summary(method, keys, np.array(sizes), fits),
-    }
+                predicted[k] = attempt.design.predict(attempt.trials, attempt.fit.values[None], spec.runs, rng)
+    tables = fit_tables.estimates(method, spec.model.parameters, keys, attempts)
+    tables["fits"] = fit_tables.summary(method, keys, sizes, attempts)
     if model.distribution:
         tables["goodness"] = batching.tabulate(keys, goodness.COLUMNS, scores)
-    tables |= fit_tables.own(keys, fits)
-    return tables | {"predictions": batching.tabulate(keys, predictions.COLUMNS, means)} if spec.runs else tables
+    tables |= fit_tables.model_tables(keys, attempts)
+    if spec.runs:
+        tables["predictions"] = batching.tabulate(keys, predictions.COLUMNS, np.hstack([observed, predicted]))
+    return tables
 
 
 def combine(spec: FitSpec, results: Sequence[Tables], carried: Tables) -> Step:
-    if not METHODS[spec.method.name].joint:
-        return _conclude(spec, concatenated(results))
-    if isinstance(outcome := jointly.combine(spec, results, carried), Step):
+    outcome = scheduler(spec).combine(results, carried, partial(_tabulate, spec))
+    if isinstance(outcome, Step):
         return outcome
-    pooled, fits = outcome
-    step = _conclude(spec, _tabulate(spec, carried, fits) | pooled.tables)
-    return replace(step, alarms=pooled.alarms, files=pooled.files, figures=[*_OF_DRAWS, *step.figures])
-
-
-def _conclude(spec: FitSpec, tables: Tables) -> Step:
+    tables, findings = {**outcome.tables, **outcome.findings.tables}, outcome.findings
+    figures = list(_FIGURES_OF_DRAWS) if draws.FILE in findings.files else []
     if spec.runs:
         tables["correlations"] = predictions.correlations(tables["predictions"])
-    warnings, figures = fit_tables.warnings(tables), ["performance", "predictions"] if spec.runs else []
+        figures += ["performance", "predictions"]
     if len(tables["estimates"].filter((pc.field("status") != "fixed") & pc.field("estimate").is_valid())):
         figures += ["estimates", *(["distributions", "quantiles"] if "goodness" in tables else [])]
         figures += spec.model.build().figures
-    return Step(
-        tables, warnings + (goodness.warnings(tables["goodness"]) if "goodness" in tables else []), figures=figures
-    )
+    warnings = fit_tables.warnings(tables) + (goodness.warnings(tables["goodness"]) if "goodness" in tables else [])
+    return Step(tables, warnings, figures=figures, files=dict(findings.files), alarms=list(findings.alarms))
 
 
 def warm_up() -> None:
@@ -159,9 +142,9 @@ def warm_up() -> None:
     (spec, method), rng = registry.resolve(DEFAULTS[0], DEFAULT_METHOD), np.random.default_rng(0)
     model = spec.build()
     trials = model.simulate({parameter.name: parameter.typical for parameter in model.parameters}, 50, rng)
-    fit = Attempts(resolution.resolve_design(spec, trials)[0], method)(trials, rng)
-    assert isinstance(fit, Fitted)
-    goodness.score(Observable(fit.design, fit.fit.values, fit.trials), trials)
+    fitted = Attempts(resolution.resolve_design(spec, trials)[0], method)(trials, rng)
+    assert isinstance(fitted, Fitted)
+    goodness.score(Observable(fitted.design, fitted.fit.values, fitted.trials), trials)
 
 
 TASK = Task(
@@ -179,7 +162,7 @@ TASK = Task(
         "distributions": response_figures.distributions,
         "quantiles": response_figures.quantiles,
         **{name: drawing for model in MODELS.values() for name, drawing in model.figures.items()},
-        **_OF_DRAWS,
+        **_FIGURES_OF_DRAWS,
     },
     tables=(
         *("estimates", "coefficients", "fits", "goodness", "predictions", "correlations", "trials", "excluded"),

@@ -1,15 +1,17 @@
 """The `estimates` and `fits` tables, and the warnings that they call for."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogfit_science.design.settings import Settings
-from cogfit_science.inference.protocol import Fit, Method
+from cogfit_science.inference.method import Method
+from cogfit_science.inference.protocol import Status
 from cogfit_science.inference.registry import METHODS
-from cogfit_science.numerics.arrays import Ints
+from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.specs.errors import listed
 from cogfit_science.tasks.fitting.attempts import Fitted
 from cogfit_science.tasks.fitting.batching import columns, nullable
@@ -33,23 +35,30 @@ def factors(settings: Settings) -> list[str]:
     return list(dict.fromkeys(name for setting in settings.values() for name in setting.levels))
 
 
-def estimates(method: Method, settings: Settings, keys: pa.Table, fits: Sequence[Fitted | str]) -> Tables:
-    """And the coefficients, if there is a formula. A group that could not be fitted has no rows."""
-    fitted = {index: fit for index, fit in enumerate(fits) if isinstance(fit, Fitted)}
-    quantities = [quantity for found in fitted.values() for quantity in found.design.quantities]
-    counts = np.array([len(found.design.rows) for found in fitted.values()], dtype=np.int64)
+def _rows(fitted: Fitted) -> tuple[Floats, list[Status]]:
+    """Returns the numbers and the status of each of the design's quantities, even those that its cells leave open."""
+    design, _, fit = fitted
+    numbers = np.where(design.rows[:, None] < 0, np.nan, fit.numbers[design.rows])
+    statuses: list[Status] = [fit.statuses[row] if row >= 0 else "unidentified" for row in design.rows.tolist()]
+    for k, quantity in enumerate(design.quantities if fit.borrowed else ()):
+        if quantity.name in fit.borrowed:
+            (numbers[k],), statuses[k] = fit.borrowed[quantity.name].rows, "estimated"
+    return numbers, statuses
+
+
+def estimates(method: Method[Any], settings: Settings, keys: pa.Table, attempts: Sequence[Fitted | str]) -> Tables:
+    """Makes `estimates` and, if there is a formula, `coefficients`. An attempt that failed has no rows."""
+    made = {index: attempt for index, attempt in enumerate(attempts) if isinstance(attempt, Fitted)}
+    quantities = [quantity for fitted in made.values() for quantity in fitted.design.quantities]
+    counts = np.array([len(fitted.design.rows) for fitted in made.values()], dtype=np.int64)
     names = (*_NUMBERS, *method.columns)
-    numbers, statuses = [np.empty((0, len(names)))], list[str]()
-    for design, _, fit in fitted.values():
-        numbers.append(np.where(design.rows[:, None] < 0, np.nan, fit.numbers[design.rows]))
-        given = [fit.statuses[row] if row >= 0 else "unidentified" for row in design.rows.tolist()]
-        for k, quantity in enumerate(design.quantities if fit.lent else ()):
-            if quantity.name in fit.lent:
-                numbers[-1][k], given[k] = fit.lent[quantity.name], "estimated"
-        statuses += given
+    numbers, statuses = [np.empty((0, len(names)))], list[Status]()
+    for fit_numbers, fit_statuses in map(_rows, made.values()):
+        numbers.append(fit_numbers)
+        statuses += fit_statuses
     table = pa.table(
         {
-            **columns(keys.take(np.repeat(np.array(list(fitted), dtype=np.int64), counts))),
+            **columns(keys.take(np.repeat(np.array(list(made), dtype=np.int64), counts))),
             **{name: pa.array([q.levels.get(name) for q in quantities], pa.string()) for name in factors(settings)},
             "parameter": pa.array([quantity.parameter for quantity in quantities], pa.string()),
             "term": pa.array([quantity.term for quantity in quantities], pa.string()),
@@ -65,15 +74,13 @@ def estimates(method: Method, settings: Settings, keys: pa.Table, fits: Sequence
     }
 
 
-def own(keys: pa.Table, fits: Sequence[Fitted | str]) -> Tables:
-    """Those that the model declares."""
-    made = {
-        index: found.design.model.tables(
-            found.trials, found.design.slots_at(found.fit.values), found.design.cells(found.trials)
-        )
-        for index, found in enumerate(fits)
-        if isinstance(found, Fitted) and found.design.model.tables
-    }
+def model_tables(keys: pa.Table, attempts: Sequence[Fitted | str]) -> Tables:
+    """Makes the tables that the model declares."""
+    made = {}
+    for index, attempt in enumerate(attempts):
+        if isinstance(attempt, Fitted) and attempt.design.model.tables:
+            design, trials, fit = attempt
+            made[index] = attempt.design.model.tables(trials, design.slots_at(fit.values), design.cells(trials))
     tables = {}
     for name, first in next(iter(made.values()), {}).items():
         parts = [each[name] for each in made.values()]
@@ -82,39 +89,41 @@ def own(keys: pa.Table, fits: Sequence[Fitted | str]) -> Tables:
     return tables
 
 
-def summary(method: Method, keys: pa.Table, sizes: Ints, attempts: Sequence[Fitted | str]) -> pa.Table:
-    fits = [found.fit if isinstance(found, Fitted) else found for found in attempts]
-    free = np.array([found.design.free.sum() if isinstance(found, Fitted) else 0 for found in attempts])
-    loglik = np.array([fit.loglik if isinstance(fit, Fit) else np.nan for fit in fits])
+def summary(method: Method[Any], keys: pa.Table, sizes: Ints, attempts: Sequence[Fitted | str]) -> pa.Table:
+    """Makes the table `fits`. With k free parameters and n trials, AIC = 2 k - 2 ln L and BIC = k ln n - 2 ln L."""
+    fits = [attempt.fit if isinstance(attempt, Fitted) else None for attempt in attempts]
+    free = np.array([attempt.design.free.sum() if isinstance(attempt, Fitted) else 0 for attempt in attempts])
+    messages = [attempt.fit.message if isinstance(attempt, Fitted) else attempt for attempt in attempts]
+    loglik = np.array([fit.loglik if fit else np.nan for fit in fits])
     return pa.table(
         {
             **columns(keys),
             "n_trials": sizes,
-            "n_parameters": pa.array(free, mask=np.array([isinstance(fit, str) for fit in fits])),
+            "n_parameters": pa.array(free, mask=np.array([fit is None for fit in fits])),
             "loglik": nullable(loglik),
             "aic": nullable(2 * free - 2 * loglik),
             "bic": nullable(np.log(np.maximum(sizes, 1)) * free - 2 * loglik),
             **{
-                name: nullable(np.array([fit.scores[name] if isinstance(fit, Fit) else np.nan for fit in fits]))
+                name: nullable(np.array([fit.scores[name] if fit else np.nan for fit in fits]))
                 for name in method.scores
             },
-            "fitted": [isinstance(fit, Fit) for fit in fits],
-            "converged": [isinstance(fit, Fit) and bool(fit.converged) for fit in fits],
-            "message": pa.array([fit.message if isinstance(fit, Fit) else fit for fit in fits], pa.string()),
+            "fitted": [fit is not None for fit in fits],
+            "converged": [bool(fit and fit.converged) for fit in fits],
+            "message": pa.array(messages, pa.string()),
         }
     )
 
 
 def warnings(tables: Tables) -> list[str]:
-    fits, estimates, found = tables["fits"], tables["estimates"], []
+    fits, estimates, messages = tables["fits"], tables["estimates"], []
     unfitted = pc.invert(fits["fitted"])
     for rows, what in (
-        (unfitted, "could not be fitted"),
+        (unfitted, "could not be made"),
         (pc.and_not(pc.invert(fits["converged"]), unfitted), "did not converge"),
     ):
         if len(people := fits["participant"].filter(rows)):
             who = listed(pc.unique(people).to_pylist(), most=5)
-            found.append(f"{len(people):,} of {len(fits):,} groups {what} ({who}); the table 'fits' says why.")
+            messages.append(f"{len(people):,} of {len(fits):,} fits {what} ({who}); the table 'fits' says why.")
 
     fitted = pc.sum(fits["fitted"]).as_py()
     for status, doubt in _DOUBTS.items():
@@ -126,5 +135,5 @@ def warnings(tables: Tables) -> list[str]:
             by_count.setdefault(tally["counts"], []).append(tally["values"])
         if by_count:
             where = "; ".join(f"{', '.join(names)} in {count:,}" for count, names in by_count.items())
-            found.append(f"{doubt}: {where} of {fitted:,} fits.")
-    return found
+            messages.append(f"{doubt}: {where} of {fitted:,} fits.")
+    return messages

@@ -1,28 +1,41 @@
 """The `recover` task: simulates people, fits them, and sets the estimates beside the truth."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogfit_science.design import resolution
+from cogfit_science.design.design import Designer
 from cogfit_science.inference import registry
+from cogfit_science.inference.protocol import Participant, Summary
 from cogfit_science.inference.registry import METHODS
-from cogfit_science.numerics.arrays import Floats, scored
+from cogfit_science.numerics.arrays import Floats, Ints, scored
 from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.tasks.cohorts import cohort, values
+from cogfit_science.tasks.cohorts.person import Person
 from cogfit_science.tasks.fit import task as fit
-from cogfit_science.tasks.fitting import batching, fit_tables, jointly
-from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
+from cogfit_science.tasks.fitting import batching, fit_tables
+from cogfit_science.tasks.fitting.attempts import Fitted
 from cogfit_science.tasks.fitting.predictions import pearson
+from cogfit_science.tasks.fitting.scheduling import scheduler
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 from cogfit_science.tasks.recover import figures
 from cogfit_science.tasks.recover.report import report_text
 from cogfit_science.tasks.recover.spec import RecoverSpec
 
-_NUMBERS = ("truth", "estimate", "lower", "upper", "guess")
-_SCORING = pa.schema({"trials": pa.int64(), "name": pa.string()} | dict.fromkeys(_NUMBERS, pa.float64()))
+
+class _Scoring(NamedTuple):
+    """Each field has a number for each of some free quantities."""
+
+    truth: Floats
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+    guess: Floats
+    """What the prior alone would say."""
 
 
 def plan(spec: RecoverSpec, inputs: Inputs) -> tuple[RecoverSpec, Step]:
@@ -31,63 +44,73 @@ def plan(spec: RecoverSpec, inputs: Inputs) -> tuple[RecoverSpec, Step]:
     spec, people = cohort.gather(spec, inputs, counts)
     if clash := set(people.keys.column_names) & {"trials", "truth", *fit_tables.COLUMNS}:
         raise InputError(f"The results have a column {quoted(clash.pop())} of their own. Rename it.", at=("values",))
-    model_spec, design = fit.settle(
+    model_spec, design = fit.resolve_design(
         model_spec, method_spec, people.sample, [*people.keys.column_names, "trials", "truth"]
     )
-    evaluations, joint = METHODS[method_spec.name].evaluations(method_spec), METHODS[method_spec.name].joint
-    if joint:
-        method_spec = joint.settle(method_spec, design, people.each_schedule(), len(people.keys))
+    method = METHODS[method_spec.name]
+    method_spec = method.resolve(method_spec, design, people.each_schedule(), len(people.keys))
     counts = None if spec.schedule else counts or [cohort.DEFAULT_TRIALS]
     each: Sequence[int | None] = counts or [None]
-    work = {n: resolution.effort(design, people.sizes(n)) * evaluations for n in each}
-    units = [unit for n in each for unit in people.units(n, work[n], together=bool(joint))]
+    work = {n: resolution.effort(design, people.sizes(n)) * method.evaluations(method_spec) for n in each}
+    units = [unit for n in each for unit in people.units(n, work[n], together=scheduler(spec).together)]
     resolved = spec.model_copy(update={"model": model_spec, "method": method_spec, "trials": counts})
     return resolved, Step(warnings=people.warnings + fit.cautions(model_spec, method_spec), units=units)
 
 
 def run(spec: RecoverSpec, unit: Tables, reach: Reach) -> Tables:
-    fitter, sizes = Attempts(spec.model, spec.method), []
-    truths, scoring = {"estimates": list[float](), "coefficients": []}, []
-    method, people, alarms = METHODS[spec.method.name], list(cohort.people(spec, fitter.designer, unit)), list[str]()
-    if method.joint:
-        pooled, fits = jointly.in_one_go(spec, fitter, [person.trials for person in people], people[0].rng)
-        alarms = pooled.alarms
-    else:
-        fits = [fitter.within(person.design, person.trials, person.rng) for person in people]
-    for (design, values_of_person, trials, _), found in zip(people, fits, strict=True):
-        sizes.append(int(scored(trials).sum()))
-        truth, guess = (
-            design.with_derived(x) for x in (design.anchored(values_of_person), values.prior_medians(design))
-        )
-        for quantity, row in zip(design.quantities, design.rows, strict=True):
-            estimate, _, lower, upper = found.fit.numbers[row, :4] if isinstance(found, Fitted) else [np.nan] * 4
-            if isinstance(found, Fitted):
-                truths["coefficients" if quantity.term else "estimates"].append(truth[row] if row >= 0 else np.nan)
-            if row >= 0 and quantity.weights[design.free].any():
-                own = sizes[-1], quantity.name, truth[row], estimate, lower, upper, guess[row]
-                scoring.append(dict(zip(_SCORING.names, own, strict=True)))
+    method, people = METHODS[spec.method.name], list(cohort.people(spec, Designer(spec.model), unit))
+    participants = [Participant(person.design, person.trials) for person in people]
+    attempts, findings = scheduler(spec).fit_here(participants, [person.rng for person in people])
+    sizes = np.array([scored(person.trials).sum() for person in people])
+    truths = [person.design.with_derived(person.design.anchored(person.values)) for person in people]
+
+    truths_in: dict[str, list[float]] = {"estimates": [], "coefficients": []}
+    for attempt, truth in zip(attempts, truths, strict=True):
+        if isinstance(attempt, Fitted):
+            for quantity, row in zip(attempt.design.quantities, attempt.design.rows, strict=True):
+                truths_in["coefficients" if quantity.term else "estimates"].append(truth[row] if row >= 0 else np.nan)
     keys, tables = unit["keys"].add_column(0, "trials", pa.array(sizes)), {}
-    for name, table in fit_tables.estimates(method, spec.model.parameters, keys, fits).items():
-        column = batching.nullable(np.array(truths[name]))
-        tables["recovered" if name == "estimates" else name] = table.add_column(
-            table.column_names.index("estimate"), "truth", column
-        )
-    summary = fit_tables.summary(method, keys, np.array(sizes), fits)
+    for name, table in fit_tables.estimates(method, spec.model.parameters, keys, attempts).items():
+        place, column = table.column_names.index("estimate"), batching.nullable(np.array(truths_in[name]))
+        tables["recovered" if name == "estimates" else name] = table.add_column(place, "truth", column)
     return tables | {
-        "fits": summary,
-        "scoring": pa.Table.from_pylist(scoring, _SCORING),
-        "alarms": pa.table({"text": pa.array(alarms, pa.string())}),
+        "fits": fit_tables.summary(method, keys, sizes, attempts),
+        "scoring": _scoring_table(people, truths, attempts, sizes),
+        "alarms": pa.table({"text": pa.array(findings.alarms, pa.string())}),
     }
+
+
+def _scoring_table(
+    people: Sequence[Person], truths: Sequence[Floats], attempts: Sequence[Fitted | str], sizes: Ints
+) -> pa.Table:
+    """Makes a row for each person and each quantity that depends on a free parameter."""
+    names, counts, numbers = list[str](), list[int](), list[Floats]()
+    for person, truth, attempt in zip(people, truths, attempts, strict=True):
+        design = person.design
+        summary = attempt.fit.summary if isinstance(attempt, Fitted) else Summary.of_estimates(truth * np.nan)
+        guess = design.with_derived(values.prior_medians(design))
+        each = zip(design.quantities, design.rows, strict=True)
+        free = [(quantity.name, row) for quantity, row in each if row >= 0 and quantity.weights[design.free].any()]
+        scoring = _Scoring(truth, summary.estimate, summary.lower, summary.upper, guess)
+        numbers.append(np.array(scoring)[:, [row for _, row in free]])
+        names += [name for name, _ in free]
+        counts.append(len(free))
+    labels = {"trials": sizes.repeat(counts), "name": pa.array(names, pa.string())}
+    return pa.table(labels | dict(zip(_Scoring._fields, np.hstack(numbers), strict=True)))
 
 
 def combine(spec: RecoverSpec, results: Sequence[Tables], carried: Tables) -> Step:
     tables = concatenated(results)
-    recovered, scoring, alarms = tables["recovered"], tables.pop("scoring"), tables.pop("alarms")[0].to_pylist()
+    recovered, scoring, alarms = tables["recovered"], tables.pop("scoring"), tables.pop("alarms")["text"].to_pylist()
     intervals = recovered["lower"].null_count + recovered["upper"].null_count < 2 * len(recovered)
     sizes, names = scoring["trials"].to_numpy(), scoring["name"].combine_chunks().dictionary_encode()
-    numbers, codes = batching.matrix(scoring.select(_NUMBERS)), names.indices.to_numpy()
+    numbers, codes = batching.matrix(scoring.select(_Scoring._fields)), names.indices.to_numpy()
     rows = [
-        {"trials": size, "parameter": name, **_score(intervals, *numbers[(sizes == size) & (codes == code)].T)}
+        {
+            "trials": size,
+            "parameter": name,
+            **_score(_Scoring(*numbers[(sizes == size) & (codes == code)].T), intervals),
+        }
         for size in sorted(pc.unique(tables["fits"]["trials"]).to_pylist())
         for code, name in enumerate(names.dictionary.to_pylist())
     ]
@@ -103,10 +126,9 @@ def combine(spec: RecoverSpec, results: Sequence[Tables], carried: Tables) -> St
     )
 
 
-def _score(
-    intervals: bool, truth: Floats, estimate: Floats, lower: Floats, upper: Floats, guess: Floats
-) -> dict[str, float | None]:
-    """Over the people who have an estimate. An open end covers everything beyond it."""
+def _score(scoring: _Scoring, intervals: bool) -> dict[str, float | None]:
+    """Scores one quantity over the people who have an estimate. An open end covers everything beyond it."""
+    truth, estimate, lower, upper, guess = scoring
     known = ~np.isnan(estimate)
     if not known.any():
         return {"n": 0}

@@ -1,0 +1,66 @@
+"""A finished fit's draws, taken back to the sampler's coordinates, for estimating its evidence.
+
+    p(data) = integral of exp(f(q)) dq
+
+where f is the log density of `posterior.Target`. The file has the draws as users want them, and f at each. Every step
+from q to those draws can be undone, so the file needs no second copy of them: only the geometry. Bridge sampling (Meng
+& Wong, 1996) needs just that: the draws, f at each, and f at new points, in coordinates where a normal fits well.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.inference.bayes import draws
+from cogfit_science.inference.bayes.population import Moments
+from cogfit_science.inference.bayes.posterior import Posterior, Target
+from cogfit_science.inference.bayes.reparameterisation import from_terms
+from cogfit_science.inference.bayes.spec import BayesSpec
+from cogfit_science.inference.protocol import People
+from cogfit_science.numerics.arrays import Floats
+
+
+class Restored(NamedTuple):
+    target: Target
+    points: Floats
+    """q, by chain, draw and coordinate."""
+    log_densities: Floats
+    """f, by chain and draw."""
+
+
+def restore(spec: BayesSpec, people: People, content: bytes) -> Restored:
+    """Takes a fit's resolved method, its people and its file of draws. It evaluates no likelihood."""
+    stored, posterior = draws.read(content), Posterior(spec, people)
+    target = Target(posterior, draws.geometry(content))
+    shared = _shared(spec, posterior, Moments(*(stored[name].values for name in ("mean", "sd", "correlation"))))
+    each = _us(posterior, shared[..., : posterior.terms], stored["individual"].values)
+    points = np.empty((*shared.shape[:2], posterior.shared + posterior.us.size))
+    for draw in np.ndindex(shared.shape[:2]):
+        vs = each[draw].copy()
+        from_terms(target.maps.warps, target.maps.bends, vs)
+        points[draw] = target.whitened(posterior.point_at(target.maps, shared[draw], vs))
+    return Restored(target, points, draws.read(content, "sample_stats")["lp"].values)
+
+
+def _shared(spec: BayesSpec, posterior: Posterior, moments: Moments) -> Floats:
+    """Returns the population's coordinates mu, ln sigma and y, by chain and draw."""
+    population = posterior.population
+    roots = moments.sds[..., None] * np.linalg.cholesky(moments.correlations)
+    roots = np.linalg.solve(population.varying_to_formulas, roots)
+    roots = np.linalg.cholesky(roots @ roots.mT)
+    rows, columns = np.tril_indices(posterior.size if spec.correlations else 0, -1)
+    means = moments.means @ np.linalg.inv(population.to_formulas).T
+    ys = roots[..., rows, columns] / roots[..., rows, rows]
+    return np.concatenate([means, np.log(np.linalg.norm(roots, axis=-1)), ys], axis=-1)
+
+
+def _us(posterior: Posterior, means: Floats, individual: Floats) -> Floats:
+    """Returns everyone's varying terms, by chain, draw and person."""
+    population = posterior.population
+    terms = individual[..., [population.all_names.index(term.name) for term in population.terms]]
+    for k, term in enumerate(population.terms):
+        if not term.matrix.varies:
+            terms[..., k] = term.parameter.formula_link.linked(terms[..., k])
+    departures = terms @ np.linalg.inv(population.to_formulas).T - means[:, :, None]
+    us: Floats = np.matvec(posterior.packed.expected, means[:, :, None]) + departures[..., population.varying]
+    return us

@@ -26,7 +26,7 @@ NETWORKS = np.array(ATLAS["network"].to_pylist())
 
 
 def plant(rng: np.random.Generator) -> Ints:
-    """Edges from the salience network to the default mode and the hand, as the paper found."""
+    """Picks edges from the salience network to the default mode and the hand, as the paper found."""
     salience, others = (
         np.flatnonzero(np.isin(NETWORKS, names)) for names in (["Salience"], ["Default mode", "Somatomotor hand"])
     )

@@ -46,7 +46,7 @@ class Spec(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, given: Any) -> Any:
+    def _known_keys(cls, given: object) -> object:
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 text = f"Unknown key {quoted(key)}. {choices(str(key), cls.model_fields)}"
@@ -74,7 +74,7 @@ class StepTable(Spec):
     table: Text
 
 
-def _kind_of_source(given: Any) -> str:
+def _kind_of_source(given: object) -> str:
     if isinstance(given, StepJob | StepTable) or (isinstance(given, dict) and "step" in given):
         return "of a step"
     return "of a job" if isinstance(given, dict | JobTable) else "an id"
@@ -123,7 +123,7 @@ class TaskSpec(Spec):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_from_preset(cls, given: Any) -> Any:
+    def _fill_from_preset(cls, given: object) -> object:
         return with_preset(given) if isinstance(given, dict) else given
 
     def sources(self) -> dict[str, Source]:

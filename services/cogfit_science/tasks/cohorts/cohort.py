@@ -26,8 +26,6 @@ DEFAULT_PARTICIPANTS, DEFAULT_TRIALS = 25, 80
 
 _ENOUGH_TRIALS = 20_000
 """A made-up schedule of this length meets every condition."""
-_ASSIGNMENTS = "own"
-"""The name, in a stored unit, of the table that gives each person's `schedule`, or else their number of `trials`."""
 
 S = TypeVar("S", bound=CohortSpec)
 
@@ -53,7 +51,10 @@ class Cohort:
         return batching.unpack({"trials": self.schedules.trials, "sizes": pa.table({"rows": self.schedules.sizes})})
 
     def units(self, trials: int | None, work: Floats, *, together: bool = False) -> list[Tables]:
-        """Splits the people into units, each of which has one copy of every schedule that its people run."""
+        """Splits the people into units, each of which has one copy of every schedule that its people run.
+
+        A unit's `assignments` give each person the place of their `schedule`, or else a number of `trials` to make up.
+        """
         units = []
         for first, end in [(0, len(work))] if together else batching.batches(work):
             unit = {"keys": self.keys[first:end], "values": self.values[first:end]}
@@ -63,9 +64,9 @@ class Cohort:
                 rows = np.concatenate([np.arange(starts[k], starts[k] + given.sizes[k]) for k in needed])
                 unit["trials"] = given.trials.select(given.roles).take(rows)
                 unit["sizes"] = pa.table({"rows": given.sizes[needed]})
-                unit[_ASSIGNMENTS] = pa.table({"schedule": places})
+                unit["assignments"] = pa.table({"schedule": places})
             else:
-                unit[_ASSIGNMENTS] = pa.table({"trials": [trials] * (end - first)})
+                unit["assignments"] = pa.table({"trials": [trials] * (end - first)})
             units.append(unit | costing(work[first:end].sum() / batching.WORK_A_SECOND))
         return units
 
@@ -75,7 +76,7 @@ def people(spec: CohortSpec, designer: Designer, unit: Tables) -> Iterator[perso
     assert spec.seed is not None
     given = [] if spec.schedule is None else list(batching.unpack(unit))
     for key, named_values, assignment in zip(
-        batching.labels(unit["keys"]), unit["values"].to_pylist(), unit[_ASSIGNMENTS].to_pylist(), strict=True
+        batching.labels(unit["keys"]), unit["values"].to_pylist(), unit["assignments"].to_pylist(), strict=True
     ):
         rng = stream(spec.seed, *key, "simulation", "" if given else str(assignment["trials"]))
         if given:

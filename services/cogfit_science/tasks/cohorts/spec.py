@@ -1,6 +1,6 @@
 """How `simulate` and `recover` describe their people."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Discriminator, Field, Tag
 
@@ -14,11 +14,11 @@ from cogfit_science.trials.spec import Deadline
 TrialCount = Annotated[Count, Field(ge=1)]
 
 
-def _kind_of_value(given: Any) -> str:
+def _kind_of_value(given: object) -> str:
     return "a distribution" if isinstance(given, dict | Distribution) else "a number"
 
 
-def _kind_of_values(given: Any) -> str:
+def _kind_of_values(given: object) -> str:
     return "by parameter" if isinstance(given, dict) and not {"job", "step", "table"} & set(given) else "a table"
 
 

@@ -1,6 +1,6 @@
 """What a `recover` job asks for."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -17,5 +17,5 @@ class RecoverSpec(CohortSpec):
 
     @field_validator("trials", mode="before")
     @classmethod
-    def _one_or_several(cls, given: Any) -> Any:
+    def _one_or_several(cls, given: object) -> object:
         return [given] if isinstance(given, int) else given

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from cogfit_science.inference.optimise.method import OptimiseSpec
+from cogfit_science.inference.registry import METHODS
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.compare import folds, loo, same_trials
 from cogfit_science.tasks.compare.report import report_text
@@ -21,7 +22,7 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
     check(spec)
     results = [inputs.job(f"jobs/{index}", "fit") for index in range(len(spec.jobs))]
     fits = [_fit_of(result, index) for index, result in enumerate(results)]
-    if _has_draws(fits[0]):
+    if _is_joint(fits[0]):
         spec = spec.model_copy(update={"folds": 0})
     units, summaries, first_trials = [], [], None
     for index, (job, fit, result) in enumerate(zip(spec.jobs, fits, results, strict=True)):
@@ -38,20 +39,21 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
             trials = trials.append_column("fold", pa.array(folds.assign(spec, ordered)[places]))
             job_units = folds.units(spec, fit, trials, summary)
         else:
-            job_units = loo.units(trials.append_column("fold", pa.array(places)), result) if _has_draws(fit) else []
+            job_units = loo.units(trials.append_column("fold", pa.array(places)), result) if _is_joint(fit) else []
         units += [unit | {"fit": pa.table({"index": [index], "spec": [fit.model_dump_json()]})} for unit in job_units]
     carried = {"fits": pa.Table.from_pylist(summaries)}
     return spec, Step(units=units, carried=carried) if units else combine(spec, [], carried)
 
 
-def _has_draws(fit: FitSpec) -> bool:
-    return fit.method.name == "bayes"
+def _is_joint(fit: FitSpec) -> bool:
+    """Says whether everyone was fitted at once, in which case posterior draws take the place of refits."""
+    return METHODS[fit.method.name].joint
 
 
 def _fit_of(result: Result, index: int) -> FitSpec:
     """Returns the job's spec as a refit needs it, which is without intervals."""
     fit = FitSpec.model_validate(result.spec)
-    if _has_draws(fit):
+    if _is_joint(fit):
         return fit
     if not isinstance(fit.method, OptimiseSpec):
         raise InputError(f"A fit by {fit.method.name} has no likelihood to compare.", at=("jobs", index))
@@ -63,8 +65,8 @@ def _require_comparable(first: FitSpec, other: FitSpec, index: int) -> None:
     if len({max(fit.model.build().accumulators, 2) for fit in (first, other)}) > 1:
         message = "One fit predicts which of several errors was made, and another only that one was."
         raise InputError(f"{message} Their likelihoods cannot be compared.", at=("jobs", index))
-    if _has_draws(first) != _has_draws(other):
-        method = (first if _has_draws(first) else other).method.name
+    if _is_joint(first) != _is_joint(other):
+        method = (first if _is_joint(first) else other).method.name
         raise InputError(f"A fit by {method} can be compared only with others by {method}.", at=("jobs", index))
 
 
@@ -78,7 +80,7 @@ def _label(fit: FitSpec) -> str:
 def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:
     (job,) = unit["fit"].to_pylist()
     fit, index = FitSpec.model_validate_json(job["spec"]), job["index"]
-    return loo.run(fit, index, unit) if _has_draws(fit) else folds.run(spec, fit, index, unit)
+    return loo.run(fit, index, unit) if _is_joint(fit) else folds.run(spec, fit, index, unit)
 
 
 TASK = Task(

@@ -38,13 +38,13 @@ def copy_rows(source: Floats, target: Floats) -> None:
         copy(source[i], target[i])
 
 
-@leaf
+@inline
 def matvec(matrix: Floats, vector: Floats, product: Floats) -> None:
     for i in range(len(product)):
         product[i] = dot(vector, matrix[i])
 
 
-@leaf
+@inline
 def matmul(a: Floats, b: Floats, product: Floats) -> None:
     """Multiplies two square matrices."""
     for i in range(len(a)):
@@ -94,7 +94,7 @@ def solve(lower: Floats, vector: Floats) -> None:
         vector[i] /= lower[i, i]
 
 
-@leaf
+@inline
 def log_determinant(lower: Floats) -> float:
     """Returns ln det L for a triangle L, which is half of ln det L L'."""
     total = 0.0
@@ -103,7 +103,7 @@ def log_determinant(lower: Floats) -> float:
     return total
 
 
-@leaf
+@inline
 def invert(lower: Floats, inverse: Floats, transposed: Floats) -> None:
     """Writes both the inverse of a lower triangle and that inverse's transpose."""
     for i in range(len(lower)):

@@ -138,7 +138,7 @@ def log_constant(people: int, sd_scales: Floats, lkj_power: float) -> float:
     return half_normals + lkj - people * size * math.log(2 * math.pi) / 2
 
 
-@leaf
+@inline
 def _loglik(packed: Packed, person: int, u: Floats, d_u: Floats, values: Floats, d_values: Floats) -> float:
     basis = packed.basis[packed.basis_starts[person] : packed.basis_starts[person + 1]]
     for j in range(len(u)):

@@ -13,6 +13,7 @@ from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.bayes.chain import sample
 from cogfit_science.inference.bayes.geometry import locate
 from cogfit_science.inference.bayes.posterior import Posterior, Target
+from cogfit_science.inference.bayes.rounds import Locating
 from cogfit_science.likelihoods.protocol import evaluate
 from cogfit_science.reporting.drawing import Lookup, render
 from cogfit_science.specs.errors import InputError
@@ -148,6 +149,28 @@ def test_a_run_that_falls_short_is_doubled_as_often_as_it_may(study):
     job = run_job("fit", data=study, model={"name": "lnr"}, method=method)
     assert (job.units, [row["draws"] for row in job.rows("sampler")]) == (5, [100, 100])
     assert job.warnings[0].startswith("The run has not converged")
+
+
+def test_a_run_that_diverges_is_made_again_with_smaller_steps(study):
+    job = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT, select={"where": {"participant": [1, 2]}})
+    (spec, people), rng = problem_of(job), np.random.default_rng(0)
+    first = Locating().review(spec, people, [Locating().run(spec, people, rng)])
+    results = [part.run(spec, people, rng) for part in first.parts()]
+    results[0].draws.diverging[:5] = True
+    second = first.review(spec.model_copy(update={"retries": 1}), people, results)
+    assert (second.kept, second.draws, second.target_accept) == (None, 60, pytest.approx(0.95))
+    for part, result in zip(second.parts(), results, strict=True):
+        assert (part.start.tolist(), part.is_fresh) == (result.last.tolist(), False)
+
+
+def test_a_uniform_prior_holds_the_populations_median_within_its_ends(study):
+    model = {"name": "lnr", "parameters": {"s": {"prior": {"uniform": [0.05, 10]}}}}
+    job = run_job("fit", data=study, model=model, method=SHORT, select={"where": {"participant": [1, 2]}})
+    posterior = Posterior(*problem_of(job))
+    ((maps, _, _), point), k = locate(posterior, np.random.default_rng(0)), list(population(job)).index("s:intercept")
+    for median, is_possible in ((0.049, False), (0.051, True), (9.9, True), (10.1, False)):
+        point[k] = np.log(median)
+        assert np.isfinite(posterior.density(maps, point)[0]) == is_possible
 
 
 def test_a_spec_overrides_the_priors(study):

@@ -14,12 +14,12 @@ Trials = dict[str, NDArray[Any]]
 
 
 def scored(trials: Trials) -> Flags:
-    """The rows that count. Where trials depend on earlier ones, other rows are kept as their history."""
+    """Marks the rows that count. Where trials depend on earlier ones, other rows are kept as their history."""
     return trials["scored"] if "scored" in trials else np.ones(len(next(iter(trials.values()))), dtype=bool)
 
 
 def repeated(keys: Ints, among: Flags | None = None) -> Flags:
-    """The rows whose key an earlier row has had, counting only those `among` some."""
+    """Marks the rows whose key an earlier row has had, counting only those `among` some."""
     again = np.ones(len(keys), dtype=bool) if among is None else among.copy()
     rows = np.flatnonzero(again)
     again[rows[np.unique(keys[rows], return_index=True)[1]]] = False

@@ -7,16 +7,16 @@ from cogfit_science.numerics.compiled import call, entry
 
 
 @entry
-def _each(address: int, values: Floats, data: Floats, kept: Ints, found: Floats) -> None:
-    slopes = np.empty(values.shape[1])
+def _each(address: int, values: Floats, data: Floats, kept: Ints, results: Floats) -> None:
+    gradient = np.empty(values.shape[1])
     for k in range(len(values)):
-        found[k, 0] = call(address, values[k], data, slopes)
+        results[k, 0] = call(address, values[k], data, gradient)
         for j in range(len(kept)):
-            found[k, 1 + j] = data[kept[j]]
+            results[k, 1 + j] = data[kept[j]]
 
 
 def evaluate_each(address: int, values: Floats, data: Floats, kept: Ints | None = None) -> Floats:
-    """Its value for each row or, with `kept`, what it leaves at those places of its data."""
-    found = np.empty((len(values), 1 + (0 if kept is None else len(kept))))
-    _each(address, np.ascontiguousarray(values), data, np.zeros(0, np.int64) if kept is None else kept, found)
-    return found[:, 0] if kept is None else found[:, 1:]
+    """Returns the kernel's value for each row or, with `kept`, what it leaves at those places of its data."""
+    results = np.empty((len(values), 1 + (0 if kept is None else len(kept))))
+    _each(address, np.ascontiguousarray(values), data, np.zeros(0, np.int64) if kept is None else kept, results)
+    return results[:, 0] if kept is None else results[:, 1:]

@@ -1,5 +1,9 @@
 """Special functions without branches or library calls, so that loops over trials vectorise.
 
+    e^x = 2^k P(r),   where x = k ln 2 + r and |r| <= ln 2 / 2
+    ln x = k ln 2 + 2 artanh(s) = k ln 2 + s Q(s^2),   where x = m 2^k and s = (m - 1) / (m + 1)
+    Mills' ratio, (1 - Phi(x)) / phi(x) for x >= 0, is a polynomial of degree 8 over one of degree 9.
+
 The coefficients are near-minimax fits made in 90-digit arithmetic; the tests hold them to mpmath.
 """
 
@@ -40,7 +44,7 @@ _MILLS_BELOW = (
 
 @inline
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    """Horner's rule on the odd and the even terms apart, which halves the chain that the CPU waits on."""
+    """Applies Horner's rule to the odd and the even terms apart, which halves the chain that the CPU waits on."""
     square, count = x * x, len(coefficients)
     first, second = coefficients[0], coefficients[1]
     for k in range(2, count - 1, 2):
@@ -52,7 +56,7 @@ def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
 
 @inline
 def exp(x: float) -> float:
-    """e^x, for x below 700."""
+    """It holds for x below 700."""
     x = x if x > SMALLEST_EXPONENT else SMALLEST_EXPONENT
     rounded = x * (1 / LN2) + _ROUND
     power = rounded - _ROUND
@@ -63,7 +67,7 @@ def exp(x: float) -> float:
 
 @inline
 def split(x: float) -> tuple[float, np.int64]:
-    """A positive x as (m, k), where x = m 2^k and m is within a factor of sqrt(2) of 1."""
+    """Splits a positive x into (m, k), where x = m 2^k and m is within a factor of sqrt(2) of 1."""
     bits = np.float64(x).view(np.int64)
     power = (bits - _SQRT_HALF_BITS) >> 52
     return np.int64(bits - (power << 52)).view(np.float64), power
@@ -71,7 +75,7 @@ def split(x: float) -> tuple[float, np.int64]:
 
 @inline
 def log(x: float) -> float:
-    """ln x, for positive x."""
+    """It holds for positive x."""
     mantissa, power = split(x)
     s = (mantissa - 1.0) / (mantissa + 1.0)
     return np.float64(np.int32(power)) * LN2 + s * _polynomial(_ATANH, s * s)
@@ -79,7 +83,7 @@ def log(x: float) -> float:
 
 @inline
 def signed_mills(z: float) -> float:
-    """The m for which Phi(z) = [z > 0] + m phi(z): Mills' ratio at |z|, negated for positive z.
+    """Returns the m for which Phi(z) = [z > 0] + m phi(z): Mills' ratio at |z|, negated for positive z.
 
     In this form a normal tail keeps its 13 digits however far out it is.
     """

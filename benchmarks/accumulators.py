@@ -16,7 +16,7 @@ import pyarrow.csv
 from benchmarks.harness import benchmark, finished, report, result, seconds, service
 from benchmarks.peers import in_r
 from cogfit.connection import Connection
-from cogfit_science.likelihoods.race.layout import SHORTEST_DECISION
+from cogfit_science.likelihoods.observation import SHORTEST_DECISION
 from tests.support.cohorts import study
 from tests.support.downloads import download
 

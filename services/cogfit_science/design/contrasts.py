@@ -13,7 +13,7 @@ Variables = Mapping[str, Factor | Floats]
 
 
 def coefficients(formula: Formula, variables: Variables) -> Iterator[list[tuple[str, int | None]]]:
-    """What each multiplies: variables, each with the level of a factor.
+    """Yields, for each coefficient, the variables that it multiplies, with the level of each that is a factor.
 
     As in R, a factor leaves out its reference level wherever the rest of its term is in the model.
     """
@@ -33,7 +33,7 @@ def coefficients(formula: Formula, variables: Variables) -> Iterator[list[tuple[
 
 
 def design(formula: Formula, variables: Variables, rows: int) -> tuple[list[str], Floats]:
-    """The coefficients' names, such as `session[3]:age`, and a column for each."""
+    """Returns the coefficients' names, such as `session[3]:age`, and a column for each."""
     names, columns = [], []
     for parts in coefficients(formula, variables):
         labels, column = [], np.ones(rows)

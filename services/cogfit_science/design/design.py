@@ -1,4 +1,8 @@
-"""A model laid over the cells that one group's trials have. This is what the methods fit."""
+"""A model laid over the cells that one participant's trials have. This is what the methods fit.
+
+A method moves the basis: each parameter's values in as many cells as its formula has coefficients. The design turns the
+basis into slots, which are the values in all the cells, and those are what the model's own functions take.
+"""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
@@ -7,44 +11,51 @@ import numpy as np
 
 from cogfit_science.design import layout
 from cogfit_science.design.design_matrix import DesignMatrix, term_name
-from cogfit_science.design.grid import Grid, find_cells
+from cogfit_science.design.grid import CellTable, find_cells, names_matter
 from cogfit_science.design.layout import Kind
-from cogfit_science.design.model import Model
+from cogfit_science.design.model import MATCH, Model
 from cogfit_science.design.parameters import Derived
 from cogfit_science.design.quantities import Quantity, quantities
 from cogfit_science.design.settings import ModelSpec, Settings, factors_and_covariates
-from cogfit_science.design.trade_offs import opened
+from cogfit_science.design.trade_offs import anchored, left_open
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, evaluate
-from cogfit_science.numerics.arrays import Flags, Floats, Trials
+from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.specs.formulas import INTERCEPT
 
 CELL = "~"
-"""The key under which `Designer` adds each trial's cell to its group's trials."""
+"""The key under which `Designer` adds each trial's cell to a participant's trials."""
 
+_FEW_TRIALS = 48  # in a cell, below which rows of parameters are quicker than a run for each cell
 _KEPT_DESIGNS, _KEPT_ROWS = 32, 4096
-_made: dict[Hashable, "Design"] = {}
+_designs: dict[Hashable, "Design"] = {}
 
 
 class Design:
-    """Its `parameters` are the basis of each of the model's, and an array of values is of these."""
+    """Its `parameters` are the basis, and an array of values has one for each of them."""
 
-    def __init__(self, model: Model, settings: Settings, grid: Grid) -> None:
-        self.model, self._fixed = model, {name: s.fixed for name, s in settings.items() if s.fixed is not None}
-        self.matrices = spreads = [DesignMatrix(p, settings[p.name], grid) for p in model.parameters]
-        expanded = [pair for spread in spreads for pair in spread.expanded()]
+    def __init__(self, model: Model, settings: Settings, table: CellTable) -> None:
+        self.model, self._table = model, table
+        self._fixed = {name: setting.fixed for name, setting in settings.items() if setting.fixed is not None}
+        self.matrices = matrices = [DesignMatrix(p, settings[p.name], table.grid) for p in model.parameters]
+        expanded = [pair for matrix in matrices for pair in matrix.expanded()]
         self.parameters = tuple(parameter for parameter, _ in expanded)
         self.settings = {parameter.name: setting for parameter, setting in expanded}
         self.free = np.array([setting.fixed is None for setting in self.settings.values()])
 
-        self._owners = np.repeat(np.arange(len(spreads)), [len(spread.basis) for spread in spreads])
-        self._firsts = np.cumsum([0, *(len(spread.weights) for spread in spreads)])
-        slots = np.column_stack([spread.slots for spread in spreads]) + self._firsts[:-1]
-        self.places = slots.reshape(-1, model.accumulators, len(spreads))
-        self._slots = np.concatenate([spread.basis.clip(0) for spread in spreads]) + self._firsts[self._owners]
-        self._saturated = all(spread.saturated for spread in spreads)
-        self._plain = not any(spread.varies for spread in spreads)
+        self._owners = np.repeat(np.arange(len(matrices)), [len(matrix.basis) for matrix in matrices])
+        """The model's parameter that each of the basis belongs to."""
+        self._first_slots = np.cumsum([0, *(len(matrix.weights) for matrix in matrices)])
+        slots = np.column_stack([matrix.slots for matrix in matrices]) + self._first_slots[:-1]
+        self.places = slots.reshape(-1, model.accumulators, len(matrices))
+        self._basis_slots = np.concatenate([m.basis.clip(0) for m in matrices]) + self._first_slots[self._owners]
+        self._saturated = all(matrix.saturated for matrix in matrices)
+        """Whether the basis is the slots, so that a method can call the model's kernel directly."""
+        self._plain = not any(matrix.varies for matrix in matrices)
+        self._with_covariates = frozenset(
+            k for k, m in enumerate(matrices) if m.formula.kinds.keys() & table.grid.means
+        )
 
-        self.quantities, self._derived = quantities(model, spreads, grid), list[Quantity]()
+        self.quantities, self._derived = quantities(model, matrices, table.grid), list[Quantity]()
         self.rows = np.array(list(map(self._row, self.quantities)))
         """Each quantity's place in `names`, or -1 if the cells leave it open."""
         basis = np.array(list(self.settings))
@@ -52,8 +63,12 @@ class Design:
             Derived(q.name, "", tuple(basis[q.weights != 0].tolist()), q.kind != Kind.DERIVED) for q in self._derived
         )
         self.names = [*self.settings, *(quantity.name for quantity in self.derived)]
-        self.trade_offs = tuple(filter(None, (opened(ridge, spreads, self._derived) for ridge in model.trade_offs)))
+        self.trade_offs = tuple(filter(None, (left_open(t, matrices, self._derived) for t in model.trade_offs)))
         """Those that nothing fixed holds still."""
+
+    @property
+    def has_covariates(self) -> bool:
+        return bool(self._with_covariates)
 
     def _row(self, quantity: Quantity) -> int:
         if np.isnan(quantity.weights).any():
@@ -65,119 +80,131 @@ class Design:
 
     @cached_property
     def kernels(self) -> Kernels:
-        own = self.model.kernels()
         if self._plain:
-            return own
+            return self.model.kernels()
         from cogfit_science.design import kernel
 
-        return Kernels(own.loglik if self._saturated else kernel.loglik.address, kernel.derived.address)
-
-    @cached_property
-    def _records(self) -> Floats:
-        records, first = [], 0
-        for spread in self.matrices:
-            lowest, highest = spread.setting.bounds if spread.setting.bounds and spread.varies else (-np.inf, np.inf)
-            slack = lowest - 1e-9 * abs(lowest), highest + 1e-9 * abs(highest)  # for the rounding of a link and back
-            records.append((spread.link, first, len(spread.basis), len(spread.weights), *slack))
-            first += len(spread.basis)
-        return np.array(records, dtype=float)
+        return Kernels(
+            self.model.kernels().loglik if self._saturated else kernel.loglik.address, kernel.derived.address
+        )
 
     @cached_property
     def selector(self) -> Floats:
-        """The data of the derived quantities' kernel, which starts with the index of the one wanted."""
+        """The data of the derived quantities' kernel, which start with the index of the one wanted."""
         if self._plain:
             return np.zeros(1)
-        records = [np.array([q.kind, q.which, *q.weights]) for q in self._derived]
-        return layout.pack(self.model.kernels().derived, self._records, [], *records)
+        links, sizes = [matrix.link for matrix in self.matrices], [len(matrix.basis) for matrix in self.matrices]
+        records = [np.array([q.kind, q.index_in_model, *q.weights]) for q in self._derived]
+        return layout.derived_data(self.model.kernels().derived, links, sizes, records)
 
     def with_derived(self, values: Floats) -> Floats:
         selectors = (np.append(float(index), self.selector[1:]) for index in range(len(self.derived)))
         return np.append(values, [evaluate(self.kernels.derived, values, selector)[0] for selector in selectors])
 
     def values_at(self, named: Mapping[str, float]) -> Floats:
-        """From values of the model's parameters and of their formulas' terms."""
-        return np.concatenate([spread.basis_at(named) for spread in self.matrices])
+        """Returns the basis, given values of the model's parameters and of their formulas' terms."""
+        return np.concatenate([matrix.basis_at(named) for matrix in self.matrices])
 
     def values_of_draws(self, terms: Sequence[str], draws: Floats) -> Floats:
-        """For each row of a person's free parameters and terms. A formula without an intercept has 0 for it."""
-        known = self._fixed | {term_name(spread.parameter.name, INTERCEPT): 0.0 for spread in self.matrices}
+        """Returns the basis for each draw of a participant's terms. A formula without an intercept has 0 for it."""
+        known = self._fixed | {term_name(matrix.parameter.name, INTERCEPT): 0.0 for matrix in self.matrices}
         return np.array([self.values_at(known | dict(zip(terms, row, strict=True))) for row in draws])
 
     def slots_at(self, values: Floats) -> Floats:
-        """What the model's own functions take."""
         if self._saturated:
             return values
-        own = enumerate(self.matrices)
-        return np.concatenate([s.link.natural(s.weights @ s.link.linked(values[self._owners == k])) for k, s in own])
+        linked = (m.weights @ m.link.linked(values[self._owners == k]) for k, m in enumerate(self.matrices))
+        return np.concatenate([matrix.link.natural(sums) for matrix, sums in zip(self.matrices, linked, strict=True)])
 
     def anchored(self, values: Floats) -> Floats:
-        """Moved along each ridge to its anchor: what a fit should find."""
-        values, fixed = values.copy(), np.array([setting.fixed for setting in self.settings.values()], dtype=float)
-        for ridge in self.model.trade_offs:
-            steps, owners = dict(zip(ridge.parameters, ridge.direction, strict=True)), self._owner_names
-            step, multiplied = np.array([steps.get(name, 0) for name in owners]), np.isin(owners, ridge.multiplied)
-            for name, rate in ridge.rates.items():
-                step = step * np.where(np.equal(owners, name), values[owners.index(rate)], 1)
-            anchors = np.flatnonzero((step != 0) & ~self.free & ~(multiplied & (fixed * values <= 0)))
-            if len(anchors) == 1:
-                (k,) = anchors
-                moves = step / step[k] * (np.log(fixed[k] / values[k]) if multiplied[k] else fixed[k] - values[k])
-                values = np.where(multiplied, values * np.exp(moves), values + moves)
+        """Moves values along each trade-off to its anchor, which is where a fit should find them."""
+        fixed = np.array([setting.fixed for setting in self.settings.values()], dtype=float)
+        for trade_off in self.model.trade_offs:
+            values = anchored(trade_off, [self.model.parameters[k].name for k in self._owners], values, fixed)
         return values
 
-    @cached_property
-    def _owner_names(self) -> list[str]:
-        return [self.model.parameters[k].name for k in self._owners]
-
     def cells(self, trials: Trials) -> Cells:
-        return Cells(trials[CELL], self.places)
+        cells = Cells(trials[CELL], self.places, self._table.answers, self._table.by_name)
+        if self._saturated or not self.has_covariates or len(cells.of) >= _FEW_TRIALS * len(self.places):
+            return cells
+        return cells._replace(by_trial=self._with_covariates, conditions=self._table.conditions)
 
     def likelihood(self, trials: Trials) -> Likelihood:
-        own = self.model.likelihood(trials, self._fixed, self.cells(trials))
-        data = own.data
+        """Returns the model's likelihood as a function of the basis."""
+        by_slot = self.model.likelihood(trials, self._fixed, self.cells(trials))
+        data, slots = by_slot.data, self._basis_slots
         if not self._saturated:
-            weights, scratch = [spread.weights.T for spread in self.matrices], np.zeros(2 * self._firsts[-1])
-            data = layout.pack(self.model.kernels().loglik, self._records, weights, scratch, data)
+            data = np.append(self._prefix if by_slot.sources is None else self._prefix_for(by_slot.sources), data)
+        discontinuities = by_slot.discontinuities
         return Likelihood(
             data=data,
-            scales=np.where(self._relinked, 0.5, own.scales[self._owners]),
-            ceilings=own.ceilings[self._slots],
-            uninformed=lambda free: self._uninformed(own.uninformed, free),
-            starts=lambda count, rng: own.starts(count, rng).reshape(count, -1) @ self._shares,
-            discontinuities={
-                k: own.discontinuities[slot]
-                for k, slot in enumerate(self._slots.tolist())
-                if slot in own.discontinuities
-            },
-            terms=None if own.terms is None else own.terms + len(data) - len(own.data),
+            scales=np.where(self._relinked, 0.5, by_slot.scales[self._owners]),
+            ceilings=by_slot.ceilings[slots],
+            starts=lambda count, rng: by_slot.starts(count, rng).reshape(count, -1) @ self._start_shares,
+            pointwise=by_slot.pointwise.shifted(len(data) - len(by_slot.data)),
+            uninformed=lambda free: self._uninformed(by_slot.uninformed, free),
+            discontinuities={k: discontinuities[s] for k, s in enumerate(slots.tolist()) if s in discontinuities},
         )
+
+    def pointwise(self, trials: Trials, values: Floats) -> Floats:
+        """Returns the log-likelihood by row of `values` and scored trial."""
+        from cogfit_science.numerics.batches import evaluate_each
+
+        likelihood = self.likelihood(trials)
+        switch, places = likelihood.pointwise
+        likelihood.data[switch] = 1
+        terms = evaluate_each(self.kernels.loglik, values, likelihood.data, places.ravel())
+        logliks: Floats = terms.reshape(len(values), *places.shape).sum(axis=1)
+        return logliks
+
+    @cached_property
+    def _prefix(self) -> Floats:
+        return self._prefix_for(np.arange(self._first_slots[-1]))
+
+    def _prefix_for(self, sources: Ints) -> Floats:
+        """Returns the data with which the design's kernel gives these slots to the model's."""
+        owners, records = np.searchsorted(self._first_slots, sources, side="right") - 1, []
+        for stretch in layout.stretches(owners):
+            k = owners[stretch.start]
+            matrix, first_basis = self.matrices[k], int(np.searchsorted(self._owners, k))
+            lowest, highest = matrix.setting.bounds if matrix.setting.bounds and matrix.varies else (-np.inf, np.inf)
+            slack = lowest - 1e-9 * abs(lowest), highest + 1e-9 * abs(highest)  # for the rounding of a link and back
+            weights = matrix.weights[sources[stretch] - self._first_slots[k]]
+            records += layout.tiles(matrix.link, slack, weights, first_basis)
+        links = np.array([matrix.link for matrix in self.matrices])[self._owners]
+        return layout.loglik_prefix(self.model.kernels().loglik, links, records, len(sources))
 
     @cached_property
     def _relinked(self) -> Flags:
-        return np.array(
-            [p.link != self.model.parameters[k].link for p, k in zip(self.parameters, self._owners, strict=True)]
-        )
+        """Marks those of the basis that a method moves on another scale than the model's own for them."""
+        pairs = zip(self.parameters, self._owners, strict=True)
+        return np.array([parameter.link != self.model.parameters[k].link for parameter, k in pairs])
 
     @cached_property
-    def _shares(self) -> Floats:
-        """A value starts at the mean of the starts of the accumulators that have it."""
-        uses = np.array([(self.places == slot).sum(axis=0).ravel() for slot in self._slots])
+    def _start_shares(self) -> Floats:
+        """A value starts at the mean of the starts for the right and the wrong responses that have it."""
+        places = [self.places[:, 0]]
+        if self.model.accumulators > 1:
+            is_right = np.arange(self.model.accumulators) == self._table.answers[:, None]
+            places = [self.places[is_right], self.places[~is_right]]
+        uses = np.array([np.ravel([(rows == slot).sum(axis=0) for rows in places]) for slot in self._basis_slots])
         shares: Floats = (uses / uses.sum(axis=1, keepdims=True)).T
         return shares
 
     def _uninformed(self, test: Callable[[Flags], Flags], free: Flags) -> Flags:
+        """Applies a model's test of its slots to the basis."""
         if self._saturated:
             return test(free)
-        alone = np.array([spread.saturated for spread in self.matrices])[self._owners]
-        slots = np.arange(self._firsts[-1])
-        found: Flags = test(np.isin(slots, self._slots[free & alone]))[self._slots] & alone
-        for k, spread in enumerate(self.matrices):
-            if not spread.saturated:  # its cells lend each other what they have
-                own = (slots >= self._firsts[k]) & (slots < self._firsts[k + 1])
-                informed = spread.weights[~test(own)[own]]
+        is_slot = np.array([matrix.saturated for matrix in self.matrices])[self._owners]
+        slots = np.arange(self._first_slots[-1])
+        uninformed: Flags = test(np.isin(slots, self._basis_slots[free & is_slot]))[self._basis_slots] & is_slot
+        for k, matrix in enumerate(self.matrices):
+            if not matrix.saturated:  # its cells lend each other what they have
+                belongs = (slots >= self._first_slots[k]) & (slots < self._first_slots[k + 1])
+                informed = matrix.weights[~test(belongs)[belongs]]
                 squares = informed.T @ informed + np.diag(~free[self._owners == k])
-                found[self._owners == k] = np.diag(np.linalg.pinv(squares, 1e-10) @ squares) < 1 - 1e-6
-        return found
+                uninformed[self._owners == k] = np.diag(np.linalg.pinv(squares, 1e-10) @ squares) < 1 - 1e-6
+        return uninformed
 
     def respond(self, schedule: Trials, values: Floats, rng: np.random.Generator) -> Trials:
         return self.model.respond(schedule, self.slots_at(values), self.cells(schedule), rng)
@@ -187,22 +214,25 @@ class Design:
 
 
 class Designer:
-    """Gives each group its design. Groups that have the same cells share one, even across jobs."""
+    """Gives each participant a design. Those who have the same cells share one, even across jobs."""
 
     def __init__(self, spec: ModelSpec) -> None:
         self.model, self.settings, self._spec = spec.build(), spec.parameters, spec.model_dump_json()
-        self._variables, self._only = factors_and_covariates(self.settings), list[Design]()
+        self._variables = factors_and_covariates(self.settings)
+        self._is_universal = self._variables.keys() <= {MATCH} & self.model.built_in
+        self._is_universal &= not names_matter(self.model, self._variables)
+        self._last: Design | None = None
 
     def __call__(self, trials: Trials) -> tuple[Design, Trials]:
-        if self._only:
-            return self._only[0], trials | {CELL: np.zeros(len(next(iter(trials.values()))), np.int64)}
-        grid, cells = find_cells(self.model, self._variables, trials)
-        if (design := _made.get(key := (self._spec, grid.identity))) is None:
-            design = Design(self.model, self.settings, grid)
-            if len(_made) >= _KEPT_DESIGNS:
-                _made.clear()
-            if grid.rows <= _KEPT_ROWS:
-                _made[key] = design
-        if self._variables.keys() <= {"match"} & self.model.built_in:
-            self._only.append(design)
+        """Returns the design, and the trials with their cells."""
+        if self._last and self._is_universal:  # no trials can have any other cell than the one
+            return self._last, trials | {CELL: np.zeros(len(next(iter(trials.values()))), np.int64)}
+        table, cells = find_cells(self.model, self._variables, trials)
+        if (design := _designs.get(key := (self._spec, table.identity))) is None:
+            design = Design(self.model, self.settings, table)
+            if len(_designs) >= _KEPT_DESIGNS:
+                _designs.clear()
+            if table.grid.rows <= _KEPT_ROWS:
+                _designs[key] = design
+        self._last = design
         return design, trials | {CELL: cells}

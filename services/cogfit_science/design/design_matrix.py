@@ -1,7 +1,12 @@
-"""One parameter, spread by its formula over a group's cells.
+"""One parameter's design matrix over a participant's cells.
 
-A method does not move the coefficients. It moves the parameter's values in as many cells, its basis, from which all
-else follows. So bounds and priors mean what they do without a formula, whichever level is the reference.
+With X for the matrix, g for the parameter's link and beta for the formula's coefficients, the values in the cells are
+g^-1(X beta). A method does not move beta. It moves the values x in as many cells, the basis, whose rows X_b of X are
+independent. Then
+
+    beta = X_b^-1 g(x),   and the cells' linked values are W g(x),   where the weights are W = X X_b^-1.
+
+So bounds and priors mean what they do without a formula, whichever level is the reference.
 """
 
 from collections.abc import Mapping
@@ -38,47 +43,51 @@ class DesignMatrix:
         self.parameter, self.setting, self.formula = parameter, setting, setting.terms
         self.varies, self.reference = bool(self.formula.terms), setting.levels
         self.link = parameter.formula_link if self.varies else Link.IDENTITY
-        own, self.slots = grid.distinct(sorted(self.formula.kinds))
+        cells, self.slots = grid.distinct(sorted(self.formula.kinds))
         """Each row's slot. Rows share one if the formula cannot tell them apart."""
-        if next(islice(contrasts.coefficients(self.formula, self._coded(own)), MOST_TERMS, None), None) is not None:
+        if next(islice(contrasts.coefficients(self.formula, self._coded(cells)), MOST_TERMS, None), None) is not None:
             message = f"This formula has more than {MOST_TERMS} coefficients. Is a covariate being read as a factor?"
             raise InputError(message, at=("model", "parameters", parameter.name, "formula"))
-        self.terms, matrix = contrasts.design(self.formula, self._coded(own), own.rows)
-        parts = contrasts.coefficients(self.formula, self._coded(own))
-        self.term_variables = [tuple(name for name, _ in own_parts) for own_parts in parts]
+        self.terms, matrix = contrasts.design(self.formula, self._coded(cells), cells.rows)
+        coefficients = contrasts.coefficients(self.formula, self._coded(cells))
+        self.term_variables = [tuple(name for name, _ in term) for term in coefficients]
         self._sizes = np.where(matrix.any(axis=0), np.abs(matrix).max(axis=0), 1)
 
-        self.anchor = anchor = self._anchor(own) if setting.fixed is not None else matrix[:0]
-        same = np.flatnonzero((matrix == anchor).all(axis=1)) if len(anchor) else np.zeros(0, dtype=np.int64)
+        self.anchor = anchor = self._anchor(cells) if setting.fixed is not None else matrix[:0]
+        anchor_slots = np.flatnonzero((matrix == anchor).all(axis=1)) if len(anchor) else np.zeros(0, dtype=np.int64)
         # The right answer's cells come first, so that none of them rests on errors, which may be lacking.
-        right = match.codes if isinstance(match := own.variables.get(MATCH), Factor) else np.zeros(own.rows)
+        right = match.codes if isinstance(match := cells.variables.get(MATCH), Factor) else np.zeros(cells.rows)
         chosen, held = _independent(np.vstack([anchor, matrix]) / self._sizes, len(anchor), right > 0)
-        self.basis: Ints = np.sort(np.append(chosen - len(anchor), same[:1] if len(same) else [-1] * held)).astype(int)
+        self.basis: Ints = np.sort(
+            np.append(chosen - len(anchor), anchor_slots[:1] if len(anchor_slots) else [-1] * held)
+        ).astype(int)
         """The slots that a method moves; -1 for a fixed reference cell that no trial is in."""
-        self.held = int(np.argmax(self.basis == (same[0] if len(same) else -1))) if held else None
+        self.held = int(np.argmax(self.basis == (anchor_slots[0] if len(anchor_slots) else -1))) if held else None
+        """Which of the basis is the fixed reference cell, if one is."""
         self.rows = np.vstack([matrix, anchor])[self.basis]
         self._inverse = np.linalg.pinv(self.rows / self._sizes)
         self.weights = self.weights_of(matrix)
-        """By slot and basis."""
-        self.saturated = len(self.basis) == own.rows and self.basis[0] == 0
+        """W, by slot and basis."""
+        self.saturated = len(self.basis) == cells.rows and self.basis[0] == 0
+        """Whether every slot is in the basis."""
         self.names = [
-            labelled(parameter.name, own.labels(self.formula.kinds, slot) if slot >= 0 else {"cell": "reference"})
+            labelled(parameter.name, cells.labels(self.formula.kinds, slot) if slot >= 0 else {"cell": "reference"})
             for slot in self.basis
         ]
 
     def _coded(self, grid: Grid) -> dict[str, Factor | Floats]:
-        """With the reference first, even if this group lacks it."""
+        """Recodes each factor with its reference first, even if this participant lacks that level."""
         coded = dict(grid.variables)
         for name, reference in self.reference.items():
             factor = coded[name]
             assert isinstance(factor, Factor)
             levels = [reference, *(level for level in factor.levels if level != reference)]
-            place = {level: code for code, level in enumerate(levels)}
-            coded[name] = Factor(levels, np.array([place[level] for level in factor.levels])[factor.codes])
+            code_of = {level: code for code, level in enumerate(levels)}
+            coded[name] = Factor(levels, np.array([code_of[level] for level in factor.levels])[factor.codes])
         return coded
 
     def _anchor(self, grid: Grid) -> Floats:
-        """The reference cell, with covariates at their means."""
+        """Returns the row of the reference cell, with covariates at their means."""
         first = np.zeros(1, dtype=np.int64)
         variables = {
             name: Factor(values.levels, first) if isinstance(values, Factor) else np.array([grid.means[name]])
@@ -90,7 +99,7 @@ class DesignMatrix:
         return self.weights_of(contrasts.design(self.formula, self._coded(cells), cells.rows)[1])
 
     def weights_of(self, rows: Floats) -> Floats:
-        """Combinations of the coefficients as combinations of the basis; NaN for any that the cells leave open."""
+        """Turns combinations of the coefficients into those of the basis, or NaN where the cells leave one open."""
         weights = rows / self._sizes @ self._inverse
         misses = np.abs((weights @ self.rows - rows) / self._sizes).max(axis=1)
         sizes = np.abs(weights).max(axis=1, keepdims=True)
@@ -99,7 +108,7 @@ class DesignMatrix:
         return np.where((misses > 1e-6 * np.abs(rows / self._sizes).max(axis=1))[:, None], np.nan, weights)
 
     def expanded(self) -> list[tuple[Parameter, Setting]]:
-        """The basis, as parameters of their own."""
+        """Makes each of the basis a parameter with a setting."""
         parameter, setting = self.parameter, self.setting
         link = Link.LOG if self.link == Link.LOG and not self.saturated else parameter.link
         parameter = replace(parameter, link=link, bounds=self.link.inside(parameter.bounds))
@@ -114,7 +123,7 @@ class DesignMatrix:
         ]
 
     def basis_at(self, values: Mapping[str, float]) -> Floats:
-        """From the parameter's own value, which stands for the intercept, and its terms', which default to 0."""
+        """Returns the basis, given the parameter's value, which stands for the intercept, and any of its terms'."""
         name = self.parameter.name
         if not self.varies:
             return np.array([values[name]])
@@ -126,7 +135,10 @@ class DesignMatrix:
 
 
 def _independent(matrix: Floats, anchors: int, preferred: Flags) -> tuple[Ints, bool]:
-    """Rows that span the rest and lie far apart, and whether the anchor, which may come first, is one more."""
+    """Picks rows that span the rest and lie far apart, by pivoted Gram-Schmidt.
+
+    If the matrix starts with an anchor that the other rows span, that is picked first, and is reported apart.
+    """
     _, sizes, directions = np.linalg.svd(matrix[anchors:], full_matrices=False)
     directions, sizes = directions[sizes > 1e-11 * sizes[0]], sizes[sizes > 1e-11 * sizes[0]]
     rest = matrix @ directions.T

@@ -1,4 +1,4 @@
-"""A finished fit's groups, read back from its tables."""
+"""A finished job's fits, read back from its tables."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,25 +13,25 @@ from cogfit_science.specs.formulas import INTERCEPT
 
 
 def fitted_values(spec: ModelSpec, by: Sequence[str], table: Callable[[str], pa.Table]) -> tuple[pa.Table, pa.Table]:
-    """Each fitted group's keys, and its values as `Design.values_at` takes them; NaN for any that has no estimate."""
+    """Returns each fit's keys, and its values as `Design.values_at` takes them, with NaN where it has no estimate."""
     estimates, names = table("estimates"), ["participant", *by]
-    groups, values = _groups(estimates.select(names)), dict[str, Floats]()
-    keys = estimates.select(names).take(np.flatnonzero(np.diff(groups, prepend=-1)))
+    fits, values = _number_fits(estimates.select(names)), dict[str, Floats]()
+    keys = estimates.select(names).take(np.flatnonzero(np.diff(fits, prepend=-1)))
     coefficients = table("coefficients") if any(setting.varies for setting in spec.parameters.values()) else None
     for name, setting in spec.parameters.items():
         if coefficients is None or not setting.varies:
             values[name] = estimates["estimate"].filter(pc.equal(estimates["parameter"], name)).to_numpy()
             continue
-        groups, own = _groups(coefficients.select(names)), pc.equal(coefficients["parameter"], name)
-        for term in dict.fromkeys([INTERCEPT, *pc.unique(coefficients["term"].filter(own)).to_pylist()]):
-            rows = pc.and_(own, pc.equal(coefficients["term"], term)).to_numpy()
-            values[term_name(name, term)] = column = np.zeros(len(keys))  # a group may lack a level
-            column[groups[rows]] = coefficients["estimate"].to_numpy()[rows]
+        fits, is_parameter = _number_fits(coefficients.select(names)), pc.equal(coefficients["parameter"], name)
+        for term in dict.fromkeys([INTERCEPT, *pc.unique(coefficients["term"].filter(is_parameter)).to_pylist()]):
+            rows = pc.and_(is_parameter, pc.equal(coefficients["term"], term)).to_numpy()
+            values[term_name(name, term)] = column = np.zeros(len(keys))  # a participant may lack a level
+            column[fits[rows]] = coefficients["estimate"].to_numpy()[rows]
     return keys, pa.table(values)
 
 
-def _groups(keys: pa.Table) -> Ints:
-    """A group's rows are together."""
+def _number_fits(keys: pa.Table) -> Ints:
+    """Numbers each row by its fit, whose rows are together."""
     codes = np.array([column.combine_chunks().dictionary_encode().indices.to_numpy() for column in keys.columns])
-    groups: Ints = np.cumsum(np.diff(codes, prepend=-1).any(axis=0)) - 1
-    return groups
+    fits: Ints = np.cumsum(np.diff(codes, prepend=-1).any(axis=0)) - 1
+    return fits

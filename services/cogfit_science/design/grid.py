@@ -1,7 +1,8 @@
-"""The cells that a group's trials fall into: one for each combination of the formulas' variables."""
+"""The cells that a participant's trials fall into: one for each combination of the formulas' variables."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,75 +17,92 @@ MATCHES = ["false", "true"]
 
 @dataclass(frozen=True)
 class Grid:
-    """A row for each accumulator of each cell. Levels are in their natural order, whichever is the reference."""
+    """Rows of the formulas' variables. A factor's levels are in their natural order, whichever is the reference."""
 
     variables: dict[str, Factor | Floats]
     means: dict[str, float]
-    """Of the covariates, over the trials."""
+    """Each covariate's mean over the trials."""
     rows: int
+
+    def distinct(self, names: Iterable[str]) -> tuple["Grid", Ints]:
+        """Returns a row for each combination of some variables, and which of them each of this grid's rows has.
+
+        Any other covariates are at their means.
+        """
+        names = list(names)
+        keys = _combined((self.variables[name] for name in names), self.rows)
+        _, firsts, combinations = np.unique(keys, return_index=True, return_inverse=True)
+        variables: dict[str, Factor | Floats] = {name: np.full(len(firsts), mean) for name, mean in self.means.items()}
+        variables |= {name: _taken(self.variables[name], firsts) for name in names}
+        return Grid(variables, self.means, len(firsts)), combinations
+
+    def labels(self, names: Iterable[str], row: int) -> dict[str, str]:
+        named = ((name, self.variables[name]) for name in names)
+        return {name: v.levels[v.codes[row]] if isinstance(v, Factor) else repr(float(v[row])) for name, v in named}
+
+
+class CellTable(NamedTuple):
+    """The cells that some trials have."""
+
+    grid: Grid
+    """It has a row for each accumulator of each cell."""
+    answers: Ints
+    by_name: bool
+    conditions: Ints
+    """These three are as in `Cells`."""
 
     @property
     def identity(self) -> Hashable:
-        own = (
+        columns = (
             (tuple(v.levels), v.codes.tobytes()) if isinstance(v, Factor) else v.tobytes()
-            for v in self.variables.values()
+            for v in self.grid.variables.values()
         )
-        return *own, *self.means.values()
+        return self.by_name, self.answers.tobytes(), *columns, *self.grid.means.values()
 
-    def distinct(self, names: Iterable[str]) -> tuple["Grid", Ints]:
-        """A row for each combination of some variables, with other covariates at their means; and each row's."""
-        names = list(names)
-        _, firsts, which = np.unique(
-            _combined((self.variables[name] for name in names), self.rows), return_index=True, return_inverse=True
+
+def names_matter(model: Model, variables: Iterable[str]) -> bool:
+    """Says whether the responses must be coded by name, because the model or its formulas can favour one."""
+    return model.favours_responses or ACCUMULATOR in model.built_in.intersection(variables)
+
+
+def find_cells(model: Model, is_factor: Mapping[str, bool], trials: Trials) -> tuple[CellTable, Ints]:
+    """Returns the cells, and each trial's. A trial that is not scored, and is like none that is, goes in the first."""
+    counted, columns = scored(trials), dict[str, Factor | Floats]()
+    for name in (name for name in is_factor if name not in model.built_in):
+        values = stored(trials, name)
+        columns[name] = (
+            _factor(pa.array(values, from_pandas=True), counted) if is_factor[name] else values.astype(float)
         )
-        variables: dict[str, Factor | Floats] = {name: np.full(len(firsts), mean) for name, mean in self.means.items()}
-        return Grid(
-            variables | {name: _taken(self.variables[name], firsts) for name in names}, self.means, len(firsts)
-        ), which
+    by_name = "answer" in trials and names_matter(model, is_factor)
+    answers = coded(trials["answer"], model.responses) if by_name else np.zeros(len(counted), dtype=np.int64)
+    answer = Factor(list(model.responses), answers)
 
-    def labels(self, names: Iterable[str], row: int) -> dict[str, str]:
-        own = ((name, self.variables[name]) for name in names)
-        return {name: v.levels[v.codes[row]] if isinstance(v, Factor) else repr(float(v[row])) for name, v in own}
-
-
-def find_cells(model: Model, is_factor: Mapping[str, bool], trials: Trials) -> tuple[Grid, Ints]:
-    """And each trial's cell. A trial that is not scored, and is like none that is, goes into the first."""
-    counted, own = scored(trials), dict[str, Factor | Floats]()
-    for name, kind in is_factor.items():
-        if name not in model.built_in:
-            values = stored(trials, name)
-            own[name] = _factor(pa.array(values, from_pandas=True), counted) if kind else values.astype(float)
-    by_answer = ACCUMULATOR in model.built_in and ACCUMULATOR in is_factor
-    answers = coded(trials["answer"], model.responses) if by_answer else np.zeros(len(counted), dtype=np.int64)
-    right = Factor(list(model.responses), answers)
-
-    keys = _combined([*own.values(), right], len(counted))
+    keys = _combined([*columns.values(), answer], len(counted))
     present, firsts = np.unique(keys[counted], return_index=True)
-    cells = np.searchsorted(present, keys) % len(present)
-    rows = np.flatnonzero(counted)[firsts].repeat(model.accumulators)
-    variables = {name: _taken(values, rows) for name, values in own.items()}
-    place = np.arange(len(rows)) % model.accumulators
+    cells, examples = np.searchsorted(present, keys) % len(present), np.flatnonzero(counted)[firsts]
+    rows = examples.repeat(model.accumulators)
+    variables = {name: _taken(values, rows) for name, values in columns.items()}
     if model.built_in:
-        variables[MATCH] = Factor(MATCHES, (place == 0).astype(np.int64))
-        variables[ACCUMULATOR] = Factor(right.levels, in_turn(right.codes[rows], place))
-    means = {name: float(np.sort(v[counted]).mean()) for name, v in own.items() if not isinstance(v, Factor)}
-    return Grid(variables, means, len(rows)), np.where(present[cells] == keys, cells, 0)
-
-
-def in_turn(answers: Ints, places: Ints) -> Ints:
-    """The response at each place among a cell's accumulators: the right one, and then the others in order."""
-    return np.where(places == 0, answers, places - (places <= answers))
+        responses = np.arange(len(rows)) % model.accumulators
+        variables[MATCH] = Factor(MATCHES, (responses == answers[rows]).astype(np.int64))
+        variables[ACCUMULATOR] = Factor(answer.levels, responses)
+    means = {name: float(np.sort(v[counted]).mean()) for name, v in columns.items() if not isinstance(v, Factor)}
+    factors = (_taken(v, examples) for v in (*columns.values(), answer) if isinstance(v, Factor))
+    conditions = np.unique(_combined(factors, len(examples)), return_inverse=True)[1] if means else cells[examples]
+    table = CellTable(Grid(variables, means, len(rows)), answers[examples], by_name, conditions)
+    return table, np.where(present[cells] == keys, cells, 0)
 
 
 def _factor(values: pa.Array, counted: Flags) -> Factor:
     encoded = values.cast(pa.string()).dictionary_encode(null_encoding="encode")
     labels, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
     levels = sorted((labels[code] for code in np.unique(codes[counted])), key=natural_order)
-    place = {level: code for code, level in enumerate(levels)}
-    return Factor(levels, np.array([place.get(label, len(levels)) for label in labels])[codes])
+    code_of = {level: code for code, level in enumerate(levels)}
+    return Factor(levels, np.array([code_of.get(label, len(levels)) for label in labels])[codes])
 
 
 def _combined(variables: Iterable[Factor | Floats], rows: int) -> Ints:
+    """Gives each row a key, which sorts as its values do."""
     keys = np.zeros(rows, dtype=np.int64)
     for values in variables:
         codes = values.codes if isinstance(values, Factor) else np.unique(values, return_inverse=True)[1]

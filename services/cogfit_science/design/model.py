@@ -25,33 +25,35 @@ class Model:
     derived: tuple[Derived, ...]
     trade_offs: tuple[TradeOff, ...]
     kernels: Callable[[], Kernels]
-    """Compiles or loads them, which only a worker needs."""
+    """Compiles or loads the kernels, which only a worker needs."""
     likelihood: Callable[[Trials, Mapping[str, float], Cells], Likelihood]
-    """From a group's trials and the values of the fixed parameters."""
+    """Prepares one participant's trials for the kernel, given the values of the fixed parameters."""
     effort: Callable[[Ints], Floats]
-    """The cost of one likelihood of so many rows, in units of 20 ns."""
+    """Gives the cost of one likelihood of so many rows, in units of 20 ns."""
     starts: int
     """How many starting points a search needs."""
     schedule: Callable[[int, np.random.Generator], Trials]
     """Makes up a task with that many trials."""
     respond: Callable[[Trials, Floats, Cells, np.random.Generator], Trials]
-    """A schedule, with one simulated person's responses."""
+    """Adds one simulated person's responses to a schedule."""
     predict: Callable[[Trials, Floats, Cells, int, np.random.Generator], Floats]
-    """The mean RT and the accuracy over so many runs of a group's trials, for each row of values, on the same draws."""
+    """Gives the mean RT and the accuracy over so many runs of some trials. Each row of values meets the same draws."""
     runs: int = 0
     """How many runs a fit's predictions average by default."""
-    distribution: Callable[[Floats, Trials, Ints], tuple[Floats, Floats]] | None = None
-    """Times, and the chance of an error and of a correct response by each, in the cell that has these places."""
+    distribution: Callable[[Floats, Trials, Cells], tuple[Floats, Floats]] | None = None
+    """Gives times, and the chance of an error and of a correct response by each, in a single cell."""
     rmse: Callable[[Trials, Cells], Callable[[Floats, np.random.Generator], float]] | None = None
-    """Makes the distance between a group's trials and one simulated run, if the model defines one."""
-    accumulators: int = 1
-    """How many have parameters of their own. In every cell, the first is that of the right answer."""
+    """Makes the distance between a participant's trials and one simulated run, if the model defines one."""
     responses: tuple[str, ...] = ()
-    """Their names, if they have any."""
+    """The names of the responses of a choice model."""
+    accumulators: int = 1
+    """It is the number of responses if each has its own value of every parameter, and otherwise 1."""
+    favours_responses: bool = False
+    """Whether it may favour one named response even without a formula, and so must be told which was given."""
     figures: Mapping[str, Drawing] = field(default_factory=dict)
-    """A fit's, besides those that every model has."""
+    """The figures that its fits have, besides those of every model."""
     tables: Callable[[Trials, Floats, Cells], dict[str, Trials]] | None = None
-    """Likewise, from one group's trials and values."""
+    """Makes the tables that its fits have besides the usual ones, from one participant's trials and values."""
     table_names: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     """The names that those tables use."""
@@ -65,14 +67,12 @@ class Model:
 
     @property
     def names(self) -> list[str]:
-        """Of the parameters, and then the derived quantities."""
+        """The names of the parameters, and then of the derived quantities."""
         return [p.name for p in self.parameters] + [d.name for d in self.derived]
 
     def alike(self, count: int) -> Cells:
-        """Trials that all have one value of each parameter."""
-        return Cells(
-            np.zeros(count, dtype=np.int64), np.tile(np.arange(len(self.parameters)), (1, self.accumulators, 1))
-        )
+        """Returns the cells of trials that all have one value of each parameter."""
+        return Cells.single(count, self.accumulators, len(self.parameters))
 
     def simulate(self, values: Mapping[str, float], count: int, rng: np.random.Generator) -> Trials:
         schedule, row = self.schedule(count, rng), np.array([values[p.name] for p in self.parameters], dtype=float)

@@ -26,7 +26,7 @@ class Parameter:
     formula: str | None = None
     """Its formula, unless a spec gives another or fixes it."""
     effects: Mapping[str, Distribution] = field(default_factory=dict)
-    """The terms of that formula in simulated people."""
+    """How the terms of that formula vary between simulated people."""
     by_accumulator: bool = True
     """Whether it may differ between the accumulators of one trial."""
 
@@ -63,4 +63,4 @@ class TradeOff:
     caution: str = ""
     """What every anchored result says, if the anchored parameters are easily misread."""
     rates: Mapping[str, str] = field(default_factory=dict)
-    """For a parameter whose step is in proportion to another parameter, that other one."""
+    """Where a parameter's step is in proportion to another parameter, this names that other one."""

@@ -20,34 +20,34 @@ class Quantity(NamedTuple):
     levels: dict[str, str]
     term: str | None
     kind: Kind
-    which: int
-    """Among the model's parameters, or its derived quantities."""
+    index_in_model: int
+    """Its place among the model's parameters, or among its derived quantities."""
     weights: Floats
-    """On the whole basis: for each parameter that it depends on, those that give its value on its formula's scale."""
+    """Over the whole basis, they give the linked value of each parameter that the quantity depends on."""
 
     @property
     def name(self) -> str:
         return term_name(self.parameter, self.term) if self.term else labelled(self.parameter, self.levels)
 
 
-def quantities(model: Model, spreads: Sequence[DesignMatrix], grid: Grid) -> list[Quantity]:
-    def whole(own: dict[int, Floats], rows: int) -> Floats:
-        return np.hstack([own.get(k, np.zeros((rows, len(spread.basis)))) for k, spread in enumerate(spreads)])
+def quantities(model: Model, matrices: Sequence[DesignMatrix], grid: Grid) -> list[Quantity]:
+    def over_whole_basis(weights: dict[int, Floats], rows: int) -> Floats:
+        return np.hstack([weights.get(k, np.zeros((rows, len(matrix.basis)))) for k, matrix in enumerate(matrices)])
 
-    found = []
+    reported = []
     sources = [(p.name, Kind.VALUE, k, [k]) for k, p in enumerate(model.parameters)]
     sources += [(d.name, Kind.DERIVED, k, list(map(model.names.index, d.of))) for k, d in enumerate(model.derived)]
-    for name, kind, which, of in sources:
-        factors = list(dict.fromkeys(factor for k in of for factor in spreads[k].reference))
+    for name, kind, index, parameters in sources:
+        factors = list(dict.fromkeys(factor for k in parameters for factor in matrices[k].reference))
         cells, _ = grid.distinct(factors)
         if cells.rows > MOST_CELLS:
             message = f"The formulas give {name} a value in {cells.rows:,} cells, and a fit may have {MOST_CELLS}."
             raise InputError(message, at=("model", "parameters"))
-        weights = whole({k: spreads[k].weights_in(cells) for k in of}, cells.rows)
-        found += [Quantity(name, cells.labels(factors, row), None, kind, which, w) for row, w in enumerate(weights)]
-    for k, spread in enumerate(spreads):
-        if spread.varies:
-            weights = whole({k: spread.weights_of(np.eye(len(spread.terms)))}, len(spread.terms))
-            name, terms = spread.parameter.name, zip(spread.terms, weights, strict=True)
-            found += [Quantity(name, {}, term, Kind.COEFFICIENT, k, w) for term, w in terms]
-    return found
+        weights = over_whole_basis({k: matrices[k].weights_in(cells) for k in parameters}, cells.rows)
+        reported += [Quantity(name, cells.labels(factors, row), None, kind, index, w) for row, w in enumerate(weights)]
+    for k, matrix in enumerate(matrices):
+        if matrix.varies:
+            weights = over_whole_basis({k: matrix.weights_of(np.eye(len(matrix.terms)))}, len(matrix.terms))
+            name, terms = matrix.parameter.name, zip(matrix.terms, weights, strict=True)
+            reported += [Quantity(name, {}, term, Kind.COEFFICIENT, k, w) for term, w in terms]
+    return reported

@@ -1,4 +1,4 @@
-"""What a job's trials, taken together, settle about its model: the responses, the factors and their references."""
+"""What a job's trials, taken together, decide about its model: the responses, the factors and their references."""
 
 from typing import TypeVar
 
@@ -12,7 +12,8 @@ from cogfit_science.design.settings import ModelSpec, Setting
 from cogfit_science.files import cells
 from cogfit_science.numerics.arrays import Floats, Ints, Trials, scored
 from cogfit_science.specs.errors import InputError, choices, quoted
-from cogfit_science.trials.variables import MOST_CODES, Wanted, natural_order, stored
+from cogfit_science.trials.factors import is_factor
+from cogfit_science.trials.variables import Wanted, natural_order, stored
 
 MOST_FREE = 100
 
@@ -20,30 +21,30 @@ S = TypeVar("S", bound=ModelSpec)
 
 
 def formula_variables(spec: ModelSpec) -> dict[str, Wanted]:
-    """The variables that a resolved spec's formulas take from the data."""
-    found, built_in = dict[str, Wanted](), spec.build().built_in
+    """Lists the variables that a resolved spec's formulas take from the data."""
+    variables, built_in = dict[str, Wanted](), spec.build().built_in
     for parameter, setting in spec.parameters.items():
         for name, kind in setting.terms.kinds.items():
-            own = Wanted("factor" if name in setting.levels else kind, ("model", "parameters", parameter, "formula"))
+            use = Wanted("factor" if name in setting.levels else kind, ("model", "parameters", parameter, "formula"))
             if name in built_in and kind == "numeric":
-                raise InputError(f"{name} is a factor.", at=own.at)
-            if name in found and {found[name].kind, own.kind} == {"factor", "numeric"}:
-                raise InputError(f"{quoted(name)} cannot be a factor in one formula and numeric in another.", at=own.at)
-            found[name] = own if own.kind or name not in found else found[name]
-    return {name: own for name, own in found.items() if name not in built_in}
+                raise InputError(f"{name} is a factor.", at=use.at)
+            if name in variables and {variables[name].kind, use.kind} == {"factor", "numeric"}:
+                raise InputError(f"{quoted(name)} cannot be a factor in one formula and numeric in another.", at=use.at)
+            variables[name] = use if use.kind or name not in variables else variables[name]
+    return {name: use for name, use in variables.items() if name not in built_in}
 
 
 def resolve_design(spec: S, trials: Trials) -> tuple[S, Design]:
-    """A resolved spec with every factor's reference, and the design of one group that had all these trials."""
+    """Gives a resolved spec every factor's reference. Also returns the design of one fit that had all these trials."""
     spec = spec.completed(trials)
     model, counted = spec.build(), scored(trials)
     levels = {MATCH: MATCHES, ACCUMULATOR: list(model.responses)} if model.built_in else {}
-    for name, own in formula_variables(spec).items():
+    for name, use in formula_variables(spec).items():
         values = pa.array(stored(trials, name)[counted], from_pandas=True).unique()
-        is_codes = pa.types.is_integer(values.type) and len(values) <= MOST_CODES
-        if own.kind == "numeric" and pa.types.is_string(values.type):
-            raise InputError(f"{quoted(name)} holds text, so it cannot be numeric.", at=own.at)
-        if own.kind == "factor" or (own.kind is None and (is_codes or pa.types.is_string(values.type))):
+        is_text, is_whole = pa.types.is_string(values.type), pa.types.is_integer(values.type)
+        if use.kind == "numeric" and is_text:
+            raise InputError(f"{quoted(name)} holds text, so it cannot be numeric.", at=use.at)
+        if is_factor(use.kind, len(values), is_text=is_text, is_whole=is_whole):
             levels[name] = sorted(values.cast(pa.string()).to_pylist(), key=natural_order)
     settings = {name: _with_references(name, setting, levels) for name, setting in spec.parameters.items()}
     spec = spec.model_copy(update={"parameters": settings})
@@ -67,7 +68,9 @@ def _with_references(parameter: str, setting: Setting, levels: dict[str, list[st
 
 
 def effort(design: Design, sizes: Ints, power: float = 2) -> Floats:
-    """What the model's effort becomes with so many cells and parameters, for the whole of a fit."""
-    model, more = design.model, np.minimum(len(design.places) - 1, sizes)
-    growth: float = max(design.free.sum() / len(model.parameters), 1) ** power
-    return (model.effort(sizes) + 10.0 * more) * growth
+    """Scales the model's effort to a design. A search grows as that `power` of the number of free parameters."""
+    plain, more_cells = design.model.effort(sizes), np.minimum(len(design.places) - 1, sizes)
+    growth: float = max(design.free.sum() / len(design.model.parameters), 1) ** power
+    # Cells cost less once there are so many that the kernel takes rows.
+    cells = np.minimum(10.0 * more_cells, sizes + 400.0) if design.has_covariates else 10.0 * more_cells
+    return (plain + cells) * growth

@@ -70,7 +70,7 @@ class ModelSpec(Spec):
         raise NotImplementedError
 
     def completed(self, trials: Trials) -> Self:
-        """With the options that it leaves to a job's trials."""
+        """Fills in the options that it leaves to a job's trials."""
         return self
 
 
@@ -87,60 +87,60 @@ def check_names(model: Model, given: Iterable[str], *at: str) -> None:
 
 
 def resolve_settings(model: Model, given: Settings, *, priors: bool, trade_offs: bool = False) -> Settings:
-    """Every parameter's setting in full, for a method that may use `priors` and may accept open `trade_offs`."""
+    """Gives every parameter its full setting, for a method that may use `priors` and may accept open `trade_offs`."""
     check_names(model, given, *_at())
     settings = {p.name: _resolve(p, given.get(p.name, Setting()), priors) for p in model.parameters}
-    for ridge in model.trade_offs:
+    for trade_off in model.trade_offs:
         for p in model.parameters:  # a formula frees the usual anchor, all but the one cell that is still needed
-            own = given.get(p.name, Setting())
-            if p.fixed and p.name in ridge.parameters and not own.frees and not _anchors(ridge, settings):
+            setting = given.get(p.name, Setting())
+            if p.fixed and p.name in trade_off.parameters and not setting.frees and not _anchors(trade_off, settings):
                 settings[p.name] = settings[p.name].model_copy(update={"fixed": p.typical, "free": None})
     for p in model.parameters:
         if not p.by_accumulator and model.built_in & settings[p.name].terms.kinds.keys():
             raise InputError(f"{p.name} is the same for all of a trial's accumulators.", at=_at(p.name, "formula"))
     if not trade_offs:
-        require_anchors([ridge for ridge in model.trade_offs if not _anchors(ridge, settings)], settings)
+        require_anchors([trade_off for trade_off in model.trade_offs if not _anchors(trade_off, settings)], settings)
     return settings
 
 
 def require_anchors(trade_offs: Iterable[TradeOff], settings: Settings, where: str = "") -> None:
-    """Priors may stand in for the anchors that these open ridges lack."""
-    for ridge in trade_offs:
-        held = (settings[name].prior for name in ridge.parameters)
-        if not any(prior and any(prior.coefficients) for prior in held):
-            ways = " ".join(f"({i}) {anchor}" for i, anchor in enumerate(ridge.anchors, start=1))
-            raise InputError(f"{ridge.cause} {where}Anchor them in one of these ways. {ways}", at=_at())
+    """Priors may stand in for the anchors that these open trade-offs lack."""
+    for trade_off in trade_offs:
+        priors = (settings[name].prior for name in trade_off.parameters)
+        if not any(prior and any(prior.coefficients) for prior in priors):
+            ways = " ".join(f"({i}) {anchor}" for i, anchor in enumerate(trade_off.anchors, start=1))
+            raise InputError(f"{trade_off.cause} {where}Anchor them in one of these ways. {ways}", at=_at())
 
 
-def _anchors(ridge: TradeOff, settings: Settings) -> list[str]:
-    """No factor moves a 0."""
-    fixed = {name: settings[name].fixed for name in ridge.parameters}
-    return [name for name, value in fixed.items() if value or (value == 0 and name not in ridge.multiplied)]
+def _anchors(trade_off: TradeOff, settings: Settings) -> list[str]:
+    """Lists the fixed parameters that hold a trade-off still. A 0 does not, if the trade-off multiplies it."""
+    fixed = {name: settings[name].fixed for name in trade_off.parameters}
+    return [name for name, value in fixed.items() if value or (value == 0 and name not in trade_off.multiplied)]
 
 
 def factors_and_covariates(settings: Settings) -> dict[str, bool]:
-    """Each variable of the formulas, and whether it is a factor, once every factor has its reference."""
+    """Says of each variable whether it is a factor, which it is if it has been given a reference."""
     return {name: name in setting.levels for setting in settings.values() for name in setting.terms.kinds}
 
 
 def anchor_cautions(model: Model, settings: Settings) -> list[str]:
-    """What a user should know about settings that are allowed."""
-    found = []
-    for ridge in model.trade_offs:
-        fixed = _anchors(ridge, settings)
+    """Lists what a user should know about settings that are allowed."""
+    cautions = []
+    for trade_off in model.trade_offs:
+        fixed = _anchors(trade_off, settings)
         if not fixed:
-            placers = "priors" if any(settings[name].prior for name in ridge.parameters) else "bounds and chance"
-            found.append(f"{ridge.cause} The {placers} have placed them, so they have the status 'prior'.")
+            placers = "priors" if any(settings[name].prior for name in trade_off.parameters) else "bounds and chance"
+            cautions.append(f"{trade_off.cause} The {placers} have placed them, so they have the status 'prior'.")
         elif len(fixed) == 2:
-            found.append(
-                f"{' and '.join(fixed)} are both fixed. One is enough to anchor {', '.join(ridge.parameters)}; "
+            cautions.append(
+                f"{' and '.join(fixed)} are both fixed. One is enough to anchor {', '.join(trade_off.parameters)}; "
                 "a second restricts the fit. To lift that, free one."
             )
-        if ridge.caution and 0 < len(fixed) < len(ridge.parameters):
-            free = " and ".join(name for name in ridge.parameters if name not in fixed)
+        if trade_off.caution and 0 < len(fixed) < len(trade_off.parameters):
+            free = " and ".join(name for name in trade_off.parameters if name not in fixed)
             anchor = ", ".join(f"{name} = {settings[name].fixed:g}" for name in fixed)
-            found.append(f"The values of {free} depend on the anchor {anchor}. {ridge.caution}")
-    return found
+            cautions.append(f"The values of {free} depend on the anchor {anchor}. {trade_off.caution}")
+    return cautions
 
 
 def _at(*path: str) -> tuple[str, ...]:

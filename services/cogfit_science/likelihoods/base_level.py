@@ -1,4 +1,16 @@
-"""ACT-R's base-level learning. Times are in seconds."""
+"""ACT-R's base-level learning (Anderson, 2007), with its derivatives. Times are in seconds.
+
+For n references to a chunk, which lie back by t_1 < ... < t_n, and the decay d:
+
+    exact       B = ln sum_j t_j^-d
+    optimised   B = ln(n / (1 - d)) - d ln t_n
+    hybrid      B = ln(sum_{j <= k} t_j^-d + (n - k) m),   m = (t_n^(1-d) - t_k^(1-d)) / ((1 - d) (t_n - t_k))
+
+The optimised form takes the references to be spread evenly over the chunk's life. The hybrid (Petrov, 2006) does that
+for all but the k latest, so m is their mean trace.
+"""
+
+from typing import NamedTuple
 
 from cogfit_science.numerics.compiled import inline
 from cogfit_science.numerics.special import exp, log
@@ -7,9 +19,16 @@ SHORTEST_LAG = 0.05
 """ACT-R counts no reference as more recent than one production's time."""
 
 
+class Tail(NamedTuple):
+    mean: float
+    d_decay: float
+    d_newest: float
+    d_oldest: float
+
+
 @inline
 def trace(lag: float, d: float) -> tuple[float, float]:
-    """What is left of one reference, and its slope in d. The exact base level is the log of their sum."""
+    """Returns what is left of one reference, and its derivative in d."""
     log_lag = log(lag if lag > SHORTEST_LAG else SHORTEST_LAG)
     left = exp(-d * log_lag)
     return left, -log_lag * left
@@ -17,19 +36,19 @@ def trace(lag: float, d: float) -> tuple[float, float]:
 
 @inline
 def optimised(log_count: float, age: float, d: float) -> tuple[float, float]:
-    """The base level if the references were spread evenly over the chunk's life, and its slope in d."""
-    log_age, spread = log(age if age > SHORTEST_LAG else SHORTEST_LAG), 1 / (1 - d)
-    return log_count + log(spread) - d * log_age, spread - log_age
+    """Returns the optimised base level, and its derivative in d."""
+    log_age, per_rest = log(age if age > SHORTEST_LAG else SHORTEST_LAG), 1 / (1 - d)
+    return log_count + log(per_rest) - d * log_age, per_rest - log_age
 
 
 @inline
-def tail(newest: float, oldest: float, d: float) -> tuple[float, float, float, float]:
-    """Petrov's mean trace of references spread evenly between two lags, and its slopes in d and in each lag."""
-    (first, by_first), (last, by_last) = trace(newest, d), trace(oldest, d)
+def tail(newest: float, oldest: float, d: float) -> Tail:
+    """Returns the mean trace of references that are spread evenly between two lags."""
+    (first, d_first), (last, d_last) = trace(newest, d), trace(oldest, d)
     newest, oldest = max(newest, SHORTEST_LAG), max(oldest, SHORTEST_LAG)
     if oldest - newest < 1e-6 * oldest:
-        return first, by_first, -d * first / newest / 2, -d * first / newest / 2
+        return Tail(first, d_first, -d * first / newest / 2, -d * first / newest / 2)
     per_span = 1 / (oldest - newest)
     mean = (oldest * last - newest * first) * per_span / (1 - d)
-    by_d = ((oldest * by_last - newest * by_first) * per_span + mean) / (1 - d)
-    return mean, by_d, (mean - first) * per_span, (last - mean) * per_span
+    d_decay = ((oldest * d_last - newest * d_first) * per_span + mean) / (1 - d)
+    return Tail(mean, d_decay, (mean - first) * per_span, (last - mean) * per_span)

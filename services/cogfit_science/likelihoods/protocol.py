@@ -9,56 +9,97 @@ import numpy as np
 
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 
+KERNEL = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)
+"""The C type of every kernel: three arrays in, and one number out."""
+
 
 class Kernels(NamedTuple):
-    """Addresses of `compiled.kernel`s, with gradients in the order of their parameters."""
+    """The addresses of a model's kernels. Each takes (values, data, gradient) and fills in the gradient."""
 
     loglik: int
-    """Takes the values that `Cells` has the places of."""
+    """It takes the values that `Cells.places` points into, or those that `Likelihood.sources` lists."""
     derived: int = 0
-    """Takes one value of each of the model's parameters. Its `data` is the index of the derived quantity."""
+    """It takes one value of each parameter. Its data start with the index of the derived quantity."""
 
 
 class Cells(NamedTuple):
-    """Trials differ in their parameters by cell. A model's functions take all cells' values in one array."""
+    """Which values of the parameters each trial has.
+
+    A cell is one combination of the formulas' variables. A model's functions take the values of all the cells in one
+    array, whose elements are called slots.
+    """
 
     of: Ints
-    """Each trial's cell."""
+    """The cell of each trial."""
     places: Ints
-    """Where in that array to find a value, by cell, accumulator and parameter."""
+    """The slot of each value, by cell, accumulator and parameter."""
+    answers: Ints
+    """The index of each cell's right response, among the responses as they are coded."""
+    by_name: bool = False
+    """Whether responses are coded by their names. Otherwise they are coded by accuracy, as correct and errors."""
+    by_trial: frozenset[int] = frozenset()
+    """The parameters that differ between so many cells that kernels should take them as rows."""
+    conditions: Ints | None = None
+    """If there are such parameters, a number that the cells which differ only in them have in common."""
 
     @property
     def size(self) -> int:
         return int(self.places.max()) + 1
 
+    def take(self, trials: Ints | Flags) -> "Cells":
+        return self._replace(of=self.of[trials])
 
-_KERNEL = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)
+    def only(self, cell: int) -> "Cells":
+        """Returns one of the cells, with a single trial in it."""
+        return Cells(np.zeros(1, dtype=np.int64), self.places[[cell]], self.answers[[cell]], self.by_name)
+
+    @classmethod
+    def single(cls, trials: int, accumulators: int, parameters: int) -> "Cells":
+        """Gives all the trials and accumulators one value of each parameter."""
+        places = np.tile(np.arange(parameters), (1, accumulators, 1))
+        return cls(np.zeros(trials, dtype=np.int64), places, np.zeros(1, dtype=np.int64))
 
 
-def evaluate(address: int, parameters: Floats, data: Floats) -> tuple[float, Floats]:
-    """A kernel's value and gradient, from Python."""
-    parameters, gradient = np.ascontiguousarray(parameters, dtype=float), np.empty(len(parameters))
-    return _KERNEL(address)(parameters.ctypes.data, data.ctypes.data, gradient.ctypes.data), gradient
+class Pointwise(NamedTuple):
+    """Where in its data a kernel leaves the log-likelihood of each scored trial."""
+
+    switch: int
+    """The kernel does that only if the data have a 1 here."""
+    places: Ints
+    """By term and trial. A trial's log-likelihood is the sum of its terms."""
+
+    def shifted(self, offset: int) -> "Pointwise":
+        return Pointwise(self.switch + offset, self.places + offset)
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    """One group's trials, ready for the model's kernel."""
+    """One participant's trials, ready for the model's kernel."""
 
     data: Floats
     scales: Floats
     """A large step in each parameter, on its link's scale."""
     ceilings: Floats
-    """The upper bound that these trials set on each value."""
+    """The upper bound that these trials set on each slot."""
     starts: Callable[[int, np.random.Generator], Floats]
-    """Draws that many plausible points, by point, accumulator and parameter."""
+    """Draws that many plausible points, by point and parameter.
+
+    A model with accumulators has an axis between those two, for the right response and a wrong one.
+    """
+    pointwise: Pointwise
     uninformed: Callable[[Flags], Flags] = np.zeros_like
-    """Which of the free values these trials are too few to set."""
+    """Given the slots that are free, it marks those that these trials are too few to set."""
     discontinuities: Mapping[int, Floats] = field(default_factory=dict)
-    """For a value, the places within a millisecond of which the likelihood may fall steeply."""
-    terms: Ints | None = None
-    """Where in `data` the kernel leaves each scored trial's log-likelihood, if it does."""
+    """For a slot, the values within a millisecond of which the likelihood may fall steeply."""
+    sources: Ints | None = None
+    """If the kernel takes rows, the slot that each of its values is a copy of."""
 
 
 class UnfittableError(Exception):
-    """One group cannot be fitted. The job goes on with the others."""
+    """One participant cannot be fitted. The job goes on with the others."""
+
+
+def evaluate(address: int, values: Floats, data: Floats) -> tuple[float, Floats]:
+    """Calls a kernel from Python, and returns its value and gradient."""
+    values, gradient = np.ascontiguousarray(values, dtype=float), np.empty(len(values))
+    return KERNEL(address)(values.ctypes.data, data.ctypes.data, gradient.ctypes.data), gradient

@@ -1,38 +1,33 @@
-"""A race with one accumulator for each response, which is what lba and lnr are."""
+"""Makes a model of choices and RTs from a process. The likelihood layer supplies all that such models share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, NotRequired, Self, TypedDict, Unpack
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from cogfit_science.design.grid import in_turn
 from cogfit_science.design.model import ACCUMULATOR, Model
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec
 from cogfit_science.files import cells
-from cogfit_science.likelihoods.protocol import Cells, Kernels
-from cogfit_science.likelihoods.race import behaviour, distribution, likelihood
-from cogfit_science.likelihoods.race.form import Form, right_or_wrong
-from cogfit_science.likelihoods.race.layout import MOST_ACCUMULATORS, Distances, Rates
-from cogfit_science.numerics.arrays import Floats, Ints, Trials
-from cogfit_science.numerics.priors import Distribution, Prior
+from cogfit_science.likelihoods import cumulative, simulation
+from cogfit_science.likelihoods.block import MOST_ACCUMULATORS
+from cogfit_science.likelihoods.choices import Scales, Starts, choice_likelihood, loglik_address
+from cogfit_science.likelihoods.process import ChoiceProcess
+from cogfit_science.likelihoods.protocol import Kernels
+from cogfit_science.likelihoods.race.race import Accumulator, Race
+from cogfit_science.likelihoods.race.starts import STARTS, FromSketch, draw_starts
+from cogfit_science.likelihoods.responses import BY_ACCURACY
+from cogfit_science.models.shared_parameters import T0
+from cogfit_science.numerics.arrays import Trials
+from cogfit_science.reporting.drawing import Drawing
 from cogfit_science.reporting.references import Reference
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.fields import Text, omitted
 from cogfit_science.trials import responses
-from cogfit_science.trials.variables import coded, natural_order
-
-T0 = Parameter(
-    "t0",
-    "Non-decision time, in seconds",
-    0.25,
-    (0, 60),
-    Prior(gamma=(2, 2)),
-    forks=True,
-    population=Distribution(normal=(0.25, 0.06), bounds=(0.1, 1)),
-)
+from cogfit_science.trials.choices import CHOICES
+from cogfit_science.trials.variables import natural_order
 
 _MADE_UP = ("1", "2")
 
@@ -44,82 +39,104 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 _Name = Annotated[Text, BeforeValidator(lambda given: str(given) if type(given) is int else given, str | int)]
-_Names = Annotated[list[_Name], Field(min_length=2, max_length=MOST_ACCUMULATORS), AfterValidator(_distinct)]
+ResponseNames = Annotated[list[_Name], Field(min_length=2, max_length=MOST_ACCUMULATORS), AfterValidator(_distinct)]
 
 
-class RaceSpec(ModelSpec):
-    responses: _Names | None = omitted()
+class ChoiceSpec(ModelSpec):
+    """The spec of a model whose responses take their names from the data."""
+
+    most_responses: ClassVar[int] = MOST_ACCUMULATORS
+
+    responses: ResponseNames | None = omitted()
     """Each has an accumulator. By default, those in the data; with scores alone, the right one and any error."""
 
     @property
-    def _by_response(self) -> bool:
-        return any(ACCUMULATOR in setting.terms.kinds for setting in self.parameters.values())
+    def response_names(self) -> tuple[str, ...]:
+        return tuple(self.responses or _MADE_UP)
 
     def completed(self, trials: Trials) -> Self:
         if "answer" in trials:
             seen = {*trials["answer"].tolist(), *trials.get("response", trials["answer"]).tolist()} - {None}
             names = seen if len(seen) > 1 else _MADE_UP
             return self.model_copy(update={"responses": self.responses or sorted(names, key=natural_order)})
-        if self._by_response:
+        if any(ACCUMULATOR in setting.terms.kinds for setting in self.parameters.values()):
             raise InputError(
                 f"A formula with {ACCUMULATOR} needs columns for the response and the answer, with the same 2 to "
-                f"{MOST_ACCUMULATORS} responses for everyone.",
+                f"{self.most_responses} responses for everyone.",
                 at=("columns",),
             )
         return self
 
-    def model(
-        self,
-        summary: str,
-        reference: Reference,
-        kinds: tuple[Rates, Distances],
-        fields: tuple[int, ...],
-        parameters: tuple[Parameter, ...],
-        guess: likelihood.Guess,
-        scales: Callable[[float], Floats],
-        kernels: Callable[[], Kernels],
-        derived: tuple[Derived, ...] = (),
-        trade_offs: tuple[TradeOff, ...] = (),
-    ) -> Model:
-        given = tuple(self.responses) if self.responses else None
-        names = given or _MADE_UP
-        # Unless a formula tells the wrong responses apart, all errors can share one run.
-        form = Form(*kinds, (fields,) * len(names), partial(_places, names) if self._by_response else right_or_wrong)
-        others = np.minimum(np.arange(len(names)), 1)
-        return Model(
-            name=self.name,
-            summary=summary,
-            references=(reference,),
-            trials=responses.trial_format(given, names, MOST_ACCUMULATORS),
-            parameters=parameters,
-            derived=derived,
-            trade_offs=trade_offs,
-            kernels=kernels,
-            likelihood=partial(likelihood.likelihood, form, T0.name, lambda *given: guess(*given)[:, others], scales),
-            effort=partial(likelihood.effort, len(names) * (40 if form.rates >= Rates.GAMMA else 1)),
-            starts=12,
-            schedule=partial(_schedule, names),
-            respond=partial(_respond, form, names),
-            predict=partial(behaviour.predict, form),
-            distribution=partial(distribution.cumulative, form),
-            accumulators=len(names),
-            responses=names,
-        )
+
+class Declarations(TypedDict):
+    """What any choice model says of itself. The fields that `Model` has too mean what they do there."""
+
+    summary: str
+    references: tuple[Reference, ...]
+    parameters: tuple[Parameter, ...]
+    scales: Scales
+    derived: NotRequired[tuple[Derived, ...]]
+    derived_kernel: NotRequired[Callable[[], int]]
+    trade_offs: NotRequired[tuple[TradeOff, ...]]
+    figures: NotRequired[Mapping[str, Drawing]]
+    cost: NotRequired[float]
+    """The time that the likelihood takes for one accumulator, in units of the normal LBA's."""
 
 
-def _places(names: tuple[str, ...], trials: Trials) -> Ints:
-    """Of each response among its cell's accumulators."""
-    right, chosen = coded(trials["answer"], names), coded(trials["response"], names)
-    return np.where(chosen == right, 0, chosen + (chosen < right))
+def choice_model(
+    *,
+    name: str,
+    process: ChoiceProcess,
+    starts: Starts,
+    spec: ChoiceSpec | None = None,
+    **declared: Unpack[Declarations],
+) -> Model:
+    """With a `spec`, the model reads named responses where the data have them. Without one, it reads only accuracy."""
+    names, trial_format = spec.response_names if spec else BY_ACCURACY, CHOICES
+    if spec:
+        trial_format = responses.trial_format(names if spec.responses else None, names, spec.most_responses)
+    derived_kernel, cost = declared.get("derived_kernel", int), declared.get("cost", 1) * len(process.accumulators) / 2
+    is_race = len(process.accumulators) > 1
+    # Accumulators that have the same parameters need a value of them each, which formulas then set apart.
+    is_symmetric = is_race and len(set(map(tuple, process.accumulators))) == 1
+    return Model(
+        name=name,
+        summary=declared["summary"],
+        references=declared["references"],
+        trials=trial_format,
+        parameters=declared["parameters"],
+        derived=declared.get("derived", ()),
+        trade_offs=declared.get("trade_offs", ()),
+        kernels=lambda: Kernels(loglik_address(), derived_kernel()),
+        likelihood=partial(choice_likelihood, process, names, starts, declared["scales"]),
+        effort=lambda sizes: (sizes + 40.0) * cost,
+        starts=STARTS,
+        schedule=partial(_schedule, names if spec else ()),
+        respond=partial(simulation.respond, process, names),
+        predict=partial(simulation.predict, process),
+        distribution=partial(cumulative.cumulative, process),
+        responses=names,
+        accumulators=len(names) if is_symmetric else 1,
+        favours_responses=not is_race,
+        figures=declared.get("figures", {}),
+    )
 
 
-def _schedule(names: tuple[str, ...], count: int, rng: np.random.Generator) -> Trials:
-    return {"trial": np.arange(1, count + 1), "answer": np.resize(np.array(names, dtype=object), count)}
+def race_model(
+    spec: ChoiceSpec,
+    *,
+    accumulator: Accumulator,
+    arguments: Sequence[str],
+    from_sketch: FromSketch,
+    **declared: Unpack[Declarations],
+) -> Model:
+    """Gives each response an accumulator. `arguments` are the parameters that its distribution takes, in order."""
+    names = [parameter.name for parameter in declared["parameters"]]
+    race = Race.of(accumulator, names, [(T0.name, *arguments)] * len(spec.response_names))
+    starts = partial(draw_starts, T0.name, from_sketch)
+    return choice_model(name=spec.name, process=race, starts=starts, spec=spec, **declared)
 
 
-def _respond(
-    form: Form, names: tuple[str, ...], schedule: Trials, values: Floats, own: Cells, rng: np.random.Generator
-) -> Trials:
-    trials, winners = behaviour.run(form, schedule, values, own, rng)
-    chosen = np.where(np.isnan(trials["rt"]), -1, in_turn(coded(schedule["answer"], names), winners))
-    return schedule | {"response": np.array([*names, None], dtype=object)[chosen]} | trials
+def _schedule(answers: Sequence[str], count: int, rng: np.random.Generator) -> Trials:
+    trials = {"trial": np.arange(1, count + 1)}
+    return trials | {"answer": np.resize(np.array(answers, dtype=object), count)} if answers else trials

@@ -1,8 +1,18 @@
 """The parameters that several models have."""
 
 from cogfit_science.design.parameters import Parameter
-from cogfit_science.numerics.priors import Prior
+from cogfit_science.numerics.priors import Distribution, Prior
 
 LAPSE = Parameter(
-    "lapse", "Share of stray trials", 0.01, (0, 0.5), Prior(beta=(1.5, 30)), fixed=True, by_accumulator=False
+    "lapse", "Share of contaminant trials", 0.01, (0, 0.5), Prior(beta=(1.5, 30)), fixed=True, by_accumulator=False
+)
+
+T0 = Parameter(
+    "t0",
+    "Non-decision time, in seconds",
+    0.25,
+    (0, 60),
+    Prior(gamma=(2, 2)),
+    forks=True,
+    population=Distribution(normal=(0.25, 0.06), bounds=(0.1, 1)),
 )

@@ -78,13 +78,8 @@ def _rule_out_answer(sheet: Sheet, column: str) -> None:
 def read(sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Trials, Units]:
     conventions.exclude_non_trials(sheet, columns)
     rt, unit = read_rts(sheet, str(columns["rt"]), units)
-    deadline = column_of(columns.get("deadline")) or sheet.deadline
-    missed, limits = np.zeros(len(rt), dtype=bool), {}
-    if deadline:
-        limits["deadline"] = deadlines.read_deadlines(sheet, deadline, unit)
-        missed = deadlines.missed(sheet, rt, limits["deadline"])
-        # Missed trials need no response and no score, so they are set aside while those are read.
-        sheet.kept &= ~missed
+    missed, limits = deadlines.read(sheet, columns, rt, unit)
+    sheet.kept &= ~missed  # they need no response and no score, so they are set aside while those are read
     sheet.exclude(~(rt > 0), "no response")
     correct = read_score(sheet, columns)
     sheet.kept |= missed
@@ -163,9 +158,9 @@ def number_trials(sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> t
 
 def _find_with_deadline(sheet: Sheet, given: Columns) -> Columns:
     deadline = deadlines.find(sheet, given)
-    return find(sheet, given) | ({"deadline": deadline} if deadline or "deadline" in given else {})
+    return find(sheet, given) | deadline
 
 
 ROLES = (RT, CORRECT, RESPONSE, ANSWER)
 _SCHEDULE = TrialFormat((), lambda sheet, given: {}, number_trials)
-CHOICES = TrialFormat((*ROLES, deadlines.DEADLINE), _find_with_deadline, read, _SCHEDULE, censors=True)
+CHOICES = TrialFormat((*ROLES, deadlines.DEADLINE), _find_with_deadline, read, _SCHEDULE, takes_deadline=True)

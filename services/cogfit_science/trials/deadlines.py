@@ -3,9 +3,9 @@
 import numpy as np
 
 from cogfit_science.files import cells
-from cogfit_science.numerics.arrays import Flags, Floats
+from cogfit_science.numerics.arrays import Flags, Floats, Trials
 from cogfit_science.specs.errors import InputError
-from cogfit_science.trials.roles import Column, Columns, Role, Unit, look_for
+from cogfit_science.trials.roles import Columns, Role, Unit, column_of, look_for
 from cogfit_science.trials.sheet import Sheet
 from cogfit_science.trials.times import in_seconds
 
@@ -17,19 +17,27 @@ _MOST_LATE = 0.5
 """If a larger share of the RTs is past the deadline, its unit must be wrong."""
 
 
-def find(sheet: Sheet, given: Columns) -> Column:
-    """Return the column of deadlines. One that only says which trials had a deadline, or what kind, is passed over."""
+def find(sheet: Sheet, given: Columns) -> Columns:
+    """Find the column of deadlines. One that only says which trials had a deadline, or what kind, is passed over."""
     if sheet.deadline and given.get("deadline"):
         raise InputError("Give the deadline as a number or as a column, not both.", at=("deadline",))
     column = None if sheet.deadline else look_for(sheet, DEADLINE, given)
-    if isinstance(column, str) and "deadline" not in given:
-        words = sheet.words(column) - cells.MISSING
-        is_times = any(word[0].isdecimal() for word in words) and not ("0" in words and words <= {"0", "1"})
-        return column if is_times else None
-    return column
+    if "deadline" in given:
+        return {"deadline": column}
+    words = sheet.words(str(column)) - cells.MISSING if column else set()
+    is_times = any(word[0].isdecimal() for word in words) and not ("0" in words and words <= {"0", "1"})
+    return {"deadline": column} if is_times else {}
 
 
-def read_deadlines(sheet: Sheet, given: str | float, unit: Unit | None) -> Floats:
+def read(sheet: Sheet, columns: Columns, rts: Floats, unit: Unit | None) -> tuple[Flags, Trials]:
+    """Return the rows that timed out and, if there are deadlines, a column of them."""
+    if not (given := column_of(columns.get("deadline")) or sheet.deadline):
+        return np.zeros(len(rts), dtype=bool), {}
+    deadlines = _in_seconds(sheet, given, unit)
+    return _missed(sheet, rts, deadlines), {"deadline": deadlines}
+
+
+def _in_seconds(sheet: Sheet, given: str | float, unit: Unit | None) -> Floats:
     """Return each row's deadline in seconds, or infinity if it had none. `given` is a column, or seconds."""
     if not isinstance(given, str):
         return np.full(len(sheet.rows), given)
@@ -38,7 +46,7 @@ def read_deadlines(sheet: Sheet, given: str | float, unit: Unit | None) -> Float
     return np.nan_to_num(deadlines, nan=np.inf)
 
 
-def missed(sheet: Sheet, rt: Floats, deadlines: Floats) -> Flags:
+def _missed(sheet: Sheet, rt: Floats, deadlines: Floats) -> Flags:
     """Return the rows that timed out. Programs log them with no RT, or with one at the deadline or just after it."""
     timed = sheet.kept & (rt > 0)
     late: Flags = timed & (rt >= deadlines)

@@ -23,7 +23,7 @@ _AT = ("model", "responses")
 def trial_format(given: tuple[str, ...] | None, made_up: tuple[str, ...], most: int) -> TrialFormat:
     """Unless the responses are `given`, the data decide them. A schedule without answers gets those `made_up`."""
     schedule = TrialFormat((ANSWER,), _find_answer, partial(_read_schedule, given, made_up, most))
-    return TrialFormat(CHOICES.roles, partial(_find, most), partial(_read, given, most), schedule, censors=True)
+    return TrialFormat(CHOICES.roles, partial(_find, most), partial(_read, given, most), schedule, takes_deadline=True)
 
 
 def _find(most: int, sheet: Sheet, given: Columns) -> Columns:

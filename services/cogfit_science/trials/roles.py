@@ -61,8 +61,8 @@ class TrialFormat:
     """Takes each row's fit last, excludes the rows of no use, and returns a value for every row, in seconds."""
     schedule: "TrialFormat | None" = None
     """This is the format of the same trials before anyone has responded to them."""
-    censors: bool = False
-    """If true, the format's models allow for deadlines, and for a window on the RTs."""
+    takes_deadline: bool = False
+    """Whether a spec or a column can give its trials a deadline."""
     history: bool = False
     """If true, a trial bears on later ones even if it is not scored, and `read` gives `scored`."""
     chance_by: str | None = None
@@ -71,7 +71,7 @@ class TrialFormat:
     """A simulated participant may have this many trials."""
 
     def check_deadline(self, deadline: float | str | None) -> None:
-        if deadline is not None and not self.censors:
+        if deadline is not None and not self.takes_deadline:
             raise InputError("This model takes no deadline. It may have an option of its own.", at=("deadline",))
 
 

@@ -138,9 +138,7 @@ def _warn_of_pooling(sheet: Sheet, people: Labels, column: Column, by: dict[str,
 def _complete(select: Select, form: TrialFormat) -> Select:
     if select.above_chance and not form.chance_by:
         raise InputError("This model has no test against chance.", at=("select", "above_chance"))
-    if select.renormalize and not form.censors:
-        raise InputError("This model cannot allow for a window.", at=("select", "renormalize"))
-    applies = {"above_chance": form.chance_by, "renormalize": form.censors and select.rt}
+    applies = {"above_chance": form.chance_by, "renormalize": select.rt}
     return select.model_copy(update={name: getattr(select, name) is not False for name in applies if applies[name]})
 
 

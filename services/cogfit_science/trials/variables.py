@@ -14,7 +14,6 @@ from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.specs.errors import InputError, choices, quoted
 from cogfit_science.specs.fields import LONGEST_TEXT
 from cogfit_science.specs.formulas import Formula
-from cogfit_science.trials.factors import MOST_CODES as MOST_CODES
 from cogfit_science.trials.factors import Factor, is_factor
 from cogfit_science.trials.roles import existing
 from cogfit_science.trials.sheet import Sheet

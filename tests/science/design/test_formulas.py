@@ -26,7 +26,7 @@ QUICK = {"name": "ml", "intervals": False}
 
 
 def model(name="lba", options=None, **formulas):
-    settings = {p: {"formula": own} if isinstance(own, str) else own for p, own in formulas.items()}
+    settings = {p: {"formula": given} if isinstance(given, str) else given for p, given in formulas.items()}
     return {"name": name, "parameters": settings, **(options or {})}
 
 
@@ -46,7 +46,7 @@ def laid_out(spec, table):
     return Designer(spec)(trials)
 
 
-def found(job, table="estimates", column="estimate"):
+def by_cell(job, table="estimates", column="estimate"):
     rows = job.rows(table)
     labels = [name for name in rows[0] if name in (*FACTORS, "match", "accumulator", "term")]
     return {(row["parameter"], *filter(None, map(row.get, labels))): row[column] for row in rows}
@@ -67,7 +67,7 @@ def test_a_formula_on_every_parameter_is_a_fit_by_that_factor(name):
     for column in ("loglik", "n_parameters"):
         assert together.rows("fits")[0][column] == pytest.approx(pc.sum(apart.tables["fits"][column]).as_py(), abs=1e-4)
     onset = "t_er" if name == "actr_lba" else "t0"
-    assert found(together)[onset, "high"] == pytest.approx(found(apart)[onset, "high"], abs=1e-3)
+    assert by_cell(together)[onset, "high"] == pytest.approx(by_cell(apart)[onset, "high"], abs=1e-3)
 
 
 DESIGNS = [
@@ -88,18 +88,22 @@ def test_every_gradient_matches_finite_differences(spec, seed):
     point *= np.exp(0.03 * rng.normal(size=len(point)))
     step = 1e-7 * rng.normal(size=len(point)) * np.abs(point)
     selectors = [np.append(k, design.selector[1:]) for k in range(len(design.derived))]
-    for address, own in [(design.kernels.loglik, data), *((design.kernels.derived, own) for own in selectors)]:
-        rise = evaluate(address, point + step, own)[0] - evaluate(address, point - step, own)[0]
-        assert evaluate(address, point, own)[1] @ step == pytest.approx(rise / 2, rel=1e-4, abs=1e-12)
+    for address, passed in [
+        (design.kernels.loglik, data),
+        *((design.kernels.derived, selector) for selector in selectors),
+    ]:
+        rise = evaluate(address, point + step, passed)[0] - evaluate(address, point - step, passed)[0]
+        assert evaluate(address, point, passed)[1] @ step == pytest.approx(rise / 2, rel=1e-4, abs=1e-12)
 
 
-def test_each_trial_has_the_parameters_that_its_terms_give():
+@pytest.mark.parametrize("count", [60, 700])
+def test_each_trial_has_the_parameters_that_its_terms_give(count):
     spec = model(
         options={"responses": ["x", "y", "z"]}, v="~ match + age", B="~ load + accumulator", lapse={"fixed": 0}
     )
     values = {"v": 0.5, "v:match[true]": 1.5, "v:age": 0.02, "sv": 1, "A": 0.6, "t0": 0.1, "lapse": 0}
     values |= {"B": 0.9, "B:load[low]": -0.2, "B:accumulator[y]": 0.3, "B:accumulator[z]": -0.1}
-    table = trials_of(spec | {"parameters": {}}, 60)
+    table = trials_of(spec | {"parameters": {}}, count, values={"lapse": 0})
     design, trials = laid_out(spec, table)
     total = evaluate(design.kernels.loglik, design.values_at(values), design.likelihood(trials).data)[0]
 
@@ -153,9 +157,9 @@ def test_a_covariate_is_recovered_wherever_its_zero_lies():
     moved = table.set_column(table.column_names.index("age"), "age", pa.array(2000 + ages / 10))
     there = run_job("fit", data=moved, model=spec)
     term = "v", "match[true]:age"
-    assert found(here, "coefficients", "lower")[term] < 0.4 < found(here, "coefficients", "upper")[term]
-    assert found(there, "coefficients")[term] == pytest.approx(10 * found(here, "coefficients")[term], rel=1e-3)
-    assert found(there) == pytest.approx(found(here), rel=1e-3)
+    assert by_cell(here, "coefficients", "lower")[term] < 0.4 < by_cell(here, "coefficients", "upper")[term]
+    assert by_cell(there, "coefficients")[term] == pytest.approx(10 * by_cell(here, "coefficients")[term], rel=1e-3)
+    assert by_cell(there) == pytest.approx(by_cell(here), rel=1e-3)
 
 
 def test_the_reference_and_the_order_of_the_rows_change_no_cell():
@@ -164,11 +168,11 @@ def test_the_reference_and_the_order_of_the_rows_change_no_cell():
     other = model(B={"formula": "~ cue + load", "reference": {"cue": "C", "load": "low"}})
     second = run_job("fit", data=table.take(np.arange(len(table))[::-1]), model=other)
     assert second.spec["model"]["parameters"]["B"]["reference"] == {"cue": "c", "load": "low"}
-    cells = {frozenset(key): value for key, value in found(second).items()}
-    assert {frozenset(key): value for key, value in found(first).items()} == pytest.approx(cells, rel=1e-3)
-    cell, terms = found(first), found(first, "coefficients")
+    cells = {frozenset(key): value for key, value in by_cell(second).items()}
+    assert {frozenset(key): value for key, value in by_cell(first).items()} == pytest.approx(cells, rel=1e-3)
+    cell, terms = by_cell(first), by_cell(first, "coefficients")
     assert terms["B", "load[low]"] == pytest.approx(math.log(cell["B", "low", "b"] / cell["B", "high", "b"]))
-    assert found(second, "coefficients")["B", "cue[a]"] == pytest.approx(-terms["B", "cue[c]"], abs=1e-3)
+    assert by_cell(second, "coefficients")["B", "cue[a]"] == pytest.approx(-terms["B", "cue[c]"], abs=1e-3)
     assert run_job(**first.spec | {"data": table}).tables == first.tables
 
 
@@ -219,7 +223,7 @@ def test_priors_place_what_a_design_leaves_open_and_nothing_else():
     job = run_job(
         "fit", data=trials_of({"name": "actr_lba"}), model=model("actr_lba", F="~ load", mu_c="~ load", mu_f="~ load")
     )
-    statuses = found(job, column="status") | found(job, "coefficients", "status")
+    statuses = by_cell(job, column="status") | by_cell(job, "coefficients", "status")
     assert [statuses["F", "high"], statuses["mu_c", "high"], statuses["speed", "low"]] == [
         "fixed",
         "estimated",
@@ -332,3 +336,10 @@ def test_a_fit_with_formulas_feeds_every_other_task():
     assert "these are pooled" in " ".join(
         run_job("effects", data=(fit, "estimates"), outcomes=["v"], formula="~ 1").warnings
     )
+
+
+def test_a_seed_gives_the_same_trials_whether_responses_are_coded_by_name_or_by_accuracy():
+    options = {"responses": ["x", "y", "z"]}
+    by_accuracy, by_name = (trials_of(model(options=options, **more), 90) for more in ({}, {"B": "~ accumulator"}))
+    assert by_name["response"] == by_accuracy["response"]
+    assert by_name["rt"].to_numpy() == pytest.approx(by_accuracy["rt"].to_numpy())

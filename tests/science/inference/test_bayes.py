@@ -215,7 +215,7 @@ def test_the_trials_terms_add_up_to_the_likelihood(name):
     terms, drawn = draws.individuals(job.files["draws.nc"], 3)
     values = design.values_of_draws(terms, drawn["1"])
     totals = [evaluate(design.kernels.loglik, row, design.likelihood(trials).data)[0] for row in values]
-    assert loo.pointwise(design, trials, values).sum(axis=1) == pytest.approx(totals)
+    assert design.pointwise(trials, values).sum(axis=1) == pytest.approx(totals)
 
 
 def test_a_formula_without_an_intercept_is_the_same_model_to_psis_loo(study):

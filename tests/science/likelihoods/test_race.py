@@ -7,17 +7,16 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import integrate
 
-from cogfit_science.likelihoods.race.layout import SHORTEST_DECISION
-from cogfit_science.models.actr_lba.model import FORM
+from cogfit_science.likelihoods.layout import pack
+from cogfit_science.likelihoods.observation import SHORTEST_DECISION, Observed
+from cogfit_science.models.actr_lba.race import RACE
 from tests.science.helpers import LBA, TYPICAL, evaluate, simulate
 
 
 def loglik(parameters, *wins, typical=1.0):
     winners = np.repeat([0, 1], list(map(len, wins)))
-    trials = {"rt": np.concatenate(wins).astype(float)}
-    return evaluate(
-        LBA.kernels().loglik, parameters, FORM.pack(np.array([FORM.fields]), 0 * winners, winners, trials, typical)
-    )
+    observed = Observed(0 * winners, winners, np.concatenate(wins).astype(float), None, None, typical)
+    return evaluate(LBA.kernels().loglik, parameters, pack(RACE, LBA.alike(len(winners)), observed).data)
 
 
 def textbook(mu_c, mu_f, sigma_c, sigma_f, F, start_range, t_er, rt):
@@ -55,22 +54,22 @@ def test_value_and_gradient_match_the_textbook_formula(mus, sigmas, F, start_ran
     with mpmath.workdps(80):
         exact, step = np.array([mpmath.mpf(x) for x in parameters]), mpmath.mpf("1e-30")
         expected = textbook(*exact, rt)
-        slopes = [float((textbook(*(exact + step * unit), rt) - expected) / step) for unit in np.eye(7)]
+        derivatives = [float((textbook(*(exact + step * unit), rt) - expected) / step) for unit in np.eye(7)]
     depth = 1 + abs(value) / 500  # the series in A slowly loses digits, hundreds of log units into a tail
     assert value == pytest.approx(float(expected), rel=1e-10 * depth, abs=1e-9)
-    np.testing.assert_allclose(gradient[:7], slopes, rtol=1e-4 * depth, atol=1e-6)
+    np.testing.assert_allclose(gradient[:7], derivatives, rtol=1e-4 * depth, atol=1e-6)
 
 
 @pytest.mark.parametrize("start_range", [1e-4, 0.3, 0.999])
 @pytest.mark.parametrize("gap", [0.1, SHORTEST_DECISION / 2, -0.05])
-def test_gradient_with_strays_matches_finite_differences(start_range, gap):
+def test_gradient_with_contaminants_matches_finite_differences(start_range, gap):
     trials = simulate(300, lapse=0.05)
     wins = [trials["rt"][trials["correct"] == answer] for answer in (True, False)]
     t_er = np.sort(trials["rt"])[8] - gap
     parameters = np.array([-0.2, -1.2, 0.8, 2.5, 1.3, start_range, t_er, 0.02])
     steps = np.diag([1e-6] * 6 + [1e-8, 1e-7])
-    slopes = [(loglik(parameters + h, *wins)[0] - loglik(parameters - h, *wins)[0]) / (2 * h.sum()) for h in steps]
-    np.testing.assert_allclose(loglik(parameters, *wins)[1], slopes, rtol=1e-5, atol=1e-5)
+    derivatives = [(loglik(parameters + h, *wins)[0] - loglik(parameters - h, *wins)[0]) / (2 * h.sum()) for h in steps]
+    np.testing.assert_allclose(loglik(parameters, *wins)[1], derivatives, rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize(("limit", "beside"), [(0, 1e-7), (1, 1 - 1e-13)])
@@ -101,13 +100,13 @@ def test_the_density_describes_the_simulator(values):
 
         for first, last in ((0, 0.6), (0.6, 1.2), (1.2, 3), (3, math.inf)):
             expected = integrate.quad(density, first, last)[0]
-            found = np.mean((trials["correct"] == correct) & (trials["rt"] > first) & (trials["rt"] <= last))
-            assert found == pytest.approx(expected, abs=0.004)
+            share = np.mean((trials["correct"] == correct) & (trials["rt"] > first) & (trials["rt"] <= last))
+            assert share == pytest.approx(expected, abs=0.004)
             total += expected
     assert total == pytest.approx(1, abs=1e-6)
 
 
-def test_f_and_the_activations_lie_on_a_ridge():
+def test_f_and_the_activations_trade_off_exactly():
     k, wins = 6.2, ([0.9, 1.4], [2.2])
     moved = loglik([math.log(k), math.log(k) - 1, 1, 1.5, k, 0.4, 0.5, 0], *wins)[0]
     assert moved == pytest.approx(loglik([0, -1, 1, 1.5, 1, 0.4, 0.5, 0], *wins)[0], abs=1e-12)
@@ -121,5 +120,5 @@ def test_derived_quantities_and_their_gradients():
     for index, expected in enumerate([1.0, 2.0, 1.3, 0.3 - math.log(1.5)]):
         value, gradient = derived(parameters, index)
         assert value == pytest.approx(expected)
-        slopes = [(derived(parameters + h, index)[0] - value) / 1e-7 for h in 1e-7 * np.eye(8)]
-        np.testing.assert_allclose(gradient, slopes, atol=1e-6)
+        derivatives = [(derived(parameters + h, index)[0] - value) / 1e-7 for h in 1e-7 * np.eye(8)]
+        np.testing.assert_allclose(gradient, derivatives, atol=1e-6)

@@ -1,68 +1,151 @@
-"""Normal rates, in units of their SD, so that the shape is their mean. They may be truncated at 0."""
+"""A ballistic accumulator whose rates are normal with mean v and SD sv (Brown & Heathcote, 2008).
+
+In the terms of `ballistic`, the scale is sv and the shape is the mean c = v / sv. With z = u - c, the two functions to
+average have these antiderivatives:
+
+    u phi(z):  c Phi(z) - phi(z)            Phi(z):  z Phi(z) + phi(z).
+
+If the kernel's option is set, rates are truncated at 0 (Heathcote & Love, 2012). The density is then divided by Phi(c),
+and the survivor S becomes (S - Phi(-c)) / Phi(c).
+"""
 
 import math
+from typing import NamedTuple
 
-from cogfit_science.likelihoods.race import layout as at
-from cogfit_science.likelihoods.race import tails
-from cogfit_science.likelihoods.race.tails import WORK, Tail, closest, crosses
-from cogfit_science.likelihoods.race.terms import NARROW, End, averaged, store
+from cogfit_science.likelihoods import block
+from cogfit_science.likelihoods.race import ballistic, tails
+from cogfit_science.likelihoods.race.ballistic import NARROW, RATE, SPREAD, Distances, End, Terms, averaged, parameter
+from cogfit_science.likelihoods.race.tails import WORK, Tail, closest_to_zero, step_between
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, kernel, select, stack
 from cogfit_science.numerics.special import PHI_0, exp, log, signed_mills
+
+
+class Normal(NamedTuple):
+    mean: float
+    """In units of the SD."""
+    per_sd: float
+    distances: Distances
+
+
+class Truncation(NamedTuple):
+    log_kept: float
+    """The log of the share of rates that are kept."""
+    d_log_kept: float
+    """Its derivative in the mean."""
+    mills: float
+    """Mills' ratio at a rate of 0."""
+
+
+@inline
+def _normal(inputs: Floats, i: int) -> Normal:
+    per_sd = 1 / parameter(inputs, SPREAD, i)
+    return Normal(parameter(inputs, RATE, i) * per_sd, per_sd, ballistic.least_distance(inputs, i))
+
+
+@inline
+def _truncation(mean: float, is_truncated: bool) -> Truncation:
+    mills, phi, is_positive = signed_mills(-mean), PHI_0 * exp(-mean * mean / 2), mean >= 0
+    kept = select(is_positive, 1 - phi * mills, -PHI_0 * mills)  # a negative mean's is still to be scaled
+    log_kept, d_log_kept = log(kept) - select(is_positive, 0.0, mean * mean / 2), select(is_positive, phi, PHI_0) / kept
+    return Truncation(select(is_truncated, log_kept, 0.0), select(is_truncated, d_log_kept, 0.0), mills)
+
+
+@inline
+def _normal_at(shared: Normal | None, inputs: Floats, i: int) -> Normal:
+    if shared is None:
+        return _normal(inputs, i)
+    return shared
+
+
+@inline
+def _truncation_at(shared: Truncation | None, rows: Floats, i: int) -> Truncation:
+    if shared is None:
+        return Truncation(rows[i], rows[block.BLOCK + i], rows[2 * block.BLOCK + i])
+    return shared
 
 
 @inline
 def _density_end(u: float, mean: float, end: Tail, step: float) -> End:
     """`step` is how much of the step in Phi this end counts."""
     phi, below = end.phi, step + end.phi * end.mills
-    return mean * below - phi, u * phi, (1 - u * end.z) * phi, below - u * phi, u * end.z * phi
+    return End(mean * below - phi, u * phi, (1 - u * end.z) * phi, below - u * phi, u * end.z * phi)
 
 
 @inline
 def _survivor_end(end: Tail, step: float) -> End:
     below = step + end.phi * end.mills
-    return end.z * below + end.phi, below, end.phi, -below, -end.phi
+    return End(end.z * below + end.phi, below, end.phi, -below, -end.phi)
 
 
 @inline
-def _is_narrow(span: float, z: float) -> bool:
-    return span * (1 + abs(z)) < NARROW
+def _needed(rates: Normal, times: Floats, i: int) -> float:
+    """Returns x, the rate that covers the mean distance in the trial's decision time."""
+    return float(rates.distances.mean * rates.per_sd * times[block.PER_TIME + i])
 
 
-@kernel
-def terms(racer: Floats, times: Floats, rows: Floats) -> float:
-    mean, width, per_scale, size = racer[at.SHAPE], racer[at.WIDTH], exp(-racer[at.SPEED]), int(racer[at.SIZE])
-    far, near, truncated = 1 + width / 2, 1 - width / 2, racer[at.TRUNCATED] > 0
-    # The log of the share of rates that are kept, and its slope in the mean.
-    log_kept, by_mean, at_zero = 0.0, 0.0, signed_mills(-mean)
-    if truncated and mean >= 0:
-        phi = PHI_0 * exp(-mean * mean / 2)
-        log_kept, by_mean = log(1 - phi * at_zero), phi / (1 - phi * at_zero)
-    elif truncated:
-        log_kept, by_mean = log(-PHI_0 * at_zero) - mean * mean / 2, -1 / at_zero
+@inline
+def _store(outputs: Floats, i: int, terms: Terms, rates: Normal, truncation: Truncation) -> None:
+    d_v = (terms.d_shape - terms.value * truncation.d_log_kept) * rates.per_sd
+    terms = Terms(terms.exponent - truncation.log_kept, terms.value, terms.d_y, terms.d_shape, terms.d_width)
+    ballistic.store(outputs, i, terms, d_v, -terms.d_y * rates.per_sd - d_v * rates.mean, rates.distances)
 
-    wins, work = racer[at.WINS] > 0, stack(WORK)
-    lowest, cut = (-mean, PHI_0) if truncated else (-math.inf, 0.0)
+
+@inline
+def _fill(
+    inputs: Floats, times: Floats, outputs: Floats, shared: Normal | None, cut: Truncation | None, cuts: Floats
+) -> None:
+    size, is_truncated, work = int(inputs[block.SIZE]), inputs[block.OPTION] > 0, stack(WORK)
+    wins = inputs[block.FUNCTION] == ballistic.DENSITY
     for i in range(size):
-        x = per_scale * times[at.PER_TIME + i]
-        z_far, z_near = x * far - mean, x * near - mean
-        tails.place(work, i, z_far, z_near, closest(z_far, select(wins, z_near, lowest)))
+        rates = _normal_at(shared, inputs, i)
+        x, width = _needed(rates, times, i), rates.distances.width
+        z_far, z_near = x * (1 + width / 2) - rates.mean, x * (1 - width / 2) - rates.mean
+        z_lowest = select(is_truncated, -rates.mean, -math.inf)
+        tails.place(work, i, z_far, z_near, closest_to_zero(z_far, select(wins, z_near, z_lowest)))
     tails.evaluate(work, size)
 
     if wins:
         for i in range(size):
-            x, (peak, high, low) = per_scale * times[at.PER_TIME + i], tails.ends(work, i)
-            ends = _density_end(x * far, mean, high, crosses(high.z, low.z)), _density_end(x * near, mean, low, 0.0)
-            value, by_y, by_shape, by_width = averaged(x, width, _is_narrow(x * width, high.z), *ends)
-            store(rows, i, (-peak - log_kept, value, by_y, by_shape - value * by_mean, by_width))
-        return 0.0
+            rates, (peak, far, near) = _normal_at(shared, inputs, i), tails.ends(work, i)
+            x, width = _needed(rates, times, i), rates.distances.width
+            far_end = _density_end(x * (1 + width / 2), rates.mean, far, step_between(far.z, near.z))
+            near_end = _density_end(x * (1 - width / 2), rates.mean, near, 0.0)
+            terms = averaged(-peak, x, width, x * width * (1 + abs(far.z)) < NARROW, far_end, near_end)
+            _store(outputs, i, terms, rates, _truncation_at(cut, cuts, i))
+        return
 
     for i in range(size):  # the density at a rate of 0, which this row holds for now
-        rows[at.VALUE + i] = cut * exp(min(tails.ends(work, i)[0] - mean * mean / 2, 0.0))
+        mean = _normal_at(shared, inputs, i).mean
+        outputs[block.VALUE + i] = PHI_0 * is_truncated * exp(min(tails.ends(work, i).peak - mean * mean / 2, 0.0))
     for i in range(size):
-        x, phi_zero, (peak, high, low) = per_scale * times[at.PER_TIME + i], rows[at.VALUE + i], tails.ends(work, i)
-        ends = _survivor_end(high, crosses(high.z, low.z)), _survivor_end(low, 0.0)
-        value, by_y, by_shape, by_width = averaged(x, width, _is_narrow(x * width, high.z), *ends)
-        value += crosses(low.z, lowest) - phi_zero * at_zero
-        store(rows, i, (-peak - log_kept, value, by_y, by_shape + phi_zero - value * by_mean, by_width))
+        rates, truncation, (peak, far, near) = (
+            _normal_at(shared, inputs, i),
+            _truncation_at(cut, cuts, i),
+            tails.ends(work, i),
+        )
+        x, width, phi_zero = _needed(rates, times, i), rates.distances.width, outputs[block.VALUE + i]
+        far_end, near_end = _survivor_end(far, step_between(far.z, near.z)), _survivor_end(near, 0.0)
+        terms = averaged(-peak, x, width, x * width * (1 + abs(far.z)) < NARROW, far_end, near_end)
+        z_lowest = select(is_truncated, -rates.mean, -math.inf)
+        value = terms.value + step_between(near.z, z_lowest) - phi_zero * truncation.mills
+        _store(outputs, i, Terms(-peak, value, terms.d_y, terms.d_shape + phi_zero, terms.d_width), rates, truncation)
+
+
+@kernel
+def shared(inputs: Floats, times: Floats, outputs: Floats) -> float:
+    rates = _normal(inputs, 0)
+    _fill(inputs, times, outputs, rates, _truncation(rates.mean, inputs[block.OPTION] > 0), stack(1))
+    return 0.0
+
+
+_CUTS = 3 * block.BLOCK
+
+
+@kernel
+def by_trial(inputs: Floats, times: Floats, outputs: Floats) -> float:
+    cuts, is_truncated = stack(_CUTS), inputs[block.OPTION] > 0
+    for i in range(int(inputs[block.SIZE])):
+        cuts[i], cuts[block.BLOCK + i], cuts[2 * block.BLOCK + i] = _truncation(_normal(inputs, i).mean, is_truncated)
+    _fill(inputs, times, outputs, None, None, cuts)
     return 0.0

@@ -1,11 +1,15 @@
-"""The normal density and Mills' ratio at both ends of the rates needed, for a block of trials.
+"""The normal distribution at both ends of the rates needed, for a block of trials.
+
+Its distribution function is kept as Phi(z) = [z > 0] + m(z) phi(z), where m is Mills' ratio with a sign, and its
+density as phi(z) e^peak. The peak is z^2 / 2 at the z nearest to 0 that matters, and is given back as an exponent. So
+no tail underflows, and no difference of two values of Phi cancels in their steps.
 
 Each function has a loop to itself, which is short enough for the CPU to overlap its rounds.
 """
 
 from typing import NamedTuple
 
-from cogfit_science.likelihoods.race.layout import BLOCK
+from cogfit_science.likelihoods.block import BLOCK
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, select
 from cogfit_science.numerics.special import PHI_0, exp, signed_mills
@@ -20,13 +24,18 @@ class Tail(NamedTuple):
     """The density, times e^peak."""
     mills: float
     shifted: float
-    """Mills' ratio at z less a shift, once `shift` has been called."""
+    """Mills' ratio at z less a shift, once that has been asked for."""
+
+
+class Ends(NamedTuple):
+    peak: float
+    far: Tail
+    near: Tail
 
 
 @inline
-def place(work: Floats, i: int, z_far: float, z_near: float, centre: float) -> None:
-    """`centre` is the z at which the density is taken out as a factor, so that the rest does not underflow."""
-    work[_PEAK + i], work[_FAR + _Z + i], work[_NEAR + _Z + i] = centre * centre / 2, z_far, z_near
+def place(work: Floats, i: int, z_far: float, z_near: float, z_peak: float) -> None:
+    work[_PEAK + i], work[_FAR + _Z + i], work[_NEAR + _Z + i] = z_peak * z_peak / 2, z_far, z_near
 
 
 @inline
@@ -36,23 +45,27 @@ def _densities(work: Floats, end: int, size: int) -> None:
 
 
 @inline
-def _ratios(work: Floats, end: int, row: int, by: float, size: int) -> None:
+def _ratios(work: Floats, end: int, size: int) -> None:
     for i in range(size):
-        work[end + row + i] = signed_mills(work[end + _Z + i] - by)
+        work[end + _MILLS + i] = signed_mills(work[end + _Z + i])
 
 
 @inline
 def evaluate(work: Floats, size: int) -> None:
     _densities(work, _FAR, size)
     _densities(work, _NEAR, size)
-    _ratios(work, _FAR, _MILLS, 0.0, size)
-    _ratios(work, _NEAR, _MILLS, 0.0, size)
+    _ratios(work, _FAR, size)
+    _ratios(work, _NEAR, size)
 
 
 @inline
-def shift(work: Floats, by: float, size: int) -> None:
-    _ratios(work, _FAR, _SHIFTED, by, size)
-    _ratios(work, _NEAR, _SHIFTED, by, size)
+def shift_far(work: Floats, i: int, shift: float) -> None:
+    work[_FAR + _SHIFTED + i] = signed_mills(work[_FAR + _Z + i] - shift)
+
+
+@inline
+def shift_near(work: Floats, i: int, shift: float) -> None:
+    work[_NEAR + _SHIFTED + i] = signed_mills(work[_NEAR + _Z + i] - shift)
 
 
 @inline
@@ -61,18 +74,17 @@ def _tail(work: Floats, start: int) -> Tail:
 
 
 @inline
-def ends(work: Floats, i: int) -> tuple[float, Tail, Tail]:
-    """A trial's peak, its far end and its near one."""
-    return work[_PEAK + i], _tail(work, _FAR + i), _tail(work, _NEAR + i)
+def ends(work: Floats, i: int) -> Ends:
+    return Ends(work[_PEAK + i], _tail(work, _FAR + i), _tail(work, _NEAR + i))
 
 
 @inline
-def closest(z_far: float, z_near: float) -> float:
-    """To 0, of the z between the ends."""
+def closest_to_zero(z_far: float, z_near: float) -> float:
+    """Returns the z between the two ends that is closest to 0."""
     return select(z_far < 0, z_far, select(z_near > 0, z_near, 0.0))
 
 
 @inline
-def crosses(z_far: float, z_near: float) -> float:
-    """The step in Phi = [z > 0] + m phi, if it lies between the ends."""
+def step_between(z_far: float, z_near: float) -> float:
+    """Returns what the step [z > 0] adds to Phi(z_far) - Phi(z_near)."""
     return 1.0 if (z_far > 0) & (z_near <= 0) else 0.0

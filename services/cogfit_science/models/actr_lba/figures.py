@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow.compute as pc
 
+from cogfit_science.models.actr_lba.race import Values
 from cogfit_science.reporting.drawing import BLUE, GREY, ORANGE, Lookup, captioned
 
 if TYPE_CHECKING:
@@ -13,22 +14,23 @@ if TYPE_CHECKING:
 
 @captioned("The race at the median estimates: some accumulators' paths, and the RT densities that result.")
 def race(figure: "Figure", table: Lookup) -> None:
-    from cogfit_science.models.actr_lba import model as actr_lba
+    from cogfit_science.models.actr_lba.model import PARAMETERS  # that module names this figure
 
-    estimates, parameters = table("estimates"), actr_lba.PARAMETERS
-    known = (estimates["estimate"].filter(pc.equal(estimates["parameter"], p.name)).drop_null() for p in parameters)
-    values = np.array([np.median(own) if len(own) else p.typical for own, p in zip(known, parameters, strict=True)])
-    (times, cumulative), rng = actr_lba.cumulative(values), np.random.default_rng(0)
-    b, t_er = values[4] / (1 - values[5] / 2), values[6]
+    estimates, medians = table("estimates"), {}
+    for parameter in PARAMETERS:
+        known = estimates["estimate"].filter(pc.equal(estimates["parameter"], parameter.name)).drop_null()
+        medians[parameter.name] = float(np.median(known)) if len(known) else parameter.typical
+    median, rng = Values(**medians), np.random.default_rng(0)
+    (times, cumulative), b, t_er = median.cumulative(), median.b, median.t_er
     rts = np.linspace(0, np.interp(0.95, cumulative.sum(axis=0), times), 300)
+    errors, corrects = median.densities(rts)
     above, below = figure.subplots(2, 1, sharex=True, height_ratios=(1, 2))
-    for k, (density, label, colour) in enumerate(
-        zip(actr_lba.densities(values, rts)[::-1], ("Correct", "Error"), (BLUE, ORANGE), strict=True)
+    for density, label, colour, mu, sigma in (
+        (corrects, "Correct", BLUE, median.mu_c, median.sigma_c),
+        (errors, "Error", ORANGE, median.mu_f, median.sigma_f),
     ):
         above.fill_between(rts, density, color=colour, alpha=0.5, linewidth=0, label=label)
-        for start, rate in zip(
-            b * values[5] * rng.random(12), rng.lognormal(values[k], values[2 + k], 12), strict=True
-        ):
+        for start, rate in zip(median.A * rng.random(12), rng.lognormal(mu, sigma, 12), strict=True):
             below.plot([t_er, t_er + (b - start) / rate], [start, b], color=colour, linewidth=0.8, alpha=0.7)
     above.set(ylabel="Density (1/s)", ylim=(0, None))
     above.legend()
@@ -36,4 +38,4 @@ def race(figure: "Figure", table: Lookup) -> None:
     below.axvspan(0, t_er, color=GREY, alpha=0.15, linewidth=0)
     below.text(t_er / 2, b / 2, "t_er", horizontalalignment="center")
     below.set(xlim=(0, rts[-1]), ylim=(0, 1.03 * b), xlabel="Time (s)", ylabel="Evidence")
-    below.set_yticks([0, b * values[5], b], ["0", "A", "b"])
+    below.set_yticks([0, median.A, b], ["0", "A", "b"])

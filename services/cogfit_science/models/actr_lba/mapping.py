@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from cogfit_science.models.actr_lba import model as actr_lba
+from cogfit_science.models.actr_lba.race import Values
 from cogfit_science.specs.fields import Count, Number, Spec, omitted
 
 _Mean = Annotated[Number, Field(ge=-20, le=20)]
@@ -24,7 +24,7 @@ class ActR(Spec):
 
 
 class Lba(Spec):
-    """With lognormal rates, under rtdists' names. The correct response comes first."""
+    """An LBA with lognormal rates, under rtdists' names. The correct response comes first."""
 
     A: Annotated[Number, Field(ge=0)]
     b: Annotated[Number, Field(ge=1e-6, le=2000)]
@@ -64,17 +64,18 @@ class Mapped(BaseModel, use_attribute_docstrings=True):
 
 
 def mapped(spec: MappingSpec) -> Mapped:
+    """F is the mean distance b - A/2, and start_range is A / b. The activations are the log rates."""
     if lba := spec.lba:
-        values = np.array([*lba.meanlog_v, *lba.sdlog_v, lba.b - lba.A / 2, lba.A / lba.b, lba.t0, 0])
+        actr = Values(*lba.meanlog_v, *lba.sdlog_v, F=lba.b - lba.A / 2, start_range=lba.A / lba.b, t_er=lba.t0)
     else:
-        values = np.array([*dict(spec.actr or {}).values(), 0])
-    mu_c, mu_f, sigma_c, sigma_f, F, start_range, t_er, _ = values.tolist()
-    b, (times, cumulative) = F / (1 - start_range / 2), actr_lba.cumulative(values)
+        actr = Values(**dict(spec.actr or {}))
+    times, cumulative = actr.cumulative()
     rts = np.linspace(0, spec.max_rt or np.interp(0.99, cumulative.sum(axis=0), times), spec.points)
-    error, correct = actr_lba.densities(values, rts).tolist()
+    error, correct = actr.densities(rts).tolist()
+    rates = {"meanlog_v": (actr.mu_c, actr.mu_f), "sdlog_v": (actr.sigma_c, actr.sigma_f)}
     return Mapped(
-        actr=dict(zip(ActR.model_fields, values.tolist(), strict=False)),
-        lba={"A": start_range * b, "b": b, "t0": t_er, "meanlog_v": (mu_c, mu_f), "sdlog_v": (sigma_c, sigma_f)},
+        actr={name: getattr(actr, name) for name in ActR.model_fields},
+        lba={"A": actr.A, "b": actr.b, "t0": actr.t_er, **rates},
         accuracy=cumulative[1, -1],
         rt=rts.tolist(),
         correct=correct,

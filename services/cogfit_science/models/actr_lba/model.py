@@ -1,7 +1,10 @@
 """ACT-R retrieval as a linear ballistic accumulator (van der Velde, Sense, Borst & van Rijn, 2021).
 
-The chunk `c`, which gives the correct answer, races the chunk `f`, which gives any error. Each
-starts at U(0, A) and climbs to b at a rate whose log is its activation, N(mu, sigma).
+The chunk `c`, which gives the correct answer, races the chunk `f`, which gives any error. Each starts at U(0, A) and
+climbs to b at a rate whose log is its activation, N(mu, sigma). The latency factor is the mean distance, F = b - A/2,
+so that without a range of starts a retrieval takes ACT-R's F e^-activation. The RT is that plus t_er.
+
+`likelihoods.race.lognormal` has an accumulator's density and survivor.
 """
 
 from collections.abc import Mapping
@@ -13,24 +16,20 @@ import numpy as np
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec
-from cogfit_science.likelihoods.protocol import Kernels
-from cogfit_science.likelihoods.race import behaviour, distribution, likelihood
-from cogfit_science.likelihoods.race.form import Form
-from cogfit_science.likelihoods.race.layout import Distances, Rates
+from cogfit_science.likelihoods.race import starts
 from cogfit_science.likelihoods.race.starts import Sketch
 from cogfit_science.models.actr_lba import figures
+from cogfit_science.models.actr_lba.race import RACE
+from cogfit_science.models.choice import choice_model
 from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
 from cogfit_science.reporting import references
-from cogfit_science.trials.choices import CHOICES
-
-FORM = Form(Rates.LOGNORMAL, Distances.MEAN, ((0, 2, 4, 5, 6, 7), (1, 3, 4, 5, 6, 7)))
 
 
 def _people(mean: float) -> Distribution:
-    """As in the paper's Table 1, but cut 0.1 from zero, which keeps out people with no noise or non-retrieval time."""
+    """People follow the paper's Table 1, but stay 0.1 from zero, so that all have noise and a non-retrieval time."""
     return Distribution(normal=(mean, 0.5), bounds=(0.1, 10) if mean > 0 else (-10, -0.1))
 
 
@@ -98,52 +97,35 @@ TRADE_OFF = TradeOff(
 )
 
 
-def _kernels() -> Kernels:
+def _derived() -> int:
     from cogfit_science.models.actr_lba import kernel
 
-    return Kernels(likelihood.loglik_address(), kernel.derived.address)
+    return kernel.derived.address
 
 
-def _guess(sketch: Sketch, fixed: Mapping[str, float]) -> Floats:
+def _from_sketch(sketch: Sketch, fixed: Mapping[str, float]) -> Floats:
     log_F = np.full(len(sketch.t0), np.log(fixed.get("F", 1)))
     if "F" not in fixed and "mu_c" in fixed:
         log_F = fixed["mu_c"] - sketch.speeds[0]
     elif "F" not in fixed and "mu_f" in fixed:
         log_F = fixed["mu_f"] - sketch.speeds[1]
-    return np.array([*sketch.speeds + log_F, *sketch.sigmas, np.exp(log_F), *sketch[2:]]).T
+    rest = sketch.start_range, sketch.t0, sketch.lapse
+    return np.array([*sketch.speeds + log_F, *sketch.sigmas, np.exp(log_F), *rest]).T
 
 
-def _scales(typical_rt: float) -> Floats:
-    return np.array([1, 1, 0.5, 0.5, 1, 0.5, typical_rt / 4, 0.05])
-
-
-MODEL = Model(
+MODEL = choice_model(
     name="actr_lba",
     summary="ACT-R memory retrieval as a race of two linear ballistic accumulators with lognormal rates.",
     references=(references.VAN_DER_VELDE, references.LBA),
-    trials=CHOICES,
     parameters=PARAMETERS,
+    process=RACE,
+    starts=partial(starts.draw_starts, "t_er", _from_sketch),
+    scales=lambda typical_rt: np.array([1, 1, 0.5, 0.5, 1, 0.5, typical_rt / 4, 0.05]),
     derived=DERIVED,
+    derived_kernel=_derived,
     trade_offs=(TRADE_OFF,),
-    kernels=_kernels,
-    likelihood=partial(likelihood.likelihood, FORM, "t_er", _guess, _scales),
-    effort=partial(likelihood.effort, 2),
-    starts=12,
-    schedule=lambda count, rng: {"trial": np.arange(1, count + 1)},
-    respond=partial(behaviour.respond, FORM),
-    predict=partial(behaviour.predict, FORM),
-    distribution=partial(distribution.cumulative, FORM),
     figures={"race": figures.race},
 )
-
-
-def densities(values: Floats, rts: Floats) -> Floats:
-    """Of an error and of a correct response, without stray trials."""
-    return distribution.densities(FORM, values, np.array(FORM.fields), rts)
-
-
-def cumulative(values: Floats) -> tuple[Floats, Floats]:
-    return distribution.cumulative(FORM, values, {"rt": np.ones(1)}, MODEL.alike(1).places[0])
 
 
 class ActrLbaSpec(ModelSpec):

@@ -1,26 +1,29 @@
 """The array in which one person's history reaches the kernel: a header, and a row for each field.
 
-Each item's showings are together, in order of time.
+Each item's showings are together, in order of time. For a likelihood, the rows are followed by the source of each value
+that the recall process takes, by scratch for those values and their gradient, and by that process's own data. A source
+is one of the model's slots or, counting on from there, a number of this array from CONSTANTS on.
 """
 
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 
-COUNT, KIND, RECENT, VALUES, OBSERVED, HEADER = range(6)
+# RECALL is the address of the likelihood's kernel, or 0 if only activations are wanted. The constants are 0 and 1.
+COUNT, KIND, RECENT, SLOTS, RECALL, SOURCES, CONSTANTS = range(7)
+HEADER = CONSTANTS + 2
 
-WITHIN, BETWEEN, FIRST, SCORED, CORRECT, RT, STRAY = range(7)
-"""The time so far within sessions and between them, where the item's showings begin, and what was observed."""
-ACTIVATION, TERM, STRENGTH, DECAY, BY_DECAY, BY_SCALE, WORTH, PLACES = range(7, 15)
-
-ORDER = ("d", "c", "h", "offset", "tau", "s", "lapse", "F", "f", "s_rt", "t_er")
-"""From PLACES on, where each showing's value of these is, or -1 if the model lacks it. Spacing's `a` stands for d."""
-FIELDS = PLACES + len(ORDER)
+# WITHIN and BETWEEN are the time so far within sessions and between them, and FIRST is where the item's showings begin.
+ACTIVATION, WITHIN, BETWEEN, FIRST, STRENGTH, DECAY, D_DECAY, D_SCALE, ADJOINT, PLACES = range(10)
+HISTORY = ("d", "c", "h", "offset")
+"""From PLACES on, the rows have each showing's slot for these, or -1 if the model lacks one. Spacing's `a` is d."""
+FIELDS = PLACES + len(HISTORY)
 
 
 class Kind(IntEnum):
@@ -31,8 +34,16 @@ class Kind(IntEnum):
     CONSTANT = 4
 
 
+class History(NamedTuple):
+    data: Floats
+    fields: Floats
+    """A view of the data's rows."""
+    order: Ints
+    """The trial that each of their columns is."""
+
+
 def by_item(trials: Trials) -> tuple[Ints, Ints]:
-    """The rows in that order and, for each, the place of its item's first."""
+    """Returns the trials in order of item and, for each, the place in that order of its item's first."""
     import pandas as pd
 
     codes, items = pd.factorize(trials["item"])
@@ -41,21 +52,30 @@ def by_item(trials: Trials) -> tuple[Ints, Ints]:
 
 
 @cache
-def _rows(names: tuple[str, ...]) -> Ints:
-    return np.array([PLACES + ORDER.index("d" if name == "a" else name) for name in names])
+def _rows(names: tuple[str, ...]) -> tuple[Ints, Ints]:
+    """Returns the rows of the history's parameters that the model has, and their indices among its own."""
+    names = tuple("d" if name == "a" else name for name in names)
+    rows, parameters = np.array([(PLACES + k, names.index(name)) for k, name in enumerate(HISTORY) if name in names]).T
+    return rows, parameters
 
 
-def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: Cells) -> tuple[Floats, Floats, Ints]:
-    """The data, a view of its fields, and the order of the trials there."""
+def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: Cells) -> History:
     (order, firsts), onsets = by_item(trials), trials["onset"]
     data = np.zeros(HEADER + FIELDS * len(order))
-    data[:OBSERVED] = len(order), kind, recent, cells.size
+    data[:RECALL], data[CONSTANTS + 1] = (len(order), kind, recent, cells.size), 1
     fields = data[HEADER:].reshape(FIELDS, -1)
     fields[WITHIN], fields[FIRST], sittings = onsets[order], firsts, trials["sitting"]
     if len(order) and sittings[0] != sittings[-1]:  # they count up
         fields[BETWEEN] = np.append(0, (np.diff(onsets) * (np.diff(sittings) != 0)).cumsum())[order]
         fields[WITHIN] -= fields[BETWEEN]
-    places = cells.places[:, 0].T
+    rows, parameters = _rows(tuple(names))
+    places = cells.places[:, 0, parameters].T
     fields[PLACES:] = -1
-    fields[_rows(tuple(names))] = places if len(cells.places) == 1 else places.take(cells.of[order], axis=1)
-    return data, fields, order
+    fields[rows] = places if len(cells.places) == 1 else places.take(cells.of[order], axis=1)
+    return History(data, fields, order)
+
+
+def with_recall(history: History, address: int, sources: Ints, recall_data: Floats) -> Floats:
+    data: Floats = np.concatenate([history.data, sources, np.zeros(2 * len(sources)), recall_data])
+    data[RECALL], data[SOURCES] = address, len(sources)
+    return data

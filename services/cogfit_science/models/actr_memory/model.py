@@ -1,4 +1,7 @@
-"""ACT-R retrieval over a practice history: every showing of an item leaves a trace, and the traces decay."""
+"""ACT-R retrieval over a practice history: every showing of an item leaves a trace, and the traces decay.
+
+`kernel` has the equations of an item's activation, and `recall` those of the response and its time.
+"""
 
 from dataclasses import replace
 from typing import Annotated, Literal, Self
@@ -11,6 +14,8 @@ from cogfit_science.design.parameters import Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec, either_spelling
 from cogfit_science.models.actr_memory import figures, memory
 from cogfit_science.models.actr_memory.layout import Kind
+from cogfit_science.models.actr_memory.likelihood import kernels
+from cogfit_science.models.actr_memory.schedule import schedule
 from cogfit_science.models.actr_memory.trials import trial_format
 from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Trials
@@ -80,7 +85,7 @@ _LATENCY = (
 )
 
 
-def _ridge(timed: bool) -> TradeOff:
+def _offset_trade_off(timed: bool) -> TradeOff:
     names = ("offset", "tau", "F")[: 2 + timed]
     return TradeOff(
         parameters=names,
@@ -99,8 +104,8 @@ def _ridge(timed: bool) -> TradeOff:
     )
 
 
-def _scale_ridge(names: tuple[str, ...], direction: tuple[float, ...], what: str) -> TradeOff:
-    """Where activation never changes, nothing gives it a unit."""
+def _scale_trade_off(names: tuple[str, ...], direction: tuple[float, ...], what: str) -> TradeOff:
+    """Where activation never changes, nothing gives it a unit, so two parameters trade off."""
     cause = f"With a constant activation, the data show only {what}."
     return TradeOff(names, direction, names, (), cause, (f"Fix {names[0]}, as the default does.",))
 
@@ -126,18 +131,18 @@ class MemorySpec(ModelSpec):
     def completed(self, trials: Trials) -> Self:
         if "rt" not in trials or not np.isnan(trials["rt"]).all():
             return self
-        kept = {name: own for name, own in self.parameters.items() if name not in {p.name for p in _LATENCY}}
+        kept = {name: given for name, given in self.parameters.items() if name not in {p.name for p in _LATENCY}}
         return self.model_copy(update={"latency": False, "parameters": kept})
 
     def build(self) -> Model:
-        kind, trade_offs = Kind[self.base_level.upper()], [_ridge(self.latency)]
+        kind, trade_offs = Kind[self.base_level.upper()], [_offset_trade_off(self.latency)]
         history = {Kind.SPACING: (*_SPACING, _GAPS), Kind.CONSTANT: ()}.get(kind, (_DECAY, _GAPS))
         parameters = (*history, *_RECALL, *_LATENCY * self.latency)
         if kind == Kind.CONSTANT:
             parameters = tuple(replace(p, fixed=True, typical=1) if p.name in ("s", "f") else p for p in parameters)
-            trade_offs += [_scale_ridge(("s", "tau"), (1, 1), "tau / s")]
-            trade_offs += [_scale_ridge(("f", "s_rt"), (1, -1), "f times s_rt")] * self.latency
-        own = memory.Memory(kind, self.recent, {p.name: p.typical for p in parameters}, tuple(self.forecast))
+            trade_offs += [_scale_trade_off(("s", "tau"), (1, 1), "tau / s")]
+            trade_offs += [_scale_trade_off(("f", "s_rt"), (1, -1), "f times s_rt")] * self.latency
+        learner = memory.Memory(kind, self.recent, {p.name: p.typical for p in parameters}, tuple(self.forecast))
         sources = {Kind.SPACING: (references.SPACING,), Kind.HYBRID: (references.HYBRID,)}.get(kind, ())
         return Model(
             name=self.name,
@@ -147,16 +152,16 @@ class MemorySpec(ModelSpec):
             parameters=parameters,
             derived=(),
             trade_offs=tuple(trade_offs),
-            kernels=memory.kernels,
-            likelihood=own.likelihood,
+            kernels=kernels,
+            likelihood=learner.likelihood,
             effort=lambda sizes: 40 + 8.0 * sizes,
             starts=4,
-            schedule=memory.schedule,
-            respond=own.respond,
-            predict=own.predict,
+            schedule=schedule,
+            respond=learner.respond,
+            predict=learner.predict,
             runs=1,
             figures={"learning": figures.learning, "forgetting": figures.forgetting},
-            tables=own.tables,
+            tables=learner.tables,
             table_names=("activations", "forecast"),
             columns=memory.COLUMNS,
             times_errors=False,

@@ -1,83 +1,100 @@
-"""The log-likelihood of recalls and their RTs, given the activations.
+"""The chance and the time of recalling an item that has the activation A (Anderson, 2007).
 
-Trials go in blocks through rows of a buffer, so that the loop over them vectorises.
+With logistic(x) = 1 / (1 + e^-x), recall succeeds with the chance p, and then takes the time F e^(-f (A + noise)),
+where the noise is logistic with the scale s_rt. So that time has the distribution function G:
+
+    p = logistic(z),   z = (A - tau) / s            G = logistic(y),   y = (ln(t / F) / f + A) / s_rt.
+
+The density of ln t is p G (1 - G) / (f s_rt), and the chance of a recall by t is p G. A failure is not timed, and so
+counts as no response: the survivor is 1 - p G.
 """
 
-import math
+from typing import NamedTuple
 
-from cogfit_science.likelihoods.race.layout import SHORTEST_DECISION
-from cogfit_science.models.actr_memory import layout as at
+from cogfit_science.likelihoods import block
+from cogfit_science.likelihoods.block import BLOCK, NEVER, Function
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.compiled import inline, leaf, select, stack
+from cogfit_science.numerics.compiled import inline, kernel, select
 from cogfit_science.numerics.special import exp, log
 
-_BLOCK, _FIRST, _COUNT = 64, at.PLACES + at.ORDER.index("tau"), 7
-# Each parameter's row holds its values, and then its slopes. The activation's does likewise.
-_TAU, _S, _LAPSE, _F, _EXPONENT, _S_RT, _T_ER, _ACTIVATION, _CORRECT, _RT, _STRAY, _TERM, _ROWS = range(
-    0, 13 * _BLOCK, _BLOCK
-)
+_ACTIVATION, _TAU, _S, _F, _EXPONENT, _S_RT = range(0, 6 * BLOCK, BLOCK)
+_DENSITY, _SURVIVOR = int(Function.DENSITY), int(Function.SURVIVOR)
+
+
+class Logistic(NamedTuple):
+    """logistic(x), in parts that cannot underflow: it is `scale` e^min(x, 0)."""
+
+    x: float
+    scale: float
+    value: float
+    complement: float
 
 
 @inline
-def _logistic(z: float) -> tuple[float, float]:
-    """And its log."""
-    small = exp(-abs(z))
-    return select(z > 0, 1.0, small) / (1 + small), select(z > 0, 0.0, z) - log(1 + small)
+def _logistic(x: float) -> Logistic:
+    small = exp(-abs(x))
+    scale = 1 / (1 + small)
+    return Logistic(x, scale, select(x > 0, 1.0, small) * scale, select(x > 0, small, 1.0) * scale)
 
 
 @inline
-def _trial(rows: Floats, i: int) -> None:
-    activation, per_s, lapse, stray = rows[_ACTIVATION + i], 1 / rows[_S + i], rows[_LAPSE + i], rows[_STRAY + i]
-    sign = 2 * rows[_CORRECT + i] - 1
-    z = sign * (activation - rows[_TAU + i]) * per_s
-    chance, log_modelled = _logistic(z)
-
-    per_F, per_f, per_s_rt = 1 / rows[_F + i], 1 / rows[_EXPONENT + i], 1 / rows[_S_RT + i]
-    is_timed, is_late = rows[_RT + i] > 0, rows[_RT + i] > rows[_T_ER + i]
-    time = select(is_late, rows[_RT + i] - rows[_T_ER + i], 1.0)
-    y, per_time = (log(time * per_F) * per_f + activation) * per_s_rt, 1 / time
-    below, log_below = _logistic(y)
-    ramp = select(time < SHORTEST_DECISION, time * (1 / SHORTEST_DECISION), 1.0)  # as in the race
-    latency = 2 * log_below - y + log(ramp * ramp * (3 - 2 * ramp) * per_f * per_s_rt * per_time)
-    log_modelled += select(is_timed, select(is_late, latency, -math.inf), 0.0)
-
-    # Without strays the terms stay in logs, where they cannot underflow.
-    modelled = exp(select(lapse > 0, log_modelled, select(log_modelled > -300, log_modelled, -300.0)))
-    density = (1 - lapse) * modelled + lapse * stray
-    share = (1 - lapse) * modelled / density
-    rows[_TERM + i], rows[_LAPSE + i] = select(lapse > 0, log(density), log_modelled), (stray - modelled) / density
-
-    by_z, timed_share = share * (1 - chance) * per_s, select(is_timed & is_late, share, 0.0)
-    by_y = timed_share * (1 - 2 * below)
-    by_log_time = by_y * per_f * per_s_rt + timed_share * (6 * (1 - ramp) / (3 - 2 * ramp) - 1)
-    rows[_TAU + i], rows[_S + i], rows[_F + i] = -by_z * sign, -by_z * z, -by_y * per_f * per_s_rt * per_F
-    rows[_EXPONENT + i] = -(by_y * (y - activation * per_s_rt) + timed_share) * per_f
-    rows[_S_RT + i], rows[_T_ER + i] = -(by_y * y + timed_share) * per_s_rt, -by_log_time * per_time
-    rows[_ACTIVATION + i] = by_z * sign + by_y * per_s_rt
+def _parameter(inputs: Floats, row: int, i: int) -> float:
+    return float(inputs[block.PARAMETERS + row + i])
 
 
-@leaf
-def observe(values: Floats, fields: Floats, gradient: Floats) -> float:
-    """It leaves among the fields each scored trial's log-likelihood, and the slope of that in its activation."""
-    rows, places, total, t = stack(_ROWS), stack(_BLOCK), 0.0, 0
-    while t < fields.shape[1]:
-        size = 0
-        while t < fields.shape[1] and size < _BLOCK:
-            if fields[at.SCORED, t]:
-                for k in range(_COUNT):
-                    place = fields[_FIRST + k, t]
-                    rows[k * _BLOCK + size] = values[int(place)] if place >= 0 else 1.0
-                rows[_ACTIVATION + size], rows[_CORRECT + size] = fields[at.ACTIVATION, t], fields[at.CORRECT, t]
-                rows[_RT + size], rows[_STRAY + size], places[size] = fields[at.RT, t], fields[at.STRAY, t], t
-                size += 1
-            t += 1
+@inline
+def _success(inputs: Floats, i: int) -> Logistic:
+    return _logistic(
+        (_parameter(inputs, _ACTIVATION, i) - _parameter(inputs, _TAU, i)) * (1 / _parameter(inputs, _S, i))
+    )
+
+
+@inline
+def _timing(inputs: Floats, times: Floats, i: int) -> Logistic:
+    log_time = (times[block.LOG_TIME + i] - log(_parameter(inputs, _F, i))) * (1 / _parameter(inputs, _EXPONENT, i))
+    y = (log_time + _parameter(inputs, _ACTIVATION, i)) * (1 / _parameter(inputs, _S_RT, i))
+    return _logistic(select(times[block.TIME + i] < NEVER, y, 1e3))
+
+
+@inline
+def _store(
+    inputs: Floats, outputs: Floats, i: int, z: float, y: float, d_z: float, d_y: float, d_log_scales: float
+) -> None:
+    """Stores the derivatives, given those in z and y, and that in ln f or ln s_rt where they stand outside y."""
+    per_s, per_f = 1 / _parameter(inputs, _S, i), 1 / _parameter(inputs, _EXPONENT, i)
+    per_s_rt, derivatives = 1 / _parameter(inputs, _S_RT, i), block.D_PARAMETERS + i
+    outputs[block.D_LOG_TIME + i] = d_log_time = d_y * per_f * per_s_rt
+    outputs[derivatives + _ACTIVATION] = d_z * per_s + d_y * per_s_rt
+    outputs[derivatives + _TAU], outputs[derivatives + _S] = -d_z * per_s, -d_z * z * per_s
+    outputs[derivatives + _F] = -d_log_time / _parameter(inputs, _F, i)
+    outputs[derivatives + _EXPONENT] = (
+        d_log_scales - d_y * (y - _parameter(inputs, _ACTIVATION, i) * per_s_rt)
+    ) * per_f
+    outputs[derivatives + _S_RT] = (d_log_scales - d_y * y) * per_s_rt
+
+
+@kernel
+def by_trial(inputs: Floats, times: Floats, outputs: Floats) -> float:
+    size, is_survivor = int(inputs[block.SIZE]), inputs[block.FUNCTION] == _SURVIVOR
+    if inputs[block.FUNCTION] == _DENSITY:
         for i in range(size):
-            _trial(rows, i)
-        for i in range(size):
-            own = int(places[i])
-            fields[at.TERM, own], fields[at.WORTH, own] = rows[_TERM + i], rows[_ACTIVATION + i]
-            total += rows[_TERM + i]
-            for k in range(_COUNT):
-                if fields[_FIRST + k, own] >= 0:
-                    gradient[int(fields[_FIRST + k, own])] += rows[k * _BLOCK + i]
-    return total
+            p, G = _success(inputs, i), _timing(inputs, times, i)
+            per_scales = (1 / _parameter(inputs, _EXPONENT, i)) * (1 / _parameter(inputs, _S_RT, i))
+            value = p.scale * G.scale * G.scale * per_scales
+            outputs[block.EXPONENT + i], outputs[block.VALUE + i] = select(p.x < 0, p.x, 0.0) - abs(G.x), value
+            _store(inputs, outputs, i, p.x, G.x, value * p.complement, value * (G.complement - G.value), -value)
+        return 0.0
+    for i in range(size):
+        p, G = _success(inputs, i), _timing(inputs, times, i)
+        # Without a deadline the survivor is 1 - p, whose tail goes into the exponent as that of p G does.
+        is_endless, sign = times[block.TIME + i] >= NEVER, select(is_survivor, -1.0, 1.0)
+        exponent = select(is_survivor, select(is_endless & (p.x > 0), -p.x, 0.0), select(p.x < 0, p.x, 0.0))
+        survivor = select(is_endless, p.scale, p.complement + p.value * G.complement)
+        d_z = select(is_survivor, select(is_endless, p.scale * p.value, p.value * p.complement), p.scale * p.complement)
+        d_y = select(is_survivor, p.value, p.scale) * G.value * select(is_endless, 0.0, G.complement)
+        outputs[block.EXPONENT + i], outputs[block.VALUE + i] = (
+            exponent,
+            select(is_survivor, survivor, p.scale * G.value),
+        )
+        _store(inputs, outputs, i, p.x, G.x, sign * d_z * G.value, sign * d_y, 0.0)
+    return 0.0

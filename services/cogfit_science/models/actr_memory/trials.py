@@ -7,7 +7,7 @@ import numpy as np
 
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, repeated
 from cogfit_science.specs.errors import InputError
-from cogfit_science.trials import choices
+from cogfit_science.trials import choices, deadlines
 from cogfit_science.trials.choices import ANSWER, CORRECT, RESPONSE, RT
 from cogfit_science.trials.events import Events
 from cogfit_science.trials.roles import ClockUnit, Columns, Role, TrialFormat, Units, look_for, not_found
@@ -30,6 +30,7 @@ _CLOCK_SLACK = 0.05
 _MOST_SIMULTANEOUS = 0.1
 """If a larger share of the trials begins with the one before, the clock's unit is too coarse to be seconds."""
 _MOST_OVERLAPPING = 0.02
+_NO_RTS = "A deadline needs RTs, and a model that fits their latency."
 
 
 def _find_schedule(sheet: Sheet, given: Columns) -> Columns:
@@ -45,12 +46,15 @@ def _find_schedule(sheet: Sheet, given: Columns) -> Columns:
     return columns
 
 
-def _find(sheet: Sheet, given: Columns) -> Columns:
+def _find(latency: bool, sheet: Sheet, given: Columns) -> Columns:
     columns = _find_schedule(sheet, given)
     rt = look_for(sheet, RT, given)
     if rt is None and "responded_at" in columns:
         raise not_found(sheet, RT, ". Without RTs, give the times as onset")
-    return columns | {"rt": rt} | choices.find_score(sheet, given)
+    columns |= {"rt": rt} | choices.find_score(sheet, given)
+    if not (rt and latency) and (sheet.deadline or given.get("deadline")):
+        raise InputError(_NO_RTS, at=("deadline",))
+    return columns | deadlines.find(sheet, given) if rt and latency else columns
 
 
 def _read_schedule(
@@ -156,9 +160,13 @@ def _read(gap: float, latency: bool, sheet: Sheet, columns: Columns, units: Unit
     trials, units = _read_schedule(gap, sheet, columns, units, fits, rts)
     # The rows that are not counted are only history, and need no score.
     kept, sheet.kept = sheet.kept, sheet.kept & _counted(sheet)
-    correct = choices.read_score(sheet, columns)
-    sheet.kept = kept
-    return trials | {"rt": rts if latency else rts * np.nan, "correct": correct}, Units(rt=unit, onset=units.onset)
+    missed, limits = deadlines.read(sheet, columns, rts, unit)
+    if limits and np.isnan(rts).all():
+        raise InputError(_NO_RTS, at=("deadline",))
+    sheet.kept &= ~missed
+    correct = choices.read_score(sheet, columns) & ~missed
+    sheet.kept, rts = kept, np.where(missed | (not latency), np.nan, rts)
+    return trials | {"rt": rts, "correct": correct, **limits}, Units(rt=unit, onset=units.onset)
 
 
 def trial_format(gap: float, latency: bool) -> TrialFormat:
@@ -166,10 +174,11 @@ def trial_format(gap: float, latency: bool) -> TrialFormat:
     roles = (ITEM, ONSET, RESPONDED_AT, SESSION)
     schedule = TrialFormat(roles, _find_schedule, partial(_read_schedule, gap), history=True)
     return TrialFormat(
-        (*roles, CORRECT, RESPONSE, ANSWER, RT),
-        _find,
+        (*roles, CORRECT, RESPONSE, ANSWER, RT, deadlines.DEADLINE),
+        partial(_find, latency),
         partial(_read, gap, latency),
         schedule,
+        takes_deadline=True,
         history=True,
         most_trials=1_000_000,
     )

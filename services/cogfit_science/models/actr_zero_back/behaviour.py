@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cogfit_science.likelihoods.observation import window_of
 from cogfit_science.likelihoods.protocol import Cells, UnfittableError
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.actr_zero_back.trials import with_responses
@@ -14,7 +15,7 @@ _DRAWS_AT_ONCE = 15_000  # few enough to stay in the cache, and to be allocated 
 
 
 def simulate_runs(data: Floats, values: Floats, runs: int, rng: np.random.Generator) -> Floats:
-    """By row of `values`, run, outcome and event. Every row meets the same noise."""
+    """Returns outcomes by row of `values`, run, kind and event. Every row meets the same noise."""
     from cogfit_science.models.actr_zero_back import simulator
 
     live = at.events_in(data)[at.LIVE]
@@ -36,18 +37,20 @@ def predict(
     exact: bool, by_key: bool, trials: Trials, values: Floats, cells: Cells, runs: int, rng: np.random.Generator
 ) -> Floats:
     """As in the paper, runs are averaged trial by trial first."""
-    scored, found = trials["scored"], []
+    scored, predictions, window = trials["scored"], [], window_of(trials)
     for outcomes in simulate_runs(at.pack(trials, cells, exact), values, runs, rng):
         rts = outcomes[:, at.RUN_RT]
+        if window:
+            rts = np.where((rts < window[0]) | (rts > window[1]), np.nan, rts)
         responses, total = (rts == rts).sum(axis=0) * scored, np.fmax(rts, 0).sum(axis=0)
         means = total[responses > 0] / responses[responses > 0]
         right = outcomes[:, at.RUN_KEY] == (trials["trial_type"] == "target") if by_key else outcomes[:, at.FOUND_CUE]
-        found.append((means.mean() if len(means) else np.nan, right.mean(axis=0)[scored].mean()))
-    return np.array(found)
+        predictions.append((means.mean() if len(means) else np.nan, right.mean(axis=0)[scored].mean()))
+    return np.array(predictions)
 
 
 def scorer(trials: Trials) -> Callable[[Floats, Floats], Floats]:
-    """The numbers that the paper compares, from each event's RT and score.
+    """Makes the function that gives the numbers which the paper compares, from each event's RT and score.
 
     They are the RTs over the stimulus's duration, a miss taking the mean; the accuracy on each type
     of trial; and the accuracy in each block.

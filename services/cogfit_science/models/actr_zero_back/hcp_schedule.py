@@ -12,7 +12,7 @@ _EVENTS = len(_BLOCK) + 1
 
 
 def hcp_schedule(clock: Clock, count: int, rng: np.random.Generator) -> Trials:
-    """Sessions of four blocks, one of each category, with a rest after the second. Every block has new items."""
+    """A session has a block of each of four categories, with a rest after the second. Every block has new items."""
     blocks = -(-count // len(_BLOCK))
     order = rng.permuted(np.tile(np.arange(4), (-(-blocks // 4), 1)), axis=1).ravel()[:blocks]
     picks = rng.random((blocks, len(_BLOCK))).tolist()

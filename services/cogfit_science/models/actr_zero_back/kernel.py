@@ -1,21 +1,29 @@
 """The zero-back log-likelihood and its gradient.
 
-A response's RT gives the winning activation, whose density is that of the highest of many logistic
-draws, coming from a chunk that yields the key pressed. A miss is all of them falling short. Each
-chunk's chance of having won strengthens it for later trials, so the gradient comes from a second
-sweep, backwards in time, in which a chunk's WORTH is what one more reference would add to the
-log-likelihood of all later trials.
+With S, f, q_j and H as in `retrieval`, a key press has the density f(key, l), where l is its RT less the fixed times. A
+miss has the chance S(l_max), where l_max is the longest latency that gives a response. `likelihoods.observation` mixes
+either with the contaminants', and gives the weight w with which the model produced the trial.
+
+Which chunk won is hidden. So each one that yields the key gains its chance of having won as part of a reference:
+
+    r_j = w q_j / H.
+
+That strengthens it for later trials, so the gradient comes from a second sweep, backwards in time. There a chunk's
+adjoint a_j is what one more reference would add to the log-likelihood of all later trials. With R = sum_j a_j r_j, and
+k = 1 for a trial that is scored, the derivative in an activation is
+
+    (r_j (1 - q_j) (k - R + a_j) - (k w + R (1 - w)) q_j) / s.
 """
 
 import math
 
-import numpy as np
-
 from cogfit_science.likelihoods import base_level
+from cogfit_science.likelihoods.observation_kernel import mixture, mixture_derivatives
 from cogfit_science.models.actr_zero_back import layout as at
-from cogfit_science.models.actr_zero_back import timing
+from cogfit_science.models.actr_zero_back import timing, window
 from cogfit_science.models.actr_zero_back.memory import (
     Memory,
+    Parameters,
     activate,
     candidates,
     context,
@@ -28,172 +36,155 @@ from cogfit_science.models.actr_zero_back.memory import (
     remember_cue,
     retrieve,
     shown,
+    yields,
 )
+from cogfit_science.models.actr_zero_back.retrieval import compete
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, kernel, leaf, reduction, select, stack
-from cogfit_science.numerics.special import LN2, exp, split
 
-_C, _WG, _WI, _F, _D, _S, _T_SHIFT, _LAPSE = range(8)
-
-
-@inline
-def _yields(memory: Memory, j: int, item: float, key: float) -> bool:
-    return bool((at.TARGET if memory.chunks[at.ITEM, j] == item else at.NONTARGET) == key)
-
-
-@reduction
-def _compare(memory: Memory, t: int, level: float, per_s: float) -> tuple[float, float]:
-    """The log chance that no chunk is above `level`, and the sum of those chances that yield the key."""
-    rows, item, key = memory.tape[t], shown(memory, t)[1], memory.events[at.KEY, t]
-    mantissas, powers, hazard = 1.0, np.int64(0), 0.0
-    for j in range(candidates(memory, t)):
-        z = (rows[at.ACTIVATION, j] - level) * per_s
-        odds = _exp(z if z < 600 else 600.0)
-        mantissa, power = split(1 + odds)  # one logarithm then serves all the chunks
-        mantissas *= mantissa
-        powers += power
-        rows[at.ABOVE, j] = above = odds / (1 + odds)
-        hazard += select(_yields(memory, j, item, key) & (memory.chunks[at.COUNT, j] > 0), above, 0.0)
-    return -math.log(mantissas) - powers * LN2, hazard
-
-
-@inline
-def _exp(z: float) -> float:
-    return exp(z if z > -200 else -200.0)  # so that products of two chances are not subnormal
+_PARAMETERS = at.PARAMETERS
+_LOG_LATENCY, _MARGIN = range(2)
 
 
 @inline
 def _level(memory: Memory, t: int, F: float) -> float:
-    """The activation that gives a trial's latency or, for a miss, the least that gives a response."""
+    """Returns the activation that gives a trial's latency or, for a miss, the least that gives a response."""
     level = math.log(1000 * F / memory.events[at.LATENCY, t])
     return max(level, 0.0) if memory.events[at.KEY, t] == at.MISS else level
 
 
 @leaf
-def _observe(memory: Memory, t: int, parameters: Floats, last_key: float) -> float:
-    """Take one stimulus into memory, and return its log-likelihood."""
-    events, rows, s, lapse = memory.events, memory.tape[t], parameters[_S], parameters[_LAPSE]
+def _observe(memory: Memory, t: int, parameters: Parameters) -> float:
+    """Takes one stimulus into memory, and returns its log-likelihood."""
+    events, above, s, lapse = memory.events, memory.tape[t, at.ABOVE], parameters.s, parameters.lapse
     key, decided = events[at.KEY, t], interruption(memory, t)
     latency = longest = decided - timing.REQUEST
-    stray = timing.STRAY_MISSES
+    contaminant = timing.CONTAMINANT_MISSES
     if key != at.MISS:
-        motor = motor_time(key, last_key)
-        latency = events[at.RT, t] - motor - timing.REQUEST - timing.PRODUCTION - 1000 * parameters[_T_SHIFT]
+        motor = motor_time(key, events[at.LAST_KEY, t])
+        latency = events[at.RT, t] - motor - timing.REQUEST - timing.PRODUCTION - 1000 * parameters.t_shift
         decided = decision_time(events[at.RT, t], motor)
-        stray = (1 - timing.STRAY_MISSES) / 2 * 1000 / events[at.DURATION, t]
+        contaminant = (1 - timing.CONTAMINANT_MISSES) / 2 * 1000 / events[at.DURATION, t]
     # Half a millisecond is the rounding of the clock.
-    possible = key == at.MISS or 0 < latency < min(longest, 1000 * parameters[_F]) + 0.5
-    events[at.LATENCY, t] = latency if possible else longest
+    is_possible = key == at.MISS or 0 < latency < min(longest, 1000 * parameters.F) + 0.5
+    events[at.LATENCY, t] = latency if is_possible else longest
 
-    activate(memory, t, parameters[_C], parameters[_WG], parameters[_WI], parameters[_D])
-    log_below, hazard = _compare(memory, t, _level(memory, t, parameters[_F]), 1 / s)
-    factor = 1.0 if key == at.MISS else (1000 * hazard / (s * latency) if possible else 0.0)
-    modelled = math.exp(log_below) * factor
-    density = (1 - lapse) * modelled + lapse * stray
-    events[at.HAZARD, t] = hazard if hazard > 0 else math.inf
-    if density > 1e-300:
-        events[at.MODELLED, t], events[at.STRAY, t] = modelled / density, stray / density
-        loglik = math.log(density)
-    else:  # only without strays
-        events[at.MODELLED, t], events[at.STRAY, t] = factor > 0, 0.0
-        loglik = log_below + math.log(factor)
+    activate(memory, t, parameters)
+    log_survivor, hazard = compete(memory, t, key, _level(memory, t, parameters.F), 1 / s, above)
+    factor = 1.0 if key == at.MISS else (1000 * hazard / (s * latency) if is_possible else 0.0)
+    modelled = math.exp(log_survivor) * factor
+    likelihood = mixture(modelled, contaminant, lapse)
+    if likelihood > 1e-300:
+        loglik = math.log(likelihood)
+        weight, events[at.D_LAPSE, t] = mixture_derivatives(modelled, contaminant, lapse, 1 / likelihood)
+    else:  # only without contaminants, where the logarithms still hold
+        loglik = log_survivor + math.log(factor)
+        weight, events[at.D_LAPSE, t] = mixture_derivatives(1.0 * (factor > 0), 0.0, lapse, 1.0)
+    events[at.WEIGHT, t] = weight
 
-    item, share = shown(memory, t)[1], (1 - lapse) * events[at.MODELLED, t] / events[at.HAZARD, t]
+    item, share = shown(memory, t)[1], select(hazard > 0, weight / hazard, 0.0)
     for j in range(candidates(memory, t)):
-        won = _yields(memory, j, item, key) & (memory.chunks[at.COUNT, j] > 0)
-        retrieve(memory, t, j, select(won, share * rows[at.ABOVE, j], 0.0))
+        may_have_won = yields(memory, j, item, key) & (memory.chunks[at.COUNT, j] > 0)
+        retrieve(memory, t, j, select(may_have_won, share * above[j], 0.0))
     remember(memory, t, decided)
     return loglik if events[at.SCORED, t] else 0.0
 
 
 @leaf
-def _exact_worth(memory: Memory, t: int, values: Floats) -> None:
-    """With the exact base level, a reference is worth less to each later trial as it decays."""
-    events, worth, count = memory.events, memory.chunks[at.WORTH], memory.events.shape[1]
-    onsets, left = events[at.ONSET, t + 1 :], events[at.FIRST_TRACE, t + 1 :]
-    since, decays = events[at.DECIDED, t] - timing.REQUEST, events[at.PLACES + _D, t + 1 :]
+def _exact_adjoints(memory: Memory, t: int, values: Floats) -> None:
+    """With the exact base level, a reference counts for less in each later trial as it decays."""
+    events, adjoints, count = memory.events, memory.chunks[at.ADJOINT], memory.events.shape[1]
+    onsets, traces = events[at.ONSET, t + 1 :], events[at.FIRST_TRACE, t + 1 :]
+    since, decay_slots = events[at.DECIDED, t] - timing.REQUEST, events[at.PLACES + at.D, t + 1 :]
     for e in range(len(onsets)):
-        left[e] = values[int(decays[e])]
+        traces[e] = values[int(decay_slots[e])]
     for e in range(len(onsets)):
-        left[e] = base_level.trace((onsets[e] - since) * 1e-3, left[e])[0]
+        traces[e] = base_level.trace((onsets[e] - since) * 1e-3, traces[e])[0]
     for j in range(candidates(memory, t)):
-        worth[j] = 0.0
+        adjoints[j] = 0.0
     for later in range(t + 1, count):
-        weight, gains = events[at.FIRST_TRACE, later], memory.tape[later, at.STRENGTH]
+        trace, d_strengths = events[at.FIRST_TRACE, later], memory.tape[later, at.STRENGTH]
         for j in range(min(candidates(memory, t), candidates(memory, later))):
-            worth[j] += weight * gains[j]
+            adjoints[j] += trace * d_strengths[j]
 
 
 @reduction
-def _look_back(memory: Memory, t: int, parameters: Floats, gradient: Floats) -> None:
-    """Fill in what one stimulus gives the gradient, through its own likelihood and through the later trials'."""
-    events, rows, worth = memory.events, memory.tape[t], memory.chunks[at.WORTH]
-    per_s, lapse, key = 1 / parameters[_S], parameters[_LAPSE], events[at.KEY, t]
-    modelled, stray, scored = events[at.MODELLED, t], events[at.STRAY, t], events[at.SCORED, t]
-    weight, later = (1 - lapse) * modelled, 0.0
+def _differentiate(memory: Memory, t: int, parameters: Parameters, gradient: Floats) -> None:
+    """Adds what one stimulus gives the gradient, through its own likelihood and through the later trials'."""
+    events, rows, adjoints = memory.events, memory.tape[t], memory.chunks[at.ADJOINT]
+    per_s, key, scored, weight = 1 / parameters.s, events[at.KEY, t], events[at.SCORED, t], events[at.WEIGHT, t]
+    later = 0.0
     for j in range(candidates(memory, t)):
-        later += worth[j] * rows[at.RETRIEVED, j]
-    by_log_density = scored * weight + later * (1 - weight)
-    gradient[_LAPSE] = scored * (stray - modelled) - later * stray / (1 - lapse)
+        later += adjoints[j] * rows[at.RETRIEVED, j]
+    d_log_density = scored * weight + later * (1 - weight)
+    gradient[at.LAPSE] += (scored - later) * events[at.D_LAPSE, t] - later / (1 - parameters.lapse)
 
-    level, (category, item) = _level(memory, t, parameters[_F]), shown(memory, t)
-    shared = scored - later  # by_log_density less `later`, over the weight that RETRIEVED holds already
-    by_c, by_goal, by_imaginal, by_d, by_s, by_level = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    level, (category, item) = _level(memory, t, parameters.F), shown(memory, t)
+    d_c, d_Wg, d_Wi, d_decay, d_log_s, d_level = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
     for j in range(candidates(memory, t)):
-        above = rows[at.ABOVE, j]
-        slope = (rows[at.RETRIEVED, j] * (1 - above) * (shared + worth[j]) - by_log_density * above) * per_s
-        terms = context(memory, j, category, item)
-        by_c += slope * terms[0]
-        by_goal += slope * terms[1]
-        by_imaginal += slope * terms[2]
-        by_d += slope * rows[at.BY_DECAY, j]
-        by_s -= slope * (rows[at.ACTIVATION, j] - level)
-        by_level -= slope
-        rows[at.STRENGTH, j] = gain = slope / rows[at.STRENGTH, j]  # the row now holds the gain from more strength
-        worth[j] += gain
-    gradient[_C] = by_c
-    gradient[_WG] = by_goal
-    gradient[_WI] = by_imaginal
-    gradient[_D] = by_d
-    gradient[_S] = (by_s - (0.0 if key == at.MISS else by_log_density)) * per_s
-    gradient[_F] = by_level / parameters[_F] if key != at.MISS or level > 0 else 0.0
-    gradient[_T_SHIFT] = 0.0 if key == at.MISS else (by_level + by_log_density) * 1000 / events[at.LATENCY, t]
+        above, added = rows[at.ABOVE, j], context(memory, j, category, item)
+        through_winning = rows[at.RETRIEVED, j] * (1 - above) * (scored - later + adjoints[j])
+        d_activation = (through_winning - d_log_density * above) * per_s
+        d_log_s -= d_activation * (rows[at.ACTIVATION, j] - level)
+        d_level -= d_activation
+        d_activation += memory.chunks[at.D_WINDOW, j]
+        d_c += d_activation * added.c
+        d_Wg += d_activation * added.Wg
+        d_Wi += d_activation * added.Wi
+        d_decay += d_activation * rows[at.D_DECAY, j]
+        rows[at.STRENGTH, j] = d_strength = d_activation / rows[at.STRENGTH, j]  # the row holds this from now on
+        adjoints[j] += d_strength
+    gradient[at.C] += d_c
+    gradient[at.WG] += d_Wg
+    gradient[at.WI] += d_Wi
+    gradient[at.D] += d_decay
+    gradient[at.S] += (d_log_s - (0.0 if key == at.MISS else d_log_density)) * per_s
+    gradient[at.F] += d_level / parameters.F if key != at.MISS or level > 0 else 0.0
+    gradient[at.T_SHIFT] += 0.0 if key == at.MISS else (d_level + d_log_density) * 1000 / events[at.LATENCY, t]
 
 
 @kernel
 def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
-    memory, total, last_key, parameters, slopes = empty_memory(data), 0.0, at.MISS, stack(8), stack(8)
-    events, count = memory.events, memory.events.shape[1]
+    memory, total, last_key, trial_gradient = empty_memory(data), 0.0, at.MISS, stack(_PARAMETERS)
+    events, count, earliest, latest = memory.events, memory.events.shape[1], data[at.EARLIEST], data[at.LATEST]
     for t in range(count):
         if events[at.LIVE, t]:
-            parameters_at(memory, t, values, parameters)
-            events[at.TERM, t] = _observe(memory, t, parameters, last_key)
-            total += events[at.TERM, t]
+            events[at.LAST_KEY, t] = last_key
+            events[at.LOGLIK, t] = _observe(memory, t, parameters_at(memory, t, values))
             last_key = last_key if events[at.KEY, t] == at.MISS else events[at.KEY, t]
         else:
             remember_cue(memory, t)
-    for k in range(int(data[3])):
+    for k in range(int(data[at.SLOTS])):
         gradient[k] = 0.0
     for t in range(count - 1, -1, -1):
-        if events[at.LIVE, t]:
-            if memory.exact:
-                _exact_worth(memory, t, values)
-            parameters_at(memory, t, values, parameters)
-            _look_back(memory, t, parameters, slopes)
-            for k in range(at.PARAMETERS):
-                gradient[int(events[at.PLACES + k, t])] += slopes[k]
+        if not events[at.LIVE, t]:
+            continue
+        parameters = parameters_at(memory, t, values)
+        for k in range(at.PARAMETERS):
+            trial_gradient[k] = 0.0
+        if latest > earliest:
+            for j in range(candidates(memory, t)):
+                memory.chunks[at.D_WINDOW, j] = 0.0
+            if events[at.SCORED, t]:
+                events[at.LOGLIK, t] += window.renormalise(memory, t, parameters, earliest, latest, trial_gradient)
+        if memory.exact:
+            _exact_adjoints(memory, t, values)
+        _differentiate(memory, t, parameters, trial_gradient)
+        total += events[at.LOGLIK, t]
+        for k in range(at.PARAMETERS):
+            gradient[int(events[at.PLACES + k, t])] += trial_gradient[k]
     return total
 
 
 @kernel
 def derived(parameters: Floats, data: Floats, gradient: Floats) -> float:
-    """log_latency or margin."""
-    c, Wg, Wi, F = parameters[_C], parameters[_WG], parameters[_WI], parameters[_F]
-    for k in range(8):
+    """Returns log_latency = ln F - 2 Wg/3 - Wi/2, or margin = c + Wi/4 - 2 Wg/3."""
+    c, Wg, Wi, F = parameters[at.C], parameters[at.WG], parameters[at.WI], parameters[at.F]
+    for k in range(at.PARAMETERS):
         gradient[k] = 0.0
-    gradient[_WG] = -2 / 3
-    if data[0] == 0:
-        gradient[_F], gradient[_WI] = 1 / F, -1 / 2
+    gradient[at.WG] = -2 / 3
+    if data[0] == _LOG_LATENCY:
+        gradient[at.F], gradient[at.WI] = 1 / F, -1 / 2
         return float(math.log(F) - 2 * Wg / 3 - Wi / 2)
-    gradient[_C], gradient[_WI] = 1.0, 1 / 4
+    gradient[at.C], gradient[at.WI] = 1.0, 1 / 4
     return float(c + Wi / 4 - 2 * Wg / 3)

@@ -2,6 +2,8 @@
 
 At each stimulus the model asks memory for the block's cue, and presses "target" if what it
 retrieves is the item on the screen. Earlier stimuli and earlier cues compete with the right one.
+
+`memory` has the equations of activation, and `kernel` those of the likelihood.
 """
 
 from collections.abc import Mapping
@@ -14,13 +16,14 @@ from pydantic import Field, field_validator
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec, either_spelling
-from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, UnfittableError
+from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, Pointwise, UnfittableError
 from cogfit_science.models.actr_zero_back import behaviour
 from cogfit_science.models.actr_zero_back.hcp_schedule import hcp_schedule
-from cogfit_science.models.actr_zero_back.layout import HEADER, MOST_EVENTS, TERM, pack_observed
+from cogfit_science.models.actr_zero_back.layout import HEADER, LOGLIK, MOST_EVENTS, POINTWISE, pack_observed
 from cogfit_science.models.actr_zero_back.schedules import LONGEST_STIMULUS, SHORTEST_STIMULUS, Clock
 from cogfit_science.models.actr_zero_back.starts import draw_starts
 from cogfit_science.models.actr_zero_back.trials import trial_format
+from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Prior, cut_normal
@@ -32,7 +35,7 @@ _OPEN = (True, True)
 
 
 # The populations are the paper's estimates, within its bounds.
-# The bounds on c and Wg hold the paper's whole box, moved along the ridge to F = 2.5, with room to spare.
+# The bounds on c and Wg hold the paper's whole box, moved along the trade-off to F = 2.5, with room to spare.
 PARAMETERS = (
     Parameter(
         "c",
@@ -74,7 +77,7 @@ PARAMETERS = (
     Parameter("d", "Decay", 0.53, (0, 0.99), Prior(beta=(3, 3)), population=cut_normal(0.53, 0.1, 0.2, 0.8)),
     Parameter("s", "Scale of the activation noise", 0.2, (0, 2), Prior(lognormal=(-1.2, 0.6)), fixed=True),
     Parameter("t_shift", "Added to the non-retrieval time, in seconds", 0, (-0.2, 1), Prior(normal=(0, 0.15)), True),
-    Parameter("lapse", "Share of stray trials", 0.01, (0, 0.5), Prior(beta=(1.5, 30)), fixed=True),
+    LAPSE,
 )
 
 DERIVED = (
@@ -116,7 +119,7 @@ def likelihood(exact: bool, trials: Trials, fixed: Mapping[str, float], cells: C
         scales=np.array([0.5, 0.5, 0.5, 0.5, 0.15, 0.1, 0.05, 0.05]),
         ceilings=np.full(cells.size, np.inf),
         starts=partial(draw_starts, rts, fixed),
-        terms=HEADER + TERM * len(trials["rt"]) + np.flatnonzero(trials["scored"]),
+        pointwise=Pointwise(POINTWISE, HEADER + LOGLIK * len(trials["rt"]) + np.flatnonzero(trials["scored"])[None]),
     )
 
 
@@ -139,7 +142,7 @@ class ZeroBackSpec(ModelSpec):
 
     def build(self) -> Model:
         exact, clock = self.base_level == "exact", Clock(self.stimulus_duration, self.session_gap)
-        freed = any(p.fixed and (own := self.parameters.get(p.name)) and (own.frees or own.varies) for p in PARAMETERS)
+        freed = any(p.fixed and (s := self.parameters.get(p.name)) and (s.frees or s.varies) for p in PARAMETERS)
         return Model(
             name=self.name,
             summary="ACT-R working memory in the zero-back task: base levels, spreading and partial matching.",

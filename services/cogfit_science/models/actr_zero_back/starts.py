@@ -1,4 +1,8 @@
-"""Starting points that match a person's median RT."""
+"""Starting points that match a person's median RT.
+
+The cue is retrieved after about F e^-(B + 2 Wg/3 + Wi/2), for a usual base level B. Setting that to the median RT, less
+the usual time outside retrieval, gives 2 Wg/3 - ln F. The margin c + Wi/4 - 2 Wg/3 then gives c.
+"""
 
 import math
 from collections.abc import Mapping

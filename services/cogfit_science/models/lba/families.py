@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cogfit_science.design.parameters import Parameter
-from cogfit_science.likelihoods.race.layout import Rates
+from cogfit_science.likelihoods.race import accumulators
+from cogfit_science.likelihoods.race.race import Accumulator
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
@@ -16,13 +17,15 @@ Name = Literal["truncated_normal", "normal", "lognormal", "gamma", "frechet"]
 
 
 class Family(NamedTuple):
-    rates: Rates
+    accumulator: Accumulator
     v: Parameter
     sv: Parameter
     scaled: tuple[str, ...]
     """Which of the two grow with the rates. If sv does not, it cannot set the scale, and B does."""
     like: Callable[[Floats, Floats], tuple[Floats, Floats]]
-    """The v and sv whose rates are like those with this mean and SD of the log, by accumulator and start."""
+    """Gives the v and sv whose rates are like those with this mean and SD of the log, by accumulator and start."""
+    cost: float = 1
+    """The time that its likelihood takes, in units of a normal family's."""
 
 
 def _v(meaning: str, bounds: tuple[float, float], prior: Prior, wrong: tuple[float, float], gain: float) -> Parameter:
@@ -61,7 +64,7 @@ def _like_gamma(means: Floats, sds: Floats) -> tuple[Floats, Floats]:
 
 
 _NORMAL = Family(
-    Rates.NORMAL,
+    accumulators.NORMAL,
     _v("Mean of the rate", (-50, 50), Prior(normal=(2, 3)), (1, 0.4), 1.8),
     _unit("Standard deviation of the rate"),
     ("v", "sv"),
@@ -69,24 +72,25 @@ _NORMAL = Family(
 )
 
 FAMILIES: dict[Name, Family] = {
-    "truncated_normal": _NORMAL._replace(rates=Rates.TRUNCATED_NORMAL),
+    "truncated_normal": _NORMAL._replace(accumulator=accumulators.TRUNCATED_NORMAL),
     "normal": _NORMAL,
     "lognormal": Family(
-        Rates.LOGNORMAL,
+        accumulators.LOGNORMAL,
         _v("Mean of the log rate", (-20, 20), Prior(normal=(0.5, 2.5)), (0.5, 0.25), 0.7),
         _sv("Standard deviation of the log rate", 0.5, (0.05, 10), Prior(lognormal=(0, 0.75))),
         (),
         lambda means, sds: (means, sds),
     ),
     "gamma": Family(
-        Rates.GAMMA,
+        accumulators.GAMMA,
         _v("Shape of the rate's distribution", (0.02, 1000), Prior(lognormal=(2.5, 1.25)), (2.5, 0.5), 0.8),
         _unit("Scale of the rate's distribution"),
         ("sv",),
         _like_gamma,
+        cost=40,
     ),
     "frechet": Family(
-        Rates.FRECHET,
+        accumulators.FRECHET,
         _v("Scale of the rate's distribution", (1e-3, 1000), Prior(lognormal=(2.5, 1.5)), (1.5, 0.3), 0.7),
         # From 1 up, the rates have no mean.
         replace(
@@ -95,5 +99,6 @@ FAMILIES: dict[Name, Family] = {
         ),
         ("v",),
         lambda means, sds: (np.exp(means - 0.3 * sds), 0.8 * sds),
+        cost=40,
     ),
 }

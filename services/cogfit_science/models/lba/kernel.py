@@ -1,12 +1,13 @@
-"""The quantity that is derived from lba's parameters."""
+"""The quantity that is derived from lba's parameters: the threshold, b = A + B."""
 
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import kernel
 
+_V, _SV, _A, _B, _T0, _LAPSE, _PARAMETERS = range(7)
+
 
 @kernel
 def derived(parameters: Floats, data: Floats, gradient: Floats) -> float:
-    """b = A + B."""
-    for j in range(6):
-        gradient[j] = j in (2, 3)
-    return float(parameters[2] + parameters[3])
+    for k in range(_PARAMETERS):
+        gradient[k] = k in (_A, _B)
+    return float(parameters[_A] + parameters[_B])

@@ -1,4 +1,7 @@
-"""The lognormal race (Heathcote & Love, 2012): each response's finishing time is lognormal, and the first wins."""
+"""The lognormal race (Heathcote & Love, 2012): each response's finishing time is lognormal, and the first wins.
+
+The RT is that time plus t0. `likelihoods.race.lognormal_time` has an accumulator's density and survivor.
+"""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -7,12 +10,10 @@ import numpy as np
 
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Parameter
-from cogfit_science.likelihoods.protocol import Kernels
-from cogfit_science.likelihoods.race import likelihood
-from cogfit_science.likelihoods.race.layout import Distances, Rates
+from cogfit_science.likelihoods.race import accumulators
 from cogfit_science.likelihoods.race.starts import Sketch
-from cogfit_science.models.choice import T0, RaceSpec
-from cogfit_science.models.shared_parameters import LAPSE
+from cogfit_science.models.choice import ChoiceSpec, race_model
+from cogfit_science.models.shared_parameters import LAPSE, T0
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
@@ -45,21 +46,21 @@ PARAMETERS = (
 )
 
 
-def _guess(sketch: Sketch, fixed: Mapping[str, float]) -> Floats:
+def _from_sketch(sketch: Sketch, fixed: Mapping[str, float]) -> Floats:
     return np.array(np.broadcast_arrays(-sketch.speeds, sketch.sigmas, sketch.t0, sketch.lapse)).T
 
 
-class LnrSpec(RaceSpec):
+class LnrSpec(ChoiceSpec):
     name: Literal["lnr"]
 
     def build(self) -> Model:
-        return self.model(
-            "The lognormal race, for two or more responses.",
-            references.LNR,
-            (Rates.LOGNORMAL_TIMES, Distances.UNIT),
-            (0, 1, 0, 0, 2, 3),
-            PARAMETERS,
-            _guess,
-            lambda typical_rt: np.array([1, 0.5, typical_rt / 4, 0.05]),
-            lambda: Kernels(likelihood.loglik_address()),
+        return race_model(
+            self,
+            summary="The lognormal race, for two or more responses.",
+            references=(references.LNR,),
+            parameters=PARAMETERS,
+            accumulator=accumulators.LOGNORMAL_TIME,
+            arguments=("m", "s"),
+            from_sketch=_from_sketch,
+            scales=lambda typical_rt: np.array([1, 0.5, typical_rt / 4, 0.05]),
         )

@@ -16,8 +16,7 @@ WAIC, Statistics and Computing 27.
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.design.design import Design
-from cogfit_science.numerics.arrays import Floats, Trials, scored
+from cogfit_science.numerics.arrays import Floats, scored
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.protocol import Result, Tables
@@ -27,17 +26,6 @@ _TAIL = 20
 MOST_DRAWS = 1000
 DOUBTFUL = 0.7
 """Past this Pareto shape, a trial's elpd cannot be trusted."""
-
-
-def pointwise(design: Design, trials: Trials, values: Floats) -> Floats:
-    """The log-likelihood by draw and scored trial."""
-    from cogfit_science.numerics.batches import evaluate_each
-
-    whole, address, rows = design.likelihood(trials), design.kernels.loglik, np.arange(len(scored(trials)))
-    if whole.terms is not None:
-        return evaluate_each(address, values, whole.data, whole.terms)
-    alone = (design.likelihood(trials | {"scored": rows == row}).data for row in rows[scored(trials)])
-    return np.column_stack([evaluate_each(address, values, data) for data in alone])
 
 
 def psis(logliks: Floats) -> tuple[Floats, Floats]:
@@ -62,7 +50,7 @@ def run(fit: FitSpec, index: int, unit: Tables) -> Tables:
     parts = []
     for person, drawn in zip(finished.participants(fit.model, unit), unit["draws"].to_pylist(), strict=True):
         (participant,), design, trials = person
-        elpd, shapes = psis(pointwise(design, trials, person.values_of_draws(drawn)))
+        elpd, shapes = psis(design.pointwise(trials, person.values_of_draws(drawn)))
         labels = {"index": pa.repeat(index, len(elpd)), "participant": pa.repeat(participant, len(elpd))}
         parts.append(pa.table(labels | {"trial": trials["fold"][scored(trials)], "elpd": elpd, "shape": shapes}))
     return {"loo": pa.concat_tables(parts)}

@@ -14,7 +14,7 @@ from cogfit_science.models.actr_memory.model import MemorySpec
 from cogfit_science.reporting.drawing import Lookup, render
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.registry import TASKS
-from tests.science.helpers import read_rows
+from tests.science.helpers import plain, read_rows
 
 MODEL, QUICK = {"name": "actr_memory"}, {"intervals": False}
 KINDS = ["exact", "optimised", "hybrid", "spacing", "constant"]
@@ -36,61 +36,76 @@ def test_base_levels_match_lisp(shared):
     for row in rows:
         kind, times = row["optimized_learning"], [*row["reference_times_s"].split(), row["now_s"]]
         options = {"base_level": "hybrid", "recent": int(kind)} if kind.isdecimal() else {"base_level": kind}
-        found = activations(list(map(float, times)), d=float(row["decay"]), **options)["activations"]["activation"][-1]
-        assert found == pytest.approx(float(row["base_level"]), abs=1e-5), row
+        tables = activations(list(map(float, times)), d=float(row["decay"]), **options)["activations"]["activation"][-1]
+        assert tables == pytest.approx(float(row["base_level"]), abs=1e-5), row
 
 
 def test_spacing_matches_pavlik_and_andersons_example():
-    found = activations([0, 126, 252, 4844, 5877], base_level="spacing", a=0.176787, c=0.216967)["activations"]
-    assert found["activation"][1:] == pytest.approx([-0.85499, -0.43320, -0.92997, -0.61748], abs=1e-5)
+    tables = activations([0, 126, 252, 4844, 5877], base_level="spacing", a=0.176787, c=0.216967)["activations"]
+    assert tables["activation"][1:] == pytest.approx([-0.85499, -0.43320, -0.92997, -0.61748], abs=1e-5)
 
 
 def test_time_between_sessions_is_scaled_and_so_is_a_forecast():
-    found = activations([0, 10, 1010, 1030], [1, 1, 2, 2], h=0.1, d=0.5)
-    assert found["activations"]["activation"][-1] == pytest.approx(np.log(130**-0.5 + 120**-0.5 + 20**-0.5))
-    assert found["forecast"]["delay"][0] == 3600
-    assert found["forecast"]["activation"][0] == pytest.approx(
+    tables = activations([0, 10, 1010, 1030], [1, 1, 2, 2], h=0.1, d=0.5)
+    assert tables["activations"]["activation"][-1] == pytest.approx(np.log(130**-0.5 + 120**-0.5 + 20**-0.5))
+    assert tables["forecast"]["delay"][0] == 3600
+    assert tables["forecast"]["activation"][0] == pytest.approx(
         np.log(np.sum((360 + np.array([130, 120, 20, 0])) ** -0.5))
     )
 
 
-def test_the_likelihood_is_the_stated_one():
+@pytest.mark.parametrize("window", [None, (0.8, 3), (0.3, 30)])
+@pytest.mark.parametrize("deadline", [None, 4])
+def test_the_likelihood_is_the_stated_one(window, deadline):
     model, rng = MemorySpec(name="actr_memory").build(), np.random.default_rng(1)
     v = {p.name: p.typical for p in model.parameters} | {"offset": 0.2, "lapse": 0.05}
-    trials, expected = model.simulate(v, 100, rng), []
-    trials["rt"][np.flatnonzero(trials["correct"])[:2]] = np.nan, 0.1
-    median = np.nanmedian(trials["rt"])
+    trials, expected = limited(model, v, 100, rng, window, deadline), []
+    trials["rt"][np.flatnonzero(trials["correct"] & trials["scored"])[:2]] = np.nan, window[0] if window else 0.1
+    contaminants, limit = stats.halfcauchy(scale=np.nanmedian(trials["rt"])), deadline or np.inf
     for t in np.flatnonzero(trials["scored"]):
         lags = trials["onset"][t] - trials["onset"][:t][trials["item"][:t] == trials["item"][t]]
         level, rt = np.log((lags ** -v["d"]).sum()) + v["offset"], trials["rt"][t]
-        recall, stray = expit((level - v["tau"]) / v["s"]), 0.5
-        modelled = recall if trials["correct"][t] else 1 - recall
+        recalls = stats.fisk(1 / (v["f"] * v["s_rt"]), v["t_er"], v["F"] * np.exp(-v["f"] * level))
+        parts = [(0.95 * expit((level - v["tau"]) / v["s"]), recalls), (0.05 * 0.5, contaminants)]
+        in_time = sum(share * times.cdf(limit) for share, times in parts)
+        chance = in_time if trials["correct"][t] else 1 - in_time
         if rt > 0:
-            modelled *= stats.fisk.pdf(rt, 1 / (v["f"] * v["s_rt"]), v["t_er"], v["F"] * np.exp(-v["f"] * level))
-            stray *= stats.halfcauchy.pdf(rt, scale=median)
-        expected.append(np.log(0.95 * modelled + 0.05 * stray))
-    likelihood = model.likelihood(trials, {}, model.alike(len(trials["rt"])))
-    assert evaluate(model.kernels().loglik, np.array(list(v.values())), likelihood.data)[0] == pytest.approx(
-        sum(expected)
-    )
-    assert likelihood.data[likelihood.terms] == pytest.approx(expected)
+            low, high = window or (0, np.inf)
+            inside = sum(share * (times.cdf(min(high, limit)) - times.cdf(low)) for share, times in parts)
+            chance *= sum(share * times.pdf(rt) for share, times in parts) / inside
+        expected.append(np.log(chance))
+    (design, trials), values = plain(model, trials), np.array(list(v.values()))
+    assert evaluate(design.kernels.loglik, values, design.likelihood(trials).data)[0] == pytest.approx(sum(expected))
+    assert design.pointwise(trials, values[None])[0] == pytest.approx(expected)
+
+
+def limited(model, values, count, rng, window, deadline):
+    schedule = model.schedule(count, rng)
+    rows = len(schedule["item"])
+    schedule |= {"deadline": np.full(rows, float(deadline))} if deadline else {}
+    trials = model.respond(schedule, np.array(list(values.values())), model.alike(rows), rng)
+    if window:
+        trials["scored"] &= ~((trials["rt"] < window[0]) | (trials["rt"] > window[1]))
+        trials |= {"rt_min": np.full(rows, window[0]), "rt_max": np.full(rows, window[1])}
+    return trials
 
 
 @settings(max_examples=60)
-@given(st.sampled_from(KINDS), st.booleans(), st.integers(1, 3), st.integers(0, 10**6))
-def test_the_gradient_is_the_slope_in_every_cell(kind, latency, recent, seed):
+@given(st.sampled_from(KINDS), st.booleans(), st.integers(1, 3), st.integers(0, 10**6), st.booleans(), st.booleans())
+def test_the_gradient_matches_finite_differences_in_every_cell(kind, latency, recent, seed, window, deadline):
     model = MemorySpec(name="actr_memory", base_level=kind, latency=latency, recent=recent).build()
     rng, size = np.random.default_rng(seed), len(model.parameters)
-    trials = model.simulate({p.name: p.typical for p in model.parameters}, 60, rng)
+    limits = (0.8, 3) if window and latency else None, 4 * (deadline and latency)
+    trials = limited(model, {p.name: p.typical for p in model.parameters}, 60, rng, *limits)
     trials["sitting"] = np.sort(rng.integers(3, size=len(trials["rt"])))
-    cells = Cells(rng.integers(2, size=len(trials["rt"])), np.arange(2 * size).reshape(2, 1, size))
+    cells = Cells(rng.integers(2, size=len(trials["rt"])), np.arange(2 * size).reshape(2, 1, size), np.zeros(2, int))
     values = np.tile([p.typical or 0.1 for p in model.parameters], 2) * rng.uniform(0.6, 1.4, 2 * size)
     data, address = model.likelihood(trials, {}, cells).data, model.kernels().loglik
-    slopes = [
+    derivatives = [
         (evaluate(address, values + h, data)[0] - evaluate(address, values - h, data)[0]) / 2e-7
         for h in 1e-7 * np.eye(2 * size)
     ]
-    assert evaluate(address, values, data)[1] == pytest.approx(slopes, rel=1e-4, abs=1e-4)
+    assert evaluate(address, values, data)[1] == pytest.approx(derivatives, rel=1e-4, abs=1e-4)
 
 
 @pytest.mark.slow
@@ -228,3 +243,38 @@ def test_times_that_mark_responses_bring_a_warning(shared):
         for given in ({}, {"responded_at": "time"})
     ]
     assert ["seem to mark responses" in " ".join(job.warnings) for job in fits] == [True, False]
+
+
+def bias_in(parameter, truth, trials, **fields):
+    estimates = run_job("fit", data=trials, model=MODEL, method=QUICK, **fields).rows("estimates")
+    return np.median([row["estimate"] for row in estimates if row["parameter"] == parameter]) / truth - 1
+
+
+def test_a_deadline_and_a_window_bias_nothing_unless_they_are_ignored():
+    values = {p.name: p.typical for p in MemorySpec(name="actr_memory").build().parameters}
+    study = {"model": MODEL, "participants": 30, "trials": 1000, "values": values}
+    whole, hurried = (run_job("simulate", **study, **more).tables["trials"] for more in ({}, {"deadline": 3}))
+    assert abs(bias_in("f", 0.7, whole, select={"rt": [0.3, 3]})) < 0.08
+    assert bias_in("f", 0.7, whole, select={"rt": [0.3, 3], "renormalize": False}) < -0.15
+    assert abs(bias_in("f", 0.7, hurried)) < 0.08
+    assert bias_in("f", 0.7, hurried.drop_columns("deadline")) < -0.15
+
+
+def test_predictions_allow_for_a_deadline_and_a_window():
+    model = MemorySpec(name="actr_memory").build()
+    values, rng = {p.name: p.typical for p in model.parameters} | {"lapse": 0}, np.random.default_rng(0)
+    trials = limited(model, values, 40_000, rng, None, 3)
+    cells, row = model.alike(len(trials["rt"])), np.array([list(values.values())])
+    rts, accuracy = trials["rt"][trials["correct"]], trials["correct"][trials["scored"]].mean()
+    assert model.predict(trials, row, cells, 1, rng)[0] == pytest.approx([rts.mean(), accuracy], abs=0.01)
+    trials |= {"rt_min": np.full(len(cells.of), 1.2), "rt_max": np.full(len(cells.of), 2.5)}
+    assert model.predict(trials, row, cells, 1, rng)[0, 0] == pytest.approx(
+        rts[(rts > 1.2) & (rts < 2.5)].mean(), abs=0.02
+    )
+
+
+@pytest.mark.parametrize("changes", [{"columns": {"rt": None}}, {"model": MODEL | {"latency": False}}])
+def test_a_deadline_needs_rts(changes):
+    trials = run_job("simulate", model=MODEL, participants=1).tables["trials"]
+    with pytest.raises(InputError, match="A deadline needs RTs"):
+        run_job("fit", **{"data": trials, "model": MODEL, "deadline": 3} | changes)

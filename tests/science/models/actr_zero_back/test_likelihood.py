@@ -51,8 +51,8 @@ def by_the_book(trials, exact, c, Wg, Wi, F, d, s, t_shift, lapse):
             lags, counts = np.transpose([(max(0.05, onset + 0.185 - when), count) for when, count in references])
             base = math.log(counts @ lags**-d) if exact else math.log(counts.sum() / (1 - d)) - d * math.log(lags[0])
             shared = (its_category == category) + (its_item == item)
-            own = 2 * Wg / 3 + Wi / 4 * (1 + shared) if its_kind == "cue" else Wi / 4 * (2 + shared) + c
-            means.append(base + own - (its_category != category))
+            added = 2 * Wg / 3 + Wi / 4 * (1 + shared) if its_kind == "cue" else Wi / 4 * (2 + shared) + c
+            means.append(base + added - (its_category != category))
         wins, decided = np.zeros(len(means)), 2.085
         if key is None:
             density = (1 - lapse) * logistic.cdf(max(0, math.log(F / 1.9)), means, s).prod() + lapse / 4
@@ -84,12 +84,19 @@ def test_the_kernel_computes_the_documented_likelihood(truth, values, exact, see
     assert loglik(trials, values, exact)[0] == pytest.approx(by_the_book(trials, exact, **values), abs=1e-7)
 
 
+def within(window, trials):
+    outside = (trials["rt"] < window[0]) | (trials["rt"] > window[1])
+    ends = {name: np.full(len(outside), end) for name, end in zip(("rt_min", "rt_max"), window, strict=True)}
+    return trials | ends | {"scored": trials["scored"] & ~outside}
+
+
 @pytest.mark.parametrize("exact", [False, True])
 @pytest.mark.parametrize("seed", range(20))
 def test_the_gradient_matches_finite_differences(seed, exact):
     rng = np.random.default_rng(seed)
     values = {name: rng.uniform(*ends) for name, ends in RANGES.items()}
     trials = someone(values, seed)
+    trials = within([(0.33, 1.2), (0.6, 2.2), (0.2, 1.75)][seed % 3], trials) if seed % 2 else trials
     rises = [
         loglik(trials, values | {name: x + 1e-6}, exact)[0] - loglik(trials, values | {name: x - 1e-6}, exact)[0]
         for name, x in values.items()
@@ -124,7 +131,7 @@ def test_the_likelihood_of_a_trial_is_the_simulators_distribution(changes):
 
 
 @given(VALUES, st.floats(0, 1))
-def test_the_likelihood_and_the_derived_quantities_are_flat_along_the_ridge(values, k):
+def test_the_likelihood_and_the_derived_quantities_are_flat_along_the_trade_off(values, k):
     values["F"] += 0.71  # above 1.9, where the threshold cannot notice
     moved = values | {"c": values["c"] + k, "Wg": values["Wg"] + 1.5 * k, "F": values["F"] * math.exp(k)}
     trials = someone(values, 0)
@@ -137,7 +144,7 @@ def test_the_likelihood_and_the_derived_quantities_are_flat_along_the_ridge(valu
     assert here[1] == pytest.approx(values["c"] + values["Wi"] / 4 - 2 * values["Wg"] / 3)
 
 
-def test_without_strays_a_response_under_the_models_floor_is_impossible():
+def test_without_contaminants_a_response_under_the_models_floor_is_impossible():
     trials = MODEL.simulate(TYPICAL | {"lapse": 0}, 20, np.random.default_rng(0))
     trials["rt"][5] = 0.2
     assert loglik(trials, TYPICAL | {"lapse": 0})[0] == -math.inf
@@ -146,3 +153,24 @@ def test_without_strays_a_response_under_the_models_floor_is_impossible():
 
 def test_the_base_level_may_be_spelled_either_way():
     assert ZeroBackSpec(name="actr_zero_back", base_level="optimized").base_level == "optimised"
+
+
+@pytest.mark.parametrize("window", [(0.6, 0.9), (0.3, 1.45), (0.75, 30)])
+@pytest.mark.parametrize("changes", [{"lapse": 0}, {"F": 1.2, "Wg": -0.5, "t_shift": 0.05, "s": 0.4, "lapse": 0.1}])
+@pytest.mark.parametrize("trial", [1, 6])
+def test_within_a_window_the_chances_of_all_that_can_be_kept_add_up_to_one(window, changes, trial):
+    values, history = TYPICAL | changes, MODEL.simulate(TYPICAL | {"lapse": 0}, 6, np.random.default_rng(1))
+    history = {name: column[: trial + 1] for name, column in history.items()}
+    is_last = np.arange(trial + 1) == trial
+
+    def chance(rt, target):
+        trials = with_responses(
+            history, np.where(is_last, rt, history["rt"]), np.where(is_last, target, history["response"] == "target")
+        )
+        return math.exp(loglik(within(window, trials | {"scored": is_last}), values)[0])
+
+    rts = np.arange(window[0] + 0.0005, min(window[1], 2.5), 0.001)
+    # The likelihood gives a contaminant's press its density at any RT, though none comes after the stimulus.
+    unkept = 2 * (rts > 2).sum() * 0.001 * chance(2.49, True) if window[1] > 2.5 else 0
+    presses = sum(chance(rt, target) for rt in rts for target in (False, True)) * 0.001 - unkept
+    assert presses + chance(np.nan, False) == pytest.approx(1, abs=1e-3)

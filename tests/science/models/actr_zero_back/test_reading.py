@@ -112,7 +112,7 @@ def test_another_response_window_must_be_stated(events):
 
 def test_a_trial_that_is_not_scored_is_still_remembered(events):
     everyone = {"above_chance": False}
-    job = fit(saved(events), select=everyone | {"rt": [0.55, 2]})
+    job = fit(saved(events), select=everyone | {"rt": [0.55, 2], "renormalize": False})
     gone = [e for e in events if not (e["rt"] or 1) < 0.55]
     assert len(job.tables["trials"]) == len(events)
     assert (

@@ -1,0 +1,192 @@
+"""What is observed of a process: lapses, the shortest decision, deadlines and windows. Every model shares this.
+
+Let f(r, t) be the process's density of response r at the RT t, and S(t) its chance of no response by t.
+
+Lapses (Ratcliff & Tuerlinckx, 2002). With chance `lapse` a trial is a contaminant, whose response is any of the R at
+chance and whose time is half-Cauchy. Its scale m is the participant's median RT, which no single trial can move:
+
+    f_c(t) = 2 m / (pi R (m^2 + t^2))               S_c(t) = 1 - (2 / pi) arctan(t / m)
+    f*(r, t) = (1 - lapse) f(r, t) + lapse f_c(t)   S*(t) = (1 - lapse) S(t) + lapse S_c(t)
+
+The shortest decision. A density can grow without limit as the non-decision time t0 nears one RT, which no clock
+resolves. With lapses, f is therefore multiplied by 3 s^2 - 2 s^3, where s = min((t - t0) / SHORTEST_DECISION, 1).
+Without them, t0 stays that far below every RT.
+
+Deadlines. A trial with no response by its deadline D has the likelihood S*(D).
+
+Windows. If only RTs from L to U were kept, along with the trials that had no response, each likelihood is divided by
+
+    S*(L) - S*(U) + S*(D)   if U < D, with the last term left out if there is no deadline;
+    S*(L)                   otherwise.
+
+A model that does not time its errors counts them as no response, so S does not fall to 0, and S_c falls only by the
+share of the responses that are timed. A response whose RT is unknown has the likelihood 1 - S*(D). Such a model cannot
+say which errors a window removes, so the window is taken to leave accuracy as it was: it multiplies the likelihood of
+each timed response by (1 - S*(D)) / (S*(L) - S*(min(U, D))).
+
+This module lists the points at which those functions are needed, and `observation_kernel` computes with them.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.likelihoods.block import NEVER, Function
+from cogfit_science.likelihoods.process import Process
+from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
+
+SHORTEST_DECISION = 2e-4
+"""In seconds."""
+NO_RESPONSE = -1
+
+
+class Observed(NamedTuple):
+    """What was observed on each scored trial."""
+
+    cells: Ints
+    responses: Ints
+    rts: Floats
+    """NaN where there was no response, or its time is unknown."""
+    deadlines: Floats | None
+    window: tuple[float, float] | None
+    typical_rt: float
+    """The contaminants' scale."""
+
+    @classmethod
+    def of(cls, trials: Trials, cells: Ints, responses: Ints, rts: Floats, typical_rt: float) -> "Observed":
+        return cls(cells, responses, rts, trials.get("deadline"), window_of(trials), typical_rt)
+
+
+class Points(NamedTuple):
+    """The times at which the kernel evaluates a process."""
+
+    cells: Ints
+    functions: Ints
+    responses: Ints
+    times: Floats
+    contaminants: Floats
+    """The contaminants' value of the same function."""
+
+
+class Factors(NamedTuple):
+    """Factors of the likelihood that several trials may share. Each is a signed sum of survivors, to a power."""
+
+    cells: Ints
+    times: Floats
+    """By factor and term, as are the `signs`."""
+    signs: Floats
+    powers: Ints
+    members: Ints
+    """The factor that each trial has a share in, by kind of factor and trial; -1 for none."""
+
+
+def window_of(trials: Trials) -> tuple[float, float] | None:
+    """The RTs that were kept, if the likelihood is to allow for that."""
+    return (trials["rt_min"][0], trials["rt_max"][0]) if len(trials.get("rt_min", ())) else None
+
+
+def median_rt(trials: Trials) -> float:
+    """The contaminants' scale in a choice task. A trial with no response counts as its deadline."""
+    rts = np.where(np.isnan(trials["rt"]), trials["deadline"], trials["rt"]) if "deadline" in trials else trials["rt"]
+    return float(np.partition(rts, len(rts) // 2)[len(rts) // 2])
+
+
+def contaminant_cumulative(times: Floats, typical_rt: float) -> Floats:
+    return np.arctan(times / typical_rt) * (2 / np.pi)
+
+
+def contaminant_rts(typical_rt: float, count: int, rng: np.random.Generator) -> Floats:
+    return typical_rt * np.abs(rng.standard_cauchy(count))
+
+
+def contaminant_survivor(process: Process, times: Floats, typical_rt: float) -> Floats:
+    return 1 - contaminant_cumulative(times, typical_rt) * (process.timed_responses / process.responses)
+
+
+def trial_points(process: Process, observed: Observed, among: Flags) -> Points:
+    """Gives some of the trials a point each: the RT, or else the deadline."""
+    cells, responses, rts, typical = (
+        observed.cells[among],
+        observed.responses[among],
+        observed.rts[among],
+        observed.typical_rt,
+    )
+    densities = 2 / (np.pi * typical * process.responses) / (1 + (rts / typical) ** 2)
+    if not (untimed := np.isnan(rts)).any():
+        return Points(cells, np.full(len(rts), Function.DENSITY), responses, rts, densities)
+    times = np.where(untimed, NEVER if observed.deadlines is None else observed.deadlines[among].clip(0, NEVER), rts)
+    omitted, survivors = responses == NO_RESPONSE, contaminant_survivor(process, times, typical)
+    functions = np.where(omitted, Function.SURVIVOR, np.where(untimed, Function.CUMULATIVE, Function.DENSITY))
+    contaminants = np.where(omitted, survivors, np.where(untimed, 1 - survivors, densities))
+    return Points(cells, functions, np.maximum(responses, 0), times, contaminants)
+
+
+def shared_factors(process: Process, observed: Observed, omissions: Flags) -> Factors | None:
+    """Lists the factors of the window, and those of some `omissions`, which then need no points of their own."""
+    kinds = []
+    if omissions.any():
+        kinds.append(_alike(observed, omissions, 1, lambda deadlines: [(deadlines, 1)]))
+    if observed.window and process.timed_responses == process.responses:
+        kinds.append(_alike(observed, np.ones(len(omissions), dtype=bool), -1, partial(_kept, *observed.window)))
+    elif observed.window and (is_timed := ~np.isnan(observed.rts)).any():
+        earliest, latest = observed.window
+        kinds.append(_alike(observed, is_timed, -1, lambda deadlines: [(earliest, 1), (deadlines.clip(0, latest), -1)]))
+        kinds.append(_alike(observed, is_timed, 1, lambda deadlines: [(0, 1), (deadlines, -1)]))
+    if not kinds:
+        return None
+    firsts, terms = np.cumsum([0, *(len(kind.cells) for kind in kinds)]), max(kind.times.shape[1] for kind in kinds)
+    times, signs = np.zeros((2, firsts[-1], terms))
+    for kind, first in zip(kinds, firsts, strict=False):
+        place = slice(first, first + len(kind.cells)), slice(kind.times.shape[1])
+        times[place], signs[place] = kind.times, kind.signs
+    members = [np.where(kind.members < 0, -1, kind.members + first) for kind, first in zip(kinds, firsts, strict=False)]
+    cells, powers = np.concatenate([kind.cells for kind in kinds]), np.concatenate([kind.powers for kind in kinds])
+    return Factors(cells, times, signs, powers, np.array(members))
+
+
+_Terms = list[tuple[Floats | float, Floats | float]]
+
+
+def _kept(earliest: float, latest: float, deadlines: Floats) -> _Terms:
+    """Returns the time and the sign of each term in the chance that a window keeps a trial."""
+    has_gap, has_deadline = (latest < deadlines).astype(float), deadlines < NEVER
+    late: _Terms = [(np.where(has_deadline, deadlines, 0), has_gap * has_deadline)] if has_deadline.any() else []
+    return [(earliest, 1), (latest, -has_gap), *late]
+
+
+def _alike(observed: Observed, among: Flags, power: int, terms: Callable[[Floats], _Terms]) -> Factors:
+    """Makes one factor for the trials that have the same cell and deadline, in which each has that `power`."""
+    cells = observed.cells[among]
+    deadlines = np.full(len(cells), NEVER) if observed.deadlines is None else observed.deadlines[among].clip(0, NEVER)
+    deadlines, codes = np.unique(deadlines, return_inverse=True)
+    keys, factors = np.unique(cells * len(deadlines) + codes, return_inverse=True)
+    members, listed = np.full(len(among), -1), terms(deadlines[keys % len(deadlines)])
+    members[among], (times, signs) = factors, np.empty((2, len(keys), len(listed)))
+    for k, (time, sign) in enumerate(listed):
+        times[:, k], signs[:, k] = time, sign
+    return Factors(keys // len(deadlines), times, signs, power * np.bincount(factors), members)
+
+
+class OnsetLimits(NamedTuple):
+    ceilings: Floats
+    discontinuities: dict[int, Floats]
+
+
+def onset_limits(
+    onsets: Ints, rts: Floats, observed: Observed, has_lapses: bool, places: Ints, size: int
+) -> OnsetLimits:
+    """Without lapses no RT can be below the non-decision time, and with them most cannot.
+
+    `onsets` has the slot of the non-decision time for each of the `rts`. `places` are all the slots that it has, of the
+    `size` that there are.
+    """
+    ceilings, discontinuities = np.full(size, np.inf), {}
+    if len(rts) and not has_lapses:
+        np.minimum.at(ceilings, onsets, np.maximum(rts - SHORTEST_DECISION, rts / 2))
+    elif len(rts) and onsets.min() == onsets.max():
+        ceilings[onsets[0]] = observed.typical_rt
+    if len(rts) and places.min() == places.max():
+        discontinuities[int(onsets[0])] = np.unique(observed.rts[~np.isnan(observed.rts)])[: None if has_lapses else 1]
+    return OnsetLimits(ceilings, discontinuities)

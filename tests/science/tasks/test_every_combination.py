@@ -1,0 +1,37 @@
+"""Every model, method and task together, with every figure and report."""
+
+from functools import cache
+
+import pytest
+
+from cogfit_science.inference.registry import METHODS
+from cogfit_science.models.registry import MODELS
+from cogfit_science.tasks.registry import TASKS
+from tests.science.tasks.every_task import Reached, codings, run_every_task
+
+COMBINATIONS = [
+    (model, method, coding) for model in MODELS for method in METHODS for coding in codings({"name": model})
+]
+
+
+@cache
+def reached_by(model, method, coding):
+    return run_every_task({"name": model}, method, coding)
+
+
+@pytest.mark.parametrize(("model", "method", "coding"), COMBINATIONS)
+def test_every_task_runs_and_draws_or_is_refused_by_design(model, method, coding):
+    reached = reached_by(model, method, coding)
+    if METHODS[method].suits(MODELS[model]):
+        assert TASKS.keys() - reached.tasks <= {"compare"}
+        assert {("fit", name) for name in MODELS[model].figures} <= reached.figures
+    else:
+        assert reached == Reached()
+
+
+def test_no_task_and_no_figure_is_missed():
+    reached = Reached()
+    for combination in COMBINATIONS:
+        reached.add(reached_by(*combination))
+    assert reached.tasks == TASKS.keys()
+    assert reached.figures == {(task.name, name) for task in TASKS.values() for name in task.figures}

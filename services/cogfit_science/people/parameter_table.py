@@ -25,13 +25,16 @@ def read_parameters(
     are the names that may be passed over in silence.
     """
     sheet, spelled = Sheet(dataset), {cells.folded(name): name for name in dataset.columns}
-    wanted, long = {cells.folded(name): name for name in bounds}, {"parameter", "estimate"} <= set(spelled)
-    if long:
-        rows = {name: sheet.holds(spelled["parameter"], [name]) for name in bounds}
+    # Case matters only between names that differ in nothing else, such as F and f.
+    exact = {a for a in bounds for b in known if a != b and cells.folded(a) == cells.folded(b)}
+    if long := {"parameter", "estimate"} <= set(spelled):
+        names = spelled["parameter"]
+        rows = {name: sheet.equals(names, name) if name in exact else sheet.holds(names, [name]) for name in bounds}
         sources = {name: spelled["estimate"] for name in bounds if rows[name].any()}
         others = sheet.labels(spelled["parameter"]).levels
     else:
-        sources = {name: spelled[key] for key, name in wanted.items() if key in spelled}
+        columns = {name: name if name in exact else spelled.get(cells.folded(name), name) for name in bounds}
+        sources = {name: column for name, column in columns.items() if column in dataset.columns}
         rows, others = dict.fromkeys(sources, sheet.kept), dataset.columns
     if not sources:
         raise InputError(f"The table has none of the parameters {listed(bounds)}; it has {listed(others)}.", at=_AT)

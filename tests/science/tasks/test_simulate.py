@@ -113,6 +113,14 @@ def test_values_can_be_a_file_with_some_of_the_parameters():
     ] == [True] * 3
 
 
+@pytest.mark.parametrize(
+    "values", [b"participant,f,F\na,0.5,2", b"participant,parameter,estimate\na,f,0.5\na,F,2"], ids=["wide", "long"]
+)
+def test_parameters_whose_names_differ_only_in_case_keep_their_values(values):
+    (row,) = simulate({"name": "actr_memory"}, values=values).rows("values")
+    assert (row["f"], row["F"]) == (0.5, 2)
+
+
 @every_model
 def test_a_schedule_is_shared_by_all_or_matched_by_participant(model):
     first = simulate(model, participants=3, trials=20)

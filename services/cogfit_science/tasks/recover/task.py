@@ -1,7 +1,6 @@
 """The `recover` task: simulates people, fits them, and sets the estimates beside the truth."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,23 +18,11 @@ from cogfit_science.tasks.cohorts.person import Person
 from cogfit_science.tasks.fit import task as fit
 from cogfit_science.tasks.fitting import batching, fit_tables
 from cogfit_science.tasks.fitting.attempts import Fitted
-from cogfit_science.tasks.fitting.predictions import pearson
 from cogfit_science.tasks.fitting.scheduling import scheduler
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
-from cogfit_science.tasks.recover import figures
+from cogfit_science.tasks.recover import figures, scores
 from cogfit_science.tasks.recover.report import report_text
 from cogfit_science.tasks.recover.spec import RecoverSpec
-
-
-class _Scoring(NamedTuple):
-    """Each field has a number for each of some free quantities."""
-
-    truth: Floats
-    estimate: Floats
-    lower: Floats
-    upper: Floats
-    guess: Floats
-    """What the prior alone would say."""
 
 
 def plan(spec: RecoverSpec, inputs: Inputs) -> tuple[RecoverSpec, Step]:
@@ -91,57 +78,26 @@ def _scoring_table(
         guess = design.with_derived(values.prior_medians(design))
         each = zip(design.quantities, design.rows, strict=True)
         free = [(quantity.name, row) for quantity, row in each if row >= 0 and quantity.weights[design.free].any()]
-        scoring = _Scoring(truth, summary.estimate, summary.lower, summary.upper, guess)
+        scoring = scores.Scoring(truth, summary.estimate, summary.lower, summary.upper, guess)
         numbers.append(np.array(scoring)[:, [row for _, row in free]])
         names += [name for name, _ in free]
         counts.append(len(free))
     labels = {"trials": sizes.repeat(counts), "name": pa.array(names, pa.string())}
-    return pa.table(labels | dict(zip(_Scoring._fields, np.hstack(numbers), strict=True)))
+    return pa.table(labels | dict(zip(scores.Scoring._fields, np.hstack(numbers), strict=True)))
 
 
 def combine(spec: RecoverSpec, results: Sequence[Tables], carried: Tables) -> Step:
     tables = concatenated(results)
     recovered, scoring, alarms = tables["recovered"], tables.pop("scoring"), tables.pop("alarms")["text"].to_pylist()
     intervals = recovered["lower"].null_count + recovered["upper"].null_count < 2 * len(recovered)
-    sizes, names = scoring["trials"].to_numpy(), scoring["name"].combine_chunks().dictionary_encode()
-    numbers, codes = batching.matrix(scoring.select(_Scoring._fields)), names.indices.to_numpy()
-    rows = [
-        {
-            "trials": size,
-            "parameter": name,
-            **_score(_Scoring(*numbers[(sizes == size) & (codes == code)].T), intervals),
-        }
-        for size in sorted(pc.unique(tables["fits"]["trials"]).to_pylist())
-        for code, name in enumerate(names.dictionary.to_pylist())
-    ]
-    columns = [("trials", pa.int64()), ("parameter", pa.string())]
-    columns += [*((name, pa.float64()) for name in ("mae", "prior_mae", "bias", "r", "coverage")), ("n", pa.int64())]
-    recovery = pa.Table.from_pylist(rows, pa.schema(columns))
+    recovery = scores.recovery(scoring, sorted(pc.unique(tables["fits"]["trials"]).to_pylist()), intervals)
     warnings = fit_tables.warnings({"fits": tables["fits"], "estimates": recovered})
     return Step(
         {"recovery": recovery, **tables},
         warnings,
         alarms=alarms,
-        figures=list(TASK.figures) if len(recovered) and rows else [],
+        figures=list(TASK.figures) if len(recovered) and len(recovery) else [],
     )
-
-
-def _score(scoring: _Scoring, intervals: bool) -> dict[str, float | None]:
-    """Scores one quantity over the people who have an estimate. An open end covers everything beyond it."""
-    truth, estimate, lower, upper, guess = scoring
-    known = ~np.isnan(estimate)
-    if not known.any():
-        return {"n": 0}
-    errors, r = (estimate - truth)[known], pearson(truth, estimate)
-    covered = ~(lower > truth + 1e-12) & ~(upper < truth - 1e-12)
-    return {
-        "mae": np.abs(errors).mean(),
-        "prior_mae": np.abs(guess - truth)[known].mean(),
-        "bias": errors.mean(),
-        "r": None if np.isnan(r) else r,
-        "coverage": covered[known].mean() if intervals else None,
-        "n": len(errors),
-    }
 
 
 def check(spec: RecoverSpec) -> None:

@@ -51,10 +51,11 @@ class Race(ChoiceProcess):
             fields = [values[lineups[..., field]][rows] for field in range(ONSET, lineups.shape[2])]
             arrivals = self.distribution.finish(starts, scores, *fields[1:])
             arrivals += fields[0]
-            rts, winners = arrivals.min(axis=1), np.zeros(len(arrivals), dtype=np.int64)
-            for response in reversed(range(self.responses)):  # which is several times as quick as argmin
-                winners[arrivals[:, response] == rts] = response
-            return Decisions(rts, winners)
+            rts, winners = arrivals[:, 0], np.zeros(len(arrivals), dtype=np.int8)
+            for response in range(1, self.responses):  # This has no branches, so it is much quicker than argmin.
+                winners = np.maximum(winners, (arrivals[:, response] < rts) * np.int8(response))
+                rts = np.minimum(rts, arrivals[:, response])
+            return Decisions(rts, winners.astype(np.int64))
 
         return sample
 

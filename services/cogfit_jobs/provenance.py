@@ -12,12 +12,14 @@ import sqlalchemy as sa
 
 from cogfit_db.resources import Row
 from cogfit_db.tables import api_keys, datasets, job_inputs, jobs, projects, units
+from cogfit_science.models.registry import PLUGINS
 from cogfit_science.numerics.fingerprints import source_digest
 
 
 def _code_digest() -> str:
-    """Hashes the science, and this package too, which decides how a job's steps are stored and joined."""
-    return hashlib.sha256(f"{source_digest()}{source_digest(__name__)}".encode()).hexdigest()
+    """Hashes the science, the installed models, and this package, which decides how steps are stored and joined."""
+    digests = source_digest(), source_digest(__name__), *(plugin.sha256 for plugin in PLUGINS)
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 @cache
@@ -26,6 +28,8 @@ def versions() -> dict[str, str]:
     return {
         "cogfit": version("cogfit"),
         "code_sha256": _code_digest(),
+        **{f"model_{plugin.name}": plugin.package for plugin in PLUGINS},
+        **{f"model_{plugin.name}_sha256": plugin.sha256 for plugin in PLUGINS},
         "python": platform.python_version(),
         **{name: version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "pyarrow", "nutpie", "arviz-stats")},
         "platform": f"{platform.system()} {platform.machine()}",

@@ -1,20 +1,30 @@
-"""The registry of models."""
+"""The registry of models: those built in, and those that an operator has installed."""
 
-from typing import Annotated, get_args
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from cogfit_science.design.model import Model
+from cogfit_science.design.settings import ModelSpec
+from cogfit_science.models import plugins
 from cogfit_science.models.actr_lba.model import ActrLbaSpec
 from cogfit_science.models.actr_memory.model import MemorySpec
 from cogfit_science.models.actr_zero_back.model import ZeroBackSpec
 from cogfit_science.models.lba.model import LbaSpec
 from cogfit_science.models.lnr.model import LnrSpec
 
-_Specs = ActrLbaSpec | LbaSpec | LnrSpec | ZeroBackSpec | MemorySpec
+_BUILT_IN: list[type[ModelSpec]] = [ActrLbaSpec, LbaSpec, LnrSpec, ZeroBackSpec, MemorySpec]
+PLUGINS = plugins.installed(list(map(plugins.name_of, _BUILT_IN)))
+_SPECS = [*_BUILT_IN, *(plugin.spec for plugin in PLUGINS)]
 
-AnyModel = Annotated[_Specs, Field(discriminator="name")]
-DEFAULTS: list[AnyModel] = [spec(name=get_args(spec.__annotations__["name"])[0]) for spec in get_args(_Specs)]
+if TYPE_CHECKING:
+    AnyModel = ModelSpec
+else:
+    AnyModel = Annotated[reduce(or_, _SPECS), Field(discriminator="name")]
+
+DEFAULTS: list[AnyModel] = [spec(name=plugins.name_of(spec)) for spec in _SPECS]
 MODELS: dict[str, Model] = {spec.name: spec.build() for spec in DEFAULTS}
 """With their default options."""
 

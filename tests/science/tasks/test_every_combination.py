@@ -4,10 +4,10 @@ from functools import cache
 
 import pytest
 
+from cogfit_jobs.conformance.every_task import Reached, codings, run_every_task
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.models.registry import MODELS
 from cogfit_science.tasks.registry import TASKS
-from tests.science.tasks.every_task import Reached, codings, run_every_task
 
 COMBINATIONS = [
     (model, method, coding) for model in MODELS for method in METHODS for coding in codings({"name": model})

@@ -1,7 +1,5 @@
 """Takes one model through every method and task, and draws every figure and report.
 
-    reached = run_everything({"name": "my_model"})
-
 The studies are tiny, so this shows that each combination runs, or is refused as designed, and not that it is accurate.
 """
 
@@ -9,18 +7,19 @@ import io
 import zipfile
 from dataclasses import dataclass, field
 from functools import cache
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pytest
 from pydantic import TypeAdapter
 
-from cogfit_jobs.in_process import run_job
+from cogfit_jobs.in_process import Job, run_job
+from cogfit_science.design.model import Model
 from cogfit_science.inference.registry import METHODS, AnyMethod
 from cogfit_science.models.registry import AnyModel
 from cogfit_science.specs.errors import InputError
+from cogfit_science.specs.presets import Json
 from cogfit_science.tasks.registry import TASKS, JobSpec
 
 PEOPLE, TRIALS = 12, 80
@@ -38,39 +37,36 @@ class Reached:
     figures: set[tuple[str, str]] = field(default_factory=set)
     """Each figure that was drawn, by its task and its name."""
 
-    def add(self, other):
+    def add(self, other: "Reached") -> None:
         self.tasks |= other.tasks
         self.figures |= other.figures
 
 
-def codings(model):
+def codings(model: Json) -> list[str]:
     """Lists the ways in which the model's trials can say how someone responded."""
     roles = {role.name for role in _build(model).trials.roles}
     return ["correct", "response_and_answer"] if {"response", "answer"} <= roles else ["correct"]
 
 
-def run_everything(model):
-    """Runs every method, on every coding of the responses. `model` is the field `model` of a spec."""
-    reached = Reached()
+def every_task_runs_and_draws(model: Json) -> None:
     for method in METHODS:
         for coding in codings(model):
-            reached.add(run_every_task(model, method, coding))
-    return reached
+            run_every_task(model, method, coding)
 
 
-def run_every_task(model, method, coding):
+def run_every_task(model: Json, method: str, coding: str) -> Reached:
     """Fits a simulated study with and without a formula, and runs all the other tasks on those fits."""
     reached, built, brief = Reached(), _build(model), _brief(method)
     simulated = run_job("simulate", model=model, participants=PEOPLE, trials=TRIALS, factors={_FACTOR: ["low", "high"]})
     trials = _recoded(simulated.tables["trials"], coding)
     # These fields go to every task that has them, so a new task that needs no others is run as well.
-    fields = {"model": model, "method": brief, "data": trials, "select": {"above_chance": False}, "runs": 2, "folds": 2}
+    fields: Json = {"model": model, "method": brief, "data": trials, "runs": 2, "folds": 2}
+    fields |= {"select": {"above_chance": False}}
     fields |= {"schedule": trials} if built.trials.schedule else {"trials": TRIALS}
 
     if not METHODS[method].suits(built):
         for task in (task for task, spec in _SPECS.items() if "method" in spec.model_fields):
-            with pytest.raises(InputError, match=f"^{method} does not suit {built.name}. Choose from 'map'"):
-                run_job(task, **_fields_of(task, fields))
+            _refused(task, fields, f"{method} does not suit {built.name}. Choose from 'map'")
         return reached
 
     plain = _run(reached, "fit", **_fields_of("fit", fields))
@@ -83,14 +79,13 @@ def run_every_task(model, method, coding):
 
     refusals = {}
     if method in _WITHOUT_LIKELIHOOD:
-        refusals["compare"] = f"^A fit by {method} has no likelihood to compare"
+        refusals["compare"] = f"A fit by {method} has no likelihood to compare"
     if len(free) < 2:
-        refusals["importance"] = "^There is nothing to rank"
+        refusals["importance"] = "There is nothing to rank"
     fields |= {"job": fit, "jobs": [plain, fit], "values": (simulated, "values")}
     for task in (name for name, task in TASKS.items() if task.takes_model and name != "fit"):
         if task in refusals:
-            with pytest.raises(InputError, match=refusals[task]):
-                run_job(task, **_fields_of(task, fields))
+            _refused(task, fields, refusals[task])
         else:
             _run(reached, task, **_fields_of(task, fields))
     _run(reached, "simulate", **_fields_of("simulate", fields | {"values": (plain, "estimates")}))
@@ -104,22 +99,32 @@ def run_every_task(model, method, coding):
     return reached
 
 
-def _build(model):
-    return TypeAdapter(AnyModel).validate_python(model).build()
+def _refused(task: str, fields: Json, start: str) -> None:
+    try:
+        run_job(task, **_fields_of(task, fields))
+    except InputError as error:
+        if str(error).startswith(start):
+            return
+        raise
+    raise AssertionError(f"{task} should have been refused with {start!r}.")
 
 
-def _brief(method):
-    options = type(TypeAdapter(AnyMethod).validate_python({"name": method})).model_fields
+def _build(model: Json) -> Model:
+    return TypeAdapter[AnyModel](AnyModel).validate_python(model).build()
+
+
+def _brief(method: str) -> Json:
+    options = type(TypeAdapter[AnyMethod](AnyMethod).validate_python({"name": method})).model_fields
     return {"name": method} | {name: value for name, value in _BRIEF_METHOD.items() if name in options}
 
 
-def _fields_of(task, fields):
+def _fields_of(task: str, fields: Json) -> Json:
     """Picks the fields that the task has. One that takes a job takes its model from there."""
     names = _SPECS[task].model_fields.keys() - ({"model"} if "job" in _SPECS[task].model_fields else set())
     return {name: value for name, value in fields.items() if name in names}
 
 
-def _recoded(trials, coding):
+def _recoded(trials: pa.Table, coding: str) -> pa.Table:
     if coding == "correct":
         return trials.drop_columns([name for name in ("response", "answer") if name in trials.column_names])
     if "answer" not in trials.column_names:
@@ -129,7 +134,7 @@ def _recoded(trials, coding):
     return trials.drop_columns("correct")
 
 
-def _run(reached, task, **fields):
+def _run(reached: Reached, task: str, **fields: Any) -> Job:
     job = run_job(task, **fields)
     assert len(next(iter(job.tables.values()))), f"The main table of {task} is empty: {job.warnings}"
     page = job.report().decode()
@@ -145,7 +150,7 @@ def _run(reached, task, **fields):
 
 
 @cache
-def _connectome():
+def _connectome() -> tuple[Job, Reached]:
     """Returns a connectome job on scans of four regions, of people with the labels that `simulate` gives."""
     rng, regions, reached = np.random.default_rng(0), ["a", "b", "c", "d"], Reached()
     with zipfile.ZipFile(scans := io.BytesIO(), "w") as archive:

@@ -1,0 +1,1 @@
+"""The suite that every model must pass, whether it is built in or installed."""

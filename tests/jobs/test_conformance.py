@@ -1,0 +1,19 @@
+"""The built-in models pass the checks of their likelihoods. `test_every_combination` has the rest of the suite."""
+
+import pytest
+
+from cogfit_jobs.conformance.suite import LIKELIHOOD_CHECKS
+from cogfit_science.models.lba.families import FAMILIES
+from cogfit_science.models.registry import MODELS
+
+VARIANTS = [
+    *({"name": name} for name in MODELS),
+    *({"name": "lba", "rates": rates} for rates in FAMILIES if rates not in ("truncated_normal", "normal")),
+    {"name": "actr_memory", "base_level": "spacing"},
+]
+
+
+@pytest.mark.parametrize("check", LIKELIHOOD_CHECKS, ids=lambda check: check.__name__)
+@pytest.mark.parametrize("model", VARIANTS, ids=lambda model: "-".join(model.values()))
+def test_a_built_in_model_passes(model, check):
+    assert check(model) is None

@@ -7,7 +7,7 @@ import numpy as np
 
 from cogfit_science.design.settings import Setting
 from cogfit_science.inference.optimise.method import OptimiseSpec
-from tests.support.calibration import QUANTITIES, add_strays, coverage, deviations
+from tests.support.calibration import QUANTITIES, add_contaminants, coverage, deviations
 
 
 def main() -> None:
@@ -20,8 +20,8 @@ def main() -> None:
     print("Mean absolute error in 1,000 people of 400 trials\n", *QUANTITIES)
     for label, spoil, lapse in (
         ("clean", None, 0.01),
-        ("contaminated", add_strays, 0.01),
-        ("contaminated", add_strays, 0),
+        ("contaminated", add_contaminants, 0.01),
+        ("contaminated", add_contaminants, 0),
     ):
         error = deviations(OptimiseSpec(intervals=False), 1000, 400, 0, spoil, lapse=Setting(fixed=lapse))[0]
         print(f"{label}, lapse {lapse}:", *np.abs(error).mean(axis=0).round(3))

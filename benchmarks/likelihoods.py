@@ -18,9 +18,10 @@ from benchmarks.peers import in_r
 from cogfit_jobs.in_process import run_job
 from cogfit_science.design import resolution
 from cogfit_science.design.design import Designer
-from cogfit_science.design.settings import resolve_settings
+from cogfit_science.design.settings import ModelSpec, resolve_settings
 from cogfit_science.models.registry import AnyModel
 from cogfit_science.trials.tables import from_table
+from examples.wald.cogfit_wald import Wald
 
 TRIALS = 1000
 SHARED = {"A": 0.5, "B": 0.75, "t0": 0.2}
@@ -67,9 +68,9 @@ CASES: dict[str, tuple[dict[str, Any], dict[str, float], tuple[object, ...], flo
 }
 
 
-def timed(model: dict[str, Any], values: dict[str, float], table: pa.Table) -> tuple[float, float]:
+def timed(model: dict[str, Any] | ModelSpec, values: dict[str, float], table: pa.Table) -> tuple[float, float]:
     """Trials a second, of the value and the gradient as a fit asks for them; and the log-likelihood."""
-    spec: AnyModel = TypeAdapter(AnyModel).validate_python(model)
+    spec: AnyModel = model if isinstance(model, ModelSpec) else TypeAdapter(AnyModel).validate_python(model)
     spec = spec.model_copy(update={"parameters": resolve_settings(spec.build(), spec.parameters, priors=True)})
     spec, _ = resolution.resolve_design(spec, trials := from_table(table))
     design, trials = Designer(spec)(trials)
@@ -101,20 +102,50 @@ def formulas() -> None:
     model, values, _, _ = CASES["lba, truncated normal"]
     factors = {"emphasis": ["accuracy", "neutral", "speed"], "difficulty": ["easy", "hard"]}
     table = simulated(model, values, factors=factors)
-    table = table.append_column("frequency", pa.array(np.random.default_rng(0).normal(size=TRIALS)))
     without = timed(model | {"parameters": {"v": {"formula": "~ 1"}}}, values, table)[0]
     report("lba without any formula", 1e9 / without, "ns a trial")
     for given, most in (
         ({"B": "~ emphasis"}, 2),
         ({"B": "~ emphasis + accumulator", "v": "~ match * difficulty", "t0": "~ emphasis"}, 2),
-        ({"v": "~ match * frequency"}, None),
     ):
         parameters = {name: {"formula": formula} for name, formula in given.items()}
         ratio = without / timed(model | {"parameters": parameters}, values, table)[0]
         report("  " + ", ".join(f"{name} {formula}" for name, formula in given.items()), ratio, "x that", most=most)
 
 
+def covariates() -> None:
+    """Each race's first parameter follows a covariate that has a new value on every trial."""
+    for label, (model, values, _, _) in CASES.items():
+        table = simulated(model, values).append_column("x", pa.array(np.random.default_rng(0).normal(size=TRIALS)))
+        name, rts = next(name for name in ("mu_c", "v", "m") if name in values), table["rt"].to_numpy()
+        varied = model | {"parameters": {name: {"formula": "~ x" if name == "mu_c" else "~ match * x"}}}
+        deadline = np.quantile(rts, 0.95)
+        timed_out = table.drop_columns("rt").append_column("rt", pa.array(rts, mask=rts >= deadline))
+        observed = {
+            "": table,
+            ", with a deadline": _with(timed_out, deadline=deadline),
+            ", with a window": _with(table, rt_min=rts.min(), rt_max=rts.max()),
+        }
+        for how, trials in observed.items():
+            ratio = timed(model, values, trials)[0] / timed(varied, values | {f"{name}:x": 0.1}, trials)[0]
+            report(f"{label}: a covariate{how}", ratio, "x a plain trial", most=None if how else 2.5)
+
+
+def _with(table: pa.Table, **constants: float) -> pa.Table:
+    for name, value in constants.items():
+        table = table.append_column(name, pa.array(np.full(len(table), value)))
+    return table
+
+
+def plain_numpy() -> None:
+    model, values, _, _ = CASES["lnr"]
+    wald = timed(Wald(name="wald"), {"v": 3, "a": 1, "p": 0.9, "t0": 0.2}, simulated(model, values))[0]
+    report("the shifted Wald, in plain NumPy", 1e9 / wald, "ns a trial")
+
+
 if __name__ == "__main__":
     with benchmark() as folder:
         beside_rtdists(folder / "trials.csv")
         formulas()
+        covariates()
+        plain_numpy()

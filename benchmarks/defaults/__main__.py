@@ -21,9 +21,9 @@ def _rows(part: str) -> list[Row]:
 
 def _run(place: tuple[str, int]) -> tuple[str, bool]:
     row = _rows(place[0])[place[1]]
-    count, figures = row.count, row.measure(row.count, 1)
+    count, figures = row.size, row.measure(row.size, 1)
     if not all(figure.is_in_range for figure in figures):
-        count, figures = 4 * row.count, row.measure(4 * row.count, 2)
+        count, figures = 4 * row.size, row.measure(4 * row.size, 2)
     lines = [f"{row.situation} (n = {count:,})"]
     for figure in figures:
         limits = [

@@ -20,4 +20,4 @@ class Row(NamedTuple):
     situation: str
     measure: Callable[[int, int], list[Figure]]
     """Takes the number of studies or people, and a seed."""
-    count: int = 400
+    size: int = 400

@@ -51,7 +51,7 @@ def coverage(method: OptimiseSpec, people: int, trials: int, start_range: float)
     return covered.mean(axis=0), (np.abs(error) < 1.96 * se).mean(axis=0)
 
 
-def add_strays(trials: Trials, rng: np.random.Generator) -> None:
+def add_contaminants(trials: Trials, rng: np.random.Generator) -> None:
     """Replaces 1.5% of the trials by guesses, half of them anticipations and half very slow."""
     half = round(0.0075 * len(trials["rt"]))
     trials["rt"][: 2 * half] = np.concatenate([rng.uniform(0.01, 0.15, half), rng.uniform(20, 120, half)])

@@ -103,7 +103,7 @@ class Functions:
         def kernel(*addresses: int) -> float:
             sizes = zip(addresses, (block.INPUTS, block.TIMES, block.OUTPUTS), strict=True)
             try:
-                self.fill(*(np.frombuffer((ctypes.c_double * size).from_address(start)) for start, size in sizes))
+                self.fill(*(np.asarray((ctypes.c_double * size).from_address(start)) for start, size in sizes))
             except Exception:  # An error cannot pass through compiled code, so these values count as impossible.
                 logging.getLogger(__name__).exception("A model's density failed.")
                 return np.nan

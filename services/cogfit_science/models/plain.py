@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import create_model
@@ -70,7 +70,8 @@ def plain_model(
             return replace(model, starts=_STARTS)
 
     title = f"{name.title().replace('_', '')}Spec"
-    return create_model(title, __base__=PlainSpec, __doc__=summary, name=(Literal[name], ...))
+    fields: dict[str, Any] = {"name": (Literal[name], ...)}
+    return create_model(title, __base__=PlainSpec, __doc__=summary, **fields)
 
 
 def _with_link(parameter: Parameter) -> Parameter:

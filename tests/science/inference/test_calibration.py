@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cogfit_science.inference.optimise.method import OptimiseSpec
-from tests.support.calibration import QUANTITIES, add_strays, coverage, deviations
+from tests.support.calibration import QUANTITIES, add_contaminants, coverage, deviations
 
 pytestmark = pytest.mark.slow
 
@@ -20,5 +20,5 @@ def test_default_intervals_cover_the_truth_where_wald_intervals_do_not(start_ran
 
 @pytest.mark.parametrize("start_range", [0, 0.5, 0.9])
 def test_default_fits_recover_t_er_despite_stray_trials(start_range):
-    error = deviations(OptimiseSpec(intervals=False), 200, 400, start_range, add_strays)[0]
+    error = deviations(OptimiseSpec(intervals=False), 200, 400, start_range, add_contaminants)[0]
     assert np.abs(error[:, T_ER]).mean() < 0.05

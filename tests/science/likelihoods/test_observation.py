@@ -51,10 +51,10 @@ def test_omissions_and_the_window_enter_through_the_survivor_function(window, ch
 
 def errors(trials, **fields):
     job = run_job("fit", data=trials, model=MODEL | {"parameters": {"start_range": {"fixed": 0.5}}}, **QUICK, **fields)
-    found = (
+    errors = (
         job.tables["estimates"]["estimate"].to_numpy().reshape(-1, len(LBA.names))[:, :7] - list(TYPICAL.values())[:7]
     )
-    return np.abs(found.mean(axis=0)).max(), job
+    return np.abs(errors.mean(axis=0)).max(), job
 
 
 @pytest.mark.slow

@@ -27,14 +27,15 @@ def fit(table, model=LBA, **fields):
 
 def test_compare_prefers_a_threshold_that_varies_with_emphasis(shared):
     data = (shared / "data/trials/forstmann2008.csv").read_bytes()
-    columns, strays = {"participant": "subjects", "response": "R", "answer": "S"}, {"lapse": {"fixed": 0}}
+    columns, no_lapses = {"participant": "subjects", "response": "R", "answer": "S"}, {"lapse": {"fixed": 0}}
     one, each = (
-        fit(data, LBA | {"parameters": strays | own}, columns=columns) for own in ({}, {"B": {"formula": "~ E"}})
+        fit(data, LBA | {"parameters": no_lapses | formulas}, columns=columns)
+        for formulas in ({}, {"B": {"formula": "~ E"}})
     )
     worse, better, *_ = run_job("compare", jobs=[one, each], folds=3).rows("comparison")
     assert (better["label"], better["n_parameters"]) == ("lba, v ~ match, B ~ E", 19 * 7)
     assert min(worse["delta_aic"], worse["delta_bic"], -worse["delta_cv_loglik"]) > 1000
-    # EMC2's group means, under its own priors: 1.64 for match, and 0.81 from speed to accuracy.
+    # EMC2's group means, under its formulas priors: 1.64 for match, and 0.81 from speed to accuracy.
     terms = {
         term: [row["estimate"] for row in each.rows("coefficients") if row["term"] == term]
         for term in ("match[true]", "E[speed]")

@@ -26,5 +26,5 @@ def mills(z):
     ],
 )
 def test_special_functions_match_mpmath(index, reference, points, tolerance):
-    found = [compiled(x)[index] for x in points]
-    np.testing.assert_allclose(found, [float(reference(mpmath.mpf(x))) for x in points], rtol=tolerance)
+    computed = [compiled(x)[index] for x in points]
+    np.testing.assert_allclose(computed, [float(reference(mpmath.mpf(x))) for x in points], rtol=tolerance)

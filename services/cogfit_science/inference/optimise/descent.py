@@ -71,39 +71,51 @@ def workspace(objective: Objective) -> Workspace:
 
 
 @leaf
-def hessian(objective: Objective, x: Floats, work: Workspace, result: Floats) -> None:
-    """Takes differences of the analytic gradient: central ones, except beside a bound or an impossible point."""
-    n, ahead, behind = len(x), work.candidate_gradient, work.scratch
+def _nudge(objective: Objective, x: Floats, j: int, side: float, work: Workspace, gradient: Floats) -> float:
+    """Takes the gradient a little to one side of x in parameter j, and returns how far. At a barrier it stays at x."""
+    copy(x, work.candidate)
+    moved = x[j] + side * _DIFFERENCE * objective.scales[j]
+    work.candidate[j] = min(max(moved, objective.lower[j]), objective.upper[j])
+    if math.isfinite(cost(objective, work.candidate, gradient)):
+        return float(abs(work.candidate[j] - x[j]))
+    cost(objective, x, gradient)
+    return 0.0
+
+
+@leaf
+def _factor_differences(objective: Objective, x: Floats, is_central: bool, work: Workspace) -> bool:
+    """Takes the Hessian as differences of the analytic gradient, which are forward ones unless `is_central`."""
+    n, ahead, behind, hessian = len(x), work.candidate_gradient, work.scratch, work.model
+    is_behind_at_x = False
     for j in range(n):
-        width = 0.0
-        for side, gradient in ((1.0, ahead), (-1.0, behind)):
-            copy(x, work.candidate)
-            moved = x[j] + side * _DIFFERENCE * objective.scales[j]
-            work.candidate[j] = min(max(moved, objective.lower[j]), objective.upper[j])
-            if math.isfinite(cost(objective, work.candidate, gradient)):
-                width += abs(work.candidate[j] - x[j])
-            else:
-                cost(objective, x, gradient)
+        width = _nudge(objective, x, j, 1.0, work, ahead)
+        if is_central or width == 0:
+            width, is_behind_at_x = width + _nudge(objective, x, j, -1.0, work, behind), False
+        elif not is_behind_at_x:
+            cost(objective, x, behind)
+            is_behind_at_x = True
         for i in range(n):
-            result[i, j] = (ahead[i] - behind[i]) / width if width > 0 else 0.0
+            hessian[i, j] = (ahead[i] - behind[i]) / width if width > 0 else 0.0
     for j in range(n):
+        work.held[j] = x[j] <= objective.lower[j] or x[j] >= objective.upper[j]
         for i in range(j):
-            result[i, j] = result[j, i] = (result[i, j] + result[j, i]) / 2
+            hessian[i, j] = hessian[j, i] = (hessian[i, j] + hessian[j, i]) / 2
+    return cholesky(hessian, work.floors, work.held, work.lower)
 
 
 @leaf
 def factor_hessian(objective: Objective, x: Floats, work: Workspace) -> bool:
     """Sets the workspace's `model`, `held` and `lower` from the Hessian at x, and returns whether that is definite."""
-    hessian(objective, x, work, work.model)
-    for j in range(len(x)):
-        work.held[j] = x[j] <= objective.lower[j] or x[j] >= objective.upper[j]
-    return cholesky(work.model, work.floors, work.held, work.lower)
+    return _factor_differences(objective, x, True, work)
 
 
 @leaf
 def measure_curvature(objective: Objective, x: Floats, work: Workspace, curvature: Floats) -> None:
-    """Sets B to the Hessian, made positive definite, with the parameters that are on a bound uncoupled."""
-    factor_hessian(objective, x, work)
+    """Sets B to the Hessian, made positive definite, with the parameters that are on a bound uncoupled.
+
+    B only guides the steps, so forward differences will do, at half the cost.
+    """
+    _factor_differences(objective, x, False, work)
     for i in range(len(x)):
         for j in range(i + 1):
             curvature[i, j] = curvature[j, i] = dot(work.lower[i, : j + 1], work.lower[j, : j + 1])

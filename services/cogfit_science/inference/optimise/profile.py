@@ -86,8 +86,7 @@ def _visit(objective: Objective, index: int, target: float, step: float, walker:
 
 @leaf
 def _walk(objective: Objective, index: int, side: float, root: float, walker: Walker, work: Workspace) -> float:
-    """Moves `walker.inside`, whose root is given, to an end of a quantity's interval, and returns that end."""
-    measure_curvature(objective, walker.inside, work, walker.inside_curvature)
+    """Moves `walker.inside`, whose root and curvature are given, to an end of an interval, and returns that end."""
     step = first_step = _reach(objective, index, walker.inside, walker.inside_curvature, work)
     near, near_root, far = side * quantity(objective, index, walker.inside, work.quantity_gradient), root, math.inf
     for _ in range(_MOST_POINTS):
@@ -150,15 +149,17 @@ def profile(
         lowest_cost=np.empty(1),
     )
     walker.lowest_cost[0] = math.inf
+    origin, curvature = np.empty(n), np.empty((n, n))
+    measure_curvature(objective, peaks[best], work, curvature)
     for end in range(ends.size):
         row, upper = end // 2, end % 2
         copy(peaks[best], walker.inside)
+        copy_rows(curvature, walker.inside_curvature)
         ends[row, upper] = _walk(objective, indices[row], 2.0 * upper - 1, 0.0, walker, work)
         copy(walker.inside, edges[row, upper])
 
     # A walk stays in its valley, and another valley may reach further. So try each end again, from
     # the lesser peaks and from both ends of each parameter in which valleys differ.
-    origin, curvature = np.empty(n), np.empty((n, n))
     for k in range(len(peaks) + 2 * len(forks)):
         fork = k - len(peaks)
         if fork < 0 and not _is_new_peak(costs, k, walker.floor):
@@ -175,6 +176,7 @@ def profile(
             root = _visit(objective, indices[row], ends[row, upper], width / 8, walker, work)
             if root < Z - 2 * _CLOSE:
                 copy(walker.x, walker.inside)
+                measure_curvature(objective, walker.inside, work, walker.inside_curvature)
                 further = _walk(objective, indices[row], side, root, walker, work)
                 if side * further > side * ends[row, upper]:
                     ends[row, upper] = further

@@ -92,8 +92,8 @@ def test_the_papers_objective_has_its_worked_values(lisp, lisp_settings, schedul
     rt, target = np.full(len(stimuli), np.nan), np.zeros(len(stimuli), dtype=bool)
     rt[stimuli], target[stimuli] = column(person, "rt_ms") / 1000, [row["response"] == "target" for row in person]
     distance = MODEL.rmse(with_responses(schedule, rt, target), MODEL.alike(len(schedule["kind"])))
-    found = distance(values_of(lisp_settings, name, 0), np.random.default_rng(0))
-    assert found == pytest.approx(lisp_settings["objective_examples"]["rmse"][name], abs=1e-6)
+    rmse = distance(values_of(lisp_settings, name, 0), np.random.default_rng(0))
+    assert rmse == pytest.approx(lisp_settings["objective_examples"]["rmse"][name], abs=1e-6)
 
 
 @pytest.mark.parametrize("c", [-0.43, 0.1, 0.5])
@@ -101,7 +101,7 @@ def test_the_benchmarks_peer_retrieves_the_cue_on_the_same_trials(c):
     rng, values = np.random.default_rng(0), TYPICAL | {"lapse": 0, "s": 0, "c": c}
     schedule = MODEL.schedule(80, rng)
     cues = schedule["item"][~schedule["scored"]].repeat(10)
-    theirs = [found == ("cue", cue) for found, cue in zip(pyactup_zero_back.run(schedule, values), cues, strict=True)]
+    theirs = [chunk == ("cue", cue) for chunk, cue in zip(pyactup_zero_back.run(schedule, values), cues, strict=True)]
     ours = behaviour.simulate_runs(
         at.pack(schedule, MODEL.alike(len(schedule["kind"])), False), np.array([[*values.values()]]), 1, rng
     )[0, 0, at.FOUND_CUE]

@@ -21,7 +21,7 @@ from benchmarks.harness import ROOT, benchmark, finished, report, service
 from cogfit.connection import Connection, Json
 from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import draws
-from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.arrays import Floats, Ints
 from tests.support.downloads import download
 
 SHARED = ROOT.parent / "shared"
@@ -164,7 +164,7 @@ def pooling(folder: Path, cohorts: int = 6) -> None:
             report("  coverage", 100 * coverage, "%", least=85)
 
 
-def _ranks(seed: int, people: int = 6) -> Floats:
+def _ranks(seed: int, people: int = 6) -> Ints:
     """Ranks the truth among 99 draws, for a population that is itself drawn from the priors."""
     rng = np.random.default_rng(seed)
     centres = [-0.4, -0.7, -0.7, -1.4]
@@ -190,7 +190,7 @@ def _ranks(seed: int, people: int = 6) -> Floats:
         [posterior["mean"], posterior["sd"], posterior["correlation"][:, :, 0, 1:2], posterior["individual"][:, :, 0]],
         axis=2,
     )
-    ranks: Floats = (drawn.reshape(-1, 13)[::5][:99] < [*means, *sds, correlations[0, 1], *individuals[0]]).sum(axis=0)
+    ranks: Ints = (drawn.reshape(-1, 13)[::5][:99] < [*means, *sds, correlations[0, 1], *individuals[0]]).sum(axis=0)
     return ranks
 
 

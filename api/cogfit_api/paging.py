@@ -7,19 +7,17 @@ import base64
 import hmac
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from cogfit_db.resources import Caller, ParameterError, Row
 from cogfit_science.specs.fields import Spec
 
-T = TypeVar("T")
-
 _HALF = 9  # bytes, so that both halves make whole characters
 
 
-class Page(BaseModel, Generic[T], use_attribute_docstrings=True):
+class Page[T](BaseModel, use_attribute_docstrings=True):
     items: list[T]
     next_cursor: str | None
     """Pass it as `cursor` for the next page. Null on the last."""
@@ -39,7 +37,7 @@ class Paging(Spec):
                 return position
         raise ParameterError("cursor", "This is not a cursor. Pass the `next_cursor` of the page before.")
 
-    def page(self, caller: Caller, rows: Sequence[Row], view: Callable[[Row], T]) -> Page[T]:
+    def page[T](self, caller: Caller, rows: Sequence[Row], view: Callable[[Row], T]) -> Page[T]:
         """Makes a page of `rows`, which were fetched with one more than the limit to show whether another follows."""
         cursor = cursor_at(caller, rows[self.limit - 1].number) if len(rows) > self.limit else None
         return Page(items=[view(row) for row in rows[: self.limit]], next_cursor=cursor)

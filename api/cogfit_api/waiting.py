@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
 
 import psycopg
 import sqlalchemy as sa
@@ -15,8 +14,6 @@ from cogfit_db.engine import OPTIONS
 from cogfit_db.queue import CHANNEL
 
 LONGEST_WAIT = 600
-
-T = TypeVar("T")
 
 
 def seconds_preferred(prefer: str | None) -> float:
@@ -63,7 +60,7 @@ class Endings:
         with self._hearing(job_id) as event, suppress(TimeoutError):
             await asyncio.wait_for(event.wait(), seconds)
 
-    async def wait(self, job_id: str, seconds: float, fetch: Callable[[], T], is_over: Callable[[T], bool]) -> T:
+    async def wait[T](self, job_id: str, seconds: float, fetch: Callable[[], T], is_over: Callable[[T], bool]) -> T:
         """Calls `fetch` at each notice about the job, and returns its result once that is over or the time is up."""
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds

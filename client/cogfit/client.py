@@ -99,7 +99,7 @@ class Client:
 
     def estimates(
         self, *, participant: str | None = None, parameter: str | None = None, model: str | None = None
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Fetch the estimates of all the project's jobs."""
         import pandas as pd
 

@@ -21,7 +21,7 @@ _PACKAGE = "cogfit_server"
 _HOW_TO_INSTALL = f"the package {_PACKAGE}, which is not installed. Install cogfit's whole wheel, which holds it."
 
 
-def add_commands(app: "typer.Typer") -> None:
+def add_commands(app: typer.Typer) -> None:
     """Adds the commands that run and administer a service, or else a line of help on how to get them."""
     if find_spec(_PACKAGE):
         resolve_name(f"{_PACKAGE}.commands:add_to")(app)
@@ -29,7 +29,7 @@ def add_commands(app: "typer.Typer") -> None:
         app.info.epilog = f"The commands that run and administer a service, such as serve, need {_HOW_TO_INSTALL}"
 
 
-def embedded_stack(report: Callable[[str], None]) -> "AbstractContextManager[Connection]":
+def embedded_stack(report: Callable[[str], None]) -> AbstractContextManager[Connection]:
     """Keeps the embedded stack up while its connection is in use, and tells `report` how a start is going."""
     if not find_spec(_PACKAGE):
         raise UsageError(f"Give a service's URL, or set COGFIT_URL. The embedded stack needs {_HOW_TO_INSTALL}")

@@ -91,7 +91,7 @@ class Job:
     def cancel(self) -> Self:
         return self._take(self._connection.cancel(self.json))
 
-    def rerun(self) -> "Job":
+    def rerun(self) -> Job:
         return Job(self._connection, self._connection.request("POST", f"{self._path}/rerun").json())
 
     def delete(self) -> None:
@@ -101,7 +101,7 @@ class Job:
         """Name one of the job's tables, for use as another spec's `data`."""
         return {"job": self.id, "table": table}
 
-    def table(self, name: str | None = None) -> "pd.DataFrame":
+    def table(self, name: str | None = None) -> pd.DataFrame:
         """Fetch a table, by default the main result, such as a fit's estimates."""
         import pandas as pd
 

@@ -51,7 +51,7 @@ def _attempt(service: Service, lease: queue.Lease) -> None:
         problem = queue.failure("The computation failed", str(error))
     except InputError as error:
         where = {"pointer": error.pointer, "row": error.row, "column": error.column}
-        problem = queue.failure("Unprocessable Entity", str(error)) | {"status": 422, **where}
+        problem = queue.failure("Unprocessable Content", str(error)) | {"status": 422, **where}
     except Exception as error:
         _log.exception("A unit failed")
         problem = queue.failure("The computation failed", presentation.describe(error))

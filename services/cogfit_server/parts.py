@@ -74,7 +74,7 @@ def serve(host: str, port: int, workers: int | None) -> None:
             lost.set()
 
 
-def _stop_with(stack: "Stack", lost: threading.Event) -> None:
+def _stop_with(stack: Stack, lost: threading.Event) -> None:
     select.select([stack.control], [], [])
     if not lost.is_set():
         lost.set()

@@ -1,16 +1,12 @@
 """Reads the service's settings, and words what is wrong with them."""
 
-from typing import TypeVar
-
 from pydantic import ValidationError
 
 from cogfit.errors import UsageError
 from cogfit_jobs.settings import DatabaseSettings
 
-S = TypeVar("S", bound=DatabaseSettings)
 
-
-def load(kind: type[S]) -> S:
+def load[S: DatabaseSettings](kind: type[S]) -> S:
     try:
         return kind()
     except ValidationError as invalid:

@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -49,7 +50,7 @@ def test_the_wheel_holds_every_file_of_the_packages_and_the_licence(tmp_path):
 def test_a_first_start_fits_real_data(source, shared, home, tmp_path):
     if ORDINARY and subprocess.run([*ORDINARY, "true"], capture_output=True).returncode:
         pytest.skip("root needs user namespaces to become an ordinary user")
-    run("uv", "venv", tmp_path / "env", cwd=tmp_path)
+    run("uv", "venv", "--python", sys.executable, tmp_path / "env", cwd=tmp_path)
     run("uv", "pip", "install", "--python", tmp_path / "env", source(tmp_path), cwd=tmp_path)
     settings = dict.fromkeys(("COGFIT_HOME", "PYTHONPATH", "XDG_DATA_HOME", "XDG_CACHE_HOME"), "") | {"HOME": str(home)}
     fit = [tmp_path / "env/bin/cogfit", "fit", shared / "data/trials/bcogsci_recall_complete.csv", "--out", "results"]

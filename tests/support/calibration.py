@@ -28,9 +28,7 @@ def deviations(
     """Gives each estimate's error, standard error and its interval's ends less the truth, by person and quantity."""
     rng = np.random.default_rng([trials, int(100 * start_range)])
     resolved = resolve_settings(MODEL, settings, priors=METHODS[method.name].uses_priors)
-    fitter = METHODS[method.name].fitter
-    assert fitter
-    fit = fitter(method)
+    fit = METHODS[method.name].fitter(method)
     designer = Designer(ActrLbaSpec(name="actr_lba", parameters=resolved))
     results = np.empty((people, len(QUANTITIES), 4))
     for row in results:

@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 import sqlalchemy as sa
@@ -26,8 +26,6 @@ from cogfit_db import workers
 from cogfit_db.engine import connect
 from cogfit_server.home import account, make_private
 from cogfit_server.install import ensure_servers, servers
-
-T = TypeVar("T")
 
 ROOT = Path(__file__).parents[2]
 COGFIT = Path(sys.executable).with_name("cogfit")
@@ -49,7 +47,7 @@ def free_port() -> int:
             return int(probe.getsockname()[1])
 
 
-def until(condition: Callable[[], T], seconds: float = 180) -> T:
+def until[T](condition: Callable[[], T], seconds: float = 180) -> T:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"

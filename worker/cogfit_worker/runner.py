@@ -84,7 +84,7 @@ class Runner:
         try:
             cause = subprocess.pipe.recv()
             self._idle.append(subprocess)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             cause = subprocess.kill()
         if cause:
             with logs.bound(job_id=lease.job_id, unit=lease.unit_id):

@@ -66,7 +66,7 @@ class Subprocess:
         return f"its process crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})"
 
 
-def _serve(pipe: "Connection[str | None, Lease]", service: Service) -> None:
+def _serve(pipe: Connection[str | None, Lease], service: Service) -> None:
     set_pdeathsig("SIGKILL")
     with suppress(OSError):  # when memory runs out, Linux then takes a subprocess and spares the worker
         Path("/proc/self/oom_score_adj").write_text("500")

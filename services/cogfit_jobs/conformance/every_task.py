@@ -37,7 +37,7 @@ class Reached:
     figures: set[tuple[str, str]] = field(default_factory=set)
     """Each figure that was drawn, by its task and its name."""
 
-    def add(self, other: "Reached") -> None:
+    def add(self, other: Reached) -> None:
         self.tasks |= other.tasks
         self.figures |= other.figures
 

@@ -27,7 +27,7 @@ CELL = "~"
 
 _FEW_TRIALS = 48  # in a cell, below which rows of parameters are quicker than a run for each cell
 _KEPT_DESIGNS, _KEPT_ROWS = 32, 4096
-_designs: dict[Hashable, "Design"] = {}
+_designs: dict[Hashable, Design] = {}
 
 
 class Design:

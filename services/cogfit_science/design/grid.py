@@ -24,7 +24,7 @@ class Grid:
     """Each covariate's mean over the trials."""
     rows: int
 
-    def distinct(self, names: Iterable[str]) -> tuple["Grid", Ints]:
+    def distinct(self, names: Iterable[str]) -> tuple[Grid, Ints]:
         """Returns a row for each combination of some variables, and which of them each of this grid's rows has.
 
         Any other covariates are at their means.

@@ -1,7 +1,5 @@
 """What a job's trials, taken together, decide about its model: the responses, the factors and their references."""
 
-from typing import TypeVar
-
 import numpy as np
 import pyarrow as pa
 
@@ -16,8 +14,6 @@ from cogfit_science.trials.factors import is_factor
 from cogfit_science.trials.variables import Wanted, natural_order, stored
 
 MOST_FREE = 100
-
-S = TypeVar("S", bound=ModelSpec)
 
 
 def formula_variables(spec: ModelSpec) -> dict[str, Wanted]:
@@ -34,7 +30,7 @@ def formula_variables(spec: ModelSpec) -> dict[str, Wanted]:
     return {name: use for name, use in variables.items() if name not in built_in}
 
 
-def resolve_design(spec: S, trials: Trials) -> tuple[S, Design]:
+def resolve_design[S: ModelSpec](spec: S, trials: Trials) -> tuple[S, Design]:
     """Gives a resolved spec every factor's reference. Also returns the design of one fit that had all these trials."""
     spec = spec.completed(trials)
     model, counted = spec.build(), scored(trials)

@@ -44,7 +44,7 @@ class Archive:
                     raise InputError("The archive has two different files of this name.", at=("file",)).within(path)
 
     @classmethod
-    def of_one(cls, name: str, content: bytes) -> "Archive":
+    def of_one(cls, name: str, content: bytes) -> Archive:
         with zipfile.ZipFile(sink := io.BytesIO(), "w") as archive:
             archive.writestr(name.lstrip("./\\") or "upload", content)
         return cls(sink)

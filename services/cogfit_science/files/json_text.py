@@ -27,7 +27,7 @@ def read_json(text: str, options: ReadOptions) -> Dataset:
         return from_records(rows, options.model_copy(update={"decimal": options.decimal or "."}))
     except json.JSONDecodeError as error:
         raise InputError(f"This is not valid JSON: {error}.", at=_FILE) from None
-    except (RecursionError, UnicodeError):
+    except RecursionError, UnicodeError:
         raise InputError("This JSON is nested too deeply, or holds half of a surrogate pair.", at=_FILE) from None
 
 
@@ -69,7 +69,7 @@ def _by_column(value: Record) -> list[Record]:
             return [dict(zip(map(str, value["columns"]), row, strict=True)) for row in value["data"]]
         if all(isinstance(column, list) for column in columns):
             return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError("The columns of this JSON differ in length.", at=_FILE) from None
     if not all(isinstance(column, dict) for column in columns):
         return [value]

@@ -46,7 +46,7 @@ class ReadOptions(Spec):
     def _is_text_encoding(cls, name: str | None) -> str | None:
         try:
             "".encode(name or "utf-8")
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise ValueError(f"Unknown encoding {quoted(name)}. Try 'utf-8', 'utf-16' or 'cp1252'.") from None
         return name and codecs.lookup(name).name
 
@@ -67,7 +67,7 @@ class Dataset:
         return [name for name in self.cells.column_names if name not in (ROW, FILE)]
 
     @classmethod
-    def of(cls, table: pa.Table) -> "Dataset":
+    def of(cls, table: pa.Table) -> Dataset:
         """Return a job's table as it would be read from its CSV."""
         plain = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
         cells = {ROW: np.arange(len(table)) + 2} | {name: table[name].cast(pa.string()).fill_null("") for name in plain}

@@ -27,7 +27,7 @@ def is_workbook(file: IO[bytes]) -> bool:
     try:
         with zipfile.ZipFile(file) as archive:
             return "xl/workbook.xml" in archive.namelist()
-    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):  # Opening it as an archive says why.
+    except zipfile.BadZipFile, OSError, ValueError, NotImplementedError:  # Opening it as an archive says why.
         return False
 
 
@@ -77,7 +77,7 @@ def _check_extent(content: bytes) -> None:
             check_size(height, width, MOST_CELLS)
 
 
-def _main_sheet(sheets: dict[str, "CalamineSheet"]) -> str:
+def _main_sheet(sheets: dict[str, CalamineSheet]) -> str:
     """Notes and summaries beside the data are much shorter, and start differently."""
     if not (filled := {name: sheet for name, sheet in sheets.items() if sheet.height > 1}):
         raise NoRowsError
@@ -92,7 +92,7 @@ def _main_sheet(sheets: dict[str, "CalamineSheet"]) -> str:
     return names[0]
 
 
-def _rows(sheet: "CalamineSheet") -> list[list[Any]]:
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     """A cell that is merged downwards, such as a participant's name, holds for each of its rows."""
     rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():

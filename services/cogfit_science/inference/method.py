@@ -12,7 +12,7 @@ Neither knows how its parts become a job's units, which `tasks.fitting.schedulin
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,28 +22,23 @@ from cogfit_science.inference.protocol import Fit, Participant, People, Solution
 from cogfit_science.numerics.arrays import Trials
 from cogfit_science.specs.fields import Spec
 
-S = TypeVar("S", bound=Spec)
-S_contra = TypeVar("S_contra", bound=Spec, contravariant=True)
-R = TypeVar("R")
-R_co = TypeVar("R_co", covariant=True)
-
 Fitter = Callable[[Design, Trials, np.random.Generator], Fit]
 
 
-class Part(Protocol[S_contra, R_co]):
-    def run(self, spec: S_contra, people: People, rng: np.random.Generator) -> R_co: ...
+class Part[S: Spec, R](Protocol):
+    def run(self, spec: S, people: People, rng: np.random.Generator) -> R: ...
 
 
-class Round(Protocol[S_contra, R]):
+class Round[S: Spec, R](Protocol):
     """A method's whole state between two reviews. `R` is the result of one of its parts."""
 
-    def parts(self) -> Sequence[Part[S_contra, R]]: ...
+    def parts(self) -> Sequence[Part[S, R]]: ...
 
     @property
     def evaluations(self) -> float:
         """Roughly how often one part evaluates everyone's likelihood."""
 
-    def review(self, spec: S_contra, people: People, results: Sequence[R]) -> "Round[S_contra, Any] | Solution": ...
+    def review(self, spec: S, people: People, results: Sequence[R]) -> Round[S, Any] | Solution: ...
 
 
 class OnlyRound(NamedTuple):
@@ -53,7 +48,7 @@ class OnlyRound(NamedTuple):
     evaluations: float = 0
     """The part is never a unit by itself, so `Method.evaluations` alone counts its work."""
 
-    def parts(self) -> list["OnlyRound"]:
+    def parts(self) -> list[OnlyRound]:
         return [self]
 
     def run(self, spec: Spec, people: People, rng: np.random.Generator) -> Fit:
@@ -64,7 +59,7 @@ class OnlyRound(NamedTuple):
         return Solution(list(results))
 
 
-def solve(first: Round[S, Any], spec: S, people: People, rng: np.random.Generator) -> Solution:
+def solve[S: Spec](first: Round[S, Any], spec: S, people: People, rng: np.random.Generator) -> Solution:
     """Runs every round in this process, with one part after another drawing on the one stream."""
     state: Round[S, Any] | Solution = first
     while not isinstance(state, Solution):
@@ -73,7 +68,7 @@ def solve(first: Round[S, Any], spec: S, people: People, rng: np.random.Generato
 
 
 @dataclass(frozen=True)
-class Method(Generic[S]):
+class Method[S: Spec]:
     """`S` is the method's own spec."""
 
     name: str
@@ -108,7 +103,7 @@ class Method(Generic[S]):
         return partial(_fitter, self)
 
 
-def _fitter(method: Method[S], spec: S) -> Fitter:
+def _fitter[S: Spec](method: Method[S], spec: S) -> Fitter:
     first = method.start(spec)
 
     def fit(design: Design, trials: Trials, rng: np.random.Generator) -> Fit:

@@ -55,7 +55,7 @@ class Observed(NamedTuple):
     """The contaminants' scale."""
 
     @classmethod
-    def of(cls, trials: Trials, cells: Ints, responses: Ints, rts: Floats, typical_rt: float) -> "Observed":
+    def of(cls, trials: Trials, cells: Ints, responses: Ints, rts: Floats, typical_rt: float) -> Observed:
         return cls(cells, responses, rts, trials.get("deadline"), window_of(trials), typical_rt)
 
 

@@ -99,7 +99,7 @@ class Functions:
         return np.array([0, *[_LEAST_SIZE] * len(self.bounds)])[:, None]
 
     @cached_property
-    def _callback(self) -> "ctypes._CFunctionType":
+    def _callback(self) -> ctypes._CFunctionType:
         def kernel(*addresses: int) -> float:
             sizes = zip(addresses, (block.INPUTS, block.TIMES, block.OUTPUTS), strict=True)
             try:

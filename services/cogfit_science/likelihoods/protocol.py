@@ -46,15 +46,15 @@ class Cells(NamedTuple):
     def size(self) -> int:
         return int(self.places.max()) + 1
 
-    def take(self, trials: Ints | Flags) -> "Cells":
+    def take(self, trials: Ints | Flags) -> Cells:
         return self._replace(of=self.of[trials])
 
-    def only(self, cell: int) -> "Cells":
+    def only(self, cell: int) -> Cells:
         """Returns one of the cells, with a single trial in it."""
         return Cells(np.zeros(1, dtype=np.int64), self.places[[cell]], self.answers[[cell]], self.by_name)
 
     @classmethod
-    def single(cls, trials: int, accumulators: int, parameters: int) -> "Cells":
+    def single(cls, trials: int, accumulators: int, parameters: int) -> Cells:
         """Gives all the trials and accumulators one value of each parameter."""
         places = np.tile(np.arange(parameters), (1, accumulators, 1))
         return cls(np.zeros(trials, dtype=np.int64), places, np.zeros(1, dtype=np.int64))
@@ -68,7 +68,7 @@ class Pointwise(NamedTuple):
     places: Ints
     """By term and trial. A trial's log-likelihood is the sum of its terms."""
 
-    def shifted(self, offset: int) -> "Pointwise":
+    def shifted(self, offset: int) -> Pointwise:
         return Pointwise(self.switch + offset, self.places + offset)
 
 

@@ -5,7 +5,7 @@ Importing this module loads Numba, so it is imported only where and when it is n
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
@@ -16,8 +16,6 @@ from platformdirs import user_cache_path
 
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.fingerprints import kernel_digest, kernel_folders
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -31,18 +29,18 @@ def _choose_cache(function: Callable[..., Any]) -> None:
     numba.config.CACHE_DIR = str(folder)
 
 
-def entry(function: F) -> F:
+def entry[F: Callable[..., Any]](function: F) -> F:
     """A function that Python calls. It releases the GIL, so a worker's heartbeat goes on."""
     _choose_cache(function)
     return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
-def internal(function: F) -> F:
+def internal[F: Callable[..., Any]](function: F) -> F:
     """A function that only compiled code calls."""
     return cast(F, numba.njit(**_OPTIONS, **_INTERNAL)(function))
 
 
-def leaf(function: F) -> F:
+def leaf[F: Callable[..., Any]](function: F) -> F:
     """An internal function that allocates nothing, and so is spared atomic reference counting.
 
     It must not return part of a counted array to a caller that counts.
@@ -50,12 +48,12 @@ def leaf(function: F) -> F:
     return cast(F, numba.njit(_nrt=False, **_OPTIONS, **_INTERNAL)(function))
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """A leaf that becomes part of its caller, whose loop can then vectorise."""
     return cast(F, numba.njit(_nrt=False, forceinline=True, **_OPTIONS, **_INTERNAL)(function))
 
 
-def reduction(function: F) -> F:
+def reduction[F: Callable[..., Any]](function: F) -> F:
     """An inlined leaf whose sums may be reordered, which a vectorised sum requires."""
     options = {**_OPTIONS, "fastmath": {"contract", "reassoc", "nsz"}}
     return cast(F, numba.njit(_nrt=False, forceinline=True, **options, **_INTERNAL)(function))

@@ -28,7 +28,7 @@ class Link(IntEnum):
     """For a width that the likelihood is even in, and so has no derivative in at 0."""
 
     @classmethod
-    def for_bounds(cls, bounds: tuple[float, float]) -> "Link":
+    def for_bounds(cls, bounds: tuple[float, float]) -> Link:
         """The link that keeps any sum of a formula's terms at the right sign, and a share below 1."""
         lowest, highest = bounds
         return cls.IDENTITY if lowest < 0 else cls.LOGIT if highest <= 1 and lowest == 0 else cls.LOG

@@ -16,14 +16,12 @@ A prior cut off at the bounds (l, u) has ln(F(u) - F(l)) taken from k, where F i
 This module does not load Numba, since the API plans with it. `prior_kernels` compiles it.
 """
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.links import Link
-
-X = TypeVar("X", float, Floats)
 
 
 class Coefficients(NamedTuple):
@@ -35,7 +33,7 @@ class Coefficients(NamedTuple):
     log_square: float = 0
     log_complement: float = 0
 
-    def with_jacobian(self, link: Link) -> "Coefficients":
+    def with_jacobian(self, link: Link) -> Coefficients:
         """Returns those of the density of the linked value, p(x) dx/d(eta), still as a function of x."""
         assert link != Link.SQUARE
         return self._replace(
@@ -46,7 +44,7 @@ class Coefficients(NamedTuple):
 LINEAR, SQUARE, LOG, LOG_SQUARE, LOG_COMPLEMENT = range(len(Coefficients._fields))
 
 
-def unnormalised(coefficients: Coefficients | Floats, x: X) -> tuple[X, X, X]:
+def unnormalised[X: (float, Floats)](coefficients: Coefficients | Floats, x: X) -> tuple[X, X, X]:
     """Returns ln p(x) - k, and its first and second derivatives."""
     a, b, c = coefficients[LINEAR], coefficients[SQUARE], coefficients[LOG]
     d, e = coefficients[LOG_SQUARE], coefficients[LOG_COMPLEMENT]

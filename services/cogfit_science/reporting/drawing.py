@@ -27,11 +27,11 @@ class Lookup:
 
 
 class Drawing(NamedTuple):
-    draw: Callable[["Figure", Lookup], None]
+    draw: Callable[[Figure, Lookup], None]
     caption: str
 
 
-def captioned(caption: str) -> Callable[[Callable[["Figure", Lookup], None]], Drawing]:
+def captioned(caption: str) -> Callable[[Callable[[Figure, Lookup], None]], Drawing]:
     """Makes a `Drawing` of a function that draws on an empty figure."""
     return lambda draw: Drawing(draw, caption)
 
@@ -56,7 +56,7 @@ _STYLE: Any = {
 }
 
 
-def panels(figure: "Figure", count: int, across: int, width: float, height: float) -> list["Axes"]:
+def panels(figure: Figure, count: int, across: int, width: float, height: float) -> list[Axes]:
     """Lays out `count` panels in rows of at most `across`, each of about that width and height in inches."""
     across = min(count, across) or 1
     down = -(-count // across) or 1
@@ -64,14 +64,14 @@ def panels(figure: "Figure", count: int, across: int, width: float, height: floa
     return [figure.add_subplot(down, across, place + 1) for place in range(count)]
 
 
-def label_levels(axes: "Axes", levels: list[str], longest: int) -> None:
+def label_levels(axes: Axes, levels: list[str], longest: int) -> None:
     """Puts a factor's levels at 0, 1, 2 … on the x axis, each cut to `longest` characters."""
     is_crowded = len("".join(levels)) > 24
     axes.set_xticks(range(len(levels)), [level[:longest] for level in levels], rotation=90 if is_crowded else 0)
     axes.set_xlim(-0.5, len(levels) - 0.5)
 
 
-def plain_log_axis(axes: "Axes") -> None:
+def plain_log_axis(axes: Axes) -> None:
     """Makes the x axis logarithmic, with labels such as 1,000 instead of powers of ten."""
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:,g}")

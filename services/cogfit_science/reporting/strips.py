@@ -25,7 +25,7 @@ class Strips(NamedTuple):
     values: Floats
 
 
-def draw_strips(figure: "Figure", strips: Sequence[Strips]) -> None:
+def draw_strips(figure: Figure, strips: Sequence[Strips]) -> None:
     rng, shown = np.random.default_rng(0), strips[:_MOST_PANELS]
     for axes, panel in zip(panels(figure, len(shown), _ACROSS, 2.5, 2.6), shown, strict=True):
         levels = sorted(set(panel.levels), key=natural_order)[:_MOST_LEVELS]

@@ -17,12 +17,12 @@ class InputError(Exception):
         self.row = row
         self.column = column
 
-    def under(self, *path: str) -> "InputError":
+    def under(self, *path: str) -> InputError:
         """Returns this error, placed in a spec that is part of a larger body."""
         self.pointer = json_pointer(path) + (self.pointer or "")
         return self
 
-    def within(self, file: str) -> "InputError":
+    def within(self, file: str) -> InputError:
         """Returns this error, placed in one of an archive's files."""
         self.args = (f"In {file[-150:]!r}: {self}",)
         return self

@@ -101,11 +101,11 @@ class Source(NamedTuple):
     step: str | None = None
 
     @classmethod
-    def of(cls, data: str | JobTable | StepTable) -> "Source":
+    def of(cls, data: str | JobTable | StepTable) -> Source:
         return cls(dataset=data) if isinstance(data, str) else cls(**dict(data))
 
     @classmethod
-    def whole(cls, job: str | StepJob) -> "Source":
+    def whole(cls, job: str | StepJob) -> Source:
         return cls(job=job) if isinstance(job, str) else cls(step=job.step)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import pyarrow as pa
 
@@ -13,7 +13,6 @@ from cogfit_science.reporting.page import ReportText
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.fields import TaskSpec
 
-S = TypeVar("S", bound=TaskSpec)
 Tables = dict[str, pa.Table]
 
 
@@ -84,7 +83,7 @@ def _no_units(*_: object) -> NoReturn:
 
 
 @dataclass(frozen=True)
-class Task(Generic[S]):
+class Task[S: TaskSpec]:
     name: str
     summary: str
     plan: Callable[[S, Inputs], tuple[S, Step]]

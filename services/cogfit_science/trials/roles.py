@@ -59,7 +59,7 @@ class TrialFormat:
     """Takes the columns that the spec gives, and returns the column of every role."""
     read: Callable[[Sheet, Columns, Units, Ints], tuple[Trials, Units]]
     """Takes each row's fit last, excludes the rows of no use, and returns a value for every row, in seconds."""
-    schedule: "TrialFormat | None" = None
+    schedule: TrialFormat | None = None
     """This is the format of the same trials before anyone has responded to them."""
     takes_deadline: bool = False
     """Whether a spec or a column can give its trials a deadline."""

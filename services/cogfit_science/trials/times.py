@@ -1,14 +1,10 @@
 """The units of RTs and onsets."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.specs.errors import InputError
 from cogfit_science.trials.roles import ClockUnit, Unit
-
-U = TypeVar("U", bound=ClockUnit)
 
 PLAUSIBLE_MEDIAN = (0.03, 150.0)
 """If the median RT or time between events is outside these seconds, the times must be in another unit."""
@@ -17,7 +13,7 @@ _SURELY_SECONDS, _SURELY_MILLISECONDS = 30, 100
 _MEASURES = {"rt": "RT", "onset": "time between onsets"}
 
 
-def infer_unit(times: Floats, given: U | None, role: str) -> U | Unit | None:
+def infer_unit[U: ClockUnit](times: Floats, given: U | None, role: str) -> U | Unit | None:
     if not len(times):
         return given
     median, what, at = float(np.median(times)), f"The median {_MEASURES[role]}", ("units", role)

@@ -240,7 +240,7 @@ def test_a_person_who_lacks_a_level_keeps_the_other_cells():
     assert job.tables["fits"]["n_parameters"].to_pylist() == [7, 6, 6]
     terms = [(row["participant"], row["status"]) for row in job.rows("coefficients") if row["parameter"] == "B"]
     assert terms == [("1", "estimated")] * 3 + [("2", "unidentified")] * 3 + [("3", "estimated")] * 2
-    assert all(row["estimate"] for row in job.rows("estimates"))
+    assert job.tables["estimates"]["estimate"].null_count == 0
     unanchored = run_job("fit", data=table, model=model(sv="~ cue"), method=QUICK).rows("fits")
     assert [row["fitted"] for row in unanchored] == [True, False, True]
     assert "lacks the cells" in unanchored[1]["message"]

@@ -49,7 +49,7 @@ def write(posterior: Mapping[str, Floats], labels: Mapping[str, list[str]], chai
     return bytes(xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf"))
 
 
-def read(content: bytes, group: str = "posterior") -> "xr.Dataset":
+def read(content: bytes, group: str = "posterior") -> xr.Dataset:
     import xarray as xr
 
     return xr.load_dataset(io.BytesIO(content), group=group, engine="h5netcdf")

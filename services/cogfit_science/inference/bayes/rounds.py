@@ -23,7 +23,7 @@ class Locating(NamedTuple):
 
     evaluations: float = 1500
 
-    def parts(self) -> list["Locating"]:
+    def parts(self) -> list[Locating]:
         return [self]
 
     def run(self, spec: BayesSpec, people: People, rng: np.random.Generator) -> Located:
@@ -32,7 +32,7 @@ class Locating(NamedTuple):
 
         return locate(Posterior(spec, people), rng)
 
-    def review(self, spec: BayesSpec, people: People, results: Sequence[Located]) -> "Sampling":
+    def review(self, spec: BayesSpec, people: People, results: Sequence[Located]) -> Sampling:
         ((geometry, start),) = results
         return Sampling(geometry, np.tile(start, (spec.chains, 1)), spec.draws, spec.target_accept, _FIRST_STEPS)
 
@@ -72,7 +72,7 @@ class Sampling(NamedTuple):
     def parts(self) -> list[Chain]:
         return [Chain(self.geometry, start, self.draws, self.target_accept, not self.retries) for start in self.starts]
 
-    def review(self, spec: BayesSpec, people: People, results: Sequence[Sampled]) -> "Sampling | Solution":
+    def review(self, spec: BayesSpec, people: People, results: Sequence[Sampled]) -> Sampling | Solution:
         from cogfit_science.inference.bayes import diagnostics, summary
         from cogfit_science.inference.bayes.posterior import Posterior
 

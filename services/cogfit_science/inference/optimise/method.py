@@ -24,7 +24,7 @@ class OptimiseSpec(Spec):
 
 def _start(spec: OptimiseSpec) -> OnlyRound:
     @lru_cache(16)
-    def optimiser(design: Design) -> "Optimiser":
+    def optimiser(design: Design) -> Optimiser:
         from cogfit_science.inference.optimise.fitter import Optimiser
 
         return Optimiser(design, starts=spec.starts or design.model.starts, intervals=spec.intervals)

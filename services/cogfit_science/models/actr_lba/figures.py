@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @captioned("The race at the median estimates: some accumulators' paths, and the RT densities that result.")
-def race(figure: "Figure", table: Lookup) -> None:
+def race(figure: Figure, table: Lookup) -> None:
     from cogfit_science.models.actr_lba.model import PARAMETERS  # that module names this figure
 
     estimates, medians = table("estimates"), {}

@@ -36,7 +36,7 @@ def _measures(trials: pa.Table) -> list[_Measure]:
     return measures
 
 
-def _draw_curves(figure: "Figure", trials: pa.Table, x: Floats, bins: Floats, x_label: str) -> list["Axes"]:
+def _draw_curves(figure: Figure, trials: pa.Table, x: Floats, bins: Floats, x_label: str) -> list[Axes]:
     measures = _measures(trials)
     panels = list(figure.subplots(1, len(measures), squeeze=False)[0])
     for axes, measure in zip(panels, measures, strict=True):
@@ -52,7 +52,7 @@ def _draw_curves(figure: "Figure", trials: pa.Table, x: Floats, bins: Floats, x_
 
 
 @captioned("Recall as an item is shown again and again, over all participants.")
-def learning(figure: "Figure", table: Lookup) -> None:
+def learning(figure: Figure, table: Lookup) -> None:
     trials = table("activations").filter(pc.field("scored"))
     showings = trials["showing"].to_numpy()
     bins = showings // np.ceil(np.quantile(showings, 0.99) / _BINS)
@@ -61,7 +61,7 @@ def learning(figure: "Figure", table: Lookup) -> None:
 
 
 @captioned("Recall by the time since the item was last shown, over all participants.")
-def forgetting(figure: "Figure", table: Lookup) -> None:
+def forgetting(figure: Figure, table: Lookup) -> None:
     trials = table("activations").filter(pc.field("scored"))
     lags = np.maximum(trials["lag"].to_numpy(), _SHORTEST_LAG)
     bins = np.floor(np.log(lags / lags.min()) / (np.log(lags.max() / lags.min()) or 1) * _BINS)

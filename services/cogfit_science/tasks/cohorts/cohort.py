@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -26,8 +25,6 @@ DEFAULT_PARTICIPANTS, DEFAULT_TRIALS = 25, 80
 
 _ENOUGH_TRIALS = 20_000
 """A made-up schedule of this length meets every condition."""
-
-S = TypeVar("S", bound=CohortSpec)
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ def people(spec: CohortSpec, designer: Designer, unit: Tables) -> Iterator[perso
         yield person.simulate(designer, key[0], named_values, schedule, spec.deadline, rng)
 
 
-def gather(spec: S, inputs: Inputs, counts: list[int] | None) -> tuple[S, Cohort]:
+def gather[S: CohortSpec](spec: S, inputs: Inputs, counts: list[int] | None) -> tuple[S, Cohort]:
     """Returns the resolved spec and its cohort. `counts` are the numbers of trials that the spec asks for."""
     assert spec.seed is not None
     model, model_spec, sizes = spec.model.build(), _with_settings(spec.model), counts or [DEFAULT_TRIALS]

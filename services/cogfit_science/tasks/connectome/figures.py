@@ -15,7 +15,7 @@ _MOST_NETWORKS = 20
 
 
 @captioned("The mean of each edge over the participants, with regions in order of network.")
-def connectome(figure: "Figure", table: Lookup) -> None:
+def connectome(figure: Figure, table: Lookup) -> None:
     regions, means = table("regions").to_pylist(), table("mean_edges")
     networks = [region["network"] or "" for region in regions if region["status"] == "kept"]
     order, kinds = np.argsort(networks, kind="stable"), means.column_names[2:]

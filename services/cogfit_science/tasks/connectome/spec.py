@@ -51,5 +51,5 @@ class Recipe(BaseModel):
         return pa.table({"json": [self.model_dump_json()]})
 
     @classmethod
-    def of(cls, table: pa.Table) -> "Recipe":
+    def of(cls, table: pa.Table) -> Recipe:
         return cls.model_validate_json(table["json"][0].as_py())

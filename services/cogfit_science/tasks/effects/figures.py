@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @captioned("Each participant's value at each level. The black points are medians.")
-def means(figure: "Figure", table: Lookup) -> None:
+def means(figure: Figure, table: Lookup) -> None:
     families, all_means, strips = EffectsSpec.model_validate(table.spec).family, table("means"), []
     assert isinstance(families, dict)
     for name in pc.unique(all_means["outcome"]).to_pylist():

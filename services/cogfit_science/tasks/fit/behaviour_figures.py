@@ -25,7 +25,7 @@ def _bin_edges(values: Floats) -> Floats:
 
 
 @captioned("The participants' accuracy and mean RT. The dashed line is the mean.")
-def performance(figure: "Figure", table: Lookup) -> None:
+def performance(figure: Figure, table: Lookup) -> None:
     people = table("predictions")
     for axes, (measure, label) in zip(figure.subplots(1, 2), _LABELS.items(), strict=True):
         values = people[f"observed_{measure}"].drop_null().to_numpy()
@@ -38,7 +38,7 @@ def performance(figure: "Figure", table: Lookup) -> None:
 
 
 @captioned("Each participant's predicted against their observed behaviour. On the dashed line the two agree.")
-def predictions(figure: "Figure", table: Lookup) -> None:
+def predictions(figure: Figure, table: Lookup) -> None:
     people = table("predictions")
     for axes, row in zip(figure.subplots(1, 2), table("correlations").to_pylist(), strict=True):
         observed, predicted = (people[f"{side}_{row['measure']}"].to_numpy() for side in ("observed", "predicted"))

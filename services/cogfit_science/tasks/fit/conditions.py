@@ -83,4 +83,4 @@ def mean_quantiles(conditions: Iterable[Condition]) -> dict[str, list[Quantiles]
 
 
 def _mean(people: list[Quantiles]) -> Quantiles:
-    return Quantiles(*(np.mean(field, axis=0) for field in zip(*people, strict=True)))
+    return Quantiles._make(np.mean(field, axis=0) for field in zip(*people, strict=True))

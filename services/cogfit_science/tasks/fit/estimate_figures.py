@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @captioned("Each participant's estimates. The black points are medians.")
-def estimates(figure: "Figure", table: Lookup) -> None:
+def estimates(figure: Figure, table: Lookup) -> None:
     free, strips = table("estimates").filter(pc.field("estimate").is_valid() & (pc.field("status") != "fixed")), []
     for name in pc.unique(free["parameter"]).to_pylist():
         rows = free.filter(pc.field("parameter") == name)

@@ -18,7 +18,7 @@ _MOST_PANELS, _MOST_NAMES = 12, 30
 
 
 @captioned("Each chain's draws of the population's means. Chains that have converged overlap.")
-def trace(figure: "Figure", table: Lookup) -> None:
+def trace(figure: Figure, table: Lookup) -> None:
     means, rows = draws.read(table.file(draws.FILE))["mean"], table("population").to_pylist()[:_MOST_PANELS]
     for k, (axes, row) in enumerate(zip(panels(figure, len(rows), 3, 3.2, 1.9), rows, strict=True)):
         axes.plot(means.values[..., k].T, linewidth=0.4, alpha=0.7, rasterized=True)
@@ -28,7 +28,7 @@ def trace(figure: "Figure", table: Lookup) -> None:
 
 
 @captioned("Each participant's posterior median and 95% interval, in order of size. A term is on its formula's scale.")
-def forest(figure: "Figure", table: Lookup) -> None:
+def forest(figure: Figure, table: Lookup) -> None:
     posterior = draws.read(table.file(draws.FILE))
     terms, people = posterior["varying"].values.tolist()[:_MOST_PANELS], posterior["participant"].values
     is_named = len(people) <= _MOST_NAMES
@@ -48,7 +48,7 @@ def forest(figure: "Figure", table: Lookup) -> None:
 @captioned(
     f"Accuracy and correct RTs over all participants, as observed and as simulated from {REPLICATES} posterior draws."
 )
-def predictive(figure: "Figure", table: Lookup) -> None:
+def predictive(figure: Figure, table: Lookup) -> None:
     rng = np.random.default_rng(0)
     check = predictive_check.check(FitSpec.model_validate(table.spec), table, rng)
     places = np.arange(len(check.conditions))

@@ -16,7 +16,7 @@ _MOST_PANELS, _MOST_CONDITIONS = 12, 8
 
 
 @captioned("Observed RTs (grey) and the fitted density (orange), for up to twelve fits.")
-def distributions(figure: "Figure", table: Lookup) -> None:
+def distributions(figure: Figure, table: Lookup) -> None:
     conditions = list(islice(each_condition(FitSpec.model_validate(table.spec), table), _MOST_PANELS))
     for axes, condition in zip(panels(figure, len(conditions), 3, 3, 1.9), conditions, strict=True):
         rts, predicted = condition.rts, condition.predicted
@@ -35,7 +35,7 @@ def distributions(figure: "Figure", table: Lookup) -> None:
 
 
 @captioned("RT quantiles against the share of each response, averaged over participants.")
-def quantiles(figure: "Figure", table: Lookup) -> None:
+def quantiles(figure: Figure, table: Lookup) -> None:
     spec, axes = FitSpec.model_validate(table.spec), figure.subplots()
     by_condition = mean_quantiles(each_condition(spec, table))
     for number, (condition, responses) in enumerate(islice(by_condition.items(), _MOST_CONDITIONS)):

@@ -60,7 +60,7 @@ class Scheduler(ABC):
     def run(self, unit: Tables, tabulate: Tabulate) -> Tables: ...
 
     @abstractmethod
-    def combine(self, results: Sequence[Tables], carried: Tables, tabulate: Tabulate) -> "Step | Finished":
+    def combine(self, results: Sequence[Tables], carried: Tables, tabulate: Tabulate) -> Step | Finished:
         """Returns the units of another round, or else all the fits' tables."""
 
     @abstractmethod

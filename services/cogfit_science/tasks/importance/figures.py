@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @captioned("How much of the differences between people is predicted as each parameter is allowed to differ.")
-def importance(figure: "Figure", table: Lookup) -> None:
+def importance(figure: Figure, table: Lookup) -> None:
     ranking, axes = table("ranking"), figure.subplots()
     places = np.arange(len(ranking))
     for offset, column, label, colour in ((-0.2, "r2_rt", "Mean RT", BLUE), (0.2, "r2_accuracy", "Accuracy", ORANGE)):

@@ -13,7 +13,7 @@ _MOST_NETWORKS = 20
 
 
 @captioned("The selected edges, coloured by their weight per standard deviation.")
-def glass_brain(figure: "Figure", table: Lookup) -> None:
+def glass_brain(figure: Figure, table: Lookup) -> None:
     from matplotlib.lines import Line2D
     from nilearn.plotting import plot_connectome, plot_glass_brain
 

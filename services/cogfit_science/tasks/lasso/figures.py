@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @captioned("Each participant's predicted against their observed outcome.")
-def predictions(figure: "Figure", table: Lookup) -> None:
+def predictions(figure: Figure, table: Lookup) -> None:
     people, (summary,) = table("predictions"), table("summary").to_pylist()
     outcome = (table.spec["outcome"].get("parameter") or table.spec["outcome"]["column"])[:30]
     observed = "adjusted" if "adjusted" in people.column_names else "observed"
@@ -29,7 +29,7 @@ def predictions(figure: "Figure", table: Lookup) -> None:
 
 
 @captioned("The cross-validated error along the path of penalties.")
-def cv(figure: "Figure", table: Lookup) -> None:
+def cv(figure: Figure, table: Lookup) -> None:
     curve, (summary,), axes = table("cv"), table("summary").to_pylist(), figure.subplots()
     lambdas, mse, se, sizes = (curve[name].to_numpy() for name in ("lambda", "mse", "se", "n_selected"))
     axes.set(xscale="log", xlim=(lambdas.min() / 1.2, lambdas.max() * 1.2))

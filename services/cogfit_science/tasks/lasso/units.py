@@ -74,7 +74,7 @@ def run(spec: LassoSpec, unit: Tables, reach: Reach) -> Tables:
     return _nest(spec, design, people, unit["splits"])
 
 
-def _grid(spec: LassoSpec, design: "Design", trains: Flags, outcomes: Floats) -> Floats:
+def _grid(spec: LassoSpec, design: Design, trains: Flags, outcomes: Floats) -> Floats:
     if not isinstance(spec.lambdas, Grid):
         return np.tile(spec.lambdas, (len(trains), 1))
     largest = design.largest_lambdas(trains, outcomes)
@@ -82,7 +82,7 @@ def _grid(spec: LassoSpec, design: "Design", trains: Flags, outcomes: Floats) ->
     return np.where(largest > 0, largest, 1)[:, None] * np.geomspace(1, spec.lambdas.ratio, spec.lambdas.count)
 
 
-def _cross_validate(spec: LassoSpec, design: "Design", features: Floats, people: pa.Table, held_folds: Ints) -> Tables:
+def _cross_validate(spec: LassoSpec, design: Design, features: Floats, people: pa.Table, held_folds: Ints) -> Tables:
     from cogfit_science.regression.validation import cross_validate
 
     outcome, tests = people["outcome"].to_numpy(), people["fold"].to_numpy() == held_folds[:, None]
@@ -109,7 +109,7 @@ def _cross_validate(spec: LassoSpec, design: "Design", features: Floats, people:
     return result
 
 
-def _unpenalised(confounds: Floats, features: Floats, outcome: Floats, path: "Path") -> Floats:
+def _unpenalised(confounds: Floats, features: Floats, outcome: Floats, path: Path) -> Floats:
     """Fit what the features leave, by least squares. Each lambda's row has the intercept and the confounds' weights."""
     solutions = zip(path.chosen, path.weights, strict=True)
     rest = outcome - np.array([weights @ features[chosen] for chosen, weights in solutions])
@@ -119,7 +119,7 @@ def _unpenalised(confounds: Floats, features: Floats, outcome: Floats, path: "Pa
     return np.column_stack([rest.mean(axis=1) - confound_weights @ means, confound_weights])
 
 
-def _nest(spec: LassoSpec, design: "Design", people: pa.Table, wanted: pa.Table) -> Tables:
+def _nest(spec: LassoSpec, design: Design, people: pa.Table, wanted: pa.Table) -> Tables:
     """Every outcome meets the same folds. What is permuted is what the confounds leave of it."""
     from cogfit_science.regression.validation import Split, nest
 

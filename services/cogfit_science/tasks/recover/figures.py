@@ -30,7 +30,7 @@ def _quantity_names(spec: RecoverSpec, recovered: pa.Table) -> NDArray[np.str_]:
 
 
 @captioned("Estimates against the true values. On the dashed line the two agree.")
-def recovery(figure: "Figure", table: Lookup) -> None:
+def recovery(figure: Figure, table: Lookup) -> None:
     scores = {(row["trials"], row["parameter"]): row for row in table("recovery").to_pylist()}
     recovered = table("recovered")
     sizes, names = (list(dict.fromkeys(labels)) for labels in zip(*scores, strict=True))
@@ -47,7 +47,7 @@ def recovery(figure: "Figure", table: Lookup) -> None:
 
 
 @captioned("The error of the estimates as trials are added.")
-def errors(figure: "Figure", table: Lookup) -> None:
+def errors(figure: Figure, table: Lookup) -> None:
     """Draws Figure 2B of van der Velde et al. (2021), with the error of guessing from the prior dashed."""
     scores = table("recovery")
     names = pc.unique(scores["parameter"]).to_pylist()[:_MOST_PANELS]

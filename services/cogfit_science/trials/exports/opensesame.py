@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from cogfit_science.trials.sheet import Sheet
 
 
-def _timeouts(sheet: "Sheet", rt: str) -> Flags | None:
+def _timeouts(sheet: Sheet, rt: str) -> Flags | None:
     response = rt.replace("response_time", "response")
     if response != rt and {"subject_nr", response} <= set(sheet.dataset.columns):
         return sheet.holds(response, ["none", "timeout"])

@@ -35,11 +35,11 @@ class Program:
     """If the program logs each part of a trial as `PART.rt`, this is what stands for `rt` in the score's column."""
     clean_cells: Callable[[str, pa.Array], pa.Array] | None = None
     """Takes a column's name and cells, and returns the cells as a plain table would have them."""
-    logs_other_screens: Callable[["Sheet"], bool] | None = None
+    logs_other_screens: Callable[[Sheet], bool] | None = None
     """Says whether instructions, fixations and the like have rows of their own."""
-    is_one_run: Callable[["Sheet"], bool] | None = None
+    is_one_run: Callable[[Sheet], bool] | None = None
     """Says whether the table holds one person's run, although it names nobody."""
-    timeouts: Callable[["Sheet", str], Flags | None] | None = None
+    timeouts: Callable[[Sheet, str], Flags | None] | None = None
     """Takes the column of RTs, and returns the rows that have an RT but had no response."""
 
     def part_column(self, name: str) -> PartColumn | None:

@@ -166,7 +166,7 @@ TASK = Task(
     },
     tables=(
         *("estimates", "coefficients", "fits", "goodness", "predictions", "correlations", "trials", "excluded"),
-        *("population", "population_sds", "population_correlations", "sampler"),
+        *("population", "population_sds", "population_correlations", "sampler", "pooled"),
         *(name for model in MODELS.values() for name in model.table_names),
     ),
 )

@@ -1,11 +1,15 @@
 """Figures, drawn from a job's tables. Matplotlib loads only when one is rendered."""
 
 import io
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pyarrow as pa
+
+from cogfit_science.reporting import fonts, notes
+from cogfit_science.reporting.labels import shortened, width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,9 +43,13 @@ def captioned(caption: str) -> Callable[[Callable[[Figure, Lookup], None]], Draw
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
 """The palette is Okabe and Ito's, whose colours can be told apart by colour-blind readers."""
 BLUE, ORANGE, GREY = *COLOURS[:2], "#666666"
+MOST_PANELS, MOST_LEVELS = 48, 60
+"""A figure grows to hold this many panels, and this many levels on an axis."""
 MANY_POINTS = 1000
 """More points than this are drawn as one bitmap, which keeps an SVG small."""
 
+_LETTER, _LEVEL, _Y_AXIS = 0.085, 0.16, 0.7
+"""The inches that a letter, an upright label and a panel's y axis take."""
 _NOT_XML = bytes(set(range(32)) - set(b"\t\n\r"))  # One of these in a label would make an SVG unreadable.
 _STYLE: Any = {
     "axes.prop_cycle": f"cycler(color={COLOURS})",
@@ -49,8 +57,10 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "figure.constrained_layout.use": True,
     "figure.figsize": (8, 3.6),
+    "font.sans-serif": [fonts.FAMILY, "Verdana"],  # A viewer that lacks the first has one that is as wide.
     "legend.frameon": False,
     "savefig.dpi": 200,
+    "svg.fonttype": "none",  # Labels stay text, which a viewer can show in any script, and an author can edit.
     "svg.hashsalt": "cogfit",  # The same tables then give the same bytes.
     "text.parse_math": False,  # A user's label is never a formula.
 }
@@ -64,11 +74,32 @@ def panels(figure: Figure, count: int, across: int, width: float, height: float)
     return [figure.add_subplot(down, across, place + 1) for place in range(count)]
 
 
-def label_levels(axes: Axes, levels: list[str], longest: int) -> None:
-    """Puts a factor's levels at 0, 1, 2 … on the x axis, each cut to `longest` characters."""
-    is_crowded = len("".join(levels)) > 24
-    axes.set_xticks(range(len(levels)), [level[:longest] for level in levels], rotation=90 if is_crowded else 0)
-    axes.set_xlim(-0.5, len(levels) - 0.5)
+class LevelRoom(NamedTuple):
+    """What a panel needs for the levels on its x axis, in inches."""
+
+    width: float
+    label_height: float
+    """What the labels take beyond one line. It is 0 where they fit side by side."""
+
+
+def level_room(levels: Sequence[str], least_width: float = 2.5, longest: int = 30) -> LevelRoom:
+    """Measures a panel for `label_levels`."""
+    panel = max(least_width, _Y_AXIS + _LEVEL * len(levels))
+    widest = _LETTER * min(max(map(width, levels), default=0), longest)
+    return LevelRoom(panel, 0 if (widest + _LETTER) * len(levels) <= panel - _Y_AXIS else widest)
+
+
+def label_levels(axes: Axes, levels: Sequence[str], longest: int = 30, panel_width: float = 2.5) -> None:
+    """Puts a factor's levels at 0, 1, 2 … on the x axis, shortened to `longest` letters, and upright if need be."""
+    upright: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor", "ha": "right", "va": "center", "size": 9}
+    is_crowded = level_room(levels, panel_width, longest).label_height > 0
+    axes.set_xticks(range(len(levels)), shortened(levels, longest), **(upright if is_crowded else {}))
+    axes.set_xlim(-0.5, max(len(levels), 1) - 0.5)
+
+
+def look(number: int) -> tuple[str, str]:
+    """Returns a colour and a marker, which together tell 64 series apart."""
+    return COLOURS[number % len(COLOURS)], "os^DvPX*"[number // len(COLOURS) % 8]
 
 
 def plain_log_axis(axes: Axes) -> None:
@@ -82,8 +113,13 @@ def render(drawing: Drawing, table: Lookup, format: Format) -> bytes:
     from matplotlib import style
     from matplotlib.figure import Figure
 
-    with style.context(_STYLE, after_reset=True):
+    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
         figure, sink = Figure(), io.BytesIO()
         drawing.draw(figure, table)
-        figure.savefig(sink, format=format, metadata={"Date": None} if format == "svg" else None)
+        if format == "png":
+            fonts.supply_fonts(figure)
+        else:
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")  # The viewer's fonts draw an SVG's text.
+        metadata = {"Date": None} if format == "svg" else None
+        figure.savefig(sink, format=format, metadata=metadata, bbox_inches=notes.set_below(figure))
     return sink.getvalue().translate(None, _NOT_XML if format == "svg" else b"")

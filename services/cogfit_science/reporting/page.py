@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from cogfit_science.reporting.drawing import Lookup
+from cogfit_science.reporting.labels import printable
 from cogfit_science.reporting.references import cited_in
 
 MOST_ROWS = 1000
@@ -70,7 +71,7 @@ def cell(value: object) -> str:
         size = abs(value)
         text = f"{value:,.1f}" if size >= 100 else f"{value:.1e}" if 0 < size < 0.001 else f"{value:.3f}"
         return text.replace("-", "\u2212")
-    return "" if value is None else "".join(c if c.isprintable() else "\ufffd" for c in str(value))
+    return "" if value is None else printable(str(value))
 
 
 def _spec(spec: Mapping[str, Any]) -> str:

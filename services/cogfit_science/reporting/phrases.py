@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from cogfit_science.numerics.priors import Prior
 
+_MOST_REASONS = 12
+
 
 def joined(items: Iterable[object]) -> str:
     *others, last = list(map(str, items)) or [""]
@@ -27,8 +29,11 @@ def family_of(distribution: Prior) -> str:
 def exclusions(excluded: pa.Table) -> str:
     """Counts the rows left out for each reason, in a sentence that starts with a space, or is empty."""
     tallies = pc.value_counts(excluded["reason"]).to_pylist()
-    reasons = joined(f"{tally['counts']:,} ({tally['values']})" for tally in tallies[:12])
-    return f" The rows left out were {reasons}." if tallies else ""
+    reasons = [f"{tally['counts']:,} ({tally['values']})" for tally in tallies]
+    if others := tallies[_MOST_REASONS:]:
+        rows = sum(tally["counts"] for tally in others)
+        reasons[_MOST_REASONS:] = [f"{rows:,} for {counted(len(others), 'other reason')}"]
+    return f" The rows left out were {joined(reasons)}." if tallies else ""
 
 
 def spread(values: pa.ChunkedArray) -> dict[str, float | None]:

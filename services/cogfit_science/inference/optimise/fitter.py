@@ -1,14 +1,13 @@
 """Makes one fit: sets up the compiled search, and turns its results into estimates and statuses."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from cogfit_science.design.design import Design
-from cogfit_science.inference.optimise.objective import Objective
-from cogfit_science.inference.optimise.profile import SAME_PEAK, profile
-from cogfit_science.inference.optimise.search import Peak, evaluate, peak_at, search
+from cogfit_science.inference.optimise.intervals import Intervals, standard_errors
+from cogfit_science.inference.optimise.objective import Objective, converted
+from cogfit_science.inference.optimise.search import Peak, peak_at, search
 from cogfit_science.inference.protocol import Fit, Status, Summary
 from cogfit_science.inference.statuses import Doubts, judge
 from cogfit_science.likelihoods.protocol import Likelihood, UnfittableError
@@ -17,7 +16,6 @@ from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.prior_density import Coefficients
 
 _LOWER, _UPPER = range(2)
-_MOST_PROFILES = 6
 
 
 class Optimiser:
@@ -29,9 +27,6 @@ class Optimiser:
         n, settings = len(free), [design.settings[p.name] for p in free]
         self.names = [p.name for p in free]
         self.links = np.array([p.link for p in free], dtype=np.int64)
-        self.linked_columns = {
-            link: np.flatnonzero(self.links == link) for link in {p.link for p in free} - {Link.IDENTITY}
-        }
         self.bounds = np.array([setting.bounds for setting in settings], dtype=float).reshape(n, 2)
         # A bound that the user set is meant; a default one at an open end only ends the search.
         self.open_ends = np.array([p.open_ends for p in free], dtype=bool).reshape(n, 2) & (
@@ -43,11 +38,7 @@ class Optimiser:
             s.prior.log_constant(s.bounds) if s.prior and s.bounds else math.nan for s in settings
         )
 
-        self.sources = [[j for j, name in enumerate(self.names) if name in d.of] for d in design.derived]
-        # A monotone function of one free parameter takes that parameter's interval, and needs no profile.
-        of_several = [n + d for d, sources in enumerate(self.sources) if len(sources) > 1]
-        self.profiled = np.array([*range(n), *of_several], dtype=np.int64)
-        self.forks = np.flatnonzero([p.forks for p in free])
+        self.profiler = Intervals(design, self.free, self.open_ends)
         self.rows = np.concatenate([self.free, len(self.values) + np.arange(len(design.derived))])
         """The place in the design's `names` of each of the search's quantities."""
 
@@ -57,7 +48,7 @@ class Optimiser:
             raise UnfittableError(f"Too few trials: {count}, for {n} free parameters.")
         likelihood = self.design.likelihood(trials)
         objective = self._objective(likelihood)
-        points = self._converted(Link.linked, likelihood.starts(self.starts if n else 1, rng)[:, self.free])
+        points = converted(Link.linked, self.links, likelihood.starts(self.starts if n else 1, rng)[:, self.free])
         margin = 1e-3 * np.minimum(objective.scales, objective.upper - objective.lower)
         points = np.ascontiguousarray(np.clip(points, objective.lower + margin, objective.upper - margin))
         costs = np.empty(len(points))
@@ -67,7 +58,7 @@ class Optimiser:
 
         x, ends = points[best], np.full((2, len(self.rows)), math.nan)
         if self.intervals and n:
-            x, converged, ends = self._intervals(objective, points, costs, best, converged)
+            x, converged, ends = self.profiler(objective, points, costs, best, converged)
         peak = peak_at(objective, x, len(self.rows))
         is_flat = (self.open_ends & (peak.losses < 1e-3)).any(axis=1)
         doubts = Doubts(
@@ -95,7 +86,7 @@ class Optimiser:
         columns = np.full((4, len(statuses)), math.nan)
         summary = Summary(*columns)
         summary.estimate[: len(self.values)] = self.values
-        columns[:, self.rows] = peak.estimates, peak.errors, *ends
+        columns[:, self.rows] = peak.estimates, standard_errors(peak, ends), *ends
         columns[np.abs(columns) < 1e-90] = 0  # The square link has a floor just above 0.
         values = summary.estimate[: len(self.values)].copy()
         for row, status in enumerate(statuses):
@@ -108,13 +99,6 @@ class Optimiser:
     def _named(self, flags: Flags) -> set[str]:
         return {name for name, flag in zip(self.names, flags.tolist(), strict=True) if flag}
 
-    def _converted(self, convert: Callable[[Link, Floats], Floats], points: Floats) -> Floats:
-        """Takes rows of the free parameters to their links' scales, or back."""
-        points = points.copy()
-        for link, columns in self.linked_columns.items():
-            points[:, columns] = convert(link, points[:, columns])
-        return points
-
     def _objective(self, likelihood: Likelihood) -> Objective:
         bounds, least = self.bounds.copy(), self.values.copy()
         least[self.free] = bounds[:, _LOWER]
@@ -122,7 +106,7 @@ class Optimiser:
             need = f"These trials need {self.design.names[k]} below {likelihood.ceilings[k]:.4g}"
             raise UnfittableError(f"{need}, but the spec keeps it at {least[k]:g} or more.")
         bounds[:, _UPPER] = np.minimum(bounds[:, _UPPER], likelihood.ceilings[self.free])
-        lower, upper = self._converted(Link.linked, bounds.T)
+        lower, upper = converted(Link.linked, self.links, bounds.T)
         return Objective(
             loglik=self.design.kernels.loglik,
             derived=self.design.kernels.derived,
@@ -137,40 +121,3 @@ class Optimiser:
             d_values=np.empty(len(self.values)),
             selector=self.design.selector.copy(),
         )
-
-    def _intervals(
-        self, objective: Objective, peaks: Floats, costs: Floats, best: int, converged: bool
-    ) -> tuple[Floats, bool, Floats]:
-        """Returns the highest peak, whether it converged, and the lower and upper ends of the intervals."""
-        n = len(self.free)
-        ends, edges = np.empty((len(self.profiled), 2)), np.empty((len(self.profiled), 2, n))
-        for tries_left in reversed(range(_MOST_PROFILES)):
-            lowest_point = np.empty(n)
-            lowest_cost = profile(objective, self.profiled, self.forks, peaks, costs, ends, edges, lowest_point)
-            if lowest_cost > costs[best] - SAME_PEAK or not tries_left:
-                break
-            # A profile has come upon a higher peak than any start did.
-            better, cost = np.array([lowest_point]), np.empty(1)
-            _, converged = search(objective, better, cost)
-            peaks, costs, best = np.vstack([peaks, better]), np.append(costs, cost), len(costs)
-        return peaks[best], converged, self._natural_ends(objective, peaks[best], ends, edges)
-
-    def _natural_ends(self, objective: Objective, peak: Floats, ends: Floats, edges: Floats) -> Floats:
-        """Turns the profiles' ends into those of every quantity, by side and quantity, with NaN for an open end."""
-        n, natural = len(self.free), np.full((2, len(self.rows)), math.nan)
-        ends[:n] = np.clip(ends[:n], objective.lower[:, None], objective.upper[:, None])
-        natural[:, self.profiled] = ends.T
-        natural[:, :n] = self._converted(Link.natural, natural[:, :n])
-        # An end is open if a parameter that the quantity depends on ran into the limit of the search.
-        stopped = (edges <= objective.lower) & self.open_ends[:, _LOWER]
-        stopped |= (edges >= objective.upper) & self.open_ends[:, _UPPER]
-        for d, sources in enumerate(self.sources):
-            if len(sources) == 1:
-                (j,) = sources
-                values = [evaluate(objective, n + d, np.where(np.arange(n) == j, end, peak)) for end in ends[j]]
-                natural[:, n + d] = np.where(stopped[j, :, j], math.nan, values)[np.argsort(values)]
-        if stopped.any():
-            for row, index in enumerate(self.profiled):
-                parameters = [index] if index < n else self.sources[index - n]
-                natural[stopped[row][:, parameters].any(axis=1), index] = math.nan
-        return natural

@@ -13,11 +13,13 @@ constants cannot move that minimum, so they are added only to the result.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.numerics.compiled import call, leaf
 from cogfit_science.numerics.link_kernels import natural, natural_derivative
+from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.prior_kernels import log_prior
 
 
@@ -50,6 +52,14 @@ class Penalty(NamedTuple):
     quantity: int
     target: float
     weight: float
+
+
+def converted(convert: Callable[[Link, Floats], Floats], links: Ints, points: Floats) -> Floats:
+    """Takes a point, or rows of points, to the links' scales or back."""
+    points = points.copy()
+    for link in set(links.tolist()) - {Link.IDENTITY}:
+        points[..., links == link] = convert(Link(link), points[..., links == link])
+    return points
 
 
 @leaf

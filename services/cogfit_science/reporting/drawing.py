@@ -4,12 +4,13 @@ import io
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pyarrow as pa
 
 from cogfit_science.reporting import fonts, notes
-from cogfit_science.reporting.labels import shortened, width
+from cogfit_science.reporting.labels import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,14 +49,14 @@ MOST_PANELS, MOST_LEVELS = 48, 60
 MANY_POINTS = 1000
 """More points than this are drawn as one bitmap, which keeps an SVG small."""
 
-_LETTER, _LEVEL, _Y_AXIS = 0.085, 0.16, 0.7
-"""The inches that a letter, an upright label and a panel's y axis take."""
+_SPACE, _LEVEL, _Y_AXIS = 0.08, 0.16, 0.6
+"""The inches that the space between labels, an upright label and a panel's y axis take."""
+_LEVEL_POINTS = 9
 _NOT_XML = bytes(set(range(32)) - set(b"\t\n\r"))  # One of these in a label would make an SVG unreadable.
 _STYLE: Any = {
     "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "figure.constrained_layout.use": True,
     "figure.figsize": (8, 3.6),
     "font.sans-serif": [fonts.FAMILY, "Verdana"],  # A viewer that lacks the first has one that is as wide.
     "legend.frameon": False,
@@ -85,15 +86,16 @@ class LevelRoom(NamedTuple):
 def level_room(levels: Sequence[str], least_width: float = 2.5, longest: int = 30) -> LevelRoom:
     """Measures a panel for `label_levels`."""
     panel = max(least_width, _Y_AXIS + _LEVEL * len(levels))
-    widest = _LETTER * min(max(map(width, levels), default=0), longest)
-    return LevelRoom(panel, 0 if (widest + _LETTER) * len(levels) <= panel - _Y_AXIS else widest)
+    widths = [fonts.inches([label], _LEVEL_POINTS) for label in shortened(levels, longest)]
+    needed = max(((left + right) / 2 + _SPACE for left, right in pairwise([0, *widths, 0])), default=0)
+    return LevelRoom(panel, 0 if needed * len(levels) <= panel - _Y_AXIS else max(widths))
 
 
 def label_levels(axes: Axes, levels: Sequence[str], longest: int = 30, panel_width: float = 2.5) -> None:
     """Puts a factor's levels at 0, 1, 2 … on the x axis, shortened to `longest` letters, and upright if need be."""
-    upright: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor", "ha": "right", "va": "center", "size": 9}
-    is_crowded = level_room(levels, panel_width, longest).label_height > 0
-    axes.set_xticks(range(len(levels)), shortened(levels, longest), **(upright if is_crowded else {}))
+    upright: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+    turned = upright if level_room(levels, panel_width, longest).label_height else {}
+    axes.set_xticks(range(len(levels)), shortened(levels, longest), size=_LEVEL_POINTS, **turned)
     axes.set_xlim(-0.5, max(len(levels), 1) - 0.5)
 
 
@@ -114,7 +116,7 @@ def render(drawing: Drawing, table: Lookup, format: Format) -> bytes:
     from matplotlib.figure import Figure
 
     with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
-        figure, sink = Figure(), io.BytesIO()
+        figure, sink = Figure(layout="constrained"), io.BytesIO()
         drawing.draw(figure, table)
         if format == "png":
             fonts.supply_fonts(figure)

@@ -5,8 +5,10 @@ would take over 100 MB, so they come from the machine, and are looked for only o
 """
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from cogfit_science.reporting.notes import note
@@ -16,6 +18,26 @@ if TYPE_CHECKING:
 
 FAMILY = "DejaVu Sans"
 """It comes with Matplotlib, and has Latin, Greek, Cyrillic, Arabic and Hebrew."""
+_WIDEST_GLYPH = 1.15
+"""In ems. Matplotlib leaves this much for a character that its font lacks."""
+
+
+def inches(texts: Iterable[str], points: float) -> float:
+    """Measures the widest line of the texts, in type of this size."""
+    lines = (line for text in texts for line in text.split("\n"))
+    return max((sum(map(_ems, line)) for line in lines), default=0) * points / 72
+
+
+@cache
+def _ems(character: str) -> float:
+    from matplotlib.font_manager import findfont
+    from matplotlib.ft2font import FT2Font
+
+    font = FT2Font(findfont(FAMILY))
+    if not font.get_char_index(ord(character)):
+        return _WIDEST_GLYPH
+    font.set_size(100, 72)
+    return font.load_char(ord(character)).linearHoriAdvance / 2**16 / 100  # FreeType gives 16.16 fixed point.
 
 
 def supply_fonts(figure: Figure) -> None:
@@ -77,6 +99,6 @@ def _installed() -> dict[str, str]:
             manager.addfont(path)
     upright = [font for font in manager.ttflist if font.fname in paths and font.style == "normal"]
     # A font of last resort has a box for every character.
-    names = {font.name for font in upright if "lastresort" not in font.name.lower().replace(" ", "")}
-    ordered = sorted(names, key=lambda name: ("Sans" not in name, name))
-    return {name: manager.findfont(font_manager.FontProperties(family=[name])) for name in ordered}
+    usable = [font for font in upright if "lastresort" not in font.name.lower().replace(" ", "")]
+    usable.sort(key=lambda font: ("Sans" not in font.name, font.name, font.weight not in (400, "normal")))
+    return {name: next(fonts).fname for name, fonts in groupby(usable, key=lambda font: font.name)}

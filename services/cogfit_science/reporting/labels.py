@@ -1,5 +1,6 @@
 """Users' labels, made short enough for a figure while they stay apart."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from itertools import accumulate, count, takewhile
 
 _CUT = "…"
 _LONGEST_WORD = 8
+_PUNCTUATION = re.compile(r"(, |[][:=])")
 _OVERRIDES = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 """These would turn around the text that follows a label."""
 
@@ -55,6 +57,21 @@ def cell_labels(cells: Sequence[Sequence[str]], longest: int = 30) -> list[str]:
     return [", ".join(levels[k] for levels in by_factor) for k in range(len(cells))]
 
 
+def term_labels(terms: Sequence[str], longest: int = 30) -> list[str]:
+    """Wraps names such as `v:load[high]` or `t0[load=high]` to `longest` letters, shortening each word on its own."""
+    parts = [_PUNCTUATION.split(term) for term in shortened(terms, 10 * longest)]
+    words = [word for term in parts for word in term[::2]]
+    names, labels = dict(zip(words, shortened(words, longest - 3), strict=True)), []
+    for term in parts:
+        lines = [""]
+        for word, mark in zip(term[::2], [*term[1::2], ""], strict=True):
+            if word and lines[-1] and width(lines[-1] + names[word] + mark) > longest:
+                lines.append("")
+            lines[-1] += names[word] + mark
+        labels.append("\n".join(lines))
+    return labels
+
+
 def _cut_apart(labels: list[str], longest: int) -> dict[str, str]:
     """Labels that come out alike share more than the rest do, so they are cut again among themselves."""
     before, after = _shared(labels), _shared([label[::-1] for label in labels])
@@ -72,7 +89,8 @@ def _cut_apart(labels: list[str], longest: int) -> dict[str, str]:
 def _shared(labels: list[str]) -> int:
     """Counts the characters that all the labels begin with, without splitting a short word or a number."""
     start = list(takewhile(lambda column: len(set(column)) == 1 < len(column), zip(*labels, strict=False)))
-    breaks = (k for k in range(len(start), max(len(start) - _LONGEST_WORD, 0), -1) if not start[k - 1][0].isalnum())
+    ends_word = [not letter.isalnum() or width(letter) > 1 for letter, *_ in start]
+    breaks = (k for k in range(len(start), max(len(start) - _LONGEST_WORD, 0), -1) if ends_word[k - 1])
     return next(breaks, len(start) if len(start) > _LONGEST_WORD else 0)
 
 

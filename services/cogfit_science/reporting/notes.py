@@ -4,11 +4,17 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from cogfit_science.reporting.labels import shortened
+from cogfit_science.reporting.phrases import joined
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from matplotlib.transforms import Bbox
 
+    from cogfit_science.reporting.drawing import Lookup
+
 _TAG = "note"
+_MOST_NAMES = 12
 _POINTS, _LINE, _LETTER, _MARGIN = 9, 0.17, 0.072, 0.08
 """The notes' type size, and in inches the height of a line, the width of a letter and the margin."""
 
@@ -23,6 +29,20 @@ def note_shown(figure: Figure, shown: int, total: int, plural: str) -> None:
     """Says how many are shown, if that is not all of them."""
     if shown < total:
         note(figure, f"Shows {shown:,} of {total:,} {plural}.")
+
+
+def note_fits(figure: Figure, table: Lookup, shown: int | None = None) -> None:
+    """Says how many of a job's fits are shown, if that is not all of them. By default they are those that were made."""
+    made = table("fits")["fitted"].to_pylist()
+    is_one_each = table.spec["task"] == "fit" and not table.spec["by"]
+    note_shown(figure, sum(made) if shown is None else shown, len(made), "participants" if is_one_each else "fits")
+
+
+def note_names(figure: Figure, reason: str, names: Sequence[str]) -> None:
+    """Names what is left out for a reason, such as "Fixed, and so not drawn", if anything is."""
+    if names:
+        others = [f"{len(names) - _MOST_NAMES:,} more"] * (len(names) > _MOST_NAMES)
+        note(figure, f"{reason}: {joined([*shortened(names[:_MOST_NAMES], 40), *others])}.")
 
 
 def show_first[Item](figure: Figure, items: Sequence[Item], most: int, plural: str) -> list[Item]:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def against(axes: Axes, x: Floats, y: Floats, note: str) -> None:
+def against(axes: Axes, x: Floats, y: Floats, note: str = "") -> None:
     """Plots y against x on equal scales, with the line on which the two agree and a note in the corner."""
     axes.scatter(x, y, s=14, color=BLUE, alpha=0.6, linewidths=0, rasterized=len(x) > MANY_POINTS)
     both = np.concatenate([x, y])

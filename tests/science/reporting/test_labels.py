@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cogfit_science.reporting.labels import cell_labels, printable, shortened, width
+from cogfit_science.reporting.labels import cell_labels, printable, shortened, term_labels, width
 
 LONG = "presented_in_the_left_visual_field_after_a_mask"
 
@@ -29,6 +29,14 @@ def test_each_factor_keeps_its_share_of_a_cells_label():
     assert ["right" in names[2], "low" in names[2], len(set(names))] == [True, True, 4]
     assert max(map(len, names)) <= 30
     assert cell_labels([(), ()]) == ["", ""]
+
+
+def test_a_term_keeps_its_parameter_and_each_of_its_levels():
+    terms = [f"v:load[{LONG}_{load}]:side[{side}_{LONG}]" for load in ("low", "high") for side in ("left", "right")]
+    *_, last, plain = term_labels([*terms, "t0[load=high, side=left]"], 30)
+    assert [last.startswith("v:load["), "high]" in last, "right" in last] == [True] * 3
+    assert max(map(width, last.split("\n"))) <= 30
+    assert plain == "t0[load=high, side=left]"
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

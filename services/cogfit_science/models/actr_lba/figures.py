@@ -38,4 +38,8 @@ def race(figure: Figure, table: Lookup) -> None:
     below.axvspan(0, t_er, color=GREY, alpha=0.15, linewidth=0)
     below.text(t_er / 2, b / 2, "t_er", horizontalalignment="center")
     below.set(xlim=(0, rts[-1]), ylim=(0, 1.03 * b), xlabel="Time (s)", ylabel="Evidence")
-    below.set_yticks([0, median.A, b], ["0", "A", "b"])
+    # A label that would overlap its neighbour joins it.
+    share = median.A / b
+    marks = {0: "0, A", b: "b"} if share < 0.08 else {0: "0", median.A: "A", b: "b"}
+    marks = {0: "0", b: "A, b"} if share > 0.92 else marks
+    below.set_yticks(list(marks), list(marks.values()))

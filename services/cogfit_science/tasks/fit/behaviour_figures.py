@@ -6,6 +6,7 @@ import numpy as np
 
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.reporting.drawing import BLUE, GREY, Lookup, captioned
+from cogfit_science.reporting.notes import note_fits
 from cogfit_science.reporting.scatter import against, correlation
 
 if TYPE_CHECKING:
@@ -26,11 +27,12 @@ def _bin_edges(values: Floats) -> Floats:
 
 @captioned("The participants' accuracy and mean RT. The dashed line is the mean.")
 def performance(figure: Figure, table: Lookup) -> None:
-    people = table("predictions")
+    people, counted = table("predictions"), "Fits" if table.spec.get("by") else "Participants"
     for axes, (measure, label) in zip(figure.subplots(1, 2), _LABELS.items(), strict=True):
         values = people[f"observed_{measure}"].drop_null().to_numpy()
+        note_fits(figure, table, len(values))
         axes.hist(values, _bin_edges(values), color=BLUE, edgecolor="white")
-        axes.set(xlabel=label[0].upper() + label[1:], ylabel="Participants")
+        axes.set(xlabel=label[0].upper() + label[1:], ylabel=counted)
         axes.yaxis.get_major_locator().set_params(integer=True)
         if len(values) > 1:
             axes.axvline(values.mean(), color=GREY, linestyle="--")
@@ -42,5 +44,6 @@ def predictions(figure: Figure, table: Lookup) -> None:
     people = table("predictions")
     for axes, row in zip(figure.subplots(1, 2), table("correlations").to_pylist(), strict=True):
         observed, predicted = (people[f"{side}_{row['measure']}"].to_numpy() for side in ("observed", "predicted"))
+        note_fits(figure, table, np.isfinite(observed + predicted).sum())
         against(axes, observed, predicted, correlation(row["r"], row["p"]))
         axes.set(xlabel=f"Observed {_LABELS[row['measure']]}", ylabel=f"Predicted {_LABELS[row['measure']]}")

@@ -1,6 +1,6 @@
 """A finished fit's responses in each condition, beside the distribution that its estimates predict."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,7 @@ from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.trials.variables import stored
 
-_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _MOST_FITS = 2000
-_LEAST_RESPONSES = 5
 
 
 class Condition(NamedTuple):
@@ -28,15 +26,6 @@ class Condition(NamedTuple):
     rts: Floats
     correct: Flags
     predicted: Observable
-
-
-class Quantiles(NamedTuple):
-    """One column of points in a quantile-probability plot, which is of errors or of correct responses."""
-
-    observed_share: float
-    observed_rts: Floats
-    predicted_share: float
-    predicted_rts: Floats
 
 
 def data_factors(spec: FitSpec, trials: pa.Table) -> list[str]:
@@ -63,24 +52,3 @@ def each_condition(spec: FitSpec, table: Lookup) -> Iterator[Condition]:
             rts, correct = trials["rt"][among], trials["correct"][among]
             predicted = Observable(design, design.values_at(named), trials, among)
             yield Condition(participant, [*by_levels, *levels], rts, correct, predicted)
-
-
-def mean_quantiles(conditions: Iterable[Condition]) -> dict[str, list[Quantiles]]:
-    """Averages each condition's quantiles over the participants who gave enough of that kind of response."""
-    gathered: dict[str, dict[bool, list[Quantiles]]] = {}
-    for condition in conditions:
-        predicted = condition.predicted
-        for correct, share in ((False, 1 - predicted.accuracy), (True, predicted.accuracy)):
-            if len(rts := condition.rts[condition.correct == correct]) >= _LEAST_RESPONSES:
-                quantiles = Quantiles(
-                    observed_share=len(rts) / len(condition.rts),
-                    observed_rts=np.quantile(rts, _QUANTILES),
-                    predicted_share=share,
-                    predicted_rts=predicted.quantiles(correct, _QUANTILES),
-                )
-                gathered.setdefault(", ".join(condition.levels), {}).setdefault(correct, []).append(quantiles)
-    return {label: list(map(_mean, by_response.values())) for label, by_response in gathered.items()}
-
-
-def _mean(people: list[Quantiles]) -> Quantiles:
-    return Quantiles._make(np.mean(field, axis=0) for field in zip(*people, strict=True))

@@ -2,12 +2,17 @@
 
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from cogfit_science.design.model import MATCH
 from cogfit_science.models.registry import with_unit
 from cogfit_science.reporting.drawing import Lookup, captioned
-from cogfit_science.reporting.strips import Strips, draw_strips
+from cogfit_science.reporting.labels import cell_labels
+from cogfit_science.reporting.notes import note_fits, note_names
+from cogfit_science.reporting.strips import LONGEST_LEVEL, Strips, draw_strips
 from cogfit_science.tasks.fit.finished import factor_columns
+from cogfit_science.trials.variables import natural_order
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,10 +20,39 @@ if TYPE_CHECKING:
 
 @captioned("Each participant's estimates. The black points are medians.")
 def estimates(figure: Figure, table: Lookup) -> None:
-    free, strips = table("estimates").filter(pc.field("estimate").is_valid() & (pc.field("status") != "fixed")), []
-    for name in pc.unique(free["parameter"]).to_pylist():
-        rows = free.filter(pc.field("parameter") == name)
-        factors = [factor for factor in factor_columns(rows) if rows[factor][0].is_valid]
-        levels = [", ".join(row.values()) for row in rows.select(factors).to_pylist()] if factors else [""] * len(rows)
-        strips.append(Strips(with_unit(name), ", ".join(factors), levels, rows["estimate"].to_numpy()))
+    everything, strips, fixed, undetermined = table("estimates"), [], [], []
+    for name in pc.unique(everything["parameter"]).to_pylist():
+        rows = everything.filter(pc.field("parameter") == name)
+        if not len(free := rows.filter(pc.field("status") != "fixed")):
+            fixed.append(name)
+        elif free["estimate"].null_count == len(free):
+            undetermined.append(name)
+        else:
+            strips.append(_strips(name, rows))
+    note_fits(figure, table)
+    note_names(figure, "Fixed, and so not drawn", fixed)
+    note_names(figure, "Not determined by the data, and so not drawn", undetermined)
     draw_strips(figure, strips)
+
+
+def _strips(name: str, rows: pa.Table) -> Strips:
+    factors = [factor for factor in factor_columns(rows) if rows[factor].null_count < len(rows)]
+    factors.sort(key=lambda factor: factor != MATCH)  # A line then joins the conditions of one accumulator.
+    columns = [rows[factor].cast(pa.string()).fill_null("").to_pylist() for factor in factors]
+    cells = list(zip(*columns, strict=True)) or [()] * len(rows)
+    statuses = rows["status"].to_pylist()
+    free = {cell for cell, status in zip(cells, statuses, strict=True) if status != "fixed"}
+    order = sorted(set(cells), key=lambda cell: (list(map(natural_order, cell)), cell))
+    labels = {
+        cell: label if cell in free else f"{label} (fixed)"
+        for cell, label in zip(order, cell_labels(order, LONGEST_LEVEL - len(" (fixed)")), strict=True)
+    }
+    return Strips(
+        quantity=with_unit(name),
+        factor=", ".join(factors),
+        levels=[labels[cell] for cell in cells],
+        values=rows["estimate"].to_numpy(),
+        order=list(labels.values()),
+        series=[cell[:-1] for cell in order],
+        title="Shared by everyone" if set(statuses) - {"fixed"} == {"shared"} else "",
+    )

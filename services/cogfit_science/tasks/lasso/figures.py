@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from cogfit_science.models.registry import with_unit
 from cogfit_science.reporting.drawing import BLUE, GREY, ORANGE, Lookup, captioned
+from cogfit_science.reporting.labels import short
 from cogfit_science.reporting.scatter import against, correlation
 
 if TYPE_CHECKING:
@@ -12,7 +14,8 @@ if TYPE_CHECKING:
 @captioned("Each participant's predicted against their observed outcome.")
 def predictions(figure: Figure, table: Lookup) -> None:
     people, (summary,) = table("predictions"), table("summary").to_pylist()
-    outcome = (table.spec["outcome"].get("parameter") or table.spec["outcome"]["column"])[:30]
+    parameter = table.spec["outcome"].get("parameter")
+    outcome = short(with_unit(parameter) if parameter else table.spec["outcome"]["column"], 28)
     observed = "adjusted" if "adjusted" in people.column_names else "observed"
     panels = {"in_sample": ("In sample, which flatters", correlation(summary["r_in_sample"]))}
     if summary["r2_out_of_sample"] is not None:
@@ -23,7 +26,7 @@ def predictions(figure: Figure, table: Lookup) -> None:
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
     ):
         against(axes, people[observed].to_numpy(), people[column].to_numpy(), note)
-        axes.set(xlabel=f"Observed {outcome}" + ", less the confounds" * (observed == "adjusted"))
+        axes.set(xlabel=f"Observed {outcome}" + ",\nless the confounds" * (observed == "adjusted"))
         axes.set_ylabel(f"Predicted {outcome}")
         axes.set_title(title, fontsize="medium")
 
@@ -36,7 +39,7 @@ def cv(figure: Figure, table: Lookup) -> None:
     axes.fill_between(lambdas, mse - se, mse + se, color=BLUE, alpha=0.2, linewidth=0, label="± 1 standard error")
     axes.plot(lambdas, mse, ".-", color=BLUE, markersize=3)
     axes.axvline(summary["lambda"], color=ORANGE, label=f"Chosen: {summary['n_selected']} features")
-    axes.set(xlabel="λ", ylabel="Cross-validated mean squared error")
+    axes.set(xlabel="Penalty (λ)", ylabel="Cross-validated mean squared error")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
     axes.legend()

@@ -25,6 +25,8 @@ class Parameter:
     """How it varies between simulated people, if it does."""
     formula: str | None = None
     """Its formula, unless a spec gives another or fixes it."""
+    reference: Mapping[str, str] = field(default_factory=dict)
+    """The baselines of that formula's factors, where they are not the first levels."""
     effects: Mapping[str, Distribution] = field(default_factory=dict)
     """How the terms of that formula vary between simulated people."""
     by_accumulator: bool = True

@@ -151,7 +151,9 @@ def _resolve(parameter: Parameter, setting: Setting, priors: bool) -> Setting:
     name, (lowest, highest) = parameter.name, parameter.bounds
     allowed = f"{name} must lie from {lowest:g} to {highest:g}"
     formula = setting.formula or (parameter.formula if setting.fixed is None and setting.free is not False else None)
-    setting = setting.model_copy(update={"formula": formula})
+    defaults = parameter.reference if formula and not setting.formula else {}
+    reference = {**defaults, **(setting.reference or {})}
+    setting = setting.model_copy(update={"formula": formula, "reference": reference or None})
     for factor in setting.levels.keys() - setting.terms.kinds.keys():
         message = f"The formula has no {quoted(factor)}. {choices(factor, setting.terms.kinds) if formula else ''}"
         raise InputError(message.strip(), at=_at(name, "reference", factor))

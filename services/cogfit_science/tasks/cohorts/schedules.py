@@ -20,7 +20,8 @@ def made_up(spec: CohortSpec, model: Model, count: int, rng: np.random.Generator
     """Returns the model's schedule of `count` trials, which take the combinations of the spec's factors in turn."""
     schedule = model.schedule(count, rng)
     # A race's answers also come in turn, so a level lasts for one round of them, or else the two would be confounded.
-    turns, conditions = (np.cumsum(scored(schedule)) - 1) // model.accumulators, {}
+    answers = len(model.responses) if "answer" in schedule else 1
+    turns, conditions = (np.cumsum(scored(schedule)) - 1) // answers, {}
     for name, levels in spec.factors.items():
         if name in _SIMULATED_COLUMNS or name in schedule or name.startswith("~"):
             raise InputError(f"The trials have a column {quoted(name)} of their own. Rename it.", at=("factors", name))

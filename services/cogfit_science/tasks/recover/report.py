@@ -23,6 +23,6 @@ def report_text(spec: RecoverSpec, table: Lookup) -> ReportText:
         "Mean absolute error (mae), that of guessing from the prior, bias, correlation and the intervals' coverage."
     )
     methods = describe_people(spec)
-    methods += f" Each of {people:,} was fitted with {joined(f'{size:,}' for size in sizes[:20])} trials. "
+    methods += f" Each of {people:,} was fitted with {joined(f'{size:,}' for size in sizes)} trials. "
     methods += f"{describe_model(spec.model)} {METHODS[spec.method.name].describe(spec.method)}"
     return ReportText(result, {caption: recovery, "Each estimate beside its truth": table("recovered")}, methods)

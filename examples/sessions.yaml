@@ -9,12 +9,14 @@ steps:
     data: {file: retrieval.csv}
   accuracy:
     task: effects
+    preset: van_der_velde_2021
     data: {step: fit, table: trials}
     outcomes: [correct]
     formula: ~ session
     reference: {session: 2}
   speed:
     task: effects
+    preset: van_der_velde_2021
     data: {step: fit, table: trials}
     select: {where: {correct: [true]}}
     outcomes: [rt]
@@ -22,6 +24,7 @@ steps:
     reference: {session: 2}
   parameters:
     task: effects
+    preset: van_der_velde_2021
     data: {step: fit, table: estimates}
     outcomes: [speed, mu_difference, sigma_f, t_er]
     formula: ~ session

@@ -19,6 +19,8 @@ RELEASE = Path(__file__).with_name("release")
 EXPECTED = json.loads((RELEASE / "expected.json").read_text())
 FINISHED, UNFINISHED = EXPECTED["finished"], EXPECTED["unfinished"]
 BAYES = "bayes between rounds"
+WAITING = "waiting"
+"""This `effects` job is first planned after the restore, so it gets today's default test of the same estimates."""
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +79,7 @@ def test_an_unfinished_job_ends_with_nothing_lost_or_doubled(restored, name):
     assert includes(job["spec"], expected["spec"])
     assert job["progress"]["done"] == job["progress"]["total"]
     assert expected["at_backup"]["started_at"] in (None, job["started_at"])
-    assert count_warnings(job) == count_warnings(expected)
+    assert count_warnings(job) == (0 if name == WAITING else count_warnings(expected))
     assert job["tables"][0] == next(iter(expected["lengths"]))
     for kind, names in (
         ("tables", expected["lengths"]),
@@ -99,12 +101,18 @@ def paired_rows(api, expected):
     return [pair for table, rows in expected["tables"].items() for pair in zip(api.rows(job, table), rows, strict=True)]
 
 
-@pytest.mark.parametrize("name", [name for name in UNFINISHED if name != BAYES])
+@pytest.mark.parametrize("name", [name for name in UNFINISHED if name not in (BAYES, WAITING)])
 def test_an_unfinished_job_gets_the_releases_numbers(restored, name):
     for row, released in paired_rows(restored, UNFINISHED[name]):
         for column, value in released.items():
             near = pytest.approx(value, rel=1e-3, abs=1e-4) if isinstance(value, float) else value
             assert row[column] == near, (column, released)
+
+
+def test_a_waiting_test_of_effects_gets_the_releases_estimates(restored):
+    for row, released in paired_rows(restored, UNFINISHED[WAITING]):
+        assert (row["term"], row["estimate"]) == (released["term"], pytest.approx(released["estimate"], abs=1e-4))
+        assert row["df"] == pytest.approx(5)
 
 
 def test_an_unfinished_sampler_gets_the_releases_posterior(restored):

@@ -71,9 +71,10 @@ _LASSO = {
 
 PRESETS: dict[str, Preset] = {
     "van_der_velde_2021": Preset(
-        "van der Velde et al. (2021): F free and sigma_c at 1, with the paper's filters and its recovery study.",
+        "van der Velde et al. (2021): F free and sigma_c at 1, with the paper's filters, tests and recovery study.",
         {
             "fit": {"model": _RACE, "by": ["session"], "select": _SELECT},
+            "effects": {"random": "~ 1", "adjust": False},
             "simulate": _PEOPLE,
             "recover": _PEOPLE | {"trials": _SIZES, "method": {"intervals": False}},
         },

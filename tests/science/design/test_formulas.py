@@ -333,9 +333,8 @@ def test_a_fit_with_formulas_feeds_every_other_task():
 
     (_, effect) = run_job("effects", data=(fit, "estimates"), outcomes=["B"], formula="~ load").rows("effects")
     assert (effect["term"], effect["p"] < 1e-4) == ("load[low]", True)
-    assert "these are pooled" in " ".join(
-        run_job("effects", data=(fit, "estimates"), outcomes=["v"], formula="~ 1").warnings
-    )
+    tested = run_job("effects", data=(fit, "estimates"), outcomes=["v"], formula="~ 1").rows("effects")
+    assert len({row["outcome"] for row in tested if row["outcome"].startswith("v[")}) == len(tested) > 1
 
 
 def test_a_seed_gives_the_same_trials_whether_responses_are_coded_by_name_or_by_accuracy():

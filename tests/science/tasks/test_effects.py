@@ -11,8 +11,10 @@ from cogfit_science.specs import formulas
 from cogfit_science.specs.errors import InputError
 from cogfit_science.trials.factors import Factor
 from tests.science.helpers import read_rows
+from tests.support import effects_studies
+from tests.support.independent import studies
 
-BY_SESSION = {"formula": "~ session", "reference": {"session": "2"}}
+BY_SESSION = {"formula": "~ session", "reference": {"session": "2"}, "preset": "van_der_velde_2021"}
 NUMBERS = ("estimate", "se", "df", "statistic", "p")
 
 
@@ -74,12 +76,109 @@ def test_two_visits_each_give_the_paired_t_test(seed, people):
 
 def test_a_covariate_between_people_gives_the_regression_on_their_means():
     table = study()
-    row = run_job("effects", data=table, outcomes=["y"], formula="~ age").rows("effects")[1]
+    row = run_job("effects", data=table, outcomes=["y"], formula="~ age", random="~ 1").rows("effects")[1]
     line = stats.linregress(table["age"].to_numpy()[::2], table["y"].to_numpy().reshape(-1, 2).mean(axis=1))
     assert (row["term"], row["estimate"], row["se"], row["df"]) == (
         "age",
         *(pytest.approx(v, rel=1e-4) for v in (line.slope, line.stderr, 10)),
     )
+
+
+@given(st.integers(0, 1000), st.integers(1, 3))
+def test_two_groups_give_welchs_test(seed, visits):
+    ps = effects_studies.unequal_groups(np.random.default_rng(seed), 0.5, visits)
+    assert ps["effects"] == pytest.approx(ps["t test"], rel=1e-5)
+
+
+@given(st.integers(0, 1000))
+def test_an_effect_that_people_differ_in_gives_the_paired_test_of_their_means(seed):
+    ps = effects_studies.repeated_measures(np.random.default_rng(seed), 0.1)
+    assert ps["effects"] == pytest.approx(ps["t test"], rel=1e-5)
+
+
+def test_a_mean_is_tested_against_zero():
+    table = study(y=np.random.default_rng(0).normal(0.5, 1, 24)).filter(np.arange(24) % 2 == 0)
+    job = run_job("effects", data=table, outcomes=["y"], formula="~ 1")
+    assert job.rows("effects")[0]["p"] == pytest.approx(stats.ttest_1samp(table["y"].to_numpy(), 0).pvalue)
+    assert b"1 mean tested against 0" in job.report()
+
+
+def test_yes_or_no_from_each_person_gives_the_log_odds_ratio():
+    yes = np.repeat([True, False, True, False], [30, 10, 15, 25])
+    table = pa.table({"participant": np.arange(80), "group": np.repeat(["a", "b"], 40), "yes": yes})
+    row = run_job("effects", data=table, outcomes=["yes"], family="binomial", formula="~ group").rows("effects")[1]
+    woolf = np.sqrt(sum(1 / count for count in (30, 10, 15, 25)))
+    assert (row["estimate"], row["se"]) == pytest.approx((np.log(15 / 25 / 3), woolf * np.sqrt(40 / 39)), rel=1e-3)
+
+
+def test_no_result_depends_on_the_reference_level():
+    table = studies.trials(np.random.default_rng(0), [40, 15] * 6, slope_sd=0.2)
+    fields = {"data": table, "outcomes": ["rt", "correct"], "formula": "~ condition + group"}
+    first, second = (run_job("effects", **fields, reference={"condition": level}).rows("effects") for level in (0, 1))
+    for k in (1, 4):
+        assert first[k]["statistic"] == pytest.approx(-second[k]["statistic"], rel=1e-3)
+
+
+def test_the_slopes_sds_are_recovered():
+    table = studies.trials(np.random.default_rng(0), [100] * 300, slope_sd=0.1)
+    job = run_job("effects", data=table, outcomes=["rt", "correct"], formula="~ condition")
+    assert [row["random"] for row in job.rows("models")] == ["~ 1 + condition"] * 2
+    assert [row["sd"] for row in job.rows("random_sds")] == pytest.approx([0.15, 0.1, 0.75, 0.5], rel=0.25)
+
+
+def test_groups_that_differ_only_in_spread_have_the_same_log_odds():
+    rng, person = np.random.default_rng(0), np.arange(600).repeat(30)
+    odds = 2 + (rng.normal(size=600) * np.repeat([0.3, 1.5], 300))[person]
+    table = pa.table({"participant": person, "group": person // 300, "correct": rng.logistic(size=len(person)) < odds})
+    fields = {"data": table, "outcomes": ["correct"], "formula": "~ group"}
+    ours, classical = (run_job("effects", **fields, random=random).rows("effects")[1] for random in (None, "~ 1"))
+    assert ours["p"] > 0.1 > 0.05 > classical["p"]
+
+
+@pytest.mark.parametrize("study", [effects_studies.uneven_trials, effects_studies.gamma_between_people])
+def test_trials_without_effects_show_few(study):
+    assert np.mean(list(effects_studies.rates(study, 30, seed=2).values())) < 13
+
+
+def test_a_sham_label_on_real_blocks_is_not_found_and_a_real_change_is(shared):
+    assert effects_studies.rates(effects_studies.sham_blocks, 20, seed=1)["effects"] <= 10
+    assert effects_studies.sham_blocks(np.random.default_rng(0), 0.1)["effects"] < 0.001
+
+
+def test_an_effect_that_rests_on_one_person_is_not_tested():
+    job = run_job("effects", data=study(group=["a"] * 22 + ["b"] * 2), outcomes=["y"], formula="~ group")
+    assert (job.rows("effects")[1]["p"], "one participant's rows" in job.warnings[0]) == (None, True)
+
+
+def test_a_table_of_people_supplies_the_group():
+    people = pa.table({"id": np.arange(12)[::-1], "group": ["b"] * 4 + ["a"] * 8})
+    fields = {"outcomes": ["y"], "formula": "~ visit * group"}
+    joined = run_job("effects", data=study(), people={"data": people}, **fields)
+    inline = run_job("effects", data=study(group=["a"] * 16 + ["b"] * 8), **fields)
+    assert (joined.rows("effects"), joined.spec["people"]["id"]) == (inline.rows("effects"), "id")
+
+
+def test_by_tests_each_level_on_its_own():
+    fields = {"data": study(site=["x", "x", "y", "y"] * 6), "outcomes": ["y"], "formula": "~ visit"}
+    rows = run_job("effects", **fields, by=["site"]).rows("effects")
+    alone = run_job("effects", **fields, select={"where": {"site": ["y"]}}).rows("effects")
+    assert rows[2:] == [row | {"outcome": "y[site=y]"} for row in alone]
+
+
+@pytest.mark.parametrize("dropped", [[], ["rt"]])
+@pytest.mark.parametrize("fields", [{}, {"random": "~ 1"}, {"by": ["group"]}])
+def test_a_resolved_spec_plans_again_to_itself(dropped, fields):
+    table = studies.trials(np.random.default_rng(0), [30] * 8).drop_columns(dropped)
+    job = run_job("effects", data=table, outcomes=["correct"], formula="~ condition", **fields)
+    again = run_job(**job.spec | {"data": table})
+    assert (again.spec, again.tables) == (job.spec, job.tables)
+
+
+def test_the_figure_has_every_factor_and_names_the_covariates_that_it_lacks():
+    job = run_job("effects", data=study(group=["a"] * 12 + ["b"] * 12), outcomes=["y"], formula="~ visit * group + age")
+    drawn = job.figure("means").decode()
+    assert ("2 \N{MULTIPLICATION SIGN} b" in drawn, "Does not show age" in drawn) == (True, True)
+    assert {row["level"] for row in job.rows("means")} == {"1", "2"}
 
 
 def test_a_level_without_an_error_is_not_tested():
@@ -136,10 +235,14 @@ def test_a_formula_is_never_code(text):
         ({"formula": "~ vist"}, "/formula", "Did you mean 'visit'"),
         ({"reference": {"visit": 3}}, "/reference/visit", "no level '3'"),
         ({"outcomes": []}, "/outcomes", "Name the outcomes"),
-        ({"formula": "~ factor(age) + age:visit + participant"}, "/data", "several people with several rows"),
+        ({"formula": "~ factor(age) + age:visit + participant"}, "/data", "24 rows of 12 participants, for 25"),
         ({"formula": "~ visit + twice", "data": study(twice=np.tile([2.5, 5], 12))}, "/formula", "cannot tell twice"),
         ({"select": {"where": {"visit": [1]}}}, "/formula", "under two levels"),
-        ({"formula": "~ age", "select": {"where": {"visit": [1]}}}, "/data", "12 rows of 12 participants"),
+        ({"select": {"where": {"participant": [1]}}, "formula": "~ 1"}, "/data", "takes several people"),
+        ({"random": "~ age"}, "/random", "The formula has no 'age'"),
+        ({"random": "~ age", "formula": "~ age"}, "/random", "never varies within"),
+        ({"random": "~ 0 + visit"}, "/random", "always has an intercept"),
+        ({"by": ["visit"]}, "/by/0", "is in the formula"),
         ({"family": "gamma", "data": study(y=np.arange(24.0))}, "/family", "Row 2, column 'y': y is 0"),
         ({"data": study(y=np.ones(24))}, "/outcomes", "does not vary"),
     ],

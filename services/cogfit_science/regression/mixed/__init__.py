@@ -1,1 +1,1 @@
-"""Mixed models with a random intercept for each participant."""
+"""Mixed models, in which each participant has their own intercept and effects."""

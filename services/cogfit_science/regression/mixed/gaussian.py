@@ -63,13 +63,14 @@ def fit(x: Floats, y: Floats, people: Ints) -> Mixed:
         of_beta: Floats = sigma**2 * np.square(np.linalg.inv(factor(theta)[:-1, :-1])).sum(axis=1)
         return of_beta
 
-    best = int(np.argmin([deviance(theta) for theta in _THETAS]))
+    # With one row a person, nothing tells their intercepts from the residuals.
+    best = int(np.argmin([deviance(theta) for theta in _THETAS])) if sizes.max() > 1 else 0
     ends = _THETAS[max(best - 1, 0)], _THETAS[min(best + 1, len(_THETAS) - 1)]
     theta = float(minimize_scalar(deviance, bounds=ends, options={"xatol": 1e-10}).x) if best else 0.0
     sigma, triangle = sigma_at(theta), factor(theta)
     estimates = solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
     degrees = _satterthwaite(deviance, variances, theta, sigma) if theta else np.full(len(estimates), float(df))
-    return Mixed(estimates, np.sqrt(variances(theta, sigma)), degrees, theta * sigma, sigma, -deviance(theta) / 2)
+    return Mixed(estimates, np.sqrt(variances(theta, sigma)), degrees, [theta * sigma], sigma, -deviance(theta) / 2)
 
 
 def _satterthwaite(

@@ -25,12 +25,12 @@ from scipy.optimize import minimize
 from scipy.special import digamma, gammaln
 
 from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.regression.mixed.cells import merge, to_orthonormal
+from cogfit_science.regression.mixed.families import SEPARATED
 from cogfit_science.regression.mixed.quadrature import integrate
 from cogfit_science.regression.mixed.result import Mixed
 
 _STEP = 1e-5
-_SEPARATED = 12.0
-"""Log odds beyond this mean that some cell is all right or all wrong, so that its estimate is not finite."""
 
 
 def _unpack(parameters: Floats, coefficients: int) -> tuple[Floats, float, float]:
@@ -40,14 +40,12 @@ def _unpack(parameters: Floats, coefficients: int) -> tuple[Floats, float, float
 
 
 class _Likelihood:
-    """A function of beta, sd and, for a gamma, ln k. A participant's rows with the same x are merged into a cell."""
+    """A function of beta, sd and, for a gamma, ln k."""
 
     def __init__(self, x: Floats, y: Floats, people: Ints, is_gamma: bool) -> None:
-        order = np.lexsort((*x.T, people))
-        x, people = x[order], people[order]
-        firsts = np.flatnonzero(np.diff(x, axis=0, prepend=np.nan).any(axis=1) | (np.diff(people, prepend=-1) != 0))
-        self.x, self.ends = x[firsts], np.append(0, np.bincount(people[firsts]).cumsum())
-        self.counts, self.totals = np.diff(firsts, append=len(y)).astype(float), np.add.reduceat(y[order], firsts)
+        cells = merge(x, y, people)
+        self.x, self.ends = cells.x, np.append(0, np.bincount(cells.people).cumsum())
+        self.counts, self.totals = cells.counts, cells.counts * cells.means
         self.is_gamma, self.rows, self.log_sum = is_gamma, len(y), np.log(y).sum() if is_gamma else 0.0
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
@@ -66,8 +64,7 @@ class _Likelihood:
 
 def fit(x: Floats, y: Floats, people: Ints, is_gamma: bool) -> Mixed:
     """`x` is the design matrix, and `people` numbers each row's participant from 0."""
-    # Orthonormal columns put the coefficients on one scale, whatever the covariates' units.
-    to_columns = np.linalg.inv(np.linalg.qr(x, mode="r")) * math.sqrt(len(y))
+    to_columns = to_orthonormal(x)
     likelihood, count = _Likelihood(x, y, people, is_gamma), x.shape[1]
     likelihood.x = likelihood.x @ to_columns
     linked = np.log(y) if is_gamma else np.full(len(y), math.log(y.mean() / (1 - y.mean())))
@@ -82,13 +79,13 @@ def fit(x: Floats, y: Floats, people: Ints, is_gamma: bool) -> Mixed:
     covariance, (cost, gradient) = np.linalg.pinv((hessian + hessian.T) / 2), likelihood(point)
     variances = np.einsum("ij,jk,ik->i", to_columns, covariance[:count, :count], to_columns)
     beta, sd, log_shape = _unpack(point, count)
-    separated = not is_gamma and np.abs(likelihood.x @ beta).max() > _SEPARATED
+    separated = not is_gamma and np.abs(likelihood.x @ beta).max() > SEPARATED
     converged = not separated and variances.min() > 0 and gradient @ covariance @ gradient * len(y) ** 2 < 1e-3
     return Mixed(
         estimates=to_columns @ beta,
         errors=np.sqrt(variances) if converged else np.full(count, np.nan),
         df=np.full(count, np.inf),
-        participant_sd=abs(sd) * (abs(sd) > 1e-4),
+        random_sds=[abs(sd) * (abs(sd) > 1e-4)],
         dispersion=math.exp(-log_shape / 2),
         loglik=-cost * len(y),
         converged=bool(converged),

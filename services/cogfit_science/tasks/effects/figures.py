@@ -6,8 +6,11 @@ import pyarrow.compute as pc
 
 from cogfit_science.models.registry import with_unit
 from cogfit_science.reporting.drawing import Lookup, captioned
+from cogfit_science.reporting.notes import note
+from cogfit_science.reporting.phrases import joined
 from cogfit_science.reporting.strips import Strips, draw_strips
-from cogfit_science.tasks.effects.spec import EffectsSpec
+from cogfit_science.specs import formulas
+from cogfit_science.tasks.effects.means import CROSSED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,10 +18,11 @@ if TYPE_CHECKING:
 
 @captioned("Each participant's value at each level. The black points are medians.")
 def means(figure: Figure, table: Lookup) -> None:
-    families, all_means, strips = EffectsSpec.model_validate(table.spec).family, table("means"), []
-    assert isinstance(families, dict)
-    for name in pc.unique(all_means["outcome"]).to_pylist():
-        rows, is_skewed = all_means.filter(pc.field("outcome") == name), families[name] == "gamma"
+    models, variables, strips = table("models").to_pylist(), formulas.parse(table.spec["formula"]).kinds, []
+    all_means = table("means" if table.spec.get("by") is None else "cell_means")  # Older jobs have no `by`.
+    for model in models:
+        name, is_skewed = model["outcome"], model["family"] == "gamma"
+        rows = all_means.filter(pc.field("outcome") == name)
         label = {"rt": "RT (s)", "correct": "accuracy"}.get(name) or with_unit(name)
         strips.append(
             Strips(
@@ -29,3 +33,7 @@ def means(figure: Figure, table: Lookup) -> None:
             )
         )
     draw_strips(figure, strips)
+    if hidden := [name for name in variables if name not in strips[0].factor.split(CROSSED)]:
+        note(figure, f"Does not show {joined(hidden)}, which the table 'effects' has.")
+    if any(model.get("adjustment") for model in models):
+        note(figure, "Shows the estimates as they were fitted, before the tests adjusted them.")

@@ -1,22 +1,47 @@
-"""The table `means`: each participant's mean and median of an outcome, at each level of a factor."""
+"""The tables `means` and `cell_means`: each participant's mean and median of an outcome, by level."""
 
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.numerics.arrays import Floats
+from cogfit_science.tasks.effects.designs import factors_among
+from cogfit_science.tasks.effects.outcomes import Outcome
+from cogfit_science.tasks.protocol import Tables
 from cogfit_science.trials.factors import Factor
 
+CROSSED = " \N{MULTIPLICATION SIGN} "
 
-def by_level(outcome: str, values: Floats, participants: pa.ChunkedArray, name: str, factor: Factor) -> pa.Table:
-    people = participants.combine_chunks().dictionary_encode()
-    cell_of = people.indices.to_numpy().astype(np.int64) * len(factor.levels) + factor.codes
+
+def tables(outcome: Outcome, participants: pa.ChunkedArray) -> Tables:
+    """`means` is by the formula's first factor, and `cell_means` by all of them."""
+    factors = factors_among(outcome.variables)
+    if not outcome.variables:
+        factors = {"": Factor([""], np.zeros(len(outcome.values), np.int64))}
+    if not factors:
+        return {}
+    by_first = by_all = _by_level(outcome, participants, *next(iter(factors.items())))
+    if len(factors) > 1:
+        by_all = _by_level(outcome, participants, CROSSED.join(factors), _crossed([*factors.values()]))
+    return {"means": by_first, "cell_means": by_all}
+
+
+def _crossed(factors: list[Factor]) -> Factor:
+    levels, codes = factors[0]
+    for factor in factors[1:]:
+        present, codes = np.unique(codes * len(factor.levels) + factor.codes, return_inverse=True)
+        pairs = zip(*np.divmod(present, len(factor.levels)), strict=True)
+        levels = [f"{levels[first]}{CROSSED}{factor.levels[second]}" for first, second in pairs]
+    return Factor(levels, codes)
+
+
+def _by_level(outcome: Outcome, participants: pa.ChunkedArray, name: str, factor: Factor) -> pa.Table:
+    cell_of = outcome.people * len(factor.levels) + factor.codes
     cells, sizes = np.unique(cell_of, return_counts=True)
-    ordered, starts = values[np.lexsort((values, cell_of))], np.cumsum(sizes) - sizes
+    ordered, starts = outcome.values[np.lexsort((outcome.values, cell_of))], np.cumsum(sizes) - sizes
     person, level = np.divmod(cells, len(factor.levels))
     return pa.table(
         {
-            "outcome": [outcome] * len(cells),
-            "participant": people.dictionary.take(person),
+            "outcome": [outcome.name] * len(cells),
+            "participant": participants.take(person),
             "factor": [name] * len(cells),
             "level": pa.array(factor.levels).take(level),
             "n": sizes,

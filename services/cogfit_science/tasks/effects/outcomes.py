@@ -1,103 +1,122 @@
-"""Reads an `effects` job's outcomes and variables."""
+"""Splits what a job has read into outcomes, each of which gets a model of its own.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+A parameter's cells are kept apart, since an effect that raises the right answer's rate and lowers the wrong one's
+would otherwise cancel.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.numerics.arrays import Floats, Ints, Trials
-from cogfit_science.people.gaps import coded_as_missing
-from cogfit_science.specs import formulas
-from cogfit_science.specs.errors import InputError, choices, listed, quoted
+from cogfit_science.design import contrasts
+from cogfit_science.design.design_matrix import labelled, term_name
+from cogfit_science.files import cells
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+from cogfit_science.specs.errors import InputError, choices, quoted
+from cogfit_science.tasks.effects.reader import ROW, TERM, Reader, cell_columns, column_of, parameter_of
 from cogfit_science.tasks.effects.spec import EffectsSpec, Family
 from cogfit_science.tasks.fit import caveats
-from cogfit_science.tasks.protocol import Result
-from cogfit_science.trials import choices as choice_trials
 from cogfit_science.trials.factors import Factor
-from cogfit_science.trials.roles import Columns, Role, Units, existing, yes_or_no
+from cogfit_science.trials.roles import existing
+from cogfit_science.trials.selection import Selection, number_fits
 from cogfit_science.trials.sheet import Sheet
-from cogfit_science.trials.variables import read_variables
 
-_ROLES: dict[str, Family] = {"correct": "binomial", "rt": "gamma"}
-
-ROW = " "
-"""The column of the trials that holds each one's place in the sheet. The space keeps it apart from a user's names."""
+_MOST_OUTCOMES = 1000
 
 
-def column_of(outcome: str) -> str:
-    """Returns the name under which `Reader` puts an outcome's values among the trials."""
-    return ROW + outcome
+class Outcome(NamedTuple):
+    name: str
+    asked_as: str
+    """The entry of the spec's `outcomes` that this is, or is a cell of."""
+    family: Family
+    values: Floats
+    rows: Ints
+    """Each value's place in the sheet."""
+    people: Ints
+    """Each value's place among the selection's participants."""
+    variables: contrasts.Variables
 
 
-@dataclass
-class Reader:
-    """Reads any table as a trial format would, and keeps each outcome's family and the formula's variables."""
+def name_of(base: str, levels: dict[str, str]) -> str:
+    """Names a cell or a term as fits do. A blank level does not apply."""
+    levels = {column: level for column, level in levels.items() if level}
+    return labelled(term_name(base, levels.pop(TERM)) if TERM in levels else base, levels)
 
-    spec: EffectsSpec
-    parent: Result | None
-    families: dict[str, Family] = field(default_factory=dict)
-    variables: Mapping[str, Factor | Floats] = field(default_factory=dict)
 
-    def find(self, sheet: Sheet, given: Columns) -> Columns:
-        """Choice trials are read as a fit reads them, where they can be, so that both leave out the same rows."""
-        select, needed = self.spec.select, _ROLES.keys() & set(self.spec.outcomes)
-        try:
-            return choice_trials.find(sheet, given) if needed or select.rt or select.min_errors else {}
-        except InputError:
-            if (
-                select.rt
-                or select.min_errors
-                or given.keys() - {"participant"}
-                or not needed <= set(sheet.dataset.columns)
-            ):
-                raise
-            return {}
+def columns_to_split_by(spec: EffectsSpec, sheet: Sheet, variables: contrasts.Variables) -> list[str]:
+    in_formula = set(map(cells.folded, variables))
+    if spec.by is None:
+        return [column for column in cell_columns(sheet) if cells.folded(column) not in in_formula]
+    for index, name in enumerate(spec.by):
+        if cells.folded(name) in in_formula:
+            raise InputError(f"{quoted(name)} is in the formula, so it cannot also be in by.", at=("by", index))
+    return list(dict.fromkeys(existing(sheet, name, "by", index) for index, name in enumerate(spec.by)))
 
-    def read(self, sheet: Sheet, columns: Columns, units: Units, people: Ints) -> tuple[Trials, Units]:
-        trials, units = choice_trials.read(sheet, columns, units, people) if "rt" in columns else ({}, units)
-        reference = {name: str(level) for name, level in self.spec.reference.items()}
-        self.variables = read_variables(sheet, formulas.parse(self.spec.formula), reference)
-        outcomes, family = self._outcomes(sheet), self.spec.family
-        if isinstance(family, dict) and (unknown := family.keys() - set(outcomes)):
-            raise InputError(f"{listed(unknown)} is not among the outcomes.", at=("family", min(unknown)))
-        for index, name in enumerate(outcomes):
-            self.families[name] = family if isinstance(family, str) else family.get(name, _ROLES.get(name, "gaussian"))
-            trials[column_of(name)] = self._values(sheet, trials, name, index)
-        return trials | {ROW: np.arange(len(people))}, units
 
-    def _outcomes(self, sheet: Sheet) -> list[str]:
-        if self.spec.outcomes:
-            return list(dict.fromkeys(self.spec.outcomes))
-        if not caveats.holds_estimates(sheet):
-            raise InputError(f"Name the outcomes, among {listed(sheet.dataset.columns)}.", at=("outcomes",))
-        estimates, names = sheet.numbers("estimate"), sheet.labels("parameter").among(sheet.kept)
-        known = sheet.kept & ~np.isnan(estimates)
-        return [name for name in names if len(set(estimates[known & sheet.equals("parameter", name)])) > 1]
+def split(spec: EffectsSpec, reader: Reader, chosen: Selection, by: list[str], *, has_draws: bool) -> list[Outcome]:
+    """Leaves out the parameters and cells that have nothing to test, unless the spec names nothing else of theirs."""
+    sheet, outcomes = reader.sheet, list[Outcome]()
+    rows, people = chosen.trials[ROW].to_numpy(), np.repeat(np.arange(len(chosen.keys)), chosen.sizes)
+    for index, (asked, family) in enumerate(reader.families.items()):
+        values, count = chosen.trials[column_of(asked)].to_numpy(), len(outcomes)
+        for name, kept in _cells(sheet, asked, rows, ~np.isnan(values), by, at=("outcomes", index)):
+            if not caveats.holds_estimates(sheet) or _varies(sheet, values[kept], rows[kept], has_draws):
+                variables = _within(reader.variables, rows[kept])
+                outcomes.append(Outcome(name, asked, family, values[kept], rows[kept], people[kept], variables))
+            if len(outcomes) > _MOST_OUTCOMES:
+                raise InputError(f"This makes more than {_MOST_OUTCOMES:,} models.", at=("by",))
+        if spec.outcomes and len(outcomes) == count:
+            raise InputError(_why_untestable(sheet, asked), at=("outcomes", index))
+    if not outcomes:
+        raise InputError("No parameter varies.", at=("outcomes",))
+    return outcomes
 
-    def _values(self, sheet: Sheet, trials: Trials, name: str, index: int) -> Floats:
-        rows = sheet.kept
-        if caveats.holds_estimates(sheet):
-            if name not in (known := sheet.labels("parameter").levels):
-                message = f"The estimates have no parameter {quoted(name)}. {choices(name, known)}"
-                raise InputError(message, at=("outcomes", index))
-            rows, column = rows & sheet.equals("parameter", name), "estimate"
-            values = np.where(rows, sheet.numbers(column), np.nan)
-            sheet.warnings += caveats.on_prior(sheet, name) + caveats.on_anchor(self.parent, name)
-            sheet.warnings += caveats.on_cells(sheet, name, self.variables)
-        elif name in _ROLES and name in trials:
-            values, column = trials[name].astype(float), ""
-        elif self.families[name] == "binomial":
-            column = existing(sheet, name, "outcomes", index)
-            yes, missing = yes_or_no(sheet, Role(name, ""), column)
-            values = np.where(missing, np.nan, yes)
+
+def _cells(
+    sheet: Sheet, asked: str, rows: Ints, known: Flags, by: list[str], at: tuple[str, int]
+) -> Iterator[tuple[str, Flags]]:
+    """Yields each cell's name, and which of the rows it has. A name has only the levels that set it apart."""
+    base = parameter_of(sheet, asked) if caveats.holds_estimates(sheet) else asked
+    labels = {column: sheet.labels(column) for column in by}
+    numbers, firsts = number_fits([of._replace(codes=of.codes[rows]) for of in labels.values()], known)
+    levels = [{column: of.levels[of.codes[rows[first]]] for column, of in labels.items()} for first in firsts]
+    if not by:
+        numbers, levels = np.zeros(len(rows), np.int64), [{}] if known.any() else []
+    if base != asked and levels:
+        if asked not in (names := [name_of(base, cell) for cell in levels]):
+            raise InputError(f"{base} has no cell or term {quoted(asked)}. {choices(asked, names)}", at=at)
+        yield asked, known & (numbers == names.index(asked))
+        return
+    differing = [column for column in by if len({cell[column] for cell in levels}) > 1]
+    for number, cell in enumerate(levels):
+        yield name_of(base, {column: cell[column] for column in differing}), known & (numbers == number)
+
+
+def _varies(sheet: Sheet, estimates: Floats, rows: Ints, has_draws: bool) -> bool:
+    """Values that everyone shares are one estimate and not many, unless posterior draws carry its uncertainty."""
+    of_cells = np.zeros((len(rows), 1), np.int64), *(sheet.labels(c).codes[rows] for c in cell_columns(sheet))
+    cell_count = len(np.unique(np.column_stack(of_cells), axis=0))
+    return has_draws or len(np.unique(estimates)) > cell_count or len(rows) == cell_count
+
+
+def _why_untestable(sheet: Sheet, asked: str) -> str:
+    if not caveats.holds_estimates(sheet):
+        return f"{asked} has no values."
+    rows = sheet.equals("parameter", parameter_of(sheet, asked))
+    if not (rows & sheet.kept).any():
+        reason = sheet.reasons.levels[sheet.reasons.codes[rows][0]]
+        return f"Every row of {asked} was left out, the first because {reason}."
+    return f"{asked} is fixed, shared or undetermined, so no estimates of it differ between people."
+
+
+def _within(variables: contrasts.Variables, rows: Ints) -> dict[str, Factor | Floats]:
+    """Returns the variables at these rows, without the levels that the rows lack."""
+    restricted: dict[str, Factor | Floats] = {}
+    for name, values in variables.items():
+        if isinstance(values, Factor):
+            present, codes = np.unique(values.codes[rows], return_inverse=True)
+            restricted[name] = Factor([values.levels[code] for code in present], codes)
         else:
-            values = np.where(rows, sheet.numbers(column := existing(sheet, name, "outcomes", index)), np.nan)
-            values[coded_as_missing(values[:, None])[:, 0]] = np.nan
-        impossible = {"binomial": (values != 0) & (values != 1), "gamma": values <= 0, "gaussian": False}
-        if (wrong := rows & ~np.isnan(values) & impossible[self.families[name]]).any():
-            row = sheet.rows[wrong.argmax()]
-            message = f"{name} is {values[wrong][0]:g}, which the {self.families[name]} family cannot give."
-            raise InputError(message, row=int(row), column=column or None, at=("family",))
-        if lacking := sheet.rows[rows & np.isnan(values)].tolist():
-            sheet.warnings.append(f"{name} is missing, or has a code such as -9999, in rows {listed(lacking, 5)}.")
-        return values
+            restricted[name] = values[rows]
+    return restricted

@@ -1,0 +1,173 @@
+"""The units that give new values for a fit's estimates: posterior draws, or refits, less their simulated bias."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogfit_science.design import resolution
+from cogfit_science.design.design import Design
+from cogfit_science.inference.optimise.method import OptimiseSpec
+from cogfit_science.inference.registry import METHODS
+from cogfit_science.numerics.arrays import Floats, Ints, scored
+from cogfit_science.numerics.streams import stream
+from cogfit_science.tasks.effects import matching
+from cogfit_science.tasks.effects.leakage import Key, Scenario
+from cogfit_science.tasks.fit import finished
+from cogfit_science.tasks.fit.spec import FitSpec
+from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
+from cogfit_science.tasks.protocol import Result, Tables
+from cogfit_science.trials.tables import from_table
+
+_MOST_DRAWS, _WORK_A_DRAW = 600, 5000.0
+_SIMULATIONS, _FEW_STARTS = 4, 3
+_OBSERVED = ("rt_min", "rt_max", "sets_cut")
+"""These columns follow from the real RTs, and would not suit simulated ones."""
+_STRATUM, _SHARE = " stratum", " share"
+"""These are columns of the trials. The spaces keep them apart from a user's names."""
+_REPLACED = pa.schema({"outcome": pa.int64(), "row": pa.int64(), "values": pa.list_(pa.float64())})
+
+
+class Wanted(NamedTuple):
+    key: Key
+    """The fit's participant, and its levels of `by`."""
+    quantity: str
+    outcome: int
+    row: int
+    """These two say where among the job's outcomes the value goes."""
+    is_corrected: bool
+    """Whether the simulated bias is taken off."""
+
+
+def draw_units(fit: FitSpec, trials: pa.Table, parent: Result, wanted: Sequence[Wanted]) -> list[Tables]:
+    posterior, (keys, by_fit) = finished.posterior_draws(parent.file, _MOST_DRAWS), _by_fit(fit, wanted)
+    draws = posterior.values.take(pc.index_in(keys["participant"], posterior.keys["participant"]))
+    work = np.full(len(keys), _MOST_DRAWS * _WORK_A_DRAW)
+    return _with_spec(fit, finished.units(finished.batch(trials, keys), work, wanted=by_fit, draws=draws))
+
+
+def refit_units(
+    fit: FitSpec, trials: pa.Table, wanted: Sequence[Wanted], strata: Ints, shares: Floats, scenario: Scenario | None
+) -> list[Tables]:
+    """`strata` has a number for each trial, and `shares` says how much of each stratum a subset takes."""
+    fit, (keys, by_fit) = _for_refits(fit), _by_fit(fit, wanted)
+    fits = finished.batch(trials.append_column(_STRATUM, [strata]).append_column(_SHARE, [shares[strata]]), keys)
+    _, design = resolution.resolve_design(fit.model, from_table(trials))
+    refits, tables = float(matching.subset_count(shares[shares > 0].min())), {"wanted": by_fit}
+    if scenario and any(estimate.is_corrected for estimate in wanted):
+        lacking = dict.fromkeys(next(iter(scenario.values.values())))
+        tables["scenario"] = pa.Table.from_pylist([scenario.values.get(key, lacking) for key in batching.labels(keys)])
+        refits += _SIMULATIONS / 2
+    work = resolution.effort(design, finished.sizes(fits)) * METHODS[fit.method.name].evaluations(fit.method) * refits
+    return _with_spec(fit, finished.units(fits, work, **tables))
+
+
+def _for_refits(fit: FitSpec) -> FitSpec:
+    method = fit.method
+    if METHODS[method.name].joint:
+        method = OptimiseSpec(starts=fit.model.build().starts)
+    if isinstance(method, OptimiseSpec):
+        method = method.model_copy(update={"intervals": False})
+    return fit.model_copy(update={"method": method})
+
+
+def _by_fit(fit: FitSpec, wanted: Sequence[Wanted]) -> tuple[pa.Table, pa.Table]:
+    """Returns the fits' keys, and what is wanted of each."""
+    grouped = {key: list(group) for key, group in groupby(sorted(wanted), attrgetter("key"))}
+    keys = pa.table(list(zip(*grouped, strict=True)), names=["participant", *fit.by])
+    lists = {name: [list(map(attrgetter(name), group)) for group in grouped.values()] for name in Wanted._fields[1:]}
+    return keys, pa.table(lists)
+
+
+def _with_spec(fit: FitSpec, units: list[Tables]) -> list[Tables]:
+    return [unit | {"parent": pa.table({"spec": [fit.model_dump_json()]})} for unit in units]
+
+
+def run(unit: Tables) -> Tables:
+    fit, rows = FitSpec.model_validate_json(unit["parent"]["spec"][0].as_py()), []
+    refitter = None if "draws" in unit else _Refitter(fit)
+    for k, person in enumerate(finished.participants(fit.model, unit)):
+        values = refitter.estimates(person) if refitter else _drawn(person, unit["draws"][k : k + 1])
+        biases = refitter.biases(person, unit["scenario"][k : k + 1]) if refitter and "scenario" in unit else {}
+        (wanted,) = unit["wanted"][k : k + 1].to_pylist()
+        for quantity, outcome, row, is_corrected in zip(*wanted.values(), strict=True):
+            if quantity in values:
+                bias = biases.get(quantity, 0) if is_corrected else 0
+                rows.append({"outcome": outcome, "row": row, "values": values[quantity] - bias})
+    return {"replaced": pa.Table.from_pylist(rows, _REPLACED)}
+
+
+class _Refitter:
+    """Even a fit that loses no trials is made again, so that all are made in the same way.
+
+    The streams come from the fit's seed, so that every test of its estimates meets the same subsets and simulations.
+    """
+
+    def __init__(self, fit: FitSpec) -> None:
+        assert fit.seed is not None
+        self.fit, self.seed, self.attempts = fit, fit.seed, Attempts(fit.model, fit.method)
+
+    @cached_property
+    def _quick_attempts(self) -> Attempts:
+        """Data that the model made have few false peaks, so a few starts do."""
+        return Attempts(self.fit.model, self.fit.method.model_copy(update={"starts": _FEW_STARTS}))
+
+    def estimates(self, person: finished.Participant) -> dict[str, Floats]:
+        key, design, trials = person
+        rng = stream(self.seed, *key, "subsets")
+        subsets = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(trials), rng)
+        return _averaged(design, [self.attempts.within(design, trials | {"scored": kept}, rng) for kept in subsets])
+
+    def biases(self, person: finished.Participant, scenario: pa.Table) -> dict[str, Floats]:
+        (key, design, trials), (named,) = person, scenario.to_pylist()
+        if None in named.values():
+            return {}
+        truth, rng, refits = design.values_at(named), stream(self.seed, *key, "simulations"), []
+        schedule = {name: column for name, column in trials.items() if name not in _OBSERVED}
+        for _ in range(_SIMULATIONS):
+            simulated = schedule | design.respond(schedule, truth, rng)
+            subset, *_ = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(simulated), rng)
+            refits.append(self._quick_attempts.within(design, simulated | {"scored": subset}, rng))
+        means, true_values = _averaged(design, refits), _named(design, design.with_derived(truth))
+        return {name: mean - true_values[name] for name, mean in means.items()}
+
+
+def _averaged(design: Design, refits: Sequence[Fitted | str]) -> dict[str, Floats]:
+    estimates = np.array([refit.fit.summary.estimate for refit in refits if isinstance(refit, Fitted)])
+    by_name = _named(design, estimates.T) if len(estimates) else {}
+    return {name: np.nanmean(values, keepdims=True) for name, values in by_name.items() if not np.isnan(values).all()}
+
+
+def _drawn(person: finished.Participant, draws: pa.Table) -> dict[str, Floats]:
+    from cogfit_science.numerics.batches import evaluate_each
+
+    design, (terms,) = person.design, draws.to_pylist()
+    values = person.values_of_draws(terms)
+    selectors = (np.append(float(k), design.selector[1:]) for k in range(len(design.derived)))
+    derived = [evaluate_each(design.kernels.derived, values, selector) for selector in selectors]
+    # The draws also have the terms that this person's cells leave open.
+    return {name: np.array(drawn) for name, drawn in terms.items()} | _named(design, np.vstack([values.T, *derived]))
+
+
+def _named(design: Design, values: Floats) -> dict[str, Floats]:
+    """`values` has a row for each of the design's `names`."""
+    return {
+        quantity.name: values[row] for quantity, row in zip(design.quantities, design.rows, strict=True) if row >= 0
+    }
+
+
+def values_of(outcome: int, estimates: Floats, replaced: pa.Table) -> Floats:
+    """Returns an outcome's values by row and draw. An estimate that nothing replaces stays."""
+    rows = replaced.filter(pc.equal(replaced["outcome"], outcome))
+    if not len(rows):
+        return estimates[:, None]
+    new = rows["values"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
+    values = estimates[:, None].repeat(new.shape[1], axis=1)
+    values[rows["row"].to_numpy()] = new
+    return values

@@ -9,6 +9,7 @@ from cogfit_jobs.in_process import run_job
 from cogfit_science.design.observable import Observable
 from cogfit_science.specs.errors import InputError
 from tests.science.helpers import LBA, TYPICAL, evaluate, fitter, packed, plain, simulate
+from tests.support import effects_studies
 
 
 def fit(trials, by=(), select=None, method="map", name="actr_lba", **fixed):
@@ -110,3 +111,17 @@ def test_a_bad_fit_stands_out(trials):
     job = fit(trials.set_column(2, "rt", pa.array(rts)))
     assert [row["p"] < 0.01 for row in job.rows("goodness")] == [True] + [False] * 5
     assert "describes the trials poorly in 1 of 6 fits ('1')" in job.warnings[-1]
+
+
+def test_a_small_effect_that_everyone_has_is_found_across_people():
+    ps = effects_studies.small_effect_for_all(np.random.default_rng(0), effect=0.05, people=60)
+    assert ps["compare"] < 0.01
+
+
+def test_each_fit_is_set_against_the_best_by_a_paired_test(trials):
+    job = run_job("compare", jobs=[fit(trials), fit(trials, sigma_c=1.5)], folds=3)
+    rows, (test,) = job.rows("comparison"), job.rows("across_people")
+    paired = stats.ttest_rel(*([row["cv_loglik"] for row in rows[first::2]] for first in (3, 2)))
+    assert (test["job"], test["measure"]) == (rows[1]["job"], "delta_cv_loglik")
+    assert (test["statistic"], test["p"]) == pytest.approx((paired.statistic, paired.pvalue))
+    assert [row["n_best"] for row in rows[:3]] == [6, 0, None]

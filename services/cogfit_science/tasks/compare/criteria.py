@@ -46,13 +46,17 @@ class Scores:
     job: str
     label: str
     n_trials: int = 0
-    n_parameters: int = 0
+    n_parameters: float = 0
+    bic_surcharge: float = 0
+    """What BIC adds because shared parameters rest on the whole study's trials."""
     loglik: float = 0.0
     criteria: dict[Criterion, float] = field(default_factory=lambda: dict.fromkeys(CRITERIA, nan))
     deltas: dict[Criterion, float] = field(default_factory=dict)
     elpd_by_trial: Floats = field(default_factory=lambda: np.zeros(0))
     se_delta_elpd_loo: float = nan
     n_doubtful: int | None = None
+    n_best: int | None = None
+    """In a total, the number of people for whom this job is best by the main criterion."""
     message: str | None = None
 
 
@@ -62,7 +66,7 @@ Contest = list[Scores]
 
 def add_information_criteria(scores: Scores) -> None:
     scores.criteria[AIC] = 2 * scores.n_parameters - 2 * scores.loglik
-    scores.criteria[BIC] = np.log(scores.n_trials) * scores.n_parameters - 2 * scores.loglik
+    scores.criteria[BIC] = np.log(scores.n_trials) * scores.n_parameters + scores.bic_surcharge - 2 * scores.loglik
 
 
 def add_deltas(contest: Contest) -> None:
@@ -94,6 +98,17 @@ def totals(people: Sequence[Contest]) -> Contest:
             total.elpd_by_trial = np.concatenate([scores.elpd_by_trial for scores in parts])
             total.n_doubtful = sum(scores.n_doubtful or 0 for scores in parts)
     return summed
+
+
+def main_criterion(summed: Contest) -> Criterion:
+    """Held-out trials judge best, where there are any."""
+    return next((criterion for criterion in (ELPD_LOO, CV_LOGLIK) if _has(summed, criterion)), AIC)
+
+
+def add_wins(summed: Contest, people: Sequence[Contest]) -> None:
+    criterion = main_criterion(summed)
+    for index, total in enumerate(summed):
+        total.n_best = sum(int(contest[index].deltas[criterion] == 0) for contest in people)
 
 
 def _has(contest: Contest, criterion: Criterion) -> bool:

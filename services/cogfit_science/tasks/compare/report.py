@@ -1,10 +1,11 @@
 """What the report of a `compare` job says."""
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
-from cogfit_science.reporting.phrases import joined
+from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.reporting.references import PSIS, cite
 from cogfit_science.tasks.compare.criteria import AIC, BIC, CV_LOGLIK, ELPD_LOO
 from cogfit_science.tasks.compare.spec import CompareSpec
@@ -28,4 +29,22 @@ def report_text(spec: CompareSpec, table: Lookup) -> ReportText:
     totals = totals.select([name for name in totals.column_names if totals[name].null_count < len(totals)])
     people = comparison.filter(pc.field("participant").is_valid())
     tables = {"Totals. A delta is the difference from the best fit.": totals, "Each participant": people}
+    # Jobs from before the tests across people lack `n_best` too.
+    if "n_best" in comparison.column_names and len(tests := table("across_people").drop_columns("job")):
+        tables["Tests across people"] = tests
+        verdicts += _on_terms(tests)
+        methods += (
+            " Across participants, t tests set each fit's criterion against the best fit's, and any term that only "
+            "some fits had against 0."
+        )
     return ReportText(" ".join(verdicts) or "No participant has a figure in every fit.", tables, methods)
+
+
+def _on_terms(tests: pa.Table) -> list[str]:
+    terms = [row for row in tests.to_pylist() if ":" in row["measure"] and row["p"] is not None]
+    if not terms:
+        return []
+    clear = dict.fromkeys(row["measure"] for row in terms if row["p"] < 0.05)
+    tested = counted(len({row["measure"] for row in terms}), "term")
+    named = f": {joined(clear)}" if 0 < len(clear) <= 10 else ""
+    return [f"Of {tested} that only some fits have, {len(clear)} had p < 0.05 across people, uncorrected{named}."]

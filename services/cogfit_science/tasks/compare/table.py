@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.specs.errors import quoted
-from cogfit_science.tasks.compare import criteria, loo
+from cogfit_science.tasks.compare import across_people, criteria, loo
 from cogfit_science.tasks.compare.criteria import CRITERIA, CV_LOGLIK, ELPD_LOO, Contest, Scores
 from cogfit_science.tasks.compare.spec import CompareSpec
 from cogfit_science.tasks.protocol import Step, Tables
@@ -18,8 +18,11 @@ _People = dict[str, dict[int, Scores]]
 
 def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> Step:
     people = _sum_fits(spec, carried["fits"])
+    of_terms = []
     for result in results:
-        if spec.folds:
+        if across_people.is_part(result):
+            of_terms.append(result)
+        elif spec.folds:
             _add_folds(people, result["held_out"])
         else:
             _add_loo(people, result["loo"])
@@ -30,8 +33,10 @@ def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> St
     totals = criteria.totals(contests)
     for contest in (totals, *contests):
         criteria.add_deltas(contest)
+    criteria.add_wins(totals, contests)
     rows = [scores for contest in (totals, *contests) for scores in contest]
-    return Step({"comparison": _tabulate(rows)}, _warnings(totals, rows))
+    tests = across_people.tabulate(totals, contests, of_terms, carried)
+    return Step({"comparison": _tabulate(rows), "across_people": tests}, _warnings(totals, rows))
 
 
 def _sum_fits(spec: CompareSpec, fits: pa.Table) -> _People:
@@ -43,6 +48,7 @@ def _sum_fits(spec: CompareSpec, fits: pa.Table) -> _People:
         scores = people.setdefault(fit["participant"], {}).setdefault(fit["index"], blank)
         scores.n_trials += fit["n_trials"]
         scores.n_parameters += fit["n_parameters"] or 0
+        scores.bic_surcharge += fit.get("bic_surcharge") or 0
         scores.loglik += fit["loglik"] or 0
         if fit["n_trials"] and fit["loglik"] is None:
             scores.loglik, scores.criteria[CV_LOGLIK], scores.message = nan, nan, fit["message"]
@@ -78,12 +84,13 @@ def _tabulate(rows: Sequence[Scores]) -> pa.Table:
             "job": [row.job for row in rows],
             "label": [row.label for row in rows],
             "n_trials": pa.array([row.n_trials for row in rows], pa.int64(), is_empty),
-            "n_parameters": pa.array([row.n_parameters for row in rows], pa.int64(), is_empty),
+            "n_parameters": pa.array([round(row.n_parameters, 6) for row in rows], pa.float64(), is_empty),
             "loglik": numbers([row.loglik for row in rows]),
             **{criterion.name: numbers([row.criteria[criterion] for row in rows]) for criterion in CRITERIA},
             **{f"delta_{criterion.name}": numbers([row.deltas[criterion] for row in rows]) for criterion in CRITERIA},
             "se_delta_elpd_loo": numbers([row.se_delta_elpd_loo for row in rows]),
             "n_doubtful": pa.array([row.n_doubtful for row in rows], pa.int64()),
+            "n_best": pa.array([row.n_best for row in rows], pa.int64()),
             "message": pa.array([row.message for row in rows], pa.string()),
         }
     )

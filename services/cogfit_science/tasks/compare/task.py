@@ -5,7 +5,7 @@ import pyarrow as pa
 from cogfit_science.inference.optimise.method import OptimiseSpec
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.specs.errors import InputError
-from cogfit_science.tasks.compare import folds, loo, same_trials
+from cogfit_science.tasks.compare import across_people, folds, loo, same_trials
 from cogfit_science.tasks.compare.report import report_text
 from cogfit_science.tasks.compare.spec import CompareSpec
 from cogfit_science.tasks.compare.table import combine
@@ -41,7 +41,8 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
         else:
             job_units = loo.units(trials.append_column("fold", pa.array(places)), result) if _is_joint(fit) else []
         units += [unit | {"fit": pa.table({"index": [index], "spec": [fit.model_dump_json()]})} for unit in job_units]
-    carried = {"fits": pa.Table.from_pylist(summaries)}
+    tests = across_people.plan(results)
+    units, carried = units + tests.units, {"fits": pa.Table.from_pylist(summaries)} | tests.carried
     return spec, Step(units=units, carried=carried) if units else combine(spec, [], carried)
 
 
@@ -78,6 +79,8 @@ def _label(fit: FitSpec) -> str:
 
 
 def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:
+    if across_people.is_part(unit):
+        return across_people.run(unit, reach)
     (job,) = unit["fit"].to_pylist()
     fit, index = FitSpec.model_validate_json(job["spec"]), job["index"]
     return loo.run(fit, index, unit) if _is_joint(fit) else folds.run(spec, fit, index, unit)
@@ -91,5 +94,5 @@ TASK = Task(
     run,
     combine,
     check=check,
-    tables=("comparison",),
+    tables=("comparison", "across_people"),
 )

@@ -31,6 +31,9 @@ Many = list[str] | None
 def fit(
     file: Annotated[Path, typer.Argument(help="A table with a row for each trial, or a folder or archive of them.")],
     out: Out = None,
+    people: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table with a row for each participant, such as their group.")
+    ] = None,
     by: Annotated[Many, _many("COLUMN", "Fit each level apart.")] = None,
     column: Annotated[Many, _many("ROLE=NAME", "The column for a role; ROLE= for none.")] = None,
     yes: Annotated[Many, _many("ROLE=VALUES", "The values that mean yes, such as study=STUDY.")] = None,
@@ -46,12 +49,14 @@ def fit(
         str | None, typer.Option(metavar="SECONDS|COLUMN", help="Count misses as slower than this.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="actr_lba, the default; actr_memory, actr_zero_back, lba or lnr.")
+        str | None,
+        typer.Option(help="actr_lba, the default; actr_memory, actr_zero_back, lba, lnr, or one that is installed."),
     ] = None,
     fix: Annotated[Many, _many("NAME=VALUE", "Fix a parameter.")] = None,
     free: Annotated[Many, _many("NAME", "Free a parameter that is fixed by default.")] = None,
     formula: Annotated[Many, _many("NAME=FORMULA", "Let a parameter vary, such as B=emphasis.")] = None,
     method: Annotated[str | None, typer.Option(help="map, the default; ml, bayes or rmse_powell.")] = None,
+    check_by: Annotated[Many, _many("COLUMN", "Split the checks of the fit by this column.")] = None,
     no_intervals: Annotated[bool, typer.Option("--no-intervals", help="Skip them, which is quicker.")] = False,
     preset: Annotated[str | None, typer.Option(help="A paper's own settings, such as rice_stocco_2021.")] = None,
     seed: Annotated[int | None, typer.Option(help="By default one is drawn and recorded.")] = None,
@@ -63,6 +68,7 @@ def fit(
     spec = flags.given(
         task="fit",
         data={"file": file, "read": flags.read(read)},
+        people=people and {"data": {"file": people}},
         columns=flags.columns(column, yes),
         units=flags.given(rt=unit),
         by=by,
@@ -72,6 +78,7 @@ def fit(
             name=model or (None if preset else "actr_lba"), parameters=flags.parameters(fix, free, formula)
         ),
         method=flags.given(name=method, intervals=False if no_intervals else None),
+        checks=flags.given(by=check_by),
         preset=preset,
         seed=seed,
     )

@@ -10,6 +10,7 @@ _HINTS = {
     "/read/": "--read OPTION=VALUE",
     "/units/rt": "--unit s, or --unit ms",
     "/select/where": "--where COLUMN=VALUES",
+    "/checks/by": "--check-by COLUMN",
     "/model/parameters": "--fix NAME=VALUE, --free NAME and --formula NAME=FORMULA",
 }
 

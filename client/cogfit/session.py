@@ -9,6 +9,8 @@ from cogfit.connection import Connection, Json
 from cogfit.errors import CogfitError, IncompleteError, from_problem
 
 _MOST_SHOWN = 100
+_MEASURES = {"rt": ("mean RT", " s", 0.05), "accuracy": ("accuracy", "", 0.03)}
+"""Each measure's name, its unit, and the least bias in it that is large."""
 
 
 def run_job(spec: Json, folder: Path, out: Path | None) -> None:
@@ -82,12 +84,23 @@ def _show(client: Connection, job: Json) -> None:
 
 def _report(client: Connection, job: Json) -> None:
     for row in client.rows(job, "correlations") if "correlations" in job["tables"] else ():
-        if row["r"] is not None:
-            display.say(f"Predicted against observed {row['measure']}: r = {row['r']:.2f} over {row['n']:,} fits")
+        if row["bias"] is not None:
+            display.say(agreement(row))
     for warning in job["warnings"]:
         display.say(f"Note: {warning}")
     if "fits" in job["tables"]:
         _report_unfitted(client.rows(job, "fits"))
+
+
+def agreement(row: Json) -> str:
+    """Words a row of `correlations`. A correlation is blind to a bias, so beside a large one it is left out."""
+    name, unit, large = _MEASURES[row["measure"]]
+    fits = f"over {row['n']:,} fit{'s' * (row['n'] != 1)}"
+    if abs(row["bias"]) >= large:
+        side = "high" if row["bias"] > 0 else "low"
+        return f"Predicted {name} is {abs(row['bias']):.2f}{unit} too {side} on average, {fits}"
+    correlation = "" if row["r"] is None else f", r = {row['r']:.2f}"
+    return f"Predicted {name} is off by {row['mae']:.2f}{unit} on average{correlation}, {fits}"
 
 
 def _report_unfitted(fits: list[Json]) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Uploadable = Union[str, os.PathLike[str], "pd.DataFrame"]
 
 _DATA = ("data", "schedule", "values", "atlas")
-_HOLDING_DATA = ("features", "outcome", "covariates")
+_HOLDING_DATA = ("features", "outcome", "covariates", "people")
 _NOT_A_PATH = re.compile(r"ds_[0-9a-f]+|power2011")
 _AS_WRITTEN = {"format": "text", "encoding": "utf-8", "delimiter": ",", "decimal": ".", "header_row": 1}
 

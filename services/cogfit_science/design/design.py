@@ -148,12 +148,15 @@ class Design:
 
     def pointwise(self, trials: Trials, values: Floats) -> Floats:
         """Returns the log-likelihood by row of `values` and scored trial."""
+        return self.pointwise_of(self.likelihood(trials), values)
+
+    def pointwise_of(self, likelihood: Likelihood, values: Floats) -> Floats:
+        """Does the same for trials that are already packed."""
         from cogfit_science.numerics.batches import evaluate_each
 
-        likelihood = self.likelihood(trials)
-        switch, places = likelihood.pointwise
-        likelihood.data[switch] = 1
-        terms = evaluate_each(self.kernels.loglik, values, likelihood.data, places.ravel())
+        (switch, places), data = likelihood.pointwise, likelihood.data.copy()
+        data[switch] = 1
+        terms = evaluate_each(self.kernels.loglik, values, data, places.ravel())
         logliks: Floats = terms.reshape(len(values), *places.shape).sum(axis=1)
         return logliks
 

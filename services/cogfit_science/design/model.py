@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
+from cogfit_science.likelihoods.chances import Chances
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood
 from cogfit_science.numerics.arrays import Floats, Ints, Trials, scored
 from cogfit_science.reporting.drawing import Drawing
@@ -40,8 +41,14 @@ class Model:
     """Gives the mean RT and the accuracy over so many runs of some trials. Each row of values meets the same draws."""
     runs: int = 0
     """How many runs a fit's predictions average by default."""
-    distribution: Callable[[Floats, Trials, Cells], tuple[Floats, Floats]] | None = None
-    """Gives times, and the chance of an error and of a correct response by each, in a single cell."""
+    chances: Chances | None = None
+    """Gives the chances of outcomes that trials could have had, which is all that the checks of fit need."""
+    misses: bool = False
+    """Whether a trial may have no timed response even without a deadline."""
+    covariates: Callable[[Trials], dict[str, Floats]] = lambda trials: {}
+    """Works out numbers from the schedule against which a fit should be checked, such as each trial's lag."""
+    checked_by: tuple[str, ...] = ()
+    """The roles or `covariates` by which the checks of a fit are split, unless a spec says otherwise."""
     rmse: Callable[[Trials, Cells], Callable[[Floats, np.random.Generator], float]] | None = None
     """Makes the distance between a participant's trials and one simulated run, if the model defines one."""
     responses: tuple[str, ...] = ()

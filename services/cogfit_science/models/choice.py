@@ -11,8 +11,9 @@ from cogfit_science.design.model import ACCUMULATOR, Model
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec
 from cogfit_science.files import cells
-from cogfit_science.likelihoods import cumulative, simulation
+from cogfit_science.likelihoods import simulation
 from cogfit_science.likelihoods.block import MOST_ACCUMULATORS
+from cogfit_science.likelihoods.chances import choice_chances
 from cogfit_science.likelihoods.choices import Scales, Starts, choice_likelihood, loglik_address
 from cogfit_science.likelihoods.process import ChoiceProcess
 from cogfit_science.likelihoods.protocol import Kernels
@@ -114,7 +115,7 @@ def choice_model(
         schedule=partial(_schedule, names if spec else ()),
         respond=partial(simulation.respond, process, names),
         predict=partial(simulation.predict, process),
-        distribution=partial(cumulative.cumulative, process),
+        chances=partial(choice_chances, process),
         responses=names,
         accumulators=len(names) if is_symmetric else 1,
         favours_responses=not is_race,

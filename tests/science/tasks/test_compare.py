@@ -1,4 +1,4 @@
-"""`compare`, and each fit's own goodness."""
+"""`compare`."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,9 +6,8 @@ import pytest
 from scipy import stats
 
 from cogfit_jobs.in_process import run_job
-from cogfit_science.design.observable import Observable
 from cogfit_science.specs.errors import InputError
-from tests.science.helpers import LBA, TYPICAL, evaluate, fitter, packed, plain, simulate
+from tests.science.helpers import LBA, TYPICAL, evaluate, fitter, packed, simulate
 from tests.support import effects_studies
 
 
@@ -91,26 +90,6 @@ def test_models_with_a_history_are_compared_on_it():
     everyone = {"above_chance": False}
     fits = [fit(trials, select=everyone, name="actr_zero_back", **fixed) for fixed in ({}, {"d": 0.1})]
     assert run_job("compare", jobs=fits, folds=4).rows("comparison")[1]["delta_cv_loglik"] < -10
-
-
-@pytest.mark.parametrize(
-    "changes", [{}, {"start_range": 0, "sigma_c": 0.06, "sigma_f": 3}, {"start_range": 1, "lapse": 0.2}]
-)
-@pytest.mark.parametrize("limits", [{}, {"rt_min": 0.8, "rt_max": 4.0, "deadline": 2.5}])
-def test_the_predicted_distribution_is_the_simulators(changes, limits):
-    trials = simulate(40_000, **changes)
-    design, limited = plain(LBA, trials | {k: np.full(40_000, v) for k, v in limits.items()})
-    predicted = Observable(design, np.array(list((TYPICAL | changes).values()), dtype=float), limited)
-    seen = (trials["rt"] > limits.get("rt_min", 0)) & (trials["rt"] < limits.get("deadline", np.inf))
-    assert stats.kstest(predicted.places(trials["rt"][seen], trials["correct"][seen]), "uniform").statistic < 0.012
-
-
-def test_a_bad_fit_stands_out(trials):
-    rts = trials["rt"].to_numpy().copy()
-    rts[:300:2] += 6
-    job = fit(trials.set_column(2, "rt", pa.array(rts)))
-    assert [row["p"] < 0.01 for row in job.rows("goodness")] == [True] + [False] * 5
-    assert "describes the trials poorly in 1 of 6 fits ('1')" in job.warnings[-1]
 
 
 def test_a_small_effect_that_everyone_has_is_found_across_people():

@@ -4,6 +4,7 @@
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from pydantic import Field, field_validator
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec, either_spelling
-from cogfit_science.models.actr_memory import figures, memory
+from cogfit_science.models.actr_memory import chances, figures, memory
 from cogfit_science.models.actr_memory.layout import Kind
 from cogfit_science.models.actr_memory.likelihood import kernels
 from cogfit_science.models.actr_memory.schedule import schedule
@@ -160,6 +161,10 @@ class MemorySpec(ModelSpec):
             respond=learner.respond,
             predict=learner.predict,
             runs=1,
+            chances=partial(chances.chances, learner),
+            misses=True,
+            covariates=chances.practice,
+            checked_by=("lag",),
             figures={"learning": figures.learning, "forgetting": figures.forgetting},
             tables=learner.tables,
             table_names=("activations", "forecast"),

@@ -15,6 +15,7 @@ from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.trials.variables import stored
 
 _MOST_FITS = 2000
+_NODES = 4000  # enough for a smooth density
 
 
 class Condition(NamedTuple):
@@ -50,5 +51,5 @@ def each_condition(spec: FitSpec, table: Lookup) -> Iterator[Condition]:
         for levels in sorted(set(map(tuple, trial_levels[responded].tolist()))):
             among = responded & np.equal(trial_levels, np.array(levels, dtype=str)).all(axis=1)
             rts, correct = trials["rt"][among], trials["correct"][among]
-            predicted = Observable(design, design.values_at(named), trials, among)
+            predicted = Observable(design, design.values_at(named), trials, among, least_nodes=_NODES)
             yield Condition(participant, [*by_levels, *levels], rts, correct, predicted)

@@ -31,7 +31,14 @@ def report_text(spec: FitSpec, table: Lookup) -> ReportText:
         "The estimates across participants.": _summary(estimates, meanings),
         "Each participant's estimates": estimates,
     }
-    tables |= {"Each fit": fits} | ({"Goodness of fit": table("goodness")} if model.distribution else {})
+    tables["Each fit"] = fits
+    is_checked = spec.checks.by is not None  # A job from before there were checks keeps its report.
+    if is_checked or model.responses:
+        tables["Goodness of fit"] = table("goodness")
+    if is_checked:
+        tables["Observed and predicted accuracy and RTs"] = table("checks")
+        if len(omitted := table("omitted")):
+            tables["Columns that the model leaves out, but that predict its residuals"] = omitted
     if METHODS[spec.method.name].joint:
         result = f"{model.name} was fitted hierarchically to {data}. "
         result = (

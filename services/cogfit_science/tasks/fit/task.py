@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from cogfit_science.design import resolution
 from cogfit_science.design.design import Design
-from cogfit_science.design.observable import Observable
 from cogfit_science.design.settings import anchor_cautions, require_anchors
 from cogfit_science.inference import registry
 from cogfit_science.inference.bayes import draws
@@ -18,9 +17,12 @@ from cogfit_science.inference.registry import DEFAULT_METHOD, METHODS, AnyMethod
 from cogfit_science.models.registry import DEFAULTS, MODELS, AnyModel
 from cogfit_science.numerics.arrays import Ints, Trials, scored
 from cogfit_science.numerics.streams import stream
+from cogfit_science.people import join
 from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.specs.presets import PRESETS
-from cogfit_science.tasks.fit import behaviour_figures, estimate_figures, goodness, posterior_figures, response_figures
+from cogfit_science.tasks.fit import behaviour_figures, estimate_figures, posterior_figures, response_figures
+from cogfit_science.tasks.fit.checks import figure as check_figure
+from cogfit_science.tasks.fit.checks import steps as checks
 from cogfit_science.tasks.fit.report import report_text
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching, fit_tables, predictions
@@ -41,9 +43,11 @@ _FIGURES_OF_DRAWS = {
 def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     model_spec, method_spec = registry.resolve(spec.model, spec.method)
     model, method = model_spec.build(), METHODS[method_spec.name]
-    reserved = {*fit_tables.COLUMNS, *predictions.COLUMNS, *goodness.COLUMNS, *model.columns}
+    reserved = {*fit_tables.COLUMNS, *predictions.COLUMNS, *checks.RESERVED, *model.columns}
     variables = resolution.formula_variables(model_spec)
-    chosen = select_trials(inputs.datasets["data"], model.trials, spec, reserved, variables)
+    kinds = dict.fromkeys(spec.checks.by or ()) | {name: use.kind for name, use in variables.items()}
+    joined = join.join_people(inputs.datasets, spec.people, spec, kinds)
+    chosen = select_trials(joined.dataset, model.trials, spec, reserved, variables)
     if len(chosen.keys) > batching.MOST_GROUPS:
         message = f"This makes {len(chosen.keys):,} fits, and a job may have {batching.MOST_GROUPS:,}."
         raise InputError(message, at=("by",) if spec.by else ("columns", "participant"))
@@ -56,12 +60,14 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     method_spec = method.resolve(method_spec, design, each, int((chosen.sizes > 0).sum()))
     runs = model.runs if spec.runs is None else spec.runs
     spec = spec.model_copy(update={**dict(chosen.resolved), "model": model_spec, "method": method_spec, "runs": runs})
-    step = scheduler(spec).plan(design, chosen.keys, rows, chosen.sizes, runs)
-    warnings = chosen.warnings + cautions(model_spec, method_spec)
+    checked = checks.plan(spec, joined.dataset, chosen)
+    spec = spec.model_copy(update={"checks": checked.resolved, "people": joined.resolved})
+    step = scheduler(spec).plan(design, chosen.keys, checked.trials, chosen.sizes, runs)
+    warnings = joined.warnings + chosen.warnings + cautions(model_spec, method_spec)
     if spec.preset:
         warnings += PRESETS[spec.preset].cautions(spec.model_dump(mode="json"))
     tables = {"trials": chosen.trials, "excluded": chosen.excluded}
-    return spec, replace(step, tables=tables, warnings=warnings)
+    return spec, replace(step, tables=tables, warnings=warnings, carried=step.carried | checked.carried)
 
 
 def _require_variation(variables: Mapping[str, Wanted], trials: Trials, sizes: Ints) -> None:
@@ -97,15 +103,12 @@ def run(spec: FitSpec, unit: Tables, reach: Reach) -> Tables:
 def _tabulate(spec: FitSpec, unit: Tables, attempts: Sequence[Fitted | str]) -> Tables:
     assert spec.seed is not None
     model, method, keys = spec.model.build(), METHODS[spec.method.name], unit["keys"]
-    scores = np.full((len(keys), len(goodness.COLUMNS)), np.nan)
     observed, predicted = np.full((2, len(keys), len(predictions.MEASURES)), np.nan)
     sizes = np.zeros(len(keys), dtype=np.int64)
     for k, (key, trials, attempt) in enumerate(
         zip(batching.labels(keys), batching.unpack(unit), attempts, strict=True)
     ):
         sizes[k] = scored(trials).sum()
-        if model.distribution and isinstance(attempt, Fitted):
-            scores[k] = goodness.score(Observable(attempt.design, attempt.fit.values, attempt.trials), trials)
         if spec.runs:
             observed[k] = predictions.observe(model, trials)
             if isinstance(attempt, Fitted):
@@ -113,8 +116,7 @@ def _tabulate(spec: FitSpec, unit: Tables, attempts: Sequence[Fitted | str]) -> 
                 predicted[k] = attempt.design.predict(attempt.trials, attempt.fit.values[None], spec.runs, rng)
     tables = fit_tables.estimates(method, spec.model.parameters, keys, attempts)
     tables["fits"] = fit_tables.summary(method, keys, sizes, attempts)
-    if model.distribution:
-        tables["goodness"] = batching.tabulate(keys, goodness.COLUMNS, scores)
+    tables |= checks.tabulate(keys, attempts)
     tables |= fit_tables.model_tables(keys, attempts)
     if spec.runs:
         tables["predictions"] = batching.tabulate(keys, predictions.COLUMNS, np.hstack([observed, predicted]))
@@ -124,16 +126,18 @@ def _tabulate(spec: FitSpec, unit: Tables, attempts: Sequence[Fitted | str]) -> 
 def combine(spec: FitSpec, results: Sequence[Tables], carried: Tables) -> Step:
     outcome = scheduler(spec).combine(results, carried, partial(_tabulate, spec))
     if isinstance(outcome, Step):
-        return outcome
-    tables, findings = {**outcome.tables, **outcome.findings.tables}, outcome.findings
+        return replace(outcome, carried=outcome.carried | checks.carried_on(carried))
+    model, findings = spec.model.build(), outcome.findings
+    tables, misfits = checks.finish(spec, {**outcome.tables, **findings.tables}, carried)
     figures = list(_FIGURES_OF_DRAWS) if draws.FILE in findings.files else []
     if spec.runs:
         tables["correlations"] = predictions.correlations(tables["predictions"])
         figures += ["performance", "predictions"]
     if len(tables["estimates"].filter((pc.field("status") != "fixed") & pc.field("estimate").is_valid())):
-        figures += ["estimates", *(["distributions", "quantiles"] if "goodness" in tables else [])]
-        figures += spec.model.build().figures
-    warnings = fit_tables.warnings(tables) + (goodness.warnings(tables["goodness"]) if "goodness" in tables else [])
+        figures += ["estimates", *(["distributions", "quantiles"] if model.responses else [])]
+        figures += model.figures
+    figures += ["checks"] * bool(len(tables["checks"]))
+    warnings = fit_tables.warnings(tables) + misfits
     return Step(tables, warnings, figures=figures, files=dict(findings.files), alarms=list(findings.alarms))
 
 
@@ -144,7 +148,7 @@ def warm_up() -> None:
     trials = model.simulate({parameter.name: parameter.typical for parameter in model.parameters}, 50, rng)
     fitted = Attempts(resolution.resolve_design(spec, trials)[0], method)(trials, rng)
     assert isinstance(fitted, Fitted)
-    goodness.score(Observable(fitted.design, fitted.fit.values, fitted.trials), trials)
+    checks.tabulate(pa.table({"participant": [""]}), [fitted])
 
 
 TASK = Task(
@@ -159,13 +163,14 @@ TASK = Task(
         "performance": behaviour_figures.performance,
         "predictions": behaviour_figures.predictions,
         "estimates": estimate_figures.estimates,
+        "checks": check_figure.checks,
         "distributions": response_figures.distributions,
         "quantiles": response_figures.quantiles,
         **{name: drawing for model in MODELS.values() for name, drawing in model.figures.items()},
         **_FIGURES_OF_DRAWS,
     },
     tables=(
-        *("estimates", "coefficients", "fits", "goodness", "predictions", "correlations", "trials", "excluded"),
+        *("estimates", "coefficients", "fits", *checks.TABLES, "predictions", "correlations", "trials", "excluded"),
         *("population", "population_sds", "population_correlations", "sampler", "pooled"),
         *(name for model in MODELS.values() for name in model.table_names),
     ),

@@ -1,0 +1,33 @@
+"""What one learner's memory says of outcomes that a trial could have had. An error counts as no response."""
+
+import numpy as np
+
+from cogfit_science.likelihoods import layout as observation_layout
+from cogfit_science.likelihoods.chances import CORRECT, Queries, as_observed, likelihoods
+from cogfit_science.likelihoods.choices import loglik_address
+from cogfit_science.likelihoods.observation import NO_RESPONSE
+from cogfit_science.likelihoods.protocol import Cells
+from cogfit_science.models.actr_memory import layout as at
+from cogfit_science.models.actr_memory.likelihood import RECALL, _recall_cells, kernels
+from cogfit_science.models.actr_memory.memory import Memory
+from cogfit_science.numerics.arrays import Floats, Trials
+
+
+def chances(learner: Memory, trials: Trials, values: Floats, cells: Cells, queries: Queries) -> Floats:
+    names, is_timed = list(learner.typical), trials["correct"] & (trials["rt"] > 0)
+    history = at.pack(learner.kind, learner.recent, names, trials, cells)
+    typical_rt = float(np.median(trials["rt"][is_timed])) if is_timed.any() else 1.0
+    observed = as_observed(queries, queries.trials, np.where(queries.outcomes == CORRECT, 0, NO_RESPONSE), typical_rt)
+    packed = observation_layout.pack(RECALL, _recall_cells(names, history, cells), observed)
+    assert packed.sources is not None
+    data = at.with_recall(history, loglik_address(), packed.sources, packed.data)
+    return likelihoods(kernels().loglik, values, data, packed.pointwise.shifted(len(data) - len(packed.data)))
+
+
+def practice(trials: Trials) -> dict[str, Floats]:
+    """Returns the seconds since each trial's item was last shown, and which showing of the item it is."""
+    order, firsts = at.by_item(trials)
+    lags, showings = np.empty((2, len(order)))
+    showings[order] = np.arange(len(order)) - firsts + 1
+    lags[order] = np.diff(trials["onset"][order], prepend=0)
+    return {"lag": np.where(showings > 1, lags, np.nan), "showing": showings}

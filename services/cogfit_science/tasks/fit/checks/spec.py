@@ -1,0 +1,12 @@
+"""What a spec says of a fit's checks."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from cogfit_science.specs.fields import Spec, Text, omitted
+
+
+class Checks(Spec):
+    by: Annotated[list[Text], Field(max_length=10)] | None = omitted()
+    """The table `checks` is split by these columns; by default, those in `by` and the formulas' factors."""

@@ -155,7 +155,7 @@ def without_responses(rng: Rng, model: str) -> Job:
 
 DESIGNS: dict[str, Callable[[Rng, str], Case]] = {
     "24 levels": levels,
-    "70 levels": lambda rng, style: levels(rng, style, 70, 1),
+    "70 levels": lambda rng, style: levels(rng, style, 70),
     "10 cells": lambda rng, style: cells(rng, style, (2, 5)),
     "12 cells": cells,
     "21 terms": terms,

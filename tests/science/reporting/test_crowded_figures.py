@@ -63,6 +63,12 @@ def test_what_is_fixed_is_marked_or_named(fit):
     assert "Fixed, and so not drawn: lapse." in shown
 
 
+def test_a_covariates_coefficient_is_drawn(rng):
+    trials = races.study([races.lnr(rng, 60) | {"theta": rng.normal(size=60)} for _ in range(2)])
+    job = run_job("fit", data=trials, model={"name": "lnr", "parameters": {"t0": {"formula": "~ theta"}}})
+    assert "t0:theta" in texts(job.figure("estimates"))
+
+
 def test_what_is_shared_is_marked_and_what_is_undetermined_is_named(fit):
     estimates = fit.tables["estimates"]
     for column, parameter, value in (("status", "t0", "shared"), ("estimate", "B", pa.scalar(None, pa.float64()))):

@@ -1,17 +1,21 @@
 """Each participant's estimates: Figure 5 of van der Velde et al. (2021)."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cogfit_science.design.design_matrix import term_name
 from cogfit_science.design.model import MATCH
+from cogfit_science.design.settings import factors_and_covariates
 from cogfit_science.models.registry import with_unit
 from cogfit_science.reporting.drawing import Lookup, captioned
 from cogfit_science.reporting.labels import cell_labels
 from cogfit_science.reporting.notes import note_fits, note_names
 from cogfit_science.reporting.strips import LONGEST_LEVEL, Strips, draw_strips
 from cogfit_science.tasks.fit.finished import factor_columns
+from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.trials.variables import natural_order
 
 if TYPE_CHECKING:
@@ -20,9 +24,8 @@ if TYPE_CHECKING:
 
 @captioned("Each participant's estimates. The black points are medians.")
 def estimates(figure: Figure, table: Lookup) -> None:
-    everything, strips, fixed, undetermined = table("estimates"), [], [], []
-    for name in pc.unique(everything["parameter"]).to_pylist():
-        rows = everything.filter(pc.field("parameter") == name)
+    strips, fixed, undetermined = [], [], []
+    for name, rows in _quantities(table):
         if not len(free := rows.filter(pc.field("status") != "fixed")):
             fixed.append(name)
         elif free["estimate"].null_count == len(free):
@@ -33,6 +36,23 @@ def estimates(figure: Figure, table: Lookup) -> None:
     note_names(figure, "Fixed, and so not drawn", fixed)
     note_names(figure, "Not determined by the data, and so not drawn", undetermined)
     draw_strips(figure, strips)
+
+
+def _quantities(table: Lookup) -> Iterator[tuple[str, pa.Table]]:
+    """Yields the rows of each parameter, and of each covariate's coefficient, which no cell would show."""
+    estimates, variables = (
+        table("estimates"),
+        factors_and_covariates(FitSpec.model_validate(table.spec).model.parameters),
+    )
+    for name in pc.unique(estimates["parameter"]).to_pylist():
+        yield name, estimates.filter(pc.field("parameter") == name)
+    if covariates := {name for name, is_factor in variables.items() if not is_factor}:
+        coefficients = table("coefficients")
+        terms = zip(coefficients["parameter"].to_pylist(), coefficients["term"].to_pylist(), strict=True)
+        for name, term in dict.fromkeys(terms):
+            if covariates.intersection(term.split(":")):
+                is_term = (pc.field("parameter") == name) & (pc.field("term") == term)
+                yield term_name(name, term), coefficients.filter(is_term)
 
 
 def _strips(name: str, rows: pa.Table) -> Strips:

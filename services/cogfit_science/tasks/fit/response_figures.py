@@ -51,7 +51,7 @@ def _count_cells(spec: FitSpec, trials: pa.Table) -> int:
     return len(cells.group_by(columns, use_threads=False).aggregate([])) if columns else 1
 
 
-@captioned("Observed RTs (grey) and the fitted density (orange).")
+@captioned("Observed RTs (grey) and the fitted density (orange), without the far tail.")
 def distributions(figure: Figure, table: Lookup) -> None:
     spec = FitSpec.model_validate(table.spec)
     cells = _count_cells(spec, table("trials"))
@@ -61,10 +61,12 @@ def distributions(figure: Figure, table: Lookup) -> None:
         shown = [each for each in shown if each.participant != shown[most].participant] or shown[:most]
     people = {condition.participant: place for place, condition in enumerate(shown)}
     shown.sort(key=lambda condition: (people[condition.participant], _in_order(condition.levels)))
-    note_shown(figure, len(people), len(pc.unique(table("fits")["participant"])), "participants")
+    everyone = pc.unique(table("fits")["participant"]).to_pylist()
+    note_shown(figure, len(people), len(everyone), "participants")
     note_shown(figure, len({tuple(condition.levels) for condition in shown}), cells, "conditions")
 
-    names = shortened([condition.participant for condition in shown], TITLE_LETTERS)
+    # A name keeps what tells it from everyone's, and not just from those that are shown.
+    names = shortened([*(condition.participant for condition in shown), *everyone], TITLE_LETTERS)[: len(shown)]
     levels = cell_labels([condition.levels for condition in shown], TITLE_LETTERS)
     parts = [list(filter(None, pair)) for pair in zip(names, levels, strict=True)]
     separator = "\n" if any(width(": ".join(pair)) > TITLE_LETTERS for pair in parts) else ": "

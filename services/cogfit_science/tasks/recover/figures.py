@@ -81,7 +81,7 @@ def errors(figure: Figure, table: Lookup) -> None:
             sizes, prior_mae = sizes * [0.5, 2], prior_mae.repeat(2)
         axes.plot(sizes, prior_mae, "--", color=GREY)
         plain_log_axis(axes)
-        axes.set(ylim=(0, None))
+        axes.set(ylim=(0, 1.05 * axes.get_ylim()[1]))
         if (counts := rows["trials"].to_numpy()).max() < 100 * counts.min():  # Powers of ten would be too few.
             axes.set_xticks(_spaced(counts))
 

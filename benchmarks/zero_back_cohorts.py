@@ -18,8 +18,9 @@ def main() -> None:
         show(f"map, {label}", averaged(10, people, model=MODEL))
     exact = {"base_level": "exact"}
     show("map, exact base level", averaged(10, exact, model=MODEL | exact))
-    freed = MODEL | {"parameters": {"s": {"free": True}, "t_shift": {"free": True}}}
-    show("map with s and t_shift free, all three", averaged(10, DIFFERENCES["all three"], model=freed))
+    for label, s, t_shift in (("free", {"free": True}, {"free": True}), ("fixed", {"fixed": 0.2}, {"fixed": 0})):
+        model = MODEL | {"parameters": {"s": s, "t_shift": t_shift}}
+        show(f"map with s and t_shift {label}, all three", averaged(10, DIFFERENCES["all three"], model=model))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Simulated zero-back cohorts, like the model and unlike it, and how well a fit recovers them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from cogfit_jobs.in_process import run_job
 from cogfit_science.tasks.fitting.predictions import pearson
+from tests.support.independent import zero_back
 
 MODEL = {"name": "actr_zero_back"}
 EVERYONE = {"select": {"above_chance": False}}
@@ -18,6 +19,39 @@ DIFFERENCES: dict[str, dict[str, Any]] = {
     "3% contaminant presses": {"contaminants": 0.03},
     "all three": {"t_shift": 0.15, "s": 0.4, "contaminants": 0.03},
 }
+REAL_PEOPLE = {"varied": (0, (0.15, 0.3)), "slow and noisy": (0.1, (0.2, 0.4))}
+"""The mean of t_shift, whose SD is 0.05, and the range of s."""
+
+
+class Score(NamedTuple):
+    coverage: float
+    r: float
+    width: float
+    """The median width of the intervals."""
+
+
+def real_scores(kind: str, people: int, seed: int, size: int | None = None, **fit: Any) -> dict[str, Score]:
+    """Scores fits of people from the independent generator, in studies of this `size`, or else in one."""
+    rng, (t_shift, noise), size = np.random.default_rng(seed), REAL_PEOPLE[kind], size or people
+    truth = zero_back.population(rng, people)
+    truth |= {"s": rng.uniform(*noise, people), "t_shift": rng.normal(t_shift, 0.05, people)}
+    trials = zero_back.study(rng, people, **truth)
+    c, Wg, Wi = (truth[name] for name in ("c", "Wg", "Wi"))
+    truth |= {
+        "log_latency": np.log(2.5) - 2 * Wg / 3 - Wi / 2,
+        "margin": c + Wi / 4 - 2 * Wg / 3,
+        "W_difference": Wg - Wi,
+    }
+    rows, fields = len(trials) // people * size, {"model": MODEL, "runs": 0, **EVERYONE} | fit
+    jobs = [run_job("fit", seed, data=trials[first : first + rows], **fields) for first in range(0, len(trials), rows)]
+    estimates, scores = pa.concat_tables(job.tables["estimates"] for job in jobs), {}
+    for name, values in truth.items():
+        fitted = estimates.filter(pc.field("parameter") == name)
+        true = values[fitted["participant"].cast(pa.int64())]
+        estimate, lower, upper = (fitted[column].to_numpy() for column in ("estimate", "lower", "upper"))
+        is_covered, widths = ~(lower > true) & ~(upper < true), np.nan_to_num(upper - lower, nan=np.inf)
+        scores[name] = Score(float(is_covered.mean()), pearson(true, estimate), float(np.median(widths)))
+    return scores
 
 
 def cohort(

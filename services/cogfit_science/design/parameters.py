@@ -31,6 +31,10 @@ class Parameter:
     """How the terms of that formula vary between simulated people."""
     by_accumulator: bool = True
     """Whether it may differ between the accumulators of one trial."""
+    shared: bool = False
+    """Whether everyone has one value of it, unless a spec says otherwise."""
+    pooled: bool = False
+    """Whether its prior is learned from the study, unless a spec sets it in another way."""
 
     @property
     def formula_link(self) -> Link:

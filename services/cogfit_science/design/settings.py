@@ -1,4 +1,4 @@
-"""How a spec sets a model's parameters: fixed or free, within what bounds, under what prior."""
+"""How a spec sets a model's parameters: fixed or free, within what bounds, under what prior, and for whom."""
 
 from collections.abc import Iterable
 from typing import Annotated, Self
@@ -15,13 +15,17 @@ from cogfit_science.specs.fields import Number, Range, Spec, Switch, Text, Value
 
 
 class Setting(Spec):
-    """Either `fixed`, or any of `free`, `bounds` and `prior`, each of which frees the parameter; or a formula."""
+    """Either `fixed`, or a formula, or any of the other fields, each of which frees the parameter."""
 
     fixed: Number | None = omitted()
     """With a formula, this holds in the reference cell alone."""
     free: Switch | None = omitted()
     bounds: Range | None = omitted()
     prior: Prior | None = omitted()
+    shared: Switch | None = omitted()
+    """Whether one value is estimated for everyone, and for all the fits that `by` makes."""
+    pooled: Switch | None = omitted()
+    """Whether each fit's prior is the study's own distribution of values. `prior` is then that of its centre."""
     formula: formulas.FormulaText | None = omitted()
     """How it varies between a person's trials, such as `~ condition + frequency`."""
     reference: Annotated[dict[Text, Value], Field(max_length=50)] | None = omitted()
@@ -41,10 +45,17 @@ class Setting(Spec):
 
     @property
     def frees(self) -> bool:
+        return self.lifts_anchor or bool(self.shared or self.pooled)
+
+    @property
+    def lifts_anchor(self) -> bool:
+        """Whether it frees even the reference cell. To share or pool a formula's cells does not."""
         return bool(self.free or self.bounds or self.prior)
 
     @model_validator(mode="after")
     def _fixed_or_free(self) -> Self:
+        if self.shared and self.pooled:
+            raise ValueError("A shared parameter has one value, so it cannot also be pooled.")
         if self.varies and self.free is False:
             raise ValueError("A formula needs its parameter to be free.")
         if (
@@ -52,7 +63,7 @@ class Setting(Spec):
             if self.varies
             else self.frees and (self.fixed is not None or self.free is False)
         ):
-            raise ValueError("A fixed parameter cannot also be free, or have bounds or a prior.")
+            raise ValueError("A fixed parameter cannot also be free, shared or pooled, or have bounds or a prior.")
         return self
 
 
@@ -86,14 +97,22 @@ def check_names(model: Model, given: Iterable[str], *at: str) -> None:
             raise InputError(f"{quoted(name)} {fault}. {choices(name, names)}", at=(*at, name))
 
 
-def resolve_settings(model: Model, given: Settings, *, priors: bool, trade_offs: bool = False) -> Settings:
-    """Gives every parameter its full setting, for a method that may use `priors` and may accept open `trade_offs`."""
+def resolve_settings(
+    model: Model, given: Settings, *, priors: bool, trade_offs: bool = False, shares: bool = True
+) -> Settings:
+    """Gives every parameter its full setting.
+
+    The method may use `priors`, may accept open `trade_offs`, and `shares` if it can learn from a whole study.
+    """
     check_names(model, given, *_at())
-    settings = {p.name: _resolve(p, given.get(p.name, Setting()), priors) for p in model.parameters}
+    settings = {
+        p.name: _resolve(p, _with_sharing(p, given.get(p.name, Setting()), priors, shares), priors)
+        for p in model.parameters
+    }
     for trade_off in model.trade_offs:
         for p in model.parameters:  # a formula frees the usual anchor, all but the one cell that is still needed
-            setting = given.get(p.name, Setting())
-            if p.fixed and p.name in trade_off.parameters and not setting.frees and not _anchors(trade_off, settings):
+            may_anchor = p.fixed and settings[p.name].varies and not given.get(p.name, Setting()).lifts_anchor
+            if may_anchor and p.name in trade_off.parameters and not _anchors(trade_off, settings):
                 settings[p.name] = settings[p.name].model_copy(update={"fixed": p.typical, "free": None})
     for p in model.parameters:
         if not p.by_accumulator and model.built_in & settings[p.name].terms.kinds.keys():
@@ -145,6 +164,21 @@ def anchor_cautions(model: Model, settings: Settings) -> list[str]:
 
 def _at(*path: str) -> tuple[str, ...]:
     return "model", "parameters", *path
+
+
+def _with_sharing(parameter: Parameter, setting: Setting, priors: bool, shares: bool) -> Setting:
+    """Adds the model's default of sharing or pooling, as far as the method allows."""
+    for field, is_possible in (("shared", shares), ("pooled", shares and priors)):
+        if getattr(setting, field) and not is_possible:
+            message = f"With this method a parameter cannot be {field}. Use the method 'map'."
+            raise InputError(message, at=_at(parameter.name, field))
+    if not setting.varies and (setting.fixed is not None or setting.free is False):
+        return setting
+    if parameter.shared and shares and setting.shared is None and not setting.pooled:
+        return setting.model_copy(update={"shared": True})
+    if parameter.pooled and setting.pooled is None and not (setting.frees or setting.varies):
+        return setting.model_copy(update={"pooled": priors or None} if shares else {"fixed": parameter.typical})
+    return setting
 
 
 def _resolve(parameter: Parameter, setting: Setting, priors: bool) -> Setting:

@@ -85,6 +85,8 @@ class Method[S: Spec]:
     resolve: Callable[[S, Design, Iterable[Trials], int], S] = lambda spec, design, each, count: spec
     """Fills in what the spec leaves to the data, from everyone's design, each person's trials, and their number."""
     suits: Callable[[Model], bool] = lambda model: True
+    shares: bool = True
+    """Whether it can estimate a parameter from everyone's trials together."""
     joint: bool = False
     """Whether everyone makes one problem. Otherwise each fit is a problem of its own."""
     records: tuple[type, ...] = ()

@@ -60,6 +60,7 @@ RMSE_POWELL = Method[PowellSpec](
     evaluations=lambda spec: 1500,
     describe=lambda spec: f"Powell's method minimised the RMSE between the data and one simulated run {cite(RICE)}.",
     suits=lambda model: model.rmse is not None,
+    shares=False,
     allows_trade_offs=True,
     scores=("rmse",),
     caution="rmse_powell searches a noisy objective, so its estimates change with the seed about as much as people "

@@ -11,7 +11,7 @@ import pyarrow as pa
 from cogfit_science.design.design import Design
 from cogfit_science.numerics.arrays import Floats, Trials
 
-Status = Literal["estimated", "fixed", "derived", "at_bound", "prior", "unidentified"]
+Status = Literal["estimated", "shared", "pooled", "fixed", "derived", "at_bound", "prior", "unidentified"]
 
 
 class Participant(NamedTuple):
@@ -48,6 +48,16 @@ class Summary(NamedTuple):
         return np.array([column for column in self if column is not None]).T
 
 
+class Complexity(NamedTuple):
+    """The effective number of parameters of a fit that is one of a study's."""
+
+    individual: float
+    shared: float
+    """The fit's part of the parameters that the study estimates."""
+    study_trials: int
+    """How many trials those rest on."""
+
+
 @dataclass(frozen=True)
 class Fit:
     """The result for one participant, or for one participant in one `by` condition."""
@@ -63,6 +73,8 @@ class Fit:
     scores: dict[str, float] = field(default_factory=dict)
     borrowed: dict[str, Summary] = field(default_factory=dict)
     """By name, the quantities that this participant's cells leave open, but other participants' settle."""
+    complexity: Complexity | None = None
+    """Without it, each of the design's free parameters counts as one."""
     log_prior: float = math.nan
     """The normalised log prior at a posterior mode."""
     log_det_curvature: float = math.nan

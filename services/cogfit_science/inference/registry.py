@@ -38,6 +38,11 @@ def resolve(model_spec: AnyModel, method_spec: AnyMethod) -> tuple[AnyModel, Any
         suitable = listed(name for name, other in METHODS.items() if other.suits(model))
         raise InputError(f"{method.name} does not suit {model.name}. Choose from {suitable}.", at=("method", "name"))
     settings = resolve_settings(
-        model, model_spec.parameters, priors=method.uses_priors, trade_offs=method.allows_trade_offs
+        model,
+        model_spec.parameters,
+        priors=method.uses_priors,
+        trade_offs=method.allows_trade_offs,
+        shares=method.shares,
     )
-    return model_spec.model_copy(update={"parameters": settings}), method.complete(method_spec, model)
+    model_spec = model_spec.model_copy(update={"parameters": settings})
+    return model_spec, method.complete(method_spec, model_spec.build())

@@ -46,7 +46,9 @@ def _nearby(posterior: Posterior, person: int, u: Floats) -> _Nearby | None:
     basis = posterior.bases[person]
     for k, discontinuities in posterior.likelihoods[person].discontinuities.items():
         terms = np.flatnonzero(basis[k, kernel.WEIGHTS :])
-        if len(terms) == 1 and (weight := basis[k, kernel.WEIGHTS + (term := int(terms[0]))]) > 0:
+        if len(terms) != 1 or terms[0] >= posterior.varying:
+            continue
+        if (weight := basis[k, kernel.WEIGHTS + (term := int(terms[0]))]) > 0:
             places = (Link(int(basis[k, kernel.LINK])).linked(discontinuities) - basis[k, kernel.OFFSET]) / weight
             first = max(int(np.searchsorted(places, u[term])) - _MOST_PLACES // 2, 0)
             before = places[first - 1] if first else 2 * min(u[term], places[0]) - places[0] - 0.7

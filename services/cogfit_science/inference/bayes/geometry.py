@@ -46,8 +46,9 @@ def locate(posterior: Posterior, rng: np.random.Generator) -> Located:
     maps, expected, scales = posterior.identity(), posterior.packed.expected, posterior.packed.sd_scales
     vs, centre = _separate_modes(posterior, rng), np.zeros(posterior.shared)
     centre[: posterior.terms] = np.linalg.lstsq(expected.reshape(-1, posterior.terms), vs.ravel())[0]
-    centre[posterior.terms :][: posterior.size] = np.log(scales / 2)
-    precision, steps = np.diag(4 / scales**2), np.tile(0.01 * np.eye(posterior.size), (len(vs), 1, 1))
+    centre[posterior.terms :][: posterior.varying] = np.log(scales / 2)
+    sds = np.append(scales / 2, [kernel.TIE] * (posterior.size - posterior.varying))
+    precision, steps = np.diag(1 / sds**2), np.tile(0.01 * np.eye(posterior.size), (len(vs), 1, 1))
     for sweep in range(_SWEEPS):
         means = expected @ centre[: posterior.terms]
         if sweep in _WARPING_SWEEPS:
@@ -177,7 +178,7 @@ def _population_mode(posterior: Posterior, maps: Reparameterisation, start: Floa
     from scipy.optimize import minimize
 
     near = np.column_stack([start - 1, start + 1])  # The Gaussians hold only there.
-    log_sds = near[posterior.terms :][: posterior.size]
+    log_sds = near[posterior.terms :][: posterior.varying]
     np.minimum(log_sds, np.log(4 * posterior.packed.sd_scales)[:, None], out=log_sds)
     mode: Floats = minimize(
         _marginal, start, (posterior, maps), method="L-BFGS-B", jac=True, bounds=near, options={"maxiter": 40}

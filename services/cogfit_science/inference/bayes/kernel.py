@@ -11,6 +11,10 @@ The density
     Sigma    diag(sigma) Omega diag(sigma) = R R', with the SDs sigma, the correlations Omega and a lower triangle R
     Lambda   the precision, Sigma^-1
 
+The terms of shared parameters come after the K that vary. Their rows of R have only the diagonal, which is the constant
+`TIE`: so small an SD that no data could tell it from 0. The change of coordinates below then makes each person's other
+terms follow a shared one along their valley, which a shared term outside u would not get.
+
 Every factor keeps its constant, so the integral of the density is the evidence p(data).
 
 The change of coordinates
@@ -74,6 +78,7 @@ LINK, LOWEST, HIGHEST, OFFSET, WEIGHTS = range(5)
 """The columns of a basis. A value is the inverse link of its offset plus its weights times u, within its limits."""
 COEFFICIENTS = HIGHEST + 1
 """A prior's row has the same first three columns, and then its coefficients."""
+TIE = 1e-4
 
 
 class Packed(NamedTuple):
@@ -127,15 +132,15 @@ class _Workspace(NamedTuple):
     """b."""
 
 
-def log_constant(people: int, sd_scales: Floats, lkj_power: float) -> float:
-    """Returns the log of the constants of the half-normal, LKJ and normal densities."""
+def log_constant(individual_terms: int, sd_scales: Floats, lkj_power: float) -> float:
+    """Returns the log of the constants of the half-normal, LKJ and normal densities, for everyone's u together."""
     size = len(sd_scales)
     half_normals = size * math.log(2 / math.pi) / 2 - float(np.log(sd_scales).sum())
     lkj = sum(
         math.lgamma(lkj_power / 2) - math.lgamma((lkj_power - k) / 2) - k * math.log(math.pi) / 2
         for k in range(size if lkj_power else 0)
     )
-    return half_normals + lkj - people * size * math.log(2 * math.pi) / 2
+    return half_normals + lkj - individual_terms * math.log(2 * math.pi) / 2
 
 
 @inline
@@ -174,7 +179,8 @@ def _split(packed: Packed, point: Floats) -> _Coordinates:
     people, size, terms = packed.expected.shape
     shared = len(point) - people * size
     zs = view(point, shared, (people, size))
-    return _Coordinates(point[:terms], point[terms : terms + size], point[terms + size : shared], zs)
+    first_y = terms + len(packed.sd_scales)
+    return _Coordinates(point[:terms], point[terms:first_y], point[first_y:shared], zs)
 
 
 @inline
@@ -199,7 +205,10 @@ def _prior_of_means(priors: Floats, means: Floats, d_means: Floats) -> float:
 def _covariance(packed: Packed, at: _Coordinates, d: _Coordinates, root: Floats) -> float:
     """Fills in R. Returns the sum over k in f, and starts the adjoints with that sum's gradient."""
     total, people = 0.0, len(at.zs)
-    for k in range(len(root)):
+    for k in range(len(at.log_sds), len(root)):
+        for j in range(len(root)):
+            root[k, j] = TIE * (j == k)
+    for k in range(len(at.log_sds)):
         (y, d_y), sd = _row(at, d, k), math.exp(at.log_sds[k])
         square_norm, square_score = 1 + dot(y, y), (sd / packed.sd_scales[k]) ** 2
         for j in range(len(root)):
@@ -280,7 +289,7 @@ def _covariance_adjoints(at: _Coordinates, root: Floats, work: _Workspace, d: _C
     matmul(work.precision, work.matrix, work.product)
     matmul(work.product, work.precision, work.matrix)
     matmul(work.matrix, root, d_root)
-    for k in range(len(root)):
+    for k in range(len(at.log_sds)):
         (_, d_y), d_log_sd, variance = _row(at, d, k), dot(d_root[k], root[k]), math.exp(2 * at.log_sds[k])
         d.log_sds[k] += d_log_sd
         for j in range(len(d_y)):

@@ -7,6 +7,8 @@ too. The sampler's terms are the formulas' own, but with covariates centred and 
     g(theta_i) = o_i + X_i u_i   a person's values on their links' scales, from their varying terms
     mean of u_i = E_i mu         which folds that person's between-people variables into their varying terms
 
+A term of a shared parameter has no SD. It keeps a place at the end of u_i, where `kernel` ties it to its mean.
+
 A is `to_formulas`, and `basis` gives o, X and E.
 """
 
@@ -101,7 +103,10 @@ class Population:
         self.to_formulas = np.diag([1 / term.size for term in self.terms])
         for intercept, k, centre in centres:
             self.to_formulas[intercept, k] -= centre / self.terms[k].size
-        self.varying = np.flatnonzero([not term.is_between for term in self.terms])
+        within = [k for k, term in enumerate(self.terms) if not term.is_between]
+        self.varying = np.array([k for k in within if not self.terms[k].matrix.setting.shared], dtype=np.int64)
+        self.individual = np.array([*self.varying, *(k for k in within if k not in self.varying)], dtype=np.int64)
+        """The terms that u has."""
         self.varying_terms = [self.terms[k] for k in self.varying]
         self.varying_to_formulas = self.to_formulas[np.ix_(self.varying, self.varying)]
 
@@ -124,7 +129,7 @@ class Population:
 
     def moments(self, means: Floats, roots: Floats) -> Moments:
         """Converts draws of the sampler's means, and of Cholesky's factor of its covariance."""
-        roots = self.varying_to_formulas @ roots
+        roots = self.varying_to_formulas @ roots[..., : len(self.varying), : len(self.varying)]
         sds = np.linalg.norm(roots, axis=-1)
         return Moments(means @ self.to_formulas.T, sds, roots @ roots.mT / sds[..., None] / sds[..., None, :])
 
@@ -152,8 +157,8 @@ class Population:
         placed = np.vstack(
             [self._placed(m, m.rows) if m.setting.bounds else np.zeros((1, len(offset))) for m in design.matrices]
         )
-        columns, expected = placed @ weights, np.eye(len(self.terms))[self.varying]
-        varying = columns[:, self.varying]
+        columns, expected = placed @ weights, np.eye(len(self.terms))[self.individual]
+        varying = columns[:, self.individual]
         for k, term in enumerate(self.terms):
             if term.is_between:
                 expected[:, k] = np.linalg.lstsq(varying, columns[:, k])[0]

@@ -39,11 +39,12 @@ class Posterior:
                 raise InputError(f"The fixed values make trials of {quoted(name)} impossible.", at=("model",))
             basis[:, kernel.HIGHEST] = np.minimum(basis[:, kernel.HIGHEST], likelihood.ceilings)
 
-        self.count, self.size, self.terms = len(designs), len(population.varying), len(population.terms)
-        self.shared = self.terms + self.size + self.size * (self.size - 1) // 2 * spec.correlations
+        self.count, self.size, self.terms = len(designs), len(population.individual), len(population.terms)
+        self.varying = len(population.varying)
+        self.shared = self.terms + self.varying + self.varying * (self.varying - 1) // 2 * spec.correlations
         """How many of a point's coordinates are the population's."""
         sd_scales = np.array([spec.sds[term.name] * term.size for term in population.varying_terms])
-        lkj_power = float(self.size + 2 * spec.lkj - 1) * spec.correlations
+        lkj_power = float(self.varying + 2 * spec.lkj - 1) * spec.correlations
         priors, constants = zip(*(_prior_of_mean(spec, term) for term in population.terms), strict=True)
         self.packed = kernel.Packed(
             kernels=np.array([design.kernels.loglik for design in designs]),
@@ -55,7 +56,7 @@ class Posterior:
             priors=np.array(priors, dtype=float),
             sd_scales=sd_scales,
             lkj_power=lkj_power,
-            log_constant=float(sum(constants)) + kernel.log_constant(self.count, sd_scales, lkj_power),
+            log_constant=float(sum(constants)) + kernel.log_constant(self.count * self.size, sd_scales, lkj_power),
         )
         self.us, self.vs = np.empty((2, self.count, self.size))
         """These and the `root` are as the last call of `density` left them."""

@@ -48,7 +48,7 @@ def _shared(spec: BayesSpec, posterior: Posterior, moments: Moments) -> Floats:
     roots = moments.sds[..., None] * np.linalg.cholesky(moments.correlations)
     roots = np.linalg.solve(population.varying_to_formulas, roots)
     roots = np.linalg.cholesky(roots @ roots.mT)
-    rows, columns = np.tril_indices(posterior.size if spec.correlations else 0, -1)
+    rows, columns = np.tril_indices(posterior.varying if spec.correlations else 0, -1)
     means = moments.means @ np.linalg.inv(population.to_formulas).T
     ys = roots[..., rows, columns] / roots[..., rows, rows]
     return np.concatenate([means, np.log(np.linalg.norm(roots, axis=-1)), ys], axis=-1)
@@ -62,5 +62,5 @@ def _us(posterior: Posterior, means: Floats, individual: Floats) -> Floats:
         if not term.matrix.varies:
             terms[..., k] = term.parameter.formula_link.linked(terms[..., k])
     departures = terms @ np.linalg.inv(population.to_formulas).T - means[:, :, None]
-    us: Floats = np.matvec(posterior.packed.expected, means[:, :, None]) + departures[..., population.varying]
+    us: Floats = np.matvec(posterior.packed.expected, means[:, :, None]) + departures[..., population.individual]
     return us

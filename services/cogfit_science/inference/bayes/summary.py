@@ -29,7 +29,9 @@ def summarise(spec: BayesSpec, posterior: Posterior, geometry: Geometry, chains:
     moments = population.moments(chains.means, chains.root)
     terms = np.stack([_terms(posterior, i, chains) for i in range(posterior.count)], axis=2)
     widths = {matrix.parameter.name: width(matrix.parameter, matrix.parameter.prior) for matrix in population.matrices}
-    fits = [_fit(posterior, i, chains.us[:, :, i], terms[:, :, i], widths, verdict) for i in range(posterior.count)]
+    us, tied = chains.us.copy(), slice(posterior.varying, None)
+    us[..., tied] = np.matvec(posterior.packed.expected[:, tied], chains.means[:, :, None])
+    fits = [_fit(posterior, i, us[:, :, i], terms[:, :, i], widths, verdict) for i in range(posterior.count)]
     for matrix in population.matrices:
         if not matrix.varies:
             k = population.all_names.index(matrix.parameter.name)
@@ -74,7 +76,7 @@ def _sampler_table(chains: Draws, verdict: Verdict) -> pa.Table:
 def _terms(posterior: Posterior, person: int, chains: Draws) -> Floats:
     """Returns the draws of all of a person's terms: the population's, plus that person's departures."""
     terms, population = chains.means.copy(), posterior.population
-    terms[..., population.varying] += chains.us[:, :, person] - chains.means @ posterior.packed.expected[person].T
+    terms[..., population.individual] += chains.us[:, :, person] - chains.means @ posterior.packed.expected[person].T
     offset, weights = population.all_terms(posterior.people.each[person].design)
     all_terms: Floats = offset + terms @ weights.T
     return all_terms

@@ -6,7 +6,7 @@ import numpy as np
 
 from cogfit_science.design.design import Design
 from cogfit_science.inference.optimise.intervals import Intervals, standard_errors
-from cogfit_science.inference.optimise.objective import Objective, converted
+from cogfit_science.inference.optimise.objective import Objective, converted, points_inside
 from cogfit_science.inference.optimise.search import Peak, peak_at, search
 from cogfit_science.inference.protocol import Fit, Status, Summary
 from cogfit_science.inference.statuses import Doubts, judge
@@ -19,10 +19,11 @@ _LOWER, _UPPER = range(2)
 
 
 class Optimiser:
-    def __init__(self, design: Design, *, starts: int, intervals: bool) -> None:
+    def __init__(self, design: Design, *, starts: int, intervals: bool, moved: Flags | None = None) -> None:
+        """It moves the design's free parameters, or only those of them that are marked as `moved`."""
         self.design, self.starts, self.intervals = design, starts, intervals
         self.values = np.array([setting.fixed for setting in design.settings.values()], dtype=float)
-        self.free = np.flatnonzero(design.free)
+        self.free = np.flatnonzero(design.free if moved is None else moved)
         free = [design.parameters[k] for k in self.free]
         n, settings = len(free), [design.settings[p.name] for p in free]
         self.names = [p.name for p in free]
@@ -43,15 +44,18 @@ class Optimiser:
         """The place in the design's `names` of each of the search's quantities."""
 
     def __call__(self, trials: Trials, rng: np.random.Generator) -> Fit:
-        n, count = len(self.free), scored(trials).sum()
-        if count <= n:
-            raise UnfittableError(f"Too few trials: {count}, for {n} free parameters.")
-        likelihood = self.design.likelihood(trials)
-        objective = self._objective(likelihood)
-        points = converted(Link.linked, self.links, likelihood.starts(self.starts if n else 1, rng)[:, self.free])
-        margin = 1e-3 * np.minimum(objective.scales, objective.upper - objective.lower)
-        points = np.ascontiguousarray(np.clip(points, objective.lower + margin, objective.upper - margin))
-        costs = np.empty(len(points))
+        likelihood = self.likelihood(trials)
+        starts = likelihood.starts(self.starts if len(self.free) else 1, rng)
+        return self.fit(likelihood, self.objective(likelihood), starts, Doubts())
+
+    def likelihood(self, trials: Trials) -> Likelihood:
+        if (count := scored(trials).sum()) <= len(self.free):
+            raise UnfittableError(f"Too few trials: {count}, for {len(self.free)} free parameters.")
+        return self.design.likelihood(trials)
+
+    def fit(self, likelihood: Likelihood, objective: Objective, starts: Floats, known: Doubts) -> Fit:
+        """`starts` are rows of all the parameters, and the doubts that are `known` are of those not moved here."""
+        n, points, costs = len(self.free), points_inside(objective, starts), np.empty(len(starts))
         best, converged = search(objective, points, costs)
         if not math.isfinite(costs[best]):
             raise UnfittableError("Some trials are impossible under the fixed values and bounds.")
@@ -66,10 +70,10 @@ class Optimiser:
             flat=self._named(is_flat | likelihood.uninformed(self.design.free)[self.free]),
             prior_led=self._named(peak.prior_shares > 0.5),
         )
-        statuses, message = judge(self.design, doubts)
+        statuses, message = judge(self.design, doubts.joined(known))
         if not converged:
             message = " ".join(filter(None, ["The search did not converge; try more starts.", message]))
-        summary, values = self._summarise(peak, ends, statuses)
+        summary, values = self._summarise(objective, peak, ends, statuses)
         return Fit(
             summary,
             values,
@@ -81,11 +85,13 @@ class Optimiser:
             log_det_curvature=peak.log_det_curvature,
         )
 
-    def _summarise(self, peak: Peak, ends: Floats, statuses: list[Status]) -> tuple[Summary, Floats]:
+    def _summarise(
+        self, objective: Objective, peak: Peak, ends: Floats, statuses: list[Status]
+    ) -> tuple[Summary, Floats]:
         """Returns the summary, without the numbers that the statuses rule out, and the values of all the parameters."""
         columns = np.full((4, len(statuses)), math.nan)
         summary = Summary(*columns)
-        summary.estimate[: len(self.values)] = self.values
+        summary.estimate[: len(self.values)] = objective.values
         columns[:, self.rows] = peak.estimates, standard_errors(peak, ends), *ends
         columns[np.abs(columns) < 1e-90] = 0  # The square link has a floor just above 0.
         values = summary.estimate[: len(self.values)].copy()
@@ -99,7 +105,7 @@ class Optimiser:
     def _named(self, flags: Flags) -> set[str]:
         return {name for name, flag in zip(self.names, flags.tolist(), strict=True) if flag}
 
-    def _objective(self, likelihood: Likelihood) -> Objective:
+    def objective(self, likelihood: Likelihood) -> Objective:
         bounds, least = self.bounds.copy(), self.values.copy()
         least[self.free] = bounds[:, _LOWER]
         for k in np.flatnonzero(least >= likelihood.ceilings):

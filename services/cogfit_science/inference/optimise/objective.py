@@ -16,6 +16,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.numerics.compiled import call, leaf
 from cogfit_science.numerics.link_kernels import natural, natural_derivative
@@ -60,6 +62,13 @@ def converted(convert: Callable[[Link, Floats], Floats], links: Ints, points: Fl
     for link in set(links.tolist()) - {Link.IDENTITY}:
         points[..., links == link] = convert(Link(link), points[..., links == link])
     return points
+
+
+def points_inside(objective: Objective, values: Floats) -> Floats:
+    """Turns rows of all the parameters into points just inside the bounds, from which a descent can start."""
+    margin = 1e-3 * np.minimum(objective.scales, objective.upper - objective.lower)
+    points = converted(Link.linked, objective.links, values[:, objective.free])
+    return np.ascontiguousarray(np.clip(points, objective.lower + margin, objective.upper - margin))
 
 
 @leaf

@@ -43,7 +43,7 @@ from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, kernel, leaf, reduction, select, stack
 
 _PARAMETERS = at.PARAMETERS
-_LOG_LATENCY, _MARGIN = range(2)
+_LOG_LATENCY, _MARGIN, _W_DIFFERENCE = range(3)
 
 
 @inline
@@ -178,10 +178,13 @@ def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
 
 @kernel
 def derived(parameters: Floats, data: Floats, gradient: Floats) -> float:
-    """Returns log_latency = ln F - 2 Wg/3 - Wi/2, or margin = c + Wi/4 - 2 Wg/3."""
+    """Returns log_latency = ln F - 2 Wg/3 - Wi/2, margin = c + Wi/4 - 2 Wg/3, or W_difference = Wg - Wi."""
     c, Wg, Wi, F = parameters[at.C], parameters[at.WG], parameters[at.WI], parameters[at.F]
     for k in range(at.PARAMETERS):
         gradient[k] = 0.0
+    if data[0] == _W_DIFFERENCE:
+        gradient[at.WG], gradient[at.WI] = 1.0, -1.0
+        return float(Wg - Wi)
     gradient[at.WG] = -2 / 3
     if data[0] == _LOG_LATENCY:
         gradient[at.F], gradient[at.WI] = 1 / F, -1 / 2

@@ -75,21 +75,24 @@ PARAMETERS = (
         population=cut_normal(2.49, 0.42, 1, 3.5),
     ),
     Parameter("d", "Decay", 0.53, (0, 0.99), Prior(beta=(3, 3)), population=cut_normal(0.53, 0.1, 0.2, 0.8)),
-    Parameter("s", "Scale of the activation noise", 0.2, (0, 2), Prior(lognormal=(-1.2, 0.6)), fixed=True),
-    Parameter("t_shift", "Added to the non-retrieval time, in seconds", 0, (-0.2, 1), Prior(normal=(0, 0.15)), True),
+    Parameter("s", "Scale of the activation noise", 0.2, (0, 2), Prior(lognormal=(-1.2, 0.6)), pooled=True),
+    Parameter(
+        "t_shift", "Added to the non-retrieval time, in seconds", 0, (-0.2, 1), Prior(normal=(0, 0.15)), pooled=True
+    ),
     LAPSE,
 )
 
 DERIVED = (
     Derived("log_latency", "ln F - 2 Wg/3 - Wi/2: how slowly the cue is retrieved", ("F", "Wg", "Wi")),
     Derived("margin", "c + Wi/4 - 2 Wg/3: an earlier stimulus's advantage over the cue", ("c", "Wg", "Wi")),
+    Derived("W_difference", "Wg - Wi: how much more spreads from the goal", ("Wg", "Wi")),
 )
 
 TRADE_OFF = TradeOff(
     parameters=("c", "Wg", "F"),
     direction=(1, 1.5, 1),
     multiplied=("F",),
-    carries=(),
+    carries=("W_difference",),
     cause="The data cannot tell c, Wg and F apart: adding k to c and 1.5 k to Wg, and multiplying F by e^k, "
     "changes no latency.",
     anchors=(
@@ -97,8 +100,8 @@ TRADE_OFF = TradeOff(
         'Fix c or Wg and free F: "Wg": {"fixed": 1}, "F": {"free": true}.',
         "Use the method 'map', whose priors then place all three.",
     ),
-    caution="With F fixed, Wg is mostly a person's overall speed. What the data determine is log_latency, margin, "
-    "Wi and d.",
+    caution="With F fixed, Wg is mostly a person's overall speed, and W_difference follows it. What the data "
+    "determine is log_latency, margin, Wi and d.",
 )
 
 
@@ -142,7 +145,8 @@ class ZeroBackSpec(ModelSpec):
 
     def build(self) -> Model:
         exact, clock = self.base_level == "exact", Clock(self.stimulus_duration, self.session_gap)
-        freed = any(p.fixed and (s := self.parameters.get(p.name)) and (s.frees or s.varies) for p in PARAMETERS)
+        given = (self.parameters.get(p.name) for p in PARAMETERS if p.fixed or p.pooled)
+        freed = any(s and (s.frees or s.varies) and not (s.pooled or s.shared) for s in given)
         return Model(
             name=self.name,
             summary="ACT-R working memory in the zero-back task: base levels, spreading and partial matching.",

@@ -49,7 +49,12 @@ def draw(
     for name in given.keys() - {*model.names, *terms, *intercepts(settings)}:
         known = choices(name, terms) if terms else "No parameter has a formula."
         raise InputError(f"{quoted(name)} is not a term of a formula. {known}", at=("values", name))
-    resolved = {p.name: _population(p, settings[p.name]) for p in model.parameters} | {**terms, **given}
+    shared = {name for name, setting in settings.items() if setting.shared}
+    defaults = {p.name: _population(p, settings[p.name]) for p in model.parameters} | {**terms}
+    for name, value in defaults.items():
+        if isinstance(value, Distribution) and name.partition(":")[0] in shared:
+            defaults[name] = round(_median(value, value.bounds or TERM_BOUNDS), 2)
+    resolved = defaults | {**given}
     limits, columns = {p.name: p.bounds for p in model.parameters}, {}
     for name, value in resolved.items():
         lowest, highest = bounds = limits.get(name, TERM_BOUNDS)
@@ -109,7 +114,7 @@ def prior_medians(design: Design) -> Floats:
 
 
 @lru_cache(64)
-def _median(prior: Prior, bounds: tuple[float, float]) -> float:
+def _median(prior: Prior | Distribution, bounds: tuple[float, float]) -> float:
     drawn = Distribution(**dict(prior)).draw(200_000, np.random.default_rng(0))
     inside = drawn[(drawn >= bounds[0]) & (drawn <= bounds[1])]
     return float(np.median(inside) if len(inside) else np.clip(np.median(drawn), *bounds))

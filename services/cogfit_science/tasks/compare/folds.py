@@ -3,13 +3,15 @@
     cv_loglik = sum_{k = 1 … K} sum_{j in fold k} ln p(y_j | theta_(-k))
 
 y_j is one of the participant's trials, and theta_(-k) the estimate that the fit's own method gives when fold k is not
-scored. In a model with a history, a trial that is held out still bears on the trials after it.
+scored. In a model with a history, a trial that is held out still bears on the trials after it. Shared
+and pooled parameters are learned anew without each fold, from everyone.
 
 Source: Stone (1974), Cross-validatory choice and assessment of statistical predictions, Journal of the Royal
 Statistical Society B 36.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,19 +24,18 @@ from cogfit_science.numerics.streams import stream
 from cogfit_science.tasks.compare.spec import CompareSpec
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting.attempts import Attempts
-from cogfit_science.tasks.protocol import Tables
+from cogfit_science.tasks.fitting import batching, fit_tables, lessons
+from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
+from cogfit_science.tasks.protocol import Tables, costing
 from cogfit_science.trials.tables import from_table
+
+NO_FOLD = -1
+"""A refit without this fold is one to all the trials."""
 
 _HELD_OUT = pa.schema(
     {"index": pa.int64(), "participant": pa.string(), "cv_loglik": pa.float64(), "message": pa.string()}
 )
-
-
-class _HeldOut(NamedTuple):
-    cv_loglik: float
-    message: str | None = None
-    """Says why `cv_loglik` is NaN, if it is."""
+_IMPOSSIBLE = "A held-out trial is impossible under the fit to the rest, as can happen with lapse 0."
 
 
 def assign(spec: CompareSpec, ordered: pa.Table) -> Ints:
@@ -45,37 +46,69 @@ def assign(spec: CompareSpec, ordered: pa.Table) -> Ints:
     return np.argsort(shuffled) % spec.folds
 
 
-def units(spec: CompareSpec, fit: FitSpec, trials: pa.Table, summary: pa.Table) -> list[Tables]:
-    """Makes units of the fits that succeeded, by the job's table `fits`. `trials` has a column `fold`."""
+def units(fit: FitSpec, trials: pa.Table, summary: pa.Table, folds: Sequence[int]) -> list[Tables]:
+    """Makes units of the fits that succeeded, by the job's table `fits`. `trials` has a column `fold`.
+
+    A unit has some fits and all the `folds` or, if the fits depend on each other, all the fits and some folds.
+    """
     keys = summary.filter(summary["fitted"]).select(["participant", *fit.by])
-    if not len(keys):
+    if not (len(keys) and folds):
         return []
     fits = finished.batch(trials, keys)
     _, design = resolution.resolve_design(fit.model, from_table(fits["trials"]))
-    evaluations = METHODS[fit.method.name].evaluations(fit.method) * spec.folds
-    return finished.units(fits, resolution.effort(design, finished.sizes(fits)) * evaluations)
+    work = resolution.effort(design, finished.sizes(fits)) * METHODS[fit.method.name].evaluations(fit.method)
+    if not (study := lessons.first_state(fit.method, design, len(keys))):
+        return [unit | {"folds": pa.table({"fold": folds})} for unit in finished.units(fits, work * len(folds))]
+    each = np.full(len(folds), 2 * work.sum())
+    return [
+        fits
+        | study
+        | {"folds": pa.table({"fold": folds[first:end]})}
+        | costing(each[first:end].sum() / batching.WORK_A_SECOND)
+        for first, end in batching.batches(each)
+    ]
 
 
 def run(spec: CompareSpec, fit: FitSpec, index: int, unit: Tables) -> Tables:
+    """Returns each fit's `held_out` sum over the unit's folds and, for `NO_FOLD`, its row of a table of `fits`."""
     assert spec.seed is not None
-    attempts = Attempts(fit.model, fit.method)
-    rows = [
-        {"index": index, "participant": person.key[0], **_cross_validate(attempts, person, spec.seed)._asdict()}
-        for person in finished.participants(fit.model, unit)
+    people, results = list(finished.participants(fit.model, unit)), Tables()
+    rows: list[dict[str, Any]] = [
+        {"index": index, "participant": person.key[0], "cv_loglik": 0.0, "message": None} for person in people
     ]
-    return {"held_out": pa.Table.from_pylist(rows, _HELD_OUT)}
+    for fold in unit["folds"]["fold"].to_pylist():
+        refits = _refits(fit, unit, people, fold, spec.seed)
+        if fold == NO_FOLD:
+            sizes = np.array([scored(person.trials).sum() for person in people])
+            summary = fit_tables.summary(METHODS[fit.method.name], unit["keys"], sizes, refits)
+            results["fits"] = summary.append_column("index", pa.repeat(index, len(summary)))
+            continue
+        for row, person, refit in zip(rows, people, refits, strict=True):
+            loglik, message = _held_out(person, refit, fold)
+            row |= {"cv_loglik": row["cv_loglik"] + loglik, "message": row["message"] or message}
+    return results | {"held_out": pa.Table.from_pylist(rows, _HELD_OUT)}
 
 
-def _cross_validate(attempts: Attempts, person: finished.Participant, seed: int) -> _HeldOut:
-    design, trials, counted, total = person.design, person.trials, scored(person.trials), 0.0
-    for fold in np.unique(trials["fold"][counted]):
-        held = trials["fold"] == fold
-        refit = attempts.within(design, trials | {"scored": counted & ~held}, stream(seed, *person.key, str(fold)))
-        if isinstance(refit, str):
-            return _HeldOut(np.nan, f"Without one fold: {refit}")
-        data = design.likelihood(trials | {"scored": counted & held}).data
-        total += evaluate(design.kernels.loglik, refit.fit.values, data)[0]
-        if not np.isfinite(total):
-            message = "A held-out trial is impossible under the fit to the rest, as can happen with lapse 0."
-            return _HeldOut(np.nan, message)
-    return _HeldOut(total)
+def _refits(
+    fit: FitSpec, unit: Tables, people: Sequence[finished.Participant], fold: int, seed: int
+) -> list[Fitted | str]:
+    attempts = Attempts(fit.model, fit.method)
+    each = [
+        (design, trials | {"scored": scored(trials) & (trials["fold"] != fold)}, stream(seed, *key, str(fold)))
+        for key, design, trials in people
+    ]
+    if not lessons.has_study(unit):
+        return [attempts.within(*person) for person in each]
+    entrants = [lessons.Entrant(attempts.checked(design, trials), rng) for design, trials, rng in each]
+    return lessons.fit(fit.method, unit, entrants)[0]
+
+
+def _held_out(person: finished.Participant, refit: Fitted | str, fold: int) -> tuple[float, str | None]:
+    """Returns the log-likelihood of a fold, or NaN and the reason."""
+    _, design, trials = person
+    if not (held := scored(trials) & (trials["fold"] == fold)).any():
+        return 0.0, None
+    if isinstance(refit, str):
+        return np.nan, f"Without one fold: {refit}"
+    loglik, _ = evaluate(design.kernels.loglik, refit.fit.values, design.likelihood(trials | {"scored": held}).data)
+    return (loglik, None) if np.isfinite(loglik) else (np.nan, _IMPOSSIBLE)

@@ -1,5 +1,8 @@
 """The `compare` task: which of several fits of the same trials does best, by AIC, BIC, cross-validation or PSIS-LOO."""
 
+from typing import Any
+
+import numpy as np
 import pyarrow as pa
 
 from cogfit_science.inference.optimise.method import OptimiseSpec
@@ -31,19 +34,24 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
         ordered, places = same_trials.in_shared_order(fit, trials)
         first_trials = first_trials or ordered
         same_trials.require_same(first_trials, ordered, at=("jobs", index))
-        summaries += [
-            row | {"index": index, "job": job, "label": _label(fit)}
-            for row in summary.select(["participant", "n_trials", "n_parameters", "loglik", "message"]).to_pylist()
-        ]
+        summaries += [row | {"index": index, "job": job, "label": _label(fit)} for row in _scores(summary)]
         if spec.folds:
             trials = trials.append_column("fold", pa.array(folds.assign(spec, ordered)[places]))
-            job_units = folds.units(spec, fit, trials, summary)
+            job_units = folds.units(fit, trials, summary, list(range(spec.folds)))
         else:
             job_units = loo.units(trials.append_column("fold", pa.array(places)), result) if _is_joint(fit) else []
         units += [unit | {"fit": pa.table({"index": [index], "spec": [fit.model_dump_json()]})} for unit in job_units]
     tests = across_people.plan(results)
     units, carried = units + tests.units, {"fits": pa.Table.from_pylist(summaries)} | tests.carried
     return spec, Step(units=units, carried=carried) if units else combine(spec, [], carried)
+
+
+def _scores(summary: pa.Table) -> list[dict[str, Any]]:
+    """Picks what is compared out of a table of `fits`."""
+    rows = summary.select(["participant", "n_trials", "n_parameters", "loglik", "message"]).to_pylist()
+    k, n, loglik, bic = (summary[name].to_numpy() for name in ("n_parameters", "n_trials", "loglik", "bic"))
+    surcharges = np.nan_to_num(bic - (k * np.log(np.maximum(n, 1)) - 2 * loglik)).round(8)
+    return [row | {"bic_surcharge": surcharge} for row, surcharge in zip(rows, surcharges.tolist(), strict=True)]
 
 
 def _is_joint(fit: FitSpec) -> bool:
@@ -75,7 +83,8 @@ def _label(fit: FitSpec) -> str:
     """Returns the user's labels for the job, or else a description of its model."""
     name = " ".join([fit.model.name, *(f"by {name}" for name in fit.by)])
     formulas = [f"{name} {setting.formula}" for name, setting in fit.model.parameters.items() if setting.varies]
-    return ", ".join(fit.labels.values()) or ", ".join([name, *formulas])
+    shared = [f"{name} shared" for name, setting in fit.model.parameters.items() if setting.shared]
+    return ", ".join(fit.labels.values()) or ", ".join([name, *formulas, *shared])
 
 
 def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:

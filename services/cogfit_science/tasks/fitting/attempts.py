@@ -53,6 +53,17 @@ class Attempts:
         except (UnfittableError, InputError) as error:
             return str(error)
 
+    def checked(self, design: Design, trials: Trials) -> Participant | str:
+        """Returns the person, or why their trials cannot be fitted under any values."""
+        try:
+            self._check(design, trials)
+        except (UnfittableError, InputError) as error:
+            return str(error)
+        return Participant(design, trials)
+
+    def designed(self, trials: Trials) -> Participant | str:
+        return self.checked(*self.designer(trials)) if scored(trials).any() else _NO_TRIALS
+
     def gather(self, names: Sequence[str], each: Sequence[Trials]) -> Gathered:
         """Makes one problem of all the participants who can be fitted."""
         everyone = list(map(self._admit, each))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from cogfit_science.design.settings import Settings
 from cogfit_science.inference.method import Method
-from cogfit_science.inference.protocol import Status
+from cogfit_science.inference.protocol import Complexity, Status
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.specs.errors import listed
@@ -90,19 +90,23 @@ def model_tables(keys: pa.Table, attempts: Sequence[Fitted | str]) -> Tables:
 
 
 def summary(method: Method[Any], keys: pa.Table, sizes: Ints, attempts: Sequence[Fitted | str]) -> pa.Table:
-    """Makes the table `fits`. With k free parameters and n trials, AIC = 2 k - 2 ln L and BIC = k ln n - 2 ln L."""
+    """Makes the table `fits`. With k free parameters and n trials, AIC = 2 k - 2 ln L and BIC = k ln n - 2 ln L.
+
+    For the part of k that a study shares, n is the study's trials.
+    """
     fits = [attempt.fit if isinstance(attempt, Fitted) else None for attempt in attempts]
-    free = np.array([attempt.design.free.sum() if isinstance(attempt, Fitted) else 0 for attempt in attempts])
+    individual, shared, study_trials = np.array(list(map(_complexity, attempts)), dtype=float).T
+    free, bic_penalty = individual + shared, individual * np.log(np.maximum(sizes, 1)) + shared * np.log(study_trials)
     messages = [attempt.fit.message if isinstance(attempt, Fitted) else attempt for attempt in attempts]
     loglik = np.array([fit.loglik if fit else np.nan for fit in fits])
     return pa.table(
         {
             **columns(keys),
             "n_trials": sizes,
-            "n_parameters": pa.array(free, mask=np.array([fit is None for fit in fits])),
+            "n_parameters": nullable(free),
             "loglik": nullable(loglik),
             "aic": nullable(2 * free - 2 * loglik),
-            "bic": nullable(np.log(np.maximum(sizes, 1)) * free - 2 * loglik),
+            "bic": nullable(bic_penalty - 2 * loglik),
             **{
                 name: nullable(np.array([fit.scores[name] if fit else np.nan for fit in fits]))
                 for name in method.scores
@@ -112,6 +116,12 @@ def summary(method: Method[Any], keys: pa.Table, sizes: Ints, attempts: Sequence
             "message": pa.array(messages, pa.string()),
         }
     )
+
+
+def _complexity(attempt: Fitted | str) -> Complexity:
+    if isinstance(attempt, str):
+        return Complexity(np.nan, 0, 1)
+    return attempt.fit.complexity or Complexity(attempt.design.free.sum(), 0, 1)
 
 
 def warnings(tables: Tables) -> list[str]:

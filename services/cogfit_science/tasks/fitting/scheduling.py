@@ -1,7 +1,8 @@
 """How a method's problems become a job's units. Only this module asks whether a method is joint.
 
 Many small problems are batched, and each runs through all its rounds within a unit. One large problem has a unit for
-each part of a round, and its state is stored between rounds.
+each part of a round, and its state is stored between rounds. Small problems that share parameters are preceded by the
+rounds of `lessons`.
 """
 
 from abc import ABC, abstractmethod
@@ -21,7 +22,7 @@ from cogfit_science.models.registry import AnyModel
 from cogfit_science.numerics.arrays import Ints
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
-from cogfit_science.tasks.fitting import batching, records
+from cogfit_science.tasks.fitting import batching, lessons, records
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted, Gathered
 from cogfit_science.tasks.protocol import Step, Tables, concatenated, costing
 
@@ -65,9 +66,13 @@ class Scheduler(ABC):
 
     @abstractmethod
     def fit_here(
-        self, people: Sequence[Participant], rngs: Sequence[np.random.Generator]
+        self, unit: Tables, people: Sequence[Participant], rngs: Sequence[np.random.Generator]
     ) -> tuple[list[Fitted | str], Findings]:
         """Fits people within the present unit, as a task does that has simulated them there."""
+
+    def entrants(self, people: Sequence[Participant], rngs: Sequence[np.random.Generator]) -> list[lessons.Entrant]:
+        attempts = self._attempts()
+        return [lessons.Entrant(attempts.checked(*person), rng) for person, rng in zip(people, rngs, strict=True)]
 
     def _attempts(self) -> Attempts:
         return Attempts(self.spec.model, self.spec.method)
@@ -90,20 +95,36 @@ class _Separately(Scheduler):
 
     def plan(self, design: Design, keys: pa.Table, trials: pa.Table, sizes: Ints, runs: int) -> Step:
         work = resolution.effort(design, sizes) * (self.method.evaluations(self.spec.method) + runs)
-        return Step(units=batching.split(trials, sizes, work, keys=keys))
+        return lessons.plan(self.spec.method, design, [batching.split(trials, sizes, work, keys=keys)])
 
     def run(self, unit: Tables, tabulate: Tabulate) -> Tables:
+        if lessons.is_round(unit):
+            return lessons.run(self.spec.method, unit, self._entrants)
+        if lessons.has_study(unit):
+            attempts, learned = lessons.fit(self.spec.method, unit, self._entrants(unit))
+            return tabulate(unit, attempts) | learned
         attempt, each = self._attempts(), zip(batching.labels(unit["keys"]), batching.unpack(unit), strict=True)
         return tabulate(unit, [attempt(trials, stream(self.seed, *key)) for key, trials in each])
 
-    def combine(self, results: Sequence[Tables], carried: Tables, tabulate: Tabulate) -> Finished:
-        return Finished(concatenated(results), Findings())
+    def combine(self, results: Sequence[Tables], carried: Tables, tabulate: Tabulate) -> Step | Finished:
+        if lessons.is_round(carried):
+            return lessons.combine(self.spec.method, results, carried)
+        tables = concatenated(results)
+        if "pooled" in tables:  # Every unit has given the same rows.
+            tables["pooled"] = tables["pooled"][: len(tables["pooled"]) // len(results)]
+        return Finished(tables, Findings())
 
     def fit_here(
-        self, people: Sequence[Participant], rngs: Sequence[np.random.Generator]
+        self, unit: Tables, people: Sequence[Participant], rngs: Sequence[np.random.Generator]
     ) -> tuple[list[Fitted | str], Findings]:
+        if lessons.has_study(unit):
+            return lessons.fit(self.spec.method, unit, self.entrants(people, rngs))[0], Findings()
         attempts = self._attempts()
         return [attempts.within(*person, rng) for person, rng in zip(people, rngs, strict=True)], Findings()
+
+    def _entrants(self, batch: Tables) -> list[lessons.Entrant]:
+        attempts, each = self._attempts(), zip(batching.labels(batch["keys"]), batching.unpack(batch), strict=True)
+        return [lessons.Entrant(attempts.designed(trials), stream(self.seed, *key)) for key, trials in each]
 
 
 class _Jointly(Scheduler):
@@ -135,7 +156,7 @@ class _Jointly(Scheduler):
         return _step(cohort, outcome, _only(carried, "number") + 1)
 
     def fit_here(
-        self, people: Sequence[Participant], rngs: Sequence[np.random.Generator]
+        self, unit: Tables, people: Sequence[Participant], rngs: Sequence[np.random.Generator]
     ) -> tuple[list[Fitted | str], Findings]:
         gathered = self._attempts().gather(list(map(str, range(len(people)))), [person.trials for person in people])
         solution = solve(self.method.start(self.spec.method), self.spec.method, gathered.people, rngs[0])

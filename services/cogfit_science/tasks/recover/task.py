@@ -1,6 +1,8 @@
 """The `recover` task: simulates people, fits them, and sets the estimates beside the truth."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +18,7 @@ from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.tasks.cohorts import cohort, values
 from cogfit_science.tasks.cohorts.person import Person
 from cogfit_science.tasks.fit import task as fit
-from cogfit_science.tasks.fitting import batching, fit_tables
+from cogfit_science.tasks.fitting import batching, fit_tables, lessons
 from cogfit_science.tasks.fitting.attempts import Fitted
 from cogfit_science.tasks.fitting.scheduling import scheduler
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
@@ -39,15 +41,18 @@ def plan(spec: RecoverSpec, inputs: Inputs) -> tuple[RecoverSpec, Step]:
     counts = None if spec.schedule else counts or [cohort.DEFAULT_TRIALS]
     each: Sequence[int | None] = counts or [None]
     work = {n: resolution.effort(design, people.sizes(n)) * method.evaluations(method_spec) for n in each}
-    units = [unit for n in each for unit in people.units(n, work[n], together=scheduler(spec).together)]
+    cohorts = [people.units(n, work[n], together=scheduler(spec).together) for n in each]
+    step = lessons.plan(method_spec, design, cohorts)
     resolved = spec.model_copy(update={"model": model_spec, "method": method_spec, "trials": counts})
-    return resolved, Step(warnings=people.warnings + fit.cautions(model_spec, method_spec), units=units)
+    return resolved, replace(step, warnings=people.warnings + fit.cautions(model_spec, method_spec))
 
 
 def run(spec: RecoverSpec, unit: Tables, reach: Reach) -> Tables:
+    if lessons.is_round(unit):
+        return lessons.run(spec.method, unit, partial(_entrants, spec))
     method, people = METHODS[spec.method.name], list(cohort.people(spec, Designer(spec.model), unit))
     participants = [Participant(person.design, person.trials) for person in people]
-    attempts, findings = scheduler(spec).fit_here(participants, [person.rng for person in people])
+    attempts, findings = scheduler(spec).fit_here(unit, participants, [person.rng for person in people])
     sizes = np.array([scored(person.trials).sum() for person in people])
     truths = [person.design.with_derived(person.design.anchored(person.values)) for person in people]
 
@@ -65,6 +70,11 @@ def run(spec: RecoverSpec, unit: Tables, reach: Reach) -> Tables:
         "scoring": _scoring_table(people, truths, attempts, sizes),
         "alarms": pa.table({"text": pa.array(findings.alarms, pa.string())}),
     }
+
+
+def _entrants(spec: RecoverSpec, batch: Tables) -> list[lessons.Entrant]:
+    people = list(cohort.people(spec, Designer(spec.model), batch))
+    return scheduler(spec).entrants([Participant(p.design, p.trials) for p in people], [p.rng for p in people])
 
 
 def _scoring_table(
@@ -87,6 +97,8 @@ def _scoring_table(
 
 
 def combine(spec: RecoverSpec, results: Sequence[Tables], carried: Tables) -> Step:
+    if lessons.is_round(carried):
+        return lessons.combine(spec.method, results, carried)
     tables = concatenated(results)
     recovered, scoring, alarms = tables["recovered"], tables.pop("scoring"), tables.pop("alarms")["text"].to_pylist()
     intervals = recovered["lower"].null_count + recovered["upper"].null_count < 2 * len(recovered)

@@ -5,9 +5,10 @@ from scipy.stats import pearsonr
 
 from cogfit_jobs.in_process import run_job
 from cogfit_science.specs.errors import InputError
-from tests.support.zero_back_cohorts import DIFFERENCES, EVERYONE, MODEL, averaged, cohort
+from tests.support.zero_back_cohorts import DIFFERENCES, EVERYONE, MODEL, REAL_PEOPLE, averaged, cohort, real_scores
 
 QUICK = {"method": {"intervals": False}}
+AS_IN_THE_PAPER = {"s": {"fixed": 0.2}, "t_shift": {"fixed": 0}}
 PRESET = {"preset": "rice_stocco_2021"}
 
 
@@ -26,35 +27,73 @@ def column(job, parameter, name="estimate"):
 
 @pytest.mark.slow
 def test_default_fits_recover_ten_cohorts():
-    found = averaged(10, {}, model=MODEL, runs=1, **QUICK)
-    assert found["log_latency"] >= 0.96
-    assert found["d"] >= 0.82
-    assert min(found["margin"], found["Wi"]) >= 0.68
+    scores = averaged(10, {}, model=MODEL, runs=1, **QUICK)
+    assert scores["log_latency"] >= 0.96
+    assert scores["d"] >= 0.82
+    assert min(scores["margin"], scores["Wi"]) >= 0.68
 
 
 @pytest.mark.slow
 def test_default_fits_bear_with_people_who_are_unlike_the_model():
-    found = averaged(5, DIFFERENCES["all three"], model=MODEL, **QUICK)
-    assert found["log_latency"] >= 0.9
-    assert found["rt error"] <= 0.04
+    scores = averaged(5, DIFFERENCES["all three"], model=MODEL, **QUICK)
+    assert scores["log_latency"] >= 0.9
+    assert scores["rt error"] <= 0.04
 
 
 @pytest.mark.slow
 def test_intervals_cover_the_truth_even_of_what_depends_on_the_anchor():
     job = run_job("recover", model=MODEL, participants=300, values={"F": {"uniform": [2, 3.5]}})
-    assert [row["parameter"] for row in job.rows("recovery")] == ["c", "Wg", "Wi", "d", "log_latency", "margin"]
-    assert all(0.9 <= row["coverage"] <= 0.99 for row in job.rows("recovery"))
+    assert [row["parameter"] for row in job.rows("recovery")] == [
+        *("c", "Wg", "Wi", "d", "s", "t_shift"),
+        *("log_latency", "margin", "W_difference"),
+    ]
+    for row in job.rows("recovery"):
+        assert 0.9 <= row["coverage"] <= (1 if row["parameter"] in ("s", "t_shift") else 0.99)
 
 
-def test_the_default_starts_find_the_peak_that_many_more_do():
+@pytest.mark.parametrize("kind", REAL_PEOPLE)
+def test_default_intervals_cover_people_who_differ_in_noise_and_in_motor_time(kind):
+    scores = real_scores(kind, 50, 1)
+    assert min(score.coverage for score in scores.values()) >= 0.85
+    assert scores["log_latency"].r >= 0.85
+
+
+def test_the_study_gives_the_centre_and_spread_of_noise_and_motor_time():
+    values = {"s": {"lognormal": [-1.2, 0.25]}, "t_shift": {"normal": [0.1, 0.05]}}
+    job = fit(run_job("simulate", model=MODEL, participants=60, values=values).tables["trials"], runs=0, **QUICK)
+    s, t_shift = job.rows("pooled")
+    assert (s["scale"], s["centre"], s["sd"]) == ("log", pytest.approx(0.3, abs=0.04), pytest.approx(0.25, abs=0.1))
+    assert (t_shift["centre"], t_shift["sd"]) == pytest.approx((0.1, 0.05), abs=0.02)
+    assert set(column(job, "s", "status")) == {"pooled"}
+    assert all(4 < row["n_parameters"] < 6 for row in job.rows("fits"))
+
+
+def test_a_study_of_one_has_only_the_priors_to_go_by(trials):
+    free = {name: {"pooled": False} for name in ("s", "t_shift")}
+    alone, freed = (fit(trials[:88], parameters, method={"starts": 4}) for parameters in ({}, free))
+    assert alone.tables["estimates"] == freed.tables["estimates"]
+
+
+def test_the_difference_of_the_two_spreadings_moves_with_the_anchor(trials):
+    usual, moved = (fit(trials[:264], AS_IN_THE_PAPER | {"F": {"fixed": F}}, method={"name": "ml"}) for F in (2.5, 5))
+    differences = np.subtract(column(usual, "Wg"), column(usual, "Wi"))
+    assert column(usual, "W_difference") == pytest.approx(differences)
+    assert column(moved, "W_difference") == pytest.approx(differences + 1.5 * np.log(2), abs=4e-3)
+
+
+@pytest.mark.parametrize(("parameters", "tolerance"), [(AS_IN_THE_PAPER, 1e-3), ({}, 0.03)])
+def test_the_default_starts_find_the_peak_that_many_more_do(parameters, tolerance):
+    """A learned prior is settled only to a small part of a fit's standard error, which is about 0.2."""
     trials = cohort(2, people=40, **DIFFERENCES["all three"])[0]
-    few, many = (fit(trials, runs=0, method={"intervals": False, "starts": starts}) for starts in (None, 40))
-    assert column(few, "log_latency") == pytest.approx(column(many, "log_latency"), abs=1e-3)
+    few, many = (
+        fit(trials, parameters, runs=0, method={"intervals": False, "starts": starts}) for starts in (None, 40)
+    )
+    assert column(few, "log_latency") == pytest.approx(column(many, "log_latency"), abs=tolerance)
 
 
 def test_the_anchor_moves_c_and_wg_but_nothing_that_the_data_determine(trials):
     anchors = [{}, {"F": {"fixed": 5}}, {"Wg": {"fixed": 3}, "F": {"free": True}}]
-    usual, *others = (fit(trials, anchor, method={"name": "ml"}) for anchor in anchors)
+    usual, *others = (fit(trials, AS_IN_THE_PAPER | anchor, method={"name": "ml"}) for anchor in anchors)
     for job in others:
         for name in ("log_latency", "Wi", "d"):
             assert column(job, name) == pytest.approx(column(usual, name), abs=2e-3)
@@ -97,9 +136,11 @@ def test_someone_who_never_responds_is_reported_and_the_rest_are_fitted(trials):
 def test_predictions_stand_beside_what_was_observed(trials):
     job = fit(trials, **QUICK)
     assert job.spec["runs"] == 100
-    own = [row for row in job.rows("trials") if row["participant"] == "1" and row["kind"] == "stimulus"]
-    assert job.rows("predictions")[0]["observed_rt"] == pytest.approx(np.mean([row["rt"] for row in own]))
-    assert job.rows("predictions")[0]["observed_accuracy"] == pytest.approx(np.mean([row["correct"] for row in own]))
+    stimuli = [row for row in job.rows("trials") if row["participant"] == "1" and row["kind"] == "stimulus"]
+    assert job.rows("predictions")[0]["observed_rt"] == pytest.approx(np.mean([row["rt"] for row in stimuli]))
+    assert job.rows("predictions")[0]["observed_accuracy"] == pytest.approx(
+        np.mean([row["correct"] for row in stimuli])
+    )
     for row in job.rows("correlations"):
         expected = pearsonr(
             *(job.tables["predictions"][f"{side}_{row['measure']}"] for side in ("observed", "predicted"))
@@ -133,4 +174,5 @@ def test_the_exact_base_level_recovers_its_own_people():
     job = run_job(
         "recover", model=MODEL | {"base_level": "exact"}, participants=60, method={"intervals": False, "starts": 2}
     )
-    assert all(abs(row["bias"]) < 0.1 and row["r"] > 0.4 for row in job.rows("recovery"))
+    assert all(abs(row["bias"]) < 0.1 for row in job.rows("recovery"))
+    assert all(row["r"] > 0.4 for row in job.rows("recovery") if row["parameter"] not in AS_IN_THE_PAPER)

@@ -1,0 +1,120 @@
+"""One fit as a member of a study: its refits at the study's guesses, and its site in each round."""
+
+import math
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.design.design import CELL
+from cogfit_science.inference.optimise.objective import Objective, converted, points_inside
+from cogfit_science.inference.protocol import Participant
+from cogfit_science.inference.study import kernel
+from cogfit_science.inference.study.records import Guess, Sites, Stage, Study
+from cogfit_science.inference.study.seat import Seat
+from cogfit_science.likelihoods.protocol import Likelihood, UnfittableError
+from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, scored
+from cogfit_science.numerics.links import Link
+
+_BY_PARAMETER = ("free", "links", "lower", "upper", "scales", "priors")
+
+
+class Profile(NamedTuple):
+    """The point `x` is on the study's links. `kernel.condense` describes the rest."""
+
+    cost: float
+    x: Floats
+    gradient: Floats
+    curvature: Floats
+    path: Floats
+
+
+class Member:
+    """Raises `UnfittableError` for trials that cannot be fitted."""
+
+    def __init__(self, seat: Seat, trials: Trials, seed: int, likelihood: Likelihood | None = None) -> None:
+        """Each round draws on the `seed` afresh, so that it cannot matter which rounds one process runs."""
+        self.seat, self.trials, self._seed = seat, trials, seed
+        self.likelihood, self._count = likelihood or seat.unshared.likelihood(trials), scored(trials).sum()
+        self._unshared, self._everything = (o.objective(self.likelihood) for o in (seat.unshared, seat.everything))
+        self.whole = seat.on_study_links(self._everything)
+
+    def given(self, guess: Guess, *, is_final: bool = False) -> Objective:
+        """Returns the objective with the shared values held, and the pooled ones under the study's prior."""
+        natural, priors = self.seat.at(guess, is_final)
+        self._unshared.values[self.seat.columns] = natural
+        return self._unshared._replace(priors=priors)
+
+    def starts(self, values: Floats, fresh: int) -> Floats:
+        """Returns the member's last `values`, if it has any, and then so many of the model's starting points."""
+        last = values[None, : len(self.seat.design.parameters)]
+        if math.isnan(last[0, 0]):
+            return self.likelihood.starts(max(fresh, 1), self.rng())
+        if not fresh or not len(self._unshared.free):
+            return last
+        return np.vstack([last, self.likelihood.starts(fresh, self.rng())])
+
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self._seed)
+
+    def profile(self, values: Floats, prior_weight: float) -> Profile:
+        whole, size = self.whole._replace(priors=self.whole.priors * prior_weight), len(self.seat.columns)
+        x = converted(Link.linked, whole.links, values[whole.free]).clip(whole.lower, whole.upper)
+        arrays = np.zeros(size), np.zeros((size, size)), np.zeros((size, len(x)))
+        return Profile(kernel.condense(whole, x, self.seat.learned, *arrays), x, *arrays)
+
+    def report(self, study: Study, row: int, sites: Sites) -> None:
+        """Refits at the study's guess, and fills in one row of the sites."""
+        seat, places = self.seat, self.seat.places
+        objective = self._everything if study.stage == Stage.APART else self.given(study.guess)
+        fresh = first_starts(seat.unshared.starts) if study.stage == Stage.APART else int(study.stage == Stage.FIRST)
+        if not math.isfinite(kernel.settle(objective, points_inside(objective, self.starts(study.values[row], fresh)))):
+            return
+        values = objective.values.copy()
+        profile = self.profile(values, 1 if study.stage == Stage.APART else seat.prior_weight)
+        if not np.isfinite(profile.curvature).all():
+            return
+        sites.values[row, : len(values)], sites.costs[row], sites.trials[row] = values, profile.cost, self._count
+        sites.points[row, places], sites.gradients[row, places] = profile.x[seat.learned], profile.gradient
+        sites.curvatures[row, places[:, None], places] = profile.curvature
+        sites.offsets[row, places], sites.weights[row, places] = seat.placement.offsets, seat.placement.weights
+        sites.scales[row, places] = self.whole.scales[seat.learned]
+        sites.ceilings[row, places] = self.whole.upper[seat.learned]
+        sites.steep[row, places] = seat.may_be_steep | [k in self.likelihood.discontinuities for k in seat.columns]
+        if study.stage == Stage.LAST and study.measures_bias and len(profile.x) > len(places):
+            with suppress(UnfittableError):
+                sites.biases[row, places] = self._bias(profile, values)
+
+    def _bias(self, profile: Profile, values: Floats) -> Floats:
+        """Returns how much the profile's gradient grows if each half of the trials has parameters of its own."""
+        learned, is_first = self.seat.learned, folds(self.trials, 2, self.rng()) == 0
+        refitted = np.delete(np.arange(len(profile.x)), learned)
+        whole = self.whole._replace(priors=self.whole.priors * self.seat.prior_weight)
+        by_parameter = {name: getattr(whole, name)[refitted] for name in _BY_PARAMETER}
+        total, before, after = np.zeros(len(learned)), np.empty(len(profile.x)), np.empty(len(profile.x))
+        for half in (is_first, ~is_first):
+            data, x = data_of(Participant(self.seat.design, self.trials), half), profile.x.copy()
+            objective = whole._replace(data=data, values=values.copy())
+            kernel.gradient_at(objective, x, before)
+            kernel.settle(objective._replace(**by_parameter), moved := x[None, refitted].copy())
+            x[refitted] = moved[0]
+            if not math.isfinite(kernel.gradient_at(objective, x, after)):
+                return np.zeros(len(learned))
+            total += after[learned] - before[learned]
+        return total
+
+
+def data_of(person: Participant, counted: Flags) -> Floats:
+    """Returns the kernel's data for some of the scored trials."""
+    return person.design.likelihood(person.trials | {"scored": scored(person.trials) & counted}).data
+
+
+def first_starts(starts: int) -> int:
+    """Says how many of a method's starts the first round tries."""
+    return (starts + 1) // 2
+
+
+def folds(trials: Trials, count: int, rng: np.random.Generator) -> Ints:
+    """Deals the scored trials into folds at random, with each cell's spread evenly over them."""
+    order = np.lexsort((rng.random(len(trials[CELL])), trials[CELL], ~scored(trials)))
+    return np.argsort(order) % count

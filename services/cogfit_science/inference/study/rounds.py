@@ -1,0 +1,149 @@
+"""The course of a study: each round refits everyone at a guess, and its review makes the next guess or the lesson.
+
+A guess that raises the cost is halved. The last round also measures the bias of mu. Each fit's own parameters are
+estimated with an error that more people do not shrink, so the peak of everyone's likelihood stays off the truth while
+its interval narrows (Neyman & Scott, 1948, Consistent estimates based on partially consistent observations). Fitting
+two halves of each fit's trials doubles that bias, and so the difference measures it (Dhaene & Jochmans, 2015,
+Split-panel jackknife estimation of fixed-effect models). That measure is too noisy to improve the estimate, so the
+interval is stretched over it.
+
+A shared non-decision time has a peak of its own behind each of the fastest RTs, which it makes contaminants. So the
+study ends by probing a shorter one, and goes on from there if that is better.
+"""
+
+import math
+
+import numpy as np
+
+from cogfit_science.inference.study import marginal
+from cogfit_science.inference.study.layout import Layout
+from cogfit_science.inference.study.records import Guess, Lesson, Sites, Stage, Study
+from cogfit_science.numerics.arrays import Flags, Floats
+from cogfit_science.numerics.links import Link
+
+MOST_ROUNDS = 60
+
+_NEAR = 0.05  # From a guess that is expected to gain less, one more step reaches the peak.
+_NEAR_FOR_EACH_POOLED = 0.05  # A prior needs to be right only on the scale of one fit's uncertainty.
+_NEAR_WITH_BOTH = 0.5
+_USUAL_ROUNDS, _PATIENCE_LOST = 6, 1.4
+_PROBE = 4  # This is in standard errors.
+_LEAST_RISE = 0.5
+_ROUNDING = 0.003  # In a non-decision time's scale, this is about the millisecond to which RTs are rounded.
+_FLAT = 20  # This is a standard error, in the coordinate's scale.
+
+
+def first(layout: Layout, fits: int, *, measures_bias: bool) -> Study:
+    guess = Guess(np.zeros(len(layout.links)), layout.spread_scales)
+    return Study(layout, measures_bias, Stage.APART, guess, np.full((fits, layout.width), math.nan))
+
+
+def resumed(layout: Layout, lesson: Lesson) -> Study:
+    """Starts from the lesson of a study that had the same coordinates, and pooled only some of the same ones."""
+    earlier, spreads = lesson.layout, layout.spread_scales.copy()
+    each = zip(earlier.links, layout.links, lesson.guess.centre, strict=True)
+    centre = np.array([Link(new).linked(Link(old).natural(value)) for old, new, value in each])
+    spreads[layout.groups[earlier.is_pooled]] = lesson.guess.spreads[earlier.groups[earlier.is_pooled]]
+    guess = Guess(_inside(centre, *layout.bounds.T), spreads)
+    return Study(layout, False, Stage.FIRST, guess, lesson.values)
+
+
+def review(study: Study, everyone: Sites) -> Study | Lesson:
+    layout, is_fitted = study.layout, np.isfinite(everyone.costs)
+    sites = Sites(*(array[is_fitted] for array in everyone))
+    sites = sites._replace(curvatures=marginal.convex(layout, sites.curvatures))
+    study = study._replace(rounds=study.rounds + 1)
+    if not is_fitted.any() and not study.best:
+        return _nothing(study)
+    if study.stage == Stage.APART:
+        return _started(study, sites)._replace(values=everyone.values)
+
+    fitted, cost = int(is_fitted.sum()), marginal.cost_at(layout, sites, study.guess)
+    has_shared, has_pooled = not layout.is_pooled.all(), layout.is_pooled.any()
+    near = _NEAR + (_NEAR_WITH_BOTH if has_shared else _NEAR_FOR_EACH_POOLED * fitted) * has_pooled
+    # Quadratics that fit a pooled value badly keep promising gains that no step brings.
+    near *= _PATIENCE_LOST ** max(study.rounds - _USUAL_ROUNDS, 0) if has_pooled else 1
+    # With pooling, the cost rests on each round's own quadratics, so a small rise means nothing.
+    slack = near + _NEAR_FOR_EACH_POOLED * fitted * has_pooled
+    if study.lesson and (-fitted, cost) > (-study.fitted, study.cost - near):
+        return _after_probe(study, study.lesson, cost - study.cost if fitted == study.fitted else math.inf)
+    if study.best and study.gain and (-fitted, cost) > (-study.fitted, study.cost + slack):
+        if study.gain < near or study.rounds >= MOST_ROUNDS:
+            return study._replace(stage=Stage.LAST, guess=study.best, gain=0.0)
+        centre, spreads = (
+            (study.best.centre + study.guess.centre) / 2,
+            np.sqrt(study.best.spreads * study.guess.spreads),
+        )
+        return study._replace(stage=Stage.NEWTON, guess=Guess(centre, spreads), gain=study.gain / 2)
+
+    proposal = marginal.propose(layout, sites, study.guess)
+    study = study._replace(values=everyone.values, best=study.guess, cost=cost, fitted=fitted, lesson=None)
+    is_near = proposal.gain < near
+    if study.stage == Stage.LAST or (is_near and not study.measures_bias):
+        # A step that no round has tried is taken only if it is tiny and can cross no RT, or else moves only priors.
+        is_steep = sites.steep.any(axis=0) & ~layout.is_pooled
+        is_trusted = not has_shared or (proposal.gain < _NEAR and not is_steep.any())
+        lesson = _lesson(study, sites, proposal, proposal.guess if is_trusted else study.guess, is_steep)
+        return _probing(study, lesson, is_steep) if is_steep.any() and study.rounds < MOST_ROUNDS else lesson
+    stage = Stage.LAST if is_near or study.rounds >= MOST_ROUNDS else Stage.NEWTON
+    return study._replace(stage=stage, guess=proposal.guess, gain=float(proposal.gain))
+
+
+def _started(study: Study, sites: Sites) -> Study:
+    """Starts at the fits' medians, which a regression by least absolute deviations finds in any design."""
+    layout, weights = study.layout, sites.weights.reshape(-1, len(study.layout.links))
+    targets, trust = (sites.points - sites.offsets).ravel(), np.ones(len(weights))
+    for _ in range(15):
+        centre = np.linalg.lstsq(weights * trust[:, None], targets * trust)[0]
+        trust = (np.abs(targets - weights @ centre) + 1e-4) ** -0.5
+    guess = Guess(_inside(centre, *marginal.limits(layout, sites)), layout.spread_scales)
+    if layout.is_pooled.all():
+        return study._replace(stage=Stage.NEWTON, guess=marginal.propose(layout, sites, guess).guess)
+    return study._replace(stage=Stage.FIRST, guess=guess)
+
+
+def _inside(centre: Floats, lower: Floats, upper: Floats) -> Floats:
+    margin = 0.01 * np.minimum(upper - lower, 1)
+    return np.clip(centre, lower + margin, upper - margin)
+
+
+def _lesson(study: Study, sites: Sites, proposal: marginal.Proposal, guess: Guess, is_steep: Flags) -> Lesson:
+    layout, (lower, upper) = study.layout, marginal.limits(study.layout, sites)
+    unbiased = marginal.propose(layout, sites._replace(gradients=sites.gradients - sites.biases), study.guess).guess
+    at_ends = np.column_stack([guess.centre <= lower + 1e-10, guess.centre >= upper - 1e-10])
+    is_flat = np.linalg.norm(proposal.root, axis=1) > _FLAT * marginal.scales(sites)
+    return Lesson(
+        layout,
+        guess,
+        study.values,
+        np.hstack([proposal.root, np.diag(_ROUNDING * marginal.scales(sites) * is_steep)]),
+        shift=unbiased.centre - proposal.guess.centre,
+        on_bound=at_ends.any(axis=1),
+        flat=is_flat | (at_ends & layout.open_ends).any(axis=1),
+        prior_led=proposal.prior_shares > 0.5,
+        converged=study.rounds <= MOST_ROUNDS,
+        fitted=len(sites.costs),
+        trials=int(sites.trials.sum()),
+    )
+
+
+def _probing(study: Study, lesson: Lesson, is_steep: Flags) -> Study:
+    loadings = lesson.root[is_steep].sum(axis=0)
+    centre = lesson.guess.centre - _PROBE * lesson.root @ loadings / np.linalg.norm(loadings)
+    guess = lesson.guess._replace(centre=_inside(centre, *study.layout.bounds.T))
+    return study._replace(stage=Stage.PROBE, guess=guess, gain=0.0, lesson=lesson._replace(values=lesson.values[:0]))
+
+
+def _after_probe(study: Study, lesson: Lesson, rise: float) -> Lesson:
+    """Where the cost has risen less than the peak's curvature promised, the errors grow in the probe's direction."""
+    step = study.guess.centre - lesson.guess.centre
+    square_length = np.square(np.linalg.lstsq(lesson.root, step)[0]).sum()
+    added_variance = max(1 / (2 * max(rise, _LEAST_RISE)) - 1 / max(square_length, 1e-9), 0)
+    return lesson._replace(values=study.values, root=np.column_stack([lesson.root, step * math.sqrt(added_variance)]))
+
+
+def _nothing(study: Study) -> Lesson:
+    """No fit could be made, and each will give its own reason."""
+    size, centre = len(study.layout.links), _inside(study.guess.centre, *study.layout.bounds.T)
+    none, guess = np.zeros(size, dtype=bool), study.guess._replace(centre=centre)
+    return Lesson(study.layout, guess, study.values, np.zeros((size, size)), np.zeros(size), none, ~none, none, False)

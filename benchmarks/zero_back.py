@@ -48,10 +48,13 @@ def papers_study(client: Connection, path: Path) -> None:
         ("exact base level, with intervals", {"model": MODEL | {"base_level": "exact"}}, None),
     ):
         report(f"142 fits of 80 trials, {label}", seconds(partial(result, client, **fit, **fields), 5), "s", most=most)
-    for count, fields in ((4, {"model": MODEL}), (5, {"preset": "rice_stocco_2021"})):
+    for label, fields in (
+        ("six held out", {"model": MODEL}),
+        ("five by the paper's procedure", {"preset": "rice_stocco_2021"}),
+    ):
         job = finished(client, **fit, **fields)
         ranking = partial(result, client, task="importance", job=job["id"])
-        report(f"  importance of {count} parameters", seconds(ranking, 5), "s", most=10)
+        report(f"  importance of parameters, {label}", seconds(ranking, 5), "s", most=10)
     for label in ("first", "next"):
         figure = partial(client.request, "GET", job["links"]["figures/predictions"])
         report(f"  a figure, {label} request", 1000 * seconds(figure, 1), "ms")

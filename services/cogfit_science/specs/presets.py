@@ -86,6 +86,7 @@ PRESETS: dict[str, Preset] = {
             "fit": _POWELL,
             "recover": _POWELL,
             "simulate": {"model": _ZERO_BACK},
+            "importance": {"procedure": "decremental"},
             "connectome": _CONNECTOME,
             "lasso": _LASSO,
         },

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -7,9 +9,14 @@ from cogfit_science.models.registry import MODELS
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
 from cogfit_science.trials.tables import from_table
+from tests.support import differing
+from tests.support.crowded_figures import texts
+from tests.support.independent import races
 
 ZERO_BACK = {"name": "actr_zero_back"}
-FITS = {"select": {"above_chance": False}, "method": {"intervals": False}}
+EVERYONE, QUICK = {"select": {"above_chance": False}}, {"method": {"intervals": False}}
+FITS = EVERYONE | QUICK
+PAPERS = {"procedure": "decremental"}
 
 
 def fitted(model, people=30, fit=FITS, **fields):
@@ -18,8 +25,8 @@ def fitted(model, people=30, fit=FITS, **fields):
 
 
 def test_every_round_is_the_papers_procedure():
-    fit = fitted(ZERO_BACK | {"parameters": {"F": {"free": True}}}, people=12)
-    job, model = run_job("importance", job=fit, runs=20), MODELS["actr_zero_back"]
+    fit = fitted(ZERO_BACK | {"parameters": {"F": {"free": True}, "s": {"fixed": 0.2}, "t_shift": {"fixed": 0}}}, 12)
+    job, model = run_job("importance", job=fit, runs=20, **PAPERS), MODELS["actr_zero_back"]
     values = fit.tables["estimates"]["estimate"].to_numpy().reshape(12, -1)[:, :8]
     observed = [fit.tables["predictions"][f"observed_{measure}"] for measure in ("rt", "accuracy")]
 
@@ -52,22 +59,58 @@ def test_every_round_is_the_papers_procedure():
 
 
 @pytest.mark.parametrize(
-    ("model", "varied", "spread"),
-    [("actr_zero_back", "Wg", [0.2, 1.8]), ("actr_zero_back", "c", [-0.8, 0.4]), ("actr_lba", "mu_c", [-1.5, 1])],
+    ("model", "varied"),
+    [("actr_zero_back", "d"), ("actr_lba", "mu_c"), ("actr_memory", "tau"), ("lba", "t0"), ("lnr", "s")],
 )
-def test_the_one_parameter_in_which_people_differ_ranks_first(model, varied, spread):
-    values = {parameter.name: parameter.typical for parameter in MODELS[model].parameters}
-    fit = fitted({"name": model}, trials=240, values=values | {varied: {"uniform": spread}})
-    job = run_job("importance", job=fit, runs=30)
-    assert job.rows("ranking")[0]["parameter"] == varied
-    assert any("depend on the anchor" in warning for warning in job.warnings) == (model == "actr_zero_back")
+def test_the_one_parameter_in_which_people_differ_is_the_only_one_ranked(model, varied):
+    assert differing.ranked(model, [varied], 1, people=30 if model == "actr_zero_back" else 12) == [varied]
+
+
+def test_nothing_is_ranked_among_identical_people_though_the_papers_procedure_ranks_all():
+    fit = differing.fit("lnr", differing.study("lnr", [], 1, 20)[0], **QUICK)
+    job, papers = run_job("importance", job=fit), run_job("importance", job=fit, runs=5, **PAPERS)
+    assert (job.spec["procedure"], job.tables["ranking"]["rank"].to_pylist()) == ("held_out", [None] * 3)
+    assert "no parameter in which people differ" in job.report().decode()
+    assert {"m", "s", "t0", "Adds nothing beyond noise"} <= set(texts(job.figure("importance")))
+    assert papers.tables["ranking"]["rank"].to_pylist() == [1, 2, 3]
+    assert "even among identical people" in papers.warnings[0]
+
+
+def test_each_round_adds_the_parameter_that_gains_most_and_a_shared_one_is_not_tried():
+    trials, _ = differing.study("actr_lba", ["mu_c", "t_er"], 1, 12)
+    job = run_job("importance", job=differing.fit("actr_lba", trials, {"start_range": {"shared": True}}, **QUICK))
+    first, second, *others = job.rows("ranking")
+    assert [(row["rank"], row["parameter"]) for row in (first, second)] == [(1, "t_er"), (2, "mu_c")]
+    assert {(row["rank"], row["parameter"]) for row in others} == {(None, p) for p in ("mu_f", "sigma_c", "sigma_f")}
+    assert job.tables["importance"]["round"].to_pylist() == [1] * 5 + [2] * 4 + [3] * 3
+    assert first["gain"] == max(row["gain"] for row in job.rows("importance"))
+
+
+def test_a_difference_between_conditions_is_not_one_between_people():
+    rng = np.random.default_rng(0)
+    blocks = np.repeat(["fast", "slow"], 100)
+    trials = races.study(
+        [races.lnr(rng, 200, t0=0.2 + 0.2 * (blocks == "slow")) | {"block": blocks} for _ in range(10)]
+    )
+    job = run_job("importance", job=differing.fit("lnr", trials, by=["block"], **QUICK))
+    assert job.tables["ranking"]["rank"].null_count == 3
+
+
+def test_the_papers_preset_brings_its_procedure_and_a_job_that_names_none_is_reported_as_the_papers():
+    fit = run_job("fit", preset="rice_stocco_2021", data=differing.study("actr_zero_back", ["Wg"], 1, 5)[0], **EVERYONE)
+    job = run_job("importance", job=fit, runs=5)
+    assert job.spec["procedure"] == "decremental"
+    stored = replace(job, spec={name: value for name, value in job.spec.items() if name != "procedure"})
+    assert "decremental leave-one-out" in stored.report().decode()
+    assert stored.figure("importance") == job.figure("importance")
+    assert run_job("importance", job=fit, procedure="held_out").rows("ranking")[0]["rank"] == 1
 
 
 def test_fits_without_estimates_are_left_out():
     trials = run_job("simulate", model=ZERO_BACK, participants=8).tables["trials"]
     halves = trials.append_column("half", pa.array(np.tile(np.repeat(["a", "b"], 44), 8)))
     fit = run_job("fit", data=halves, model=ZERO_BACK, by=["half"], **FITS | {"method": {"name": "ml"}})
-    assert "of 16 fits lack an estimate" in run_job("importance", job=fit, runs=5).warnings[0]
+    assert "of 16 fits lack an estimate" in run_job("importance", job=fit, runs=5, **PAPERS).warnings[0]
 
 
 def test_what_cannot_be_ranked_is_refused():
@@ -75,6 +118,7 @@ def test_what_cannot_be_ranked_is_refused():
         run_job("importance", job=run_job("simulate", model=ZERO_BACK))
     with pytest.raises(InputError, match="needs 3 people"):
         run_job("importance", job=fitted(ZERO_BACK, people=2))
-    one_free = ZERO_BACK | {"parameters": {name: {"fixed": 0.5} for name in ("c", "Wi", "d")}}
+    one_free = ZERO_BACK | {"parameters": {name: {"fixed": 0.2} for name in ("c", "Wi", "s", "t_shift")}}
+    one_free["parameters"]["d"] = {"shared": True}
     with pytest.raises(InputError, match="nothing to rank"):
         run_job("importance", job=fitted(one_free, people=3))

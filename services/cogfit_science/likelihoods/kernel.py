@@ -61,6 +61,7 @@ class Columns(NamedTuple):
     contaminants: Floats
     logliks: Floats
     signs: Floats
+    constants: Floats
     powers: Floats
 
 
@@ -80,6 +81,7 @@ def _columns(points: Block) -> Columns:
         view(data, start + at.CONTAMINANT * length, shape),
         view(data, start + at.LOGLIK * length, shape),
         view(data, start + at.SIGN * length, shape),
+        view(data, start + at.CONSTANT * length, shape),
         view(data, start + at.POWER * length, shape),
     )
 
@@ -256,11 +258,13 @@ def _differentiate(points: Block, gradient: Floats) -> None:
 @inline
 def _observe(points: Block, lapse: float) -> tuple[float, float]:
     """Weighs the points, and returns their log-likelihood and its derivative in the lapse rate."""
-    data, rows, (_, contaminants, logliks, signs, powers) = points.data, points.rows, _columns(points)
+    data, rows, (_, contaminants, logliks, signs, constants, powers) = points.data, points.rows, _columns(points)
     count = min(int(data[points.run + at.COUNT]) - points.first, points.size)
     if data[points.run + at.FUNCTION] == at.FACTORS:
         terms = int(data[at.TERMS])
-        return observation_kernel.multiply_factors(rows, contaminants, signs, powers, terms, count, lapse, logliks)
+        return observation_kernel.multiply_factors(
+            rows, contaminants, signs, constants, powers, terms, count, lapse, logliks
+        )
     if data[at.POINTWISE]:
         observation_kernel.pointwise(rows, contaminants, lapse, logliks)
     return observation_kernel.mix(rows, contaminants, count, lapse)

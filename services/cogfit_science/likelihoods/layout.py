@@ -29,8 +29,8 @@ KERNEL, OPTION, LOG_TIMES, BY_TRIAL, ACCUMULATORS, FIELDS, VALUES, FIRST_ROW, RU
 POINTWISE, ZERO, HEADER = range(11, 14)
 # A run's record. START is its first point, and COUNT how many it has before they are PADDED to whole vectors.
 FUNCTION, RESPONSE, ANSWER, START, COUNT, PADDED, LINEUP = range(7)
-# The columns, which have a number for each point. Only data with shared factors have the last two.
-TIME, CONTAMINANT, LOGLIK, SIGN, POWER = range(5)
+# The columns, which have a number for each point. Only data with shared factors have the last three.
+TIME, CONTAMINANT, LOGLIK, SIGN, CONSTANT, POWER = range(6)
 
 FACTORS = len(Function)
 """The function of a run whose points are the terms of shared factors."""
@@ -53,9 +53,11 @@ class _Runs(NamedTuple):
 
 
 def pack(process: Process, cells: Cells, observed: Observed) -> Packed:
+    counted = np.ones(len(observed.cells), dtype=bool) if observed.sets_cut is None else ~observed.sets_cut
     # With rows of parameters, no two omissions would have anything to share.
-    has_point = (observed.responses != NO_RESPONSE) | bool(cells.by_trial)
-    points, factors = trial_points(process, observed, has_point), shared_factors(process, observed, ~has_point)
+    has_point = counted & ((observed.responses != NO_RESPONSE) | bool(cells.by_trial))
+    points = trial_points(process, observed, has_point)
+    factors = shared_factors(process, observed, counted, counted & ~has_point)
     trials, ranks, terms = len(points.times), points.times, factors.times.shape[1] if factors else 0
     if factors:
         points = _with_factors(points, factors, contaminant_survivor(process, factors.times, observed.typical_rt))
@@ -65,6 +67,7 @@ def pack(process: Process, cells: Cells, observed: Observed) -> Packed:
     columns[TIME, runs.positions], columns[CONTAMINANT, runs.positions] = points.times, points.contaminants
     if factors:
         columns[SIGN, runs.positions[trials:]] = factors.signs.ravel()
+        columns[CONSTANT, runs.positions[trials::terms]] = factors.constants
         columns[POWER, runs.positions[trials:]] = factors.powers.repeat(terms)
 
     run_cells, responses = points.cells[runs.leaders], points.responses[runs.leaders]

@@ -19,6 +19,9 @@ Windows. If only RTs from L to U were kept, along with the trials that had no re
     S*(L) - S*(U) + S*(D)   if U < D, with the last term left out if there is no deadline;
     S*(L)                   otherwise.
 
+Each trial has its own L and U. `trials.limits` infers them where a spec gives none, and the trial whose RT it takes for
+U adds nothing to the likelihood.
+
 A model that does not time its errors counts them as no response, so S does not fall to 0, and S_c falls only by the
 share of the responses that are timed. A response whose RT is unknown has the likelihood 1 - S*(D). Such a model cannot
 say which errors a window removes, so the window is taken to leave accuracy as it was: it multiplies the likelihood of
@@ -27,8 +30,6 @@ each timed response by (1 - S*(D)) / (S*(L) - S*(min(U, D))).
 This module lists the points at which those functions are needed, and `observation_kernel` computes with them.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,20 @@ SHORTEST_DECISION = 2e-4
 NO_RESPONSE = -1
 
 
+class Window(NamedTuple):
+    """The RTs at which each trial would have been kept."""
+
+    earliest: Floats
+    latest: Floats
+
+    def keeps(self, rts: Floats) -> Flags:
+        """A trial with no response is always kept."""
+        return ~((rts < self.earliest) | (rts > self.latest))
+
+    def take(self, trials: Ints | Flags) -> Window:
+        return Window(self.earliest[trials], self.latest[trials])
+
+
 class Observed(NamedTuple):
     """What was observed on each scored trial."""
 
@@ -50,13 +65,15 @@ class Observed(NamedTuple):
     rts: Floats
     """NaN where there was no response, or its time is unknown."""
     deadlines: Floats | None
-    window: tuple[float, float] | None
+    window: Window | None
     typical_rt: float
     """The contaminants' scale."""
+    sets_cut: Flags | None = None
+    """The trials that gave the others their window, and so do not count themselves."""
 
     @classmethod
     def of(cls, trials: Trials, cells: Ints, responses: Ints, rts: Floats, typical_rt: float) -> Observed:
-        return cls(cells, responses, rts, trials.get("deadline"), window_of(trials), typical_rt)
+        return cls(cells, responses, rts, trials.get("deadline"), window_of(trials), typical_rt, trials.get("sets_cut"))
 
 
 class Points(NamedTuple):
@@ -74,6 +91,8 @@ class Factors(NamedTuple):
     """Factors of the likelihood that several trials may share. Each is a signed sum of survivors, to a power."""
 
     cells: Ints
+    constants: Floats
+    """The terms at the time 0, where a survivor is 1."""
     times: Floats
     """By factor and term, as are the `signs`."""
     signs: Floats
@@ -82,9 +101,9 @@ class Factors(NamedTuple):
     """The factor that each trial has a share in, by kind of factor and trial; -1 for none."""
 
 
-def window_of(trials: Trials) -> tuple[float, float] | None:
-    """The RTs that were kept, if the likelihood is to allow for that."""
-    return (trials["rt_min"][0], trials["rt_max"][0]) if len(trials.get("rt_min", ())) else None
+def window_of(trials: Trials) -> Window | None:
+    """Returns the trials' windows, if the likelihood is to allow for them."""
+    return Window(trials["rt_min"], trials["rt_max"]) if "rt_max" in trials else None
 
 
 def median_rt(trials: Trials) -> float:
@@ -123,50 +142,67 @@ def trial_points(process: Process, observed: Observed, among: Flags) -> Points:
     return Points(cells, functions, np.maximum(responses, 0), times, contaminants)
 
 
-def shared_factors(process: Process, observed: Observed, omissions: Flags) -> Factors | None:
-    """Lists the factors of the window, and those of some `omissions`, which then need no points of their own."""
-    kinds = []
-    if omissions.any():
-        kinds.append(_alike(observed, omissions, 1, lambda deadlines: [(deadlines, 1)]))
-    if observed.window and process.timed_responses == process.responses:
-        kinds.append(_alike(observed, np.ones(len(omissions), dtype=bool), -1, partial(_kept, *observed.window)))
-    elif observed.window and (is_timed := ~np.isnan(observed.rts)).any():
-        earliest, latest = observed.window
-        kinds.append(_alike(observed, is_timed, -1, lambda deadlines: [(earliest, 1), (deadlines.clip(0, latest), -1)]))
-        kinds.append(_alike(observed, is_timed, 1, lambda deadlines: [(0, 1), (deadlines, -1)]))
-    if not kinds:
+def shared_factors(process: Process, observed: Observed, counted: Flags, omissions: Flags) -> Factors | None:
+    """Lists the windows' factors for the `counted` trials, and those of some `omissions`, which then need no points."""
+    if not (observed.window or omissions.any()):
         return None
+    deadlines = np.full(len(counted), NEVER) if observed.deadlines is None else observed.deadlines.clip(0, NEVER)
+    kinds, start = [_alike(observed.cells, omissions, 1, [(deadlines, 1)])], np.zeros(len(counted))
+    if observed.window:
+        earliest, latest = observed.window.earliest, np.minimum(observed.window.latest, deadlines)
+        if process.timed_responses == process.responses:
+            has_gap = (latest < deadlines).astype(float)
+            kept: _Terms = [(earliest, 1), (latest, -has_gap), (deadlines, has_gap * (deadlines < NEVER))]
+            kinds.append(_alike(observed.cells, counted, -1, kept))
+        else:
+            is_timed = counted & ~np.isnan(observed.rts)
+            kinds.append(_alike(observed.cells, is_timed, -1, [(earliest, 1), (latest, -1)]))
+            kinds.append(_alike(observed.cells, is_timed, 1, [(start, 1), (deadlines, -1)]))
+    return _together([kind for kind in kinds if kind])
+
+
+_Terms = list[tuple[Floats, Floats | float]]
+"""The time and the sign of each term, by trial."""
+
+
+def _alike(cells: Ints, among: Flags, power: int, terms: _Terms) -> Factors | None:
+    """Makes one factor for the trials that have the same cell and terms, in which each has that `power`."""
+    if not among.any():
+        return None
+    times = np.array([times for times, _ in terms])
+    signs = np.array([np.broadcast_to(signs, len(cells)) for _, signs in terms], dtype=float)
+    constants, signs = (signs * (times <= 0)).sum(axis=0), signs * (times > 0)
+    if not len(trials := np.flatnonzero(among & signs.any(axis=0))):
+        return None
+    is_used = signs[:, trials].any(axis=1)
+    times, signs = (times * (signs != 0))[is_used], signs[is_used]
+    keys = np.vstack([times[:, trials], cells[trials]])
+    order = np.lexsort(keys)
+    trials, is_first = trials[order], np.append(True, np.diff(keys[:, order]).any(axis=0))
+    members, firsts = np.full(len(cells), -1), trials[is_first]
+    members[trials] = is_first.cumsum() - 1
+    powers = power * np.bincount(members[trials])
+    return Factors(cells[firsts], constants[firsts], times[:, firsts].T, signs[:, firsts].T, powers, members[None])
+
+
+def _together(kinds: list[Factors]) -> Factors | None:
+    """Joins several kinds of factor, and pads them to one number of terms."""
+    if len(kinds) < 2:
+        return kinds[0] if kinds else None
     firsts, terms = np.cumsum([0, *(len(kind.cells) for kind in kinds)]), max(kind.times.shape[1] for kind in kinds)
     times, signs = np.zeros((2, firsts[-1], terms))
     for kind, first in zip(kinds, firsts, strict=False):
         place = slice(first, first + len(kind.cells)), slice(kind.times.shape[1])
         times[place], signs[place] = kind.times, kind.signs
     members = [np.where(kind.members < 0, -1, kind.members + first) for kind, first in zip(kinds, firsts, strict=False)]
-    cells, powers = np.concatenate([kind.cells for kind in kinds]), np.concatenate([kind.powers for kind in kinds])
-    return Factors(cells, times, signs, powers, np.array(members))
-
-
-_Terms = list[tuple[Floats | float, Floats | float]]
-
-
-def _kept(earliest: float, latest: float, deadlines: Floats) -> _Terms:
-    """Returns the time and the sign of each term in the chance that a window keeps a trial."""
-    has_gap, has_deadline = (latest < deadlines).astype(float), deadlines < NEVER
-    late: _Terms = [(np.where(has_deadline, deadlines, 0), has_gap * has_deadline)] if has_deadline.any() else []
-    return [(earliest, 1), (latest, -has_gap), *late]
-
-
-def _alike(observed: Observed, among: Flags, power: int, terms: Callable[[Floats], _Terms]) -> Factors:
-    """Makes one factor for the trials that have the same cell and deadline, in which each has that `power`."""
-    cells = observed.cells[among]
-    deadlines = np.full(len(cells), NEVER) if observed.deadlines is None else observed.deadlines[among].clip(0, NEVER)
-    deadlines, codes = np.unique(deadlines, return_inverse=True)
-    keys, factors = np.unique(cells * len(deadlines) + codes, return_inverse=True)
-    members, listed = np.full(len(among), -1), terms(deadlines[keys % len(deadlines)])
-    members[among], (times, signs) = factors, np.empty((2, len(keys), len(listed)))
-    for k, (time, sign) in enumerate(listed):
-        times[:, k], signs[:, k] = time, sign
-    return Factors(keys // len(deadlines), times, signs, power * np.bincount(factors), members)
+    return Factors(
+        cells=np.concatenate([kind.cells for kind in kinds]),
+        constants=np.concatenate([kind.constants for kind in kinds]),
+        times=times,
+        signs=signs,
+        powers=np.concatenate([kind.powers for kind in kinds]),
+        members=np.vstack(members),
+    )
 
 
 class OnsetLimits(NamedTuple):

@@ -22,7 +22,7 @@ from cogfit_science.numerics.special import LN2, SMALLEST_EXPONENT, exp, log, sp
 # The rows in which a block of trials is observed. The process's function is VALUE e^EXPONENT until `exponentiate`
 # leaves all of it in VALUE. LAPSE and ONSET hold those parameters, if they differ by trial.
 EXPONENT, VALUE, WEIGHT, D_LAPSE, LAPSE, ONSET, ROWS = range(0, 7 * BLOCK, BLOCK)
-_LEAST_KEPT = 1e-100  # a window that keeps less would lend any fit a huge likelihood
+_LEAST_KEPT = 1e-9  # Below this, the rounding in 1 - S could lend a fit a likelihood that it has not earned.
 
 
 @inline
@@ -103,6 +103,7 @@ def multiply_factors(
     rows: Floats,
     contaminants: Floats,
     signs: Floats,
+    constants: Floats,
     powers: Floats,
     terms: int,
     count: int,
@@ -114,7 +115,7 @@ def multiply_factors(
     At each of a factor's points, `logs` gets what the factor adds to the log-likelihood of one of its trials.
     """
     for i in range(len(signs)):
-        rows[WEIGHT + i] = signs[i] * mixture(rows[VALUE + i], contaminants[i], lapse_at(rows, lapse, i))
+        rows[WEIGHT + i] = constants[i] + signs[i] * mixture(rows[VALUE + i], contaminants[i], lapse_at(rows, lapse, i))
     if terms == 2:  # with a constant, the loop over factors can vectorise
         _sum_terms(rows, count // 2, 2)
     elif terms == 3:

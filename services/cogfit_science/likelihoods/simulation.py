@@ -47,12 +47,13 @@ def predict(
     rows = np.arange(count) * len(cells.of) // count
     cells, deadlines = cells.take(rows), trials["deadline"][rows] if "deadline" in trials else np.inf
     sample, answers, window = process.sampler(cells, rng, "F"), cells.answers[cells.of], window_of(trials)
+    window = window and window.take(rows)
     for row in values:
         (rts, responses), lapse = sample(row), _lapses(process, row, cells).mean()
         in_time = rts < deadlines
         kept = in_time | ("deadline" in trials)
         if window:
-            kept &= (rts >= window[0]) & ((rts <= window[1]) | ~in_time)
+            kept &= window.keeps(rts) | ~in_time
         accuracy = np.count_nonzero((responses == answers) & in_time & kept) / (np.count_nonzero(kept) or 1)
         rts = rts[kept & in_time]
         means.append((rts.mean() if len(rts) else np.nan, (1 - lapse) * accuracy + lapse / process.responses))

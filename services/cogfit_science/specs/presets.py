@@ -52,6 +52,8 @@ _ZERO_BACK = {
         "Wi": {"bounds": [0, 2]},
         "F": {"bounds": [1, 3.5]},
         "d": {"bounds": [0.2, 0.8]},
+        "s": {"fixed": 0.2},
+        "t_shift": {"fixed": 0},
         "lapse": {"fixed": 0},
     },
 }
@@ -83,7 +85,7 @@ PRESETS: dict[str, Preset] = {
     "rice_stocco_2021": Preset(
         "Rice & Stocco (2021): five free parameters by Powell's method, unshrunk partial correlations, and the Lasso.",
         {
-            "fit": _POWELL,
+            "fit": _POWELL | {"select": {"infer_limits": False}},
             "recover": _POWELL,
             "simulate": {"model": _ZERO_BACK},
             "importance": {"procedure": "decremental"},

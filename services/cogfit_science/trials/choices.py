@@ -34,6 +34,9 @@ CORRECT = Role("correct", "Whether the response was right", "iscorrect acc accur
 RESPONSE = Role("response", "The response given; with answer, it stands in for correct", "resp choice")
 ANSWER = Role("answer", "The right response", "correctanswer correctresponse correctresp corrans cresp")
 
+NO_RESPONSE = "no response"
+"""The reason for leaving out a blank."""
+
 _LONGEST_RT = 1e9
 _FEW_CHOICES = 4
 _YES_NO_KEYS = ({"y", "n"}, {"yes", "no"}, {"t", "f"})
@@ -80,7 +83,7 @@ def read(sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Tria
     rt, unit = read_rts(sheet, str(columns["rt"]), units)
     missed, limits = deadlines.read(sheet, columns, rt, unit)
     sheet.kept &= ~missed  # they need no response and no score, so they are set aside while those are read
-    sheet.exclude(~(rt > 0), "no response")
+    sheet.exclude(~(rt > 0), NO_RESPONSE)
     correct = read_score(sheet, columns)
     sheet.kept |= missed
     return {"rt": np.where(missed, np.nan, rt), "correct": correct & ~missed, **limits}, Units(rt=unit)
@@ -98,7 +101,7 @@ def read_score(sheet: Sheet, columns: Columns) -> Flags:
     if not (scores := columns.get("correct")):
         return _compare(sheet, str(columns["response"]), str(columns["answer"]))
     if response := columns.get("response"):
-        sheet.exclude(sheet.holds(str(response), [None]), "no response")
+        sheet.exclude(sheet.holds(str(response), [None]), NO_RESPONSE)
     correct, missing = yes_or_no(sheet, CORRECT, scores)
     sheet.exclude(missing, "not scored")
     return correct
@@ -110,7 +113,7 @@ def _compare(sheet: Sheet, response: str, answer: str) -> Flags:
     # "None" or "." is a response like any other in a task where it can be the answer.
     words = {cells.folded(level) for level in right.among(sheet.kept & correct)} - {"", "na", "nan"}
     missing = cells.MISSING - words
-    sheet.exclude(given.where(missing.__contains__), "no response")
+    sheet.exclude(given.where(missing.__contains__), NO_RESPONSE)
     sheet.exclude(right.where(missing.__contains__), "no answer")
 
     responses, answers = (set(map(cells.folded, labels.among(sheet.kept))) for labels in (given, right))

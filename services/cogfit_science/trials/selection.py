@@ -1,7 +1,7 @@
 """From a dataset to each fit's trials: the columns, the filters, and the reason for every row left out."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +12,10 @@ from cogfit_science.files.table import SOURCE_FILE, Dataset
 from cogfit_science.numerics.arrays import Flags, Ints, Trials, scored
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.specs.fields import LONGEST_TEXT
+from cogfit_science.trials import limits
 from cogfit_science.trials.chance import exclude_at_chance
 from cogfit_science.trials.exports import conventions
+from cogfit_science.trials.practice import exclude_practice
 from cogfit_science.trials.roles import (
     PARTICIPANT,
     STUDY,
@@ -30,6 +32,7 @@ from cogfit_science.trials.roles import (
 from cogfit_science.trials.sheet import Labels, Sheet
 from cogfit_science.trials.spec import Select, TrialsSpec, Where
 from cogfit_science.trials.tables import to_table
+from cogfit_science.trials.unstated import Layout, allow_for_limits
 from cogfit_science.trials.variables import Wanted, read_for_model
 
 ONE_PERSON = "1"
@@ -57,15 +60,17 @@ def select_trials(
     spec: TrialsSpec,
     reserved: set[str],
     wanted: Mapping[str, Wanted] | None = None,
+    named: Collection[str] | None = None,
 ) -> Selection:
     """Read a dataset's trials, apply the spec's filters, and sort what remains into fits.
 
-    `reserved` are the names that the task's tables need, and `wanted` the variables of the model's formulas.
+    `reserved` are the names that the task's tables need, and `wanted` the variables of the model's formulas. An
+    analysis without a model lists the columns that it has `named`, and then has practice left out as a fit does.
     """
     form.check_deadline(spec.deadline)
     sheet = Sheet(dataset, None if isinstance(spec.deadline, str) else spec.deadline)
-    named = {"deadline": existing(sheet, spec.deadline, "deadline")} if isinstance(spec.deadline, str) else {}
-    columns = _find_columns(sheet, form, spec.columns | named)
+    deadline = {"deadline": existing(sheet, spec.deadline, "deadline")} if isinstance(spec.deadline, str) else {}
+    columns = _find_columns(sheet, form, spec.columns | deadline)
     select = _complete(spec.select, form)
     by = _check_by(sheet, spec.by)
 
@@ -74,14 +79,15 @@ def select_trials(
     if study := columns["study"]:
         is_study, _ = yes_or_no(sheet, STUDY, study)
         sheet.exclude(is_study, "study trial", asked="study" in spec.columns, remembered=form.history)
+    if form.schedule or named is not None:
+        exclude_practice(sheet, {*select.where, *by, *(wanted or ()), *(named or ())}, remembered=form.history)
     factors = {"participant": _factor(sheet, column_of(columns["participant"]))}
     factors |= {name: _factor(sheet, column) for name, column in by.items()}
     fits, first_rows = number_fits(list(factors.values()), sheet.kept)
 
     values, units = form.read(sheet, columns, spec.units, fits)
-    _warn_of_practice(sheet, {cells.folded(name) for name in (*select.where, *by, *(wanted or ()))})
     _warn_of_pooling(sheet, factors["participant"], columns["participant"], by)
-    output_columns = {"participant", "reason", "rt_min", "rt_max", *sheet.places(first_rows), *values}
+    output_columns = {"participant", "reason", *limits.COLUMNS, *sheet.places(first_rows), *values}
     _check_reserved(spec.by, reserved | output_columns)
     if wanted:
         _check_variables(wanted, columns, by)
@@ -89,6 +95,7 @@ def select_trials(
         taken = output_columns | {"scored", "fold", "trial", *(role.name for role in form.roles), *_OUTCOMES}
         values = read_for_model(sheet, wanted, values, taken, counted) | values
         sheet.kept &= form.history | (sheet.reasons.codes == 0)
+    read = sheet.kept.copy()
     if select.rt:
         rt_min, rt_max = select.rt
         outside = (values["rt"] < rt_min) | (values["rt"] > rt_max)
@@ -103,6 +110,10 @@ def select_trials(
         counts = np.bincount(sheet.reasons.codes, minlength=len(sheet.reasons.levels))
         why = "; ".join(f"{r} ({n:,})" for r, n in zip(sheet.reasons.levels[1:], counts[1:], strict=True) if n)
         raise InputError(f"No trials are left. Rows left out: {why or 'none'}.", at=("select",))
+
+    if select.infer_limits:
+        layout = Layout(fits, factors["participant"].codes, [factors[name].codes for name in by], list(wanted or ()))
+        values = allow_for_limits(sheet, values, layout, read, form.history)
 
     def labelled(rows: Ints) -> dict[str, pa.Array]:
         return {name: labels.texts(rows) for name, labels in factors.items()}
@@ -121,12 +132,6 @@ def select_trials(
     )
 
 
-def _warn_of_practice(sheet: Sheet, used: set[str]) -> None:
-    for name in (name for name in sheet.dataset.columns if name.casefold() in {"practice", "is_practice"} - used):
-        if 0 < (count := (sheet.holds(name, [True]) & sheet.kept).sum()) < sheet.kept.sum():
-            sheet.warnings.append(f"{count:,} trials are marked as {name}, and count. select.where can leave them out.")
-
-
 def _warn_of_pooling(sheet: Sheet, people: Labels, column: Column, by: dict[str, str]) -> None:
     """A program's default number for the participant is often left as it is."""
     is_one = column and not by and SOURCE_FILE in sheet.dataset.columns and len(people.among(sheet.kept)) == 1
@@ -138,7 +143,11 @@ def _warn_of_pooling(sheet: Sheet, people: Labels, column: Column, by: dict[str,
 def _complete(select: Select, form: TrialFormat) -> Select:
     if select.above_chance and not form.chance_by:
         raise InputError("This model has no test against chance.", at=("select", "above_chance"))
-    applies = {"above_chance": form.chance_by, "renormalize": select.rt}
+    # Only a model's trials have a schedule, and only a model has a likelihood that could allow for limits.
+    can_infer = form.schedule and select.renormalize is not False
+    if select.infer_limits and not can_infer:
+        raise InputError("This needs a model's likelihood, with renormalize left on.", at=("select", "infer_limits"))
+    applies = {"above_chance": form.chance_by, "renormalize": select.rt, "infer_limits": can_infer}
     return select.model_copy(update={name: getattr(select, name) is not False for name in applies if applies[name]})
 
 

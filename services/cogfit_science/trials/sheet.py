@@ -64,7 +64,23 @@ class Sheet:
             self.reasons.codes[rows] = len(self.reasons.levels)
             self.reasons.levels.append(reason)
             if not asked:
-                self.warnings.append(f"{count:,} of {len(rows):,} rows left out: {reason}.")
+                self.warnings.append(self._notice(count, reason))
+
+    def left_out_for(self, reason: str) -> Flags:
+        return np.isin(self.reasons.codes, [code for code, text in enumerate(self.reasons.levels) if text == reason])
+
+    def readmit(self, rows: Flags) -> None:
+        """Take back rows that were left out, and correct the warnings that counted them."""
+        for code in np.unique(self.reasons.codes[rows]):
+            left_out, reason = self.reasons.codes == code, self.reasons.levels[code]
+            if (notice := self._notice(left_out.sum(), reason)) in self.warnings:
+                place, remaining = self.warnings.index(notice), (left_out & ~rows).sum()
+                self.warnings[place : place + 1] = [self._notice(remaining, reason)] if remaining else []
+        self.kept |= rows
+        self.reasons.codes[rows] = 0
+
+    def _notice(self, count: int, reason: str) -> str:
+        return f"{count:,} of {len(self.rows):,} rows left out: {reason}."
 
     def refuse(self, rows: Flags, column: str, expected: str) -> None:
         """Raise for the first of these rows that is still kept, if any is."""

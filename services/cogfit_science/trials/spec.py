@@ -19,7 +19,9 @@ class Select(Spec):
     rt: Range | None = None
     """Keep RTs within this window, in seconds, ends included."""
     renormalize: Switch | None = omitted()
-    """If true, the likelihood allows for the window `rt`. It is on by default."""
+    """If true, the likelihood allows for the window `rt`. It is on by default; false also turns `infer_limits` off."""
+    infer_limits: Switch | None = omitted()
+    """If true, the likelihood also allows for unstated trimming and timeouts. It is on by default."""
     min_trials: Count = 0
     min_errors: Count = 0
     above_chance: Switch | None = omitted()

@@ -12,14 +12,14 @@ def to_table(trials: Trials, labels: Mapping[str, pa.Array]) -> pa.Table:
     """The table begins with the `labels`. NaN becomes null, and so does the score of a row that is not scored."""
     columns = dict(labels)
     for name, values in trials.items():
-        values = np.where(np.isinf(values), np.nan, values) if name == "deadline" else values
+        values = np.where(np.isinf(values), np.nan, values) if name in ("deadline", "rt_max") else values
         kind = pa.string() if values.dtype.kind in "OU" else None
         columns[name] = pa.array(values, kind, ~scored(trials) if name == "correct" else None, from_pandas=True)
     return pa.table(columns)
 
 
 def from_table(table: pa.Table) -> Trials:
-    fillings = {"correct": False, "deadline": np.inf}
+    fillings = {"correct": False, "deadline": np.inf, "rt_max": np.inf}
     return {
         name: (column.fill_null(fillings[name]) if name in fillings else column).to_numpy()
         for name, column in zip(table.column_names, table.columns, strict=True)

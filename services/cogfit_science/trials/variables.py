@@ -14,7 +14,7 @@ from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.specs.errors import InputError, choices, quoted
 from cogfit_science.specs.fields import LONGEST_TEXT
 from cogfit_science.specs.formulas import Formula
-from cogfit_science.trials.factors import Factor, is_factor
+from cogfit_science.trials.factors import Factor, is_factor, require_codes
 from cogfit_science.trials.roles import existing
 from cogfit_science.trials.sheet import Sheet
 
@@ -28,7 +28,9 @@ class Wanted(NamedTuple):
     """This path leads to the formula that names the variable, for error messages."""
 
 
-def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str]) -> dict[str, Factor | Floats]:
+def read_variables(
+    sheet: Sheet, formula: Formula, reference: Mapping[str, str], at: Sequence[str] = ("formula",)
+) -> dict[str, Factor | Floats]:
     """Read each variable of a formula, and exclude the rows that lack one."""
     for name in reference:
         if name not in formula.kinds:
@@ -42,7 +44,10 @@ def read_variables(sheet: Sheet, formula: Formula, reference: Mapping[str, str])
         words = set(map(cells.folded, sheet.labels(column).among(sheet.kept)))
         kind = formula.kinds[name] or ("factor" if name in reference else None)
         is_whole = all(word.lstrip("-").isdecimal() for word in words)
-        if is_factor(kind, len(words), is_text=not cells.mostly_numeric(words), is_whole=is_whole):
+        is_text = not cells.mostly_numeric(words)
+        if is_factor(kind, len(words), is_text=is_text, is_whole=is_whole):
+            if not (kind or is_text):
+                require_codes(name, words, sheet.words(column), at)
             variables[name] = _factor(sheet, column, name, reference.get(name))
         else:
             variables[name] = numbers = sheet.numbers(column)
@@ -66,7 +71,7 @@ def read_for_model(
             sheet.exclude(roles[name] == np.inf, f"{name} is missing")
             continue
         column = present.get(cells.folded(f"~{name}")) or existing(sheet, name, *variable.at)
-        values = read_variables(sheet, Formula(True, (), {column: variable.kind}), {})[column]
+        values = read_variables(sheet, Formula(True, (), {column: variable.kind}), {}, variable.at)[column]
         key = f"~{name}" if name in taken else name
         if isinstance(values, Factor):
             sheet.refuse(sheet.labels(column).where(lambda text: len(text) > LONGEST_TEXT), column, "is too long.")

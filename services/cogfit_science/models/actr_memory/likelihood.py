@@ -64,6 +64,8 @@ def likelihood(
     """`starts` takes the scored RTs before the arguments of `Likelihood.starts`."""
     counted, is_timed = scored(trials), trials["correct"] & (trials["rt"] > 0) & ("F" in names)
     typical_rt = float(np.median(trials["rt"][is_timed])) if is_timed.any() else 1.0
+    if "sets_cut" in trials:  # That it was recalled still counts.
+        is_timed &= ~trials["sets_cut"]
     limits: Trials = {name: trials[name][counted] for name in ("deadline", "rt_min", "rt_max") if name in trials}
     responses, rts = np.where(trials["correct"], 0, NO_RESPONSE), np.where(is_timed, trials["rt"], np.nan)
     observed = Observed.of(limits, np.flatnonzero(counted), responses[counted], rts[counted], typical_rt)

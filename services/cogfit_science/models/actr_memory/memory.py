@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from cogfit_science.likelihoods.observation import contaminant_rts, window_of
+from cogfit_science.likelihoods.observation import Window, contaminant_rts, window_of
 from cogfit_science.likelihoods.protocol import Cells, Likelihood, evaluate
 from cogfit_science.models.actr_memory import layout as at
 from cogfit_science.models.actr_memory.likelihood import LATENCY, kernels, likelihood
@@ -86,11 +86,11 @@ class Memory:
 
     def predict(self, trials: Trials, values: Floats, cells: Cells, runs: int, rng: np.random.Generator) -> Floats:
         """It needs no runs. The mean RT is that of the correct responses."""
-        means, counted = [], scored(trials)
+        means, counted, window = [], scored(trials), window_of(trials)
         for row in values:
             expected = {name: column[counted] for name, column in self._expected(trials, row, cells).items()}
             deadlines = trials["deadline"][counted] if "deadline" in trials else np.inf
-            in_time, rts = _timing(expected, deadlines, window_of(trials))
+            in_time, rts = _timing(expected, deadlines, window and window.take(counted))
             recall = expected["recall"] * in_time
             accuracy = np.mean(recall + expected["lapse"] * (0.5 - recall))
             means.append((np.average(rts, weights=recall + 1e-300), accuracy))
@@ -122,7 +122,7 @@ class Memory:
         return {"activations": activations, "forecast": forecast}
 
 
-def _timing(expected: Expected, deadlines: Floats | float, window: tuple[float, float] | None) -> tuple[Floats, Floats]:
+def _timing(expected: Expected, deadlines: Floats | float, window: Window | None) -> tuple[Floats, Floats]:
     """Returns each recall's chance of beating its deadline, and its mean RT if it does and is in the window."""
     shape, median, t_er = expected["f"] * expected["s_rt"], expected["latency"], expected["t_er"]
     if np.isnan(t_er).all() or (window is None and np.isinf(deadlines).all()):

@@ -41,7 +41,7 @@ def predict(
     for outcomes in simulate_runs(at.pack(trials, cells, exact), values, runs, rng):
         rts = outcomes[:, at.RUN_RT]
         if window:
-            rts = np.where((rts < window[0]) | (rts > window[1]), np.nan, rts)
+            rts = np.where(window.keeps(rts), rts, np.nan)
         responses, total = (rts == rts).sum(axis=0) * scored, np.fmax(rts, 0).sum(axis=0)
         means = total[responses > 0] / responses[responses > 0]
         right = outcomes[:, at.RUN_KEY] == (trials["trial_type"] == "target") if by_key else outcomes[:, at.FOUND_CUE]

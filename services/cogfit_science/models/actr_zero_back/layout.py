@@ -69,7 +69,8 @@ def pack_observed(trials: Trials, cells: Cells, exact: bool) -> Floats:
     events[KEY] = np.where(np.isnan(trials["rt"]), MISS, trials["response"] == "target")
     events[RT] = 1000 * trials["rt"]
     events[SCORED] = trials["scored"]
-    data[[EARLIEST, LATEST]] = np.multiply(1000, window_of(trials) or (0, 0))
+    if window := window_of(trials):
+        data[[EARLIEST, LATEST]] = 1000 * window.earliest.min(), 1000 * window.latest.max()
     return data
 
 

@@ -1,0 +1,107 @@
+"""What the ends of RT distributions show of trimming and timeouts, before any model is fitted.
+
+Sort a sample's n RTs from the slowest down, as x_1 >= x_2 >= ..., and suppose that m more trials were slower still.
+While m + j trials are unfinished, the wait for the next has the rate (m + j) h, where h is the hazard in log time. So
+
+    e_j = (m + j) (ln x_j - ln x_(j+1))
+
+are independent and exponential, with the mean 1 / h (Rényi, 1953, On the theory of order statistics). Over the slow
+half of an RT distribution h changes little, and seldom falls. The mean of the first few e_j, over that of the next
+many, is therefore near 1, or a little under it, if m is right. It is well above 1 if fewer trials were slower, and well
+below if more were. That ratio is pooled over people here.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+
+_LEAST_RTS = 16
+_MOST_RATIO = 1.1
+"""Timeouts gave ratios of 0.5 to 1.0 on simulated and real RTs, and 5% of blanks at random gave 1.2 to 4.3."""
+_TRIMMED_RATIO = 0.7
+"""Whole samples of the models with a history gave 1.0 to 1.1, and those trimmed by 1% or more gave under 0.6."""
+_RARE, _MOST_ODD = 1e-3, 0.1
+_FASTEST, _FLAT = 20, 0.33
+_LEAST_PEOPLE, _LEAST_POOLED = 5, 2000
+
+
+class Sample(NamedTuple):
+    rts: Floats
+    """Sorted from the slowest down."""
+    blanks: int
+
+
+class _Ratios(NamedTuple):
+    """Each field has a number for each sample."""
+
+    ratios: Floats
+    near: Floats
+    """How many of the e_j are nearest the end, and `far` how many they are set against."""
+    far: Floats
+
+    def pooled(self, among: Flags) -> tuple[float, float]:
+        """Returns the ratio, and the standard error of its log."""
+        near, far = self.near[among], self.far[among]
+        ratio = np.average(self.ratios[among] * (far - 1) / far, weights=near)
+        return float(ratio), float(np.sqrt(1 / near.sum() + 1 / far.sum()))
+
+
+def _ratios(samples: list[Sample], near: Ints, deadline: float | None = None) -> _Ratios:
+    rows = []
+    for (rts, blanks), count in zip(samples, near.tolist(), strict=True):
+        count = min(count, len(rts) // 8)
+        far = min(max(6 * count, len(rts) // 5), len(rts) // 2 - count)
+        logs = np.log(rts[: count + far + 1])
+        waits = (blanks + np.arange(1, len(logs))) * -np.diff(logs)
+        last_wait = blanks * (np.log(deadline) - logs[0]) if deadline else 0.0
+        rows.append(((waits[:count].sum() + last_wait) / count / max(waits[count:].mean(), 1e-9), count, far))
+    return _Ratios(*np.array(rows).T)
+
+
+def blanks_are_timeouts(samples: list[Sample]) -> Flags:
+    """Marks the people whose blanks were slower than the slowest RT that anyone had. Each sample is one person's."""
+    from scipy.special import fdtrc
+
+    verdicts, is_large = np.zeros(len(samples), dtype=bool), np.array([len(s.rts) >= _LEAST_RTS for s in samples])
+    large = [sample for sample, is_so in zip(samples, is_large, strict=True) if is_so]
+    blanks, sizes = np.array([(sample.blanks, len(sample.rts)) for sample in large]).reshape(-1, 2).T
+    if not blanks.any():
+        return verdicts
+    usual = sizes * blanks.sum() / sizes.sum()
+    deadline = max(sample.rts[0] for sample in samples if len(sample.rts))
+    each = _ratios(large, np.ceil(np.maximum(np.maximum(blanks, usual) / 2, 2)).astype(np.int64), deadline)
+    # One person may have blanks of another kind, as from a faulty key.
+    is_odd = (fdtrc(2 * each.near, 2 * each.far, each.ratios / _MOST_RATIO) < _RARE) & (blanks > 0)
+    if is_odd.sum() > _MOST_ODD * np.count_nonzero(blanks):
+        return verdicts
+    ratio, se = each.pooled(~is_odd)
+    # In doubt they are left out, which costs some precision but biases nothing.
+    verdicts[:] = ratio * np.exp(se / 2) < _MOST_RATIO
+    verdicts[np.flatnonzero(is_large)[is_odd]] = False
+    return verdicts
+
+
+def slow_end_is_trimmed(samples: list[Sample]) -> bool:
+    """Says whether people's RTs stop short of where their tails, and their blanks, would have taken them."""
+    if not (large := [sample for sample in samples if len(sample.rts) >= _LEAST_RTS]):
+        return False
+    ratio, se = _ratios(large, np.full(len(large), 2)).pooled(np.ones(len(large), dtype=bool))
+    return bool(ratio * np.exp(se / 2) < _TRIMMED_RATIO)
+
+
+def fast_edge(rts: Floats, people: Ints) -> float | None:
+    """Returns the RT below which a study's trials were removed, if several people's run right down to one.
+
+    Above such a cut the density is flat, so the 20 fastest RTs span a quarter of what the 80 fastest do. In a tail that
+    is whole they span 0.4 to 0.7 of it.
+    """
+    if len(rts) < _LEAST_POOLED:
+        return None
+    fast = rts <= np.partition(rts, len(rts) // 4)[len(rts) // 4]
+    values, counts = np.unique(rts[fast], return_counts=True)
+    # Interpolating spreads the ties that a coarse clock makes.
+    near, far = np.interp([_FASTEST, 4 * _FASTEST], counts.cumsum() - counts, values) - values[0]
+    is_shared = len(np.unique(people[rts <= values[0] + near])) >= _LEAST_PEOPLE
+    return float(values[0]) if is_shared and near < _FLAT * far else None

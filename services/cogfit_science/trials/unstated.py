@@ -1,0 +1,70 @@
+"""Applies `limits` to a selection of trials, and says what was inferred."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.numerics.arrays import Flags, Ints, Trials, scored
+from cogfit_science.trials import limits, tails
+from cogfit_science.trials.choices import NO_RESPONSE
+from cogfit_science.trials.limits import Strata
+from cogfit_science.trials.sheet import Sheet
+from cogfit_science.trials.variables import stored
+
+
+class Layout(NamedTuple):
+    """Where each row of a sheet belongs."""
+
+    fits: Ints
+    people: Ints
+    by: Sequence[Ints]
+    variables: Sequence[str]
+    """The names of those that the formulas take from the data."""
+
+
+def allow_for_limits(sheet: Sheet, trials: Trials, layout: Layout, read: Flags, has_history: bool) -> Trials:
+    """Returns the trials with their inferred limits. `read` marks the rows that were trials before any filter."""
+    timed = sheet.kept & scored(trials) & ~np.isnan(trials["rt"])
+    if not timed.any():
+        return trials
+    variables = [stored(trials, name) for name in layout.variables]
+    strata = limits.stratify(layout.fits, layout.by, [v for v in variables if v.dtype == object], timed)
+    edge = tails.fast_edge(trials["rt"][timed], layout.people[timed]) if not np.any(trials.get("rt_min")) else None
+    if edge:
+        sheet.warnings.append(f"The RTs seem to have been trimmed below {edge:g} s, and the likelihood allows for it.")
+    if has_history:
+        # Each of these trials has a distribution of its own, which makes a cut dear, so it takes some evidence.
+        misses = sheet.kept & scored(trials) & ~timed & ("duration" in trials)
+        each = limits.samples(trials["rt"], timed, misses, strata.codes)
+        if is_trimmed := tails.slow_end_is_trimmed(list(each.values())):
+            sheet.warnings.append("The slowest RTs seem to have been trimmed, and the likelihood allows for it.")
+        return limits.with_cuts(trials, timed, strata.codes, edge or 0) if is_trimmed or edge else trials
+    if "deadline" not in trials:
+        is_complete = np.isin(layout.fits, layout.fits[timed])
+        for values in [*variables, *filter(np.size, [trials.get("answer", np.empty(0))])]:
+            is_complete &= np.not_equal(values, None) if values.dtype == object else ~np.isnan(values)
+        trials = _with_timeouts(
+            sheet, trials, strata, read & is_complete, sheet.left_out_for(NO_RESPONSE) & is_complete
+        )
+        timed &= sheet.kept & np.isinf(trials.get("deadline", np.inf))
+    return limits.with_cuts(trials, timed, strata.codes, edge or 0)
+
+
+def _with_timeouts(sheet: Sheet, trials: Trials, strata: Strata, timed: Flags, blank: Flags) -> Trials:
+    ceiling = limits.at_ceiling(trials["rt"], timed)
+    sheet.exclude(ceiling, f"the RT is exactly {trials['rt'][timed].max():g} s, as a timeout's would be")
+    blank = blank | ceiling
+    deadlines = limits.deadlines(trials["rt"], timed & ~ceiling, blank, strata)
+    if not (timeouts := blank & np.isfinite(deadlines)).any():
+        return trials
+    sheet.readmit(timeouts)
+    shortest, longest = (f"{end:.4g}" for end in (deadlines[timeouts].min(), deadlines[timeouts].max()))
+    sheet.warnings.append(
+        f"{timeouts.sum():,} trials without a response seem to have timed out, and count as slower than "
+        f"{shortest if shortest == longest else f'{shortest} to {longest}'} s. If you know the deadline, give it."
+    )
+    blanked = {"rt": np.where(timeouts, np.nan, trials["rt"]), "correct": trials["correct"] & ~timeouts}
+    if "response" in trials:
+        blanked["response"] = np.where(timeouts, None, trials["response"])
+    return trials | blanked | {"deadline": deadlines}

@@ -16,3 +16,8 @@ T0 = Parameter(
     forks=True,
     population=Distribution(normal=(0.25, 0.06), bounds=(0.1, 1)),
 )
+
+
+def is_onset(name: str) -> bool:
+    """Says whether a parameter, or a cell of one such as `t0[E=speed]`, is a non-decision time."""
+    return name.partition("[")[0] in (T0.name, "t_er")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cogfit_science.design.design import Design
-from cogfit_science.inference.optimise.intervals import Intervals, standard_errors
+from cogfit_science.inference.optimise.intervals import Intervals
 from cogfit_science.inference.optimise.objective import Objective, converted, points_inside
 from cogfit_science.inference.optimise.search import Peak, peak_at, search
 from cogfit_science.inference.protocol import Fit, Status, Summary
@@ -62,7 +62,8 @@ class Optimiser:
 
         x, ends = points[best], np.full((2, len(self.rows)), math.nan)
         if self.intervals and n:
-            x, converged, ends = self.profiler(objective, points, costs, best, converged)
+            trial_count = likelihood.pointwise.places.shape[1]
+            x, converged, ends = self.profiler(objective, points, costs, best, converged, trial_count)
         peak = peak_at(objective, x, len(self.rows))
         is_flat = (self.open_ends & (peak.losses < 1e-3)).any(axis=1)
         doubts = Doubts(
@@ -92,7 +93,7 @@ class Optimiser:
         columns = np.full((4, len(statuses)), math.nan)
         summary = Summary(*columns)
         summary.estimate[: len(self.values)] = objective.values
-        columns[:, self.rows] = peak.estimates, standard_errors(peak, ends), *ends
+        columns[:, self.rows] = peak.estimates, self.profiler.standard_errors(peak, ends), *ends
         columns[np.abs(columns) < 1e-90] = 0  # The square link has a floor just above 0.
         values = summary.estimate[: len(self.values)].copy()
         for row, status in enumerate(statuses):

@@ -10,7 +10,7 @@ An end is the furthest that a quantity can go, with the other parameters refitte
     C        the cost of `objective`, whose minimum is C_min
     q        the quantity: a free parameter, or a function of several
     r        the root of the deviance, which is linear in t if C is quadratic
-    Z        1.96, the 97.5% point of the standard normal
+    Z        1.96, the 97.5% point of the standard normal, unless `intervals` raises it
 
 The ends solve r(t) = Z by the secant method. No constraint is imposed: a `Penalty` draws q towards t, and wherever that
 descent ends is a point of the profile, at the value that q has there. These intervals follow the bent valleys of small
@@ -85,8 +85,8 @@ def _visit(objective: Objective, index: int, target: float, step: float, walker:
 
 
 @leaf
-def _walk(objective: Objective, index: int, side: float, root: float, walker: Walker, work: Workspace) -> float:
-    """Moves `walker.inside`, whose root and curvature are given, to an end of an interval, and returns that end."""
+def _walk(objective: Objective, index: int, side: float, root: float, z: float, walker: Walker, work: Workspace) -> float:
+    """Moves `walker.inside`, whose root and curvature are given, to where the root is z, and returns that end."""
     step = first_step = _reach(objective, index, walker.inside, walker.inside_curvature, work)
     near, near_root, far = side * quantity(objective, index, walker.inside, work.quantity_gradient), root, math.inf
     for _ in range(_MOST_POINTS):
@@ -94,18 +94,18 @@ def _walk(objective: Objective, index: int, side: float, root: float, walker: Wa
         root = _visit(objective, index, side * (near + step), step, walker, work)
         moved = side * quantity(objective, index, walker.x, work.quantity_gradient) - near
         secant = (root - near_root) / moved if moved > 0 else 0.0
-        if root >= Z + _CLOSE:
+        if root >= z + _CLOSE:
             far = near + step
-            step = min(max((Z - near_root) / secant if secant > 0 else step / 2, 0.1 * step), 0.9 * step)
+            step = min(max((z - near_root) / secant if secant > 0 else step / 2, 0.1 * step), 0.9 * step)
         else:
             copy(walker.x, walker.inside)
             copy_rows(walker.curvature, walker.inside_curvature)
             near, near_root = near + max(moved, 0.0), root
             if moved < 1e-3 * step:  # The quantity is on a bound.
                 break
-            if root > Z - _CLOSE:
-                return side * (near + (Z - root) / max(secant, 10 * _CLOSE / moved))
-            step = min((Z - root) / secant if secant > 0 else math.inf, 2.5 * step)
+            if root > z - _CLOSE:
+                return side * (near + (z - root) / max(secant, 10 * _CLOSE / moved))
+            step = min((z - root) / secant if secant > 0 else math.inf, 2.5 * step)
             if step > 0.8 * (far - near):  # A point outside is heeded only once, for the same reason.
                 step, far = 0.8 * (far - near), math.inf
         if step < 1e-7 * first_step:
@@ -125,6 +125,7 @@ def _is_new_peak(costs: Floats, k: int, floor: float) -> bool:
 def profile(
     objective: Objective,
     indices: Ints,
+    cutoffs: Floats,
     forks: Ints,
     peaks: Floats,
     costs: Floats,
@@ -134,7 +135,8 @@ def profile(
 ) -> float:
     """Fills in the two `ends` of each quantity in `indices`, and in `edges` the points where they lie.
 
-    `peaks` are the search's results. Returns the lowest cost met, and leaves its point in `lowest_point`.
+    `cutoffs` has the Z of each end, and `peaks` are the search's results.
+    Returns the lowest cost met, and leaves its point in `lowest_point`.
     """
     n, work, best = peaks.shape[1], workspace(objective), 0
     for k in range(len(costs)):
@@ -155,7 +157,7 @@ def profile(
         row, upper = end // 2, end % 2
         copy(peaks[best], walker.inside)
         copy_rows(curvature, walker.inside_curvature)
-        ends[row, upper] = _walk(objective, indices[row], 2.0 * upper - 1, 0.0, walker, work)
+        ends[row, upper] = _walk(objective, indices[row], 2.0 * upper - 1, 0.0, cutoffs[row, upper], walker, work)
         copy(walker.inside, edges[row, upper])
 
     # A walk stays in its valley, and another valley may reach further. So try each end again, from
@@ -174,10 +176,10 @@ def profile(
             copy(origin, walker.inside)
             copy_rows(curvature, walker.inside_curvature)
             root = _visit(objective, indices[row], ends[row, upper], width / 8, walker, work)
-            if root < Z - 2 * _CLOSE:
+            if root < cutoffs[row, upper] - 2 * _CLOSE:
                 copy(walker.x, walker.inside)
                 measure_curvature(objective, walker.inside, work, walker.inside_curvature)
-                further = _walk(objective, indices[row], side, root, walker, work)
+                further = _walk(objective, indices[row], side, root, cutoffs[row, upper], walker, work)
                 if side * further > side * ends[row, upper]:
                     ends[row, upper] = further
                     copy(walker.inside, edges[row, upper])

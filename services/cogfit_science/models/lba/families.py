@@ -46,7 +46,18 @@ def _v(meaning: str, bounds: tuple[float, float], prior: Prior, wrong: tuple[flo
 
 def _sv(meaning: str, typical: float, bounds: tuple[float, float], prior: Prior) -> Parameter:
     people = Distribution(lognormal=(round(float(np.log(typical)), 2), 0.2))
-    return Parameter("sv", meaning, typical, bounds, prior, link=Link.LOG, open_ends=(False, True), population=people)
+    return Parameter(
+        "sv",
+        meaning,
+        typical,
+        bounds,
+        prior,
+        link=Link.LOG,
+        open_ends=(False, True),
+        population=people,
+        formula="~ match",
+        reference={"match": "true"},  # This cell may set the scale, and errors can be too few for that.
+    )
 
 
 def _unit(meaning: str) -> Parameter:

@@ -40,6 +40,8 @@ PARAMETERS = (
         link=Link.LOG,
         open_ends=(False, True),
         population=Distribution(lognormal=(-0.7, 0.2)),
+        formula="~ match",
+        reference={"match": "true"},
     ),
     T0,
     LAPSE,

@@ -11,7 +11,8 @@ import numpy as np
 
 from cogfit_science.likelihoods import layout
 from cogfit_science.likelihoods.choices import loglik_address
-from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, median_rt
+from cogfit_science.likelihoods.contaminants import Contaminants
+from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed
 from cogfit_science.likelihoods.process import ChoiceProcess
 from cogfit_science.likelihoods.protocol import Cells, Pointwise
 from cogfit_science.likelihoods.responses import name_codes
@@ -32,10 +33,10 @@ Chances = Callable[[Trials, Floats, Cells, Queries], Floats]
 """Answers queries at each row of some values of the slots."""
 
 
-def as_observed(queries: Queries, cells: Ints, responses: Ints, typical_rt: float) -> Observed:
+def as_observed(queries: Queries, cells: Ints, responses: Ints, contaminants: Contaminants) -> Observed:
     """Makes a trial of each query, given its cell and its response."""
     rts = np.where(responses == NO_RESPONSE, np.nan, queries.times)
-    return Observed(cells, responses, rts, queries.times, None, typical_rt)
+    return Observed(cells, responses, rts, queries.times, None, contaminants)
 
 
 def likelihoods(address: int, values: Floats, data: Floats, pointwise: Pointwise) -> Floats:
@@ -55,7 +56,8 @@ def choice_chances(process: ChoiceProcess, trials: Trials, values: Floats, cells
         codes = np.append(codes, np.arange(2, process.responses).repeat(len(errors)))
     asked = cells.of[queries.trials]
     responses = np.where(codes == NO_RESPONSE, NO_RESPONSE, name_codes(codes, cells.answers[asked]))
-    packed = layout.pack(process, cells, as_observed(queries, asked, responses, median_rt(trials)))
+    observed = as_observed(queries, asked, responses, Contaminants.of(trials))
+    packed = layout.pack(process, cells, observed, omissions_differ=True)
     values = values if packed.sources is None else values[:, packed.sources]
     chances = likelihoods(loglik_address(), values, packed.data, packed.pointwise)
     if further:

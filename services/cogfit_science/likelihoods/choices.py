@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit_science.likelihoods import layout
-from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, median_rt, onset_limits
+from cogfit_science.likelihoods.contaminants import Contaminants
+from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, onset_limits
 from cogfit_science.likelihoods.process import ONSET, ChoiceProcess
 from cogfit_science.likelihoods.protocol import Cells, Likelihood, UnfittableError
 from cogfit_science.likelihoods.responses import given_responses
@@ -46,12 +47,12 @@ def choice_likelihood(
     cells: Cells,
 ) -> Likelihood:
     _require_spread(trials["rt"])
-    typical_rt, times = median_rt(trials), np.fmin(trials["rt"], trials.get("deadline", np.inf))
+    contaminants, times = Contaminants.of(trials), np.fmin(trials["rt"], trials.get("deadline", np.inf))
     if not (counted := scored(trials) & (times < np.inf)).all():  # a simulated race of normal rates may never end
         trials = {name: column[counted] for name, column in trials.items()}
         cells, times = cells.take(counted), times[counted]
     responses = given_responses(names, trials, cells)
-    observed = Observed.of(trials, cells.of, responses, trials["rt"], typical_rt)
+    observed = Observed.of(trials, cells.of, responses, trials["rt"], contaminants)
     packed, responded = layout.pack(process, cells, observed), responses != NO_RESPONSE
 
     onsets = process.lineups(cells.places)[..., ONSET]
@@ -61,7 +62,7 @@ def choice_likelihood(
     lead = right / max(right + (count - right) / (process.responses - 1), 1)
     return Likelihood(
         data=packed.data,
-        scales=scales(typical_rt),
+        scales=scales(contaminants.typical_rt),
         ceilings=limits.ceilings,
         starts=partial(starts, Performance(np.sort(times), lead, fixed)),
         pointwise=packed.pointwise,

@@ -11,7 +11,8 @@ import numpy as np
 
 from cogfit_science.likelihoods import layout
 from cogfit_science.likelihoods.choices import loglik_address
-from cogfit_science.likelihoods.observation import Observed, contaminant_cumulative, median_rt
+from cogfit_science.likelihoods.contaminants import Contaminants
+from cogfit_science.likelihoods.observation import Observed
 from cogfit_science.likelihoods.process import LAPSE, ONSET, ChoiceProcess
 from cogfit_science.likelihoods.protocol import Cells, evaluate
 from cogfit_science.numerics.arrays import Floats, Trials
@@ -22,7 +23,9 @@ _CONTAMINANT_TIMES = np.geomspace(0.01, 1e4, 60)  # in units of their scale
 def densities(process: ChoiceProcess, values: Floats, cell: Cells, rts: Floats) -> Floats:
     """Returns the densities of an error and of a correct response, without contaminants."""
     responses = np.arange(process.responses).repeat(len(rts))
-    observed = Observed(np.zeros_like(responses), responses, np.tile(rts, process.responses), None, None, 1.0)
+    observed = Observed(
+        np.zeros_like(responses), responses, np.tile(rts, process.responses), None, None, Contaminants(1)
+    )
     values, slots = values[cell.places].ravel(), np.arange(cell.places.size).reshape(cell.places.shape)
     values[slots[..., process.fields[0, LAPSE]]] = 0
     packed = layout.pack(process, Cells(cell.of, slots, cell.answers), observed)
@@ -35,14 +38,14 @@ def densities(process: ChoiceProcess, values: Floats, cell: Cells, rts: Floats) 
 
 def cumulative(process: ChoiceProcess, values: Floats, trials: Trials, cell: Cells) -> tuple[Floats, Floats]:
     """Returns times, and the chance of an error and of a correct response by each."""
-    fields, typical_rt = values[process.lineups(cell.places)[0]], median_rt(trials)
+    fields, contaminants = values[process.lineups(cell.places)[0]], Contaminants.of(trials)
     rts, lapse = process.likely_rts(values, cell), fields[0, LAPSE]
     waits = rts - fields[:, ONSET].min()
     integrands = densities(process, values, cell, rts) * waits
     modelled = np.zeros(integrands.shape)
     modelled[:, 1:] = np.cumsum((integrands[:, 1:] + integrands[:, :-1]) * np.diff(np.log(waits)), axis=1)
     modelled /= max(modelled[:, -1].sum(), 1e-300)
-    times = np.unique(np.concatenate([[0], rts, typical_rt * _CONTAMINANT_TIMES]))
+    times = np.unique(np.concatenate([[0], rts, contaminants.typical_rt * _CONTAMINANT_TIMES]))
     modelled = np.array([np.interp(times, rts, row) for row in modelled])
     chances = np.array([[process.responses - 1], [1]]) / process.responses
-    return times, (1 - lapse) * modelled + lapse * chances * contaminant_cumulative(times, typical_rt)
+    return times, (1 - lapse) * modelled + lapse * chances * contaminants.cumulative(times)

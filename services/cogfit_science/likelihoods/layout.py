@@ -52,15 +52,16 @@ class _Runs(NamedTuple):
     """Where each point goes in the columns."""
 
 
-def pack(process: Process, cells: Cells, observed: Observed) -> Packed:
+def pack(process: Process, cells: Cells, observed: Observed, *, omissions_differ: bool = False) -> Packed:
+    """`omissions_differ` says that their deadlines are too varied to be worth gathering."""
     counted = np.ones(len(observed.cells), dtype=bool) if observed.sets_cut is None else ~observed.sets_cut
     # With rows of parameters, no two omissions would have anything to share.
-    has_point = counted & ((observed.responses != NO_RESPONSE) | bool(cells.by_trial))
+    has_point = counted & ((observed.responses != NO_RESPONSE) | bool(cells.by_trial) | omissions_differ)
     points = trial_points(process, observed, has_point)
     factors = shared_factors(process, observed, counted, counted & ~has_point)
     trials, ranks, terms = len(points.times), points.times, factors.times.shape[1] if factors else 0
     if factors:
-        points = _with_factors(points, factors, contaminant_survivor(process, factors.times, observed.typical_rt))
+        points = _with_factors(points, factors, contaminant_survivor(process, factors.times, observed.contaminants))
         ranks = np.append(ranks, np.arange(factors.times.size))
     runs = _runs(process, cells, points, ranks)
     columns = np.zeros((POWER + 1 if factors else LOGLIK + 1, runs.padded.sum()))

@@ -3,9 +3,9 @@
 Let f(r, t) be the process's density of response r at the RT t, and S(t) its chance of no response by t.
 
 Lapses (Ratcliff & Tuerlinckx, 2002). With chance `lapse` a trial is a contaminant, whose response is any of the R at
-chance and whose time is half-Cauchy. Its scale m is the participant's median RT, which no single trial can move:
+chance, and whose time has the density g and the distribution function G of `contaminants`:
 
-    f_c(t) = 2 m / (pi R (m^2 + t^2))               S_c(t) = 1 - (2 / pi) arctan(t / m)
+    f_c(t) = g(t) / R                               S_c(t) = 1 - G(t)
     f*(r, t) = (1 - lapse) f(r, t) + lapse f_c(t)   S*(t) = (1 - lapse) S(t) + lapse S_c(t)
 
 The shortest decision. A density can grow without limit as the non-decision time t0 nears one RT, which no clock
@@ -35,6 +35,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit_science.likelihoods.block import NEVER, Function
+from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.process import Process
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 
@@ -66,14 +67,15 @@ class Observed(NamedTuple):
     """NaN where there was no response, or its time is unknown."""
     deadlines: Floats | None
     window: Window | None
-    typical_rt: float
-    """The contaminants' scale."""
+    contaminants: Contaminants
     sets_cut: Flags | None = None
     """The trials that gave the others their window, and so do not count themselves."""
 
     @classmethod
-    def of(cls, trials: Trials, cells: Ints, responses: Ints, rts: Floats, typical_rt: float) -> Observed:
-        return cls(cells, responses, rts, trials.get("deadline"), window_of(trials), typical_rt, trials.get("sets_cut"))
+    def of(cls, trials: Trials, cells: Ints, responses: Ints, rts: Floats, contaminants: Contaminants) -> Observed:
+        return cls(
+            cells, responses, rts, trials.get("deadline"), window_of(trials), contaminants, trials.get("sets_cut")
+        )
 
 
 class Points(NamedTuple):
@@ -106,37 +108,18 @@ def window_of(trials: Trials) -> Window | None:
     return Window(trials["rt_min"], trials["rt_max"]) if "rt_max" in trials else None
 
 
-def median_rt(trials: Trials) -> float:
-    """The contaminants' scale in a choice task. A trial with no response counts as its deadline."""
-    rts = np.where(np.isnan(trials["rt"]), trials["deadline"], trials["rt"]) if "deadline" in trials else trials["rt"]
-    return float(np.partition(rts, len(rts) // 2)[len(rts) // 2])
-
-
-def contaminant_cumulative(times: Floats, typical_rt: float) -> Floats:
-    return np.arctan(times / typical_rt) * (2 / np.pi)
-
-
-def contaminant_rts(typical_rt: float, count: int, rng: np.random.Generator) -> Floats:
-    return typical_rt * np.abs(rng.standard_cauchy(count))
-
-
-def contaminant_survivor(process: Process, times: Floats, typical_rt: float) -> Floats:
-    return 1 - contaminant_cumulative(times, typical_rt) * (process.timed_responses / process.responses)
+def contaminant_survivor(process: Process, times: Floats, contaminants: Contaminants) -> Floats:
+    return 1 - contaminants.cumulative(times) * (process.timed_responses / process.responses)
 
 
 def trial_points(process: Process, observed: Observed, among: Flags) -> Points:
     """Gives some of the trials a point each: the RT, or else the deadline."""
-    cells, responses, rts, typical = (
-        observed.cells[among],
-        observed.responses[among],
-        observed.rts[among],
-        observed.typical_rt,
-    )
-    densities = 2 / (np.pi * typical * process.responses) / (1 + (rts / typical) ** 2)
+    cells, responses, rts = observed.cells[among], observed.responses[among], observed.rts[among]
+    densities = observed.contaminants.density(rts) / process.responses
     if not (untimed := np.isnan(rts)).any():
         return Points(cells, np.full(len(rts), Function.DENSITY), responses, rts, densities)
     times = np.where(untimed, NEVER if observed.deadlines is None else observed.deadlines[among].clip(0, NEVER), rts)
-    omitted, survivors = responses == NO_RESPONSE, contaminant_survivor(process, times, typical)
+    omitted, survivors = responses == NO_RESPONSE, contaminant_survivor(process, times, observed.contaminants)
     functions = np.where(omitted, Function.SURVIVOR, np.where(untimed, Function.CUMULATIVE, Function.DENSITY))
     contaminants = np.where(omitted, survivors, np.where(untimed, 1 - survivors, densities))
     return Points(cells, functions, np.maximum(responses, 0), times, contaminants)
@@ -222,7 +205,7 @@ def onset_limits(
     if len(rts) and not has_lapses:
         np.minimum.at(ceilings, onsets, np.maximum(rts - SHORTEST_DECISION, rts / 2))
     elif len(rts) and onsets.min() == onsets.max():
-        ceilings[onsets[0]] = observed.typical_rt
+        ceilings[onsets[0]] = observed.contaminants.typical_rt
     if len(rts) and places.min() == places.max():
         discontinuities[int(onsets[0])] = np.unique(observed.rts[~np.isnan(observed.rts)])[: None if has_lapses else 1]
     return OnsetLimits(ceilings, discontinuities)

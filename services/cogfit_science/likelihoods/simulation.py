@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cogfit_science.likelihoods.observation import NO_RESPONSE, contaminant_rts, window_of
+from cogfit_science.likelihoods.contaminants import contaminant_rts
+from cogfit_science.likelihoods.observation import NO_RESPONSE, window_of
 from cogfit_science.likelihoods.process import LAPSE, ChoiceProcess
 from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.likelihoods.responses import name_codes, response_column

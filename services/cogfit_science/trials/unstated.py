@@ -43,7 +43,7 @@ def allow_for_limits(sheet: Sheet, trials: Trials, layout: Layout, read: Flags, 
     if "deadline" not in trials:
         is_complete = np.isin(layout.fits, layout.fits[timed])
         for values in [*variables, *filter(np.size, [trials.get("answer", np.empty(0))])]:
-            is_complete &= np.not_equal(values, None) if values.dtype == object else ~np.isnan(values)
+            is_complete &= np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values)
         trials = _with_timeouts(
             sheet, trials, strata, read & is_complete, sheet.left_out_for(NO_RESPONSE) & is_complete
         )
@@ -66,5 +66,5 @@ def _with_timeouts(sheet: Sheet, trials: Trials, strata: Strata, timed: Flags, b
     )
     blanked = {"rt": np.where(timeouts, np.nan, trials["rt"]), "correct": trials["correct"] & ~timeouts}
     if "response" in trials:
-        blanked["response"] = np.where(timeouts, None, trials["response"])
+        blanked["response"] = np.where(timeouts, np.array(None), trials["response"])
     return trials | blanked | {"deadline": deadlines}

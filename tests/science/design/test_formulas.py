@@ -62,8 +62,9 @@ def test_a_formula_on_every_parameter_is_a_fit_by_that_factor(name):
     )
     free = [p for p in MODELS[name].parameters if not p.fixed]
     formulas = {p.name: "~ match * load" if p.formula else "~ load" for p in free}
-    apart = run_job("fit", data=table, by=["load"], model=model(name, lapse={"fixed": 0}), method=QUICK)
-    together = run_job("fit", data=table, model=model(name, lapse={"fixed": 0}, **formulas), method=QUICK)
+    fixed = {"lapse": {"fixed": 0}} | ({"sv": {"fixed": 1}} if name == "lba" else {})
+    apart = run_job("fit", data=table, by=["load"], model=model(name, **fixed), method=QUICK)
+    together = run_job("fit", data=table, model=model(name, **fixed, **formulas), method=QUICK)
     for column in ("loglik", "n_parameters"):
         assert together.rows("fits")[0][column] == pytest.approx(pc.sum(apart.tables["fits"][column]).as_py(), abs=1e-4)
     onset = "t_er" if name == "actr_lba" else "t0"
@@ -193,7 +194,7 @@ def test_the_reference_and_the_order_of_the_rows_change_no_cell():
         (model(sv="~ load", B="~ load", A="~ load", v="~ match * load"), None),
         (model(sv={"free": True}), None),
         (model(sv={"free": True}, A={"fixed": 0}), None),
-        (model(sv={"free": True}, A={"fixed": 0.5}), 5),
+        (model(sv={"free": True}, A={"fixed": 0.5}), 6),
         (model("lba", {"rates": "lognormal"}, B={"free": True}), None),
         (model("lba", {"rates": "frechet"}, B="~ load", A="~ load", v="~ match + load"), None),
         (model("actr_zero_back", c="~ load", Wg="~ load", F="~ load"), None),
@@ -203,7 +204,7 @@ def test_a_design_is_refused_just_when_its_likelihood_is_flat(spec, free):
     table = trials_of(spec | {"parameters": {}}, 240)
     design, trials = laid_out(spec, table)
     values = {p.name: p.typical for p in design.model.parameters} | {"v:match[true]": 1, "Wi": 0.5}
-    values |= {name: own["fixed"] for name, own in spec["parameters"].items() if "fixed" in own}
+    values |= {name: setting["fixed"] for name, setting in spec["parameters"].items() if "fixed" in setting}
     slopes = []
     for rows in np.array_split(np.arange(len(table)), 40):
         data = design.likelihood(
@@ -237,7 +238,7 @@ def test_a_person_who_lacks_a_level_keeps_the_other_cells():
     lacks = (pc.field("participant") == "2") & (pc.field("cue") == "a")
     table = table.filter(~lacks & ~((pc.field("participant") == "3") & (pc.field("cue") == "c")))
     job = run_job("fit", data=table, model=model(B="~ cue"), method=QUICK)
-    assert job.tables["fits"]["n_parameters"].to_pylist() == [7, 6, 6]
+    assert job.tables["fits"]["n_parameters"].to_pylist() == [8, 7, 7]
     terms = [(row["participant"], row["status"]) for row in job.rows("coefficients") if row["parameter"] == "B"]
     assert terms == [("1", "estimated")] * 3 + [("2", "unidentified")] * 3 + [("3", "estimated")] * 2
     assert job.tables["estimates"]["estimate"].null_count == 0
@@ -324,7 +325,7 @@ def test_a_fit_with_formulas_feeds_every_other_task():
 
     again = run_job("simulate", model=spec, values=(fit, "estimates"), factors=FACTORS, trials=6000).tables["trials"]
     for load in FACTORS["load"]:
-        medians = [np.median(own.filter(pc.field("load") == load)["rt"]) for own in (table, again)]
+        medians = [np.median(trials.filter(pc.field("load") == load)["rt"]) for trials in (table, again)]
         assert medians[1] == pytest.approx(medians[0], rel=0.02)
     with pytest.raises(InputError, match="The fit gave B the formula"):
         run_job("simulate", model={"name": "lba"}, values=(fit, "estimates"))

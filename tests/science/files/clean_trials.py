@@ -24,6 +24,8 @@ PEOPLE = dict(list(CLEAN.groupby("participant", sort=False)))
 
 
 def select(content, read=None, **spec):
+    """Infers no limits, since these RTs are uniform, and so look as if they had been cut off."""
+    spec["select"] = {"infer_limits": False} | spec.get("select", {})
     return select_trials(read_upload(content, ReadOptions(**read or {})), CHOICES, TrialsSpec(**spec), set())
 
 

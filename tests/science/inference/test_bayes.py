@@ -23,7 +23,7 @@ from tests.science.helpers import problem_of
 
 BAYES = {"name": "bayes"}
 SHORT = BAYES | {"chains": 2, "draws": 60, "retries": 0}
-FORMULAS = {"m": {"formula": "~ match + load * group + age"}}
+FORMULAS = {"s": {"formula": "~ 1"}, "m": {"formula": "~ match + load * group + age"}}
 
 
 @pytest.fixture(scope="module")
@@ -174,7 +174,7 @@ def test_a_uniform_prior_holds_the_populations_median_within_its_ends(study):
 
 
 def test_a_spec_overrides_the_priors(study):
-    parameters = {"m": {"formula": "~ match + load"}, "s": {"prior": {"lognormal": [0, 0.001]}}}
+    parameters = {"m": {"formula": "~ match + load"}, "s": {"formula": "~ 1", "prior": {"lognormal": [0, 0.001]}}}
     method = SHORT | {"effects": {"m:load[low]": {"normal": [-1, 0.001]}}, "sds": {"t0": 0.001}, "correlations": False}
     job = run_job("fit", data=study, model={"name": "lnr", "parameters": parameters}, method=method)
     means = population(job)

@@ -60,7 +60,7 @@ def averaged_over_the_prior(correlated, rng, count=300_000):
 def test_the_evidence_from_a_stored_fit_is_the_likelihood_averaged_over_the_prior(correlated):
     parameters = {
         "m": {"formula": "~ match", "prior": {"normal": [-0.3, 0.3]}},
-        "s": {"prior": {"normal": [0.5, 0.4]}},
+        "s": {"formula": "~ 1", "prior": {"normal": [0.5, 0.4]}},
         "t0": {"fixed": T0},
         "lapse": {"fixed": 0},
     }
@@ -69,7 +69,7 @@ def test_the_evidence_from_a_stored_fit_is_the_likelihood_averaged_over_the_prio
     method |= {"sds": SD_SCALES, "effects": {"m:match[true]": {"normal": [-0.4, 0.3]}}}
     data, model = TINY.to_csv(index=False).encode(), {"name": "lnr", "parameters": parameters}
     job, rng = (
-        run_job("fit", data=data, model=model, method=method, select={"above_chance": False}),
+        run_job("fit", data=data, model=model, method=method, select={"renormalize": False}),
         np.random.default_rng(0),
     )
     restored = restore(*problem_of(job), job.files[draws.FILE])

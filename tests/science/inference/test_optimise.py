@@ -54,9 +54,16 @@ def test_map_is_the_peak_that_scipy_finds(given_priors, priors):
     assert fit.loglik == pytest.approx(log_posterior(trials, {}, {name: fit.estimate[name] for name in FREE}))
 
 
-def test_standard_errors_come_from_the_curvature():
+def test_a_standard_error_is_the_longer_arm_of_its_interval():
+    fit = fitter()(simulate())
+    for name in [*FREE, "mu_difference"]:
+        arm = max(fit.upper[name] - fit.estimate[name], fit.estimate[name] - fit.lower[name])
+        assert stats.norm.ppf(0.975) * fit.se[name] == pytest.approx(arm)
+
+
+def test_without_intervals_standard_errors_come_from_the_curvature():
     trials = simulate()
-    fit = fitter()(trials)
+    fit = fitter(intervals=False)(trials)
     x, steps = np.array([fit.estimate[name] for name in FREE]), 1e-4 * np.eye(6)
 
     def f(x):
@@ -83,9 +90,10 @@ def test_a_posterior_mode_keeps_its_log_prior_normalised_within_the_bounds():
 def test_fixing_a_parameter_at_an_end_of_its_interval_costs_the_chi_squared_amount(name):
     trials = simulate(600, seed=3)
     fit = fitter("ml")(trials)
-    for end in (fit.lower[name], fit.upper[name]):
+    deviances = [stats.chi2.ppf(0.975, 2) if name == "t_er" else stats.chi2.ppf(0.95, 1), stats.chi2.ppf(0.95, 1)]
+    for end, deviance in zip((fit.lower[name], fit.upper[name]), deviances, strict=True):
         refit = fitter("ml", starts=40, intervals=False, **{name: {"fixed": end}})(trials)
-        assert fit.loglik - refit.loglik == pytest.approx(RISE, abs=0.03)
+        assert fit.loglik - refit.loglik == pytest.approx(deviance / 2 * (1 + 2 * 6 / 600), abs=0.03)
 
 
 def test_the_interval_of_a_difference_is_a_profile_too():

@@ -43,7 +43,7 @@ def loglik(spec, formulas, trials, named):
 
 
 @pytest.mark.parametrize("given_survivor", [None, survivor], ids=["quadrature", "survivor"])
-@pytest.mark.parametrize("formulas", [{}, {"s": "~ load"}], ids=["constant", "covariate"])
+@pytest.mark.parametrize("formulas", [{"s": "~ 1"}, {"s": "~ load"}], ids=["constant", "covariate"])
 @pytest.mark.parametrize("observed", ["whole", "deadline", "window"])
 def test_it_has_the_likelihood_and_the_gradient_of_the_compiled_model(given_survivor, formulas, observed):
     rng, count = np.random.default_rng(0), 450

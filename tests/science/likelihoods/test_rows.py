@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cogfit_science.likelihoods.choices import loglik_address
+from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.layout import pack
-from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed
+from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, Window
 from cogfit_science.likelihoods.protocol import Cells, evaluate
 from cogfit_science.likelihoods.race import accumulators
 from cogfit_science.likelihoods.race.race import Race
@@ -54,9 +55,9 @@ def test_rows_give_what_each_trial_gives_by_itself(family, seed, count, response
 
     def loglik(cells, rows):
         limits = None if deadlines is None else deadlines[rows]
-        data, sources, pointwise = pack(
-            race, cells, Observed(rows, given_responses[rows], rts[rows], limits, window, 0.7)
-        )
+        kept = window and Window(np.where(rows % 2, window[0], 0), np.where(rows % 3, window[1], np.inf))
+        observed = Observed(rows, given_responses[rows], rts[rows], limits, kept, Contaminants(0.7, 0.75))
+        data, sources, pointwise = pack(race, cells, observed)
         sources, data[pointwise.switch] = np.arange(len(values)) if sources is None else sources, 1
         total, gradient = evaluate(loglik_address(), values[sources], data)
         return total, np.bincount(sources, gradient, len(values)), data[pointwise.places].sum(axis=0)

@@ -28,6 +28,7 @@ def fit(table, model=LBA, **fields):
 def test_compare_prefers_a_threshold_that_varies_with_emphasis(shared):
     data = (shared / "data/trials/forstmann2008.csv").read_bytes()
     columns, no_lapses = {"participant": "subjects", "response": "R", "answer": "S"}, {"lapse": {"fixed": 0}}
+    no_lapses["sv"] = {"fixed": 1}  # That is the model of the reference values below.
     one, each = (
         fit(data, LBA | {"parameters": no_lapses | formulas}, columns=columns)
         for formulas in ({}, {"B": {"formula": "~ E"}})
@@ -46,8 +47,13 @@ def test_compare_prefers_a_threshold_that_varies_with_emphasis(shared):
 
 @pytest.mark.parametrize("rates", FAMILIES)
 def test_each_family_sets_its_own_scale_and_recovers_the_rest(rates):
+    one_sv = {"parameters": {"sv": {"formula": "~ 1"}}}
     job = run_job(
-        "recover", model=LBA | {"rates": rates}, participants=4, trials=1000, method={"name": "ml", "starts": 4}
+        "recover",
+        model=LBA | {"rates": rates} | one_sv,
+        participants=4,
+        trials=1000,
+        method={"name": "ml", "starts": 4},
     )
     assert [row["converged"] for row in job.rows("fits")] == [True] * 4
     assert np.mean([row["coverage"] for row in job.rows("recovery")]) > 0.8

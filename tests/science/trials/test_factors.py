@@ -14,7 +14,7 @@ from cogfit_science.trials.variables import read_variables
     ("values", "kind", "reference", "expected"),
     [
         ("abcdefghijkl", None, {}, True),
-        (range(-1, 9), None, {}, True),
+        (range(10), None, {}, True),
         (range(11), None, {}, False),
         ([0.5, 1.5], None, {}, False),
         ([1.0, 2.0], None, {}, True),

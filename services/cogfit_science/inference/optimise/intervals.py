@@ -58,7 +58,9 @@ class Intervals:
         ends, edges = np.empty((len(self.profiled), 2)), np.empty((len(self.profiled), 2, n))
         for tries_left in reversed(range(_MOST_PROFILES)):
             lowest_point = np.empty(n)
-            lowest_cost = profile(objective, self.profiled, cutoffs, self.forks, peaks, costs, ends, edges, lowest_point)
+            lowest_cost = profile(
+                objective, self.profiled, cutoffs, self.forks, peaks, costs, ends, edges, lowest_point
+            )
             if lowest_cost > costs[best] - SAME_PEAK or not tries_left:
                 break
             # A profile has come upon a higher peak than any start did.

@@ -85,7 +85,9 @@ def _visit(objective: Objective, index: int, target: float, step: float, walker:
 
 
 @leaf
-def _walk(objective: Objective, index: int, side: float, root: float, z: float, walker: Walker, work: Workspace) -> float:
+def _walk(
+    objective: Objective, index: int, side: float, root: float, z: float, walker: Walker, work: Workspace
+) -> float:
     """Moves `walker.inside`, whose root and curvature are given, to where the root is z, and returns that end."""
     step = first_step = _reach(objective, index, walker.inside, walker.inside_curvature, work)
     near, near_root, far = side * quantity(objective, index, walker.inside, work.quantity_gradient), root, math.inf

@@ -6,6 +6,7 @@ import numpy as np
 
 from cogfit_science.likelihoods import layout as observation_layout
 from cogfit_science.likelihoods.choices import loglik_address
+from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, onset_limits
 from cogfit_science.likelihoods.process import Distribution, Process
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood
@@ -39,7 +40,7 @@ def kernels() -> Kernels:
     return Kernels(kernel.loglik.address)
 
 
-def _recall_cells(names: Sequence[str], history: at.History, cells: Cells) -> Cells:
+def recall_cells(names: Sequence[str], history: at.History, cells: Cells) -> Cells:
     """Makes each trial a cell, whose slots go on from the model's into the history's constants and activations."""
     zero, one, count = cells.size, cells.size + 1, len(cells.of)
     places = np.empty((count, 1, len(RECALL.names)), dtype=np.int64)
@@ -63,13 +64,13 @@ def likelihood(
 ) -> Likelihood:
     """`starts` takes the scored RTs before the arguments of `Likelihood.starts`."""
     counted, is_timed = scored(trials), trials["correct"] & (trials["rt"] > 0) & ("F" in names)
-    typical_rt = float(np.median(trials["rt"][is_timed])) if is_timed.any() else 1.0
+    contaminants = Contaminants.of(trials, trials["rt"][is_timed])
     if "sets_cut" in trials:  # That it was recalled still counts.
         is_timed &= ~trials["sets_cut"]
     limits: Trials = {name: trials[name][counted] for name in ("deadline", "rt_min", "rt_max") if name in trials}
     responses, rts = np.where(trials["correct"], 0, NO_RESPONSE), np.where(is_timed, trials["rt"], np.nan)
-    observed = Observed.of(limits, np.flatnonzero(counted), responses[counted], rts[counted], typical_rt)
-    packed = observation_layout.pack(RECALL, _recall_cells(names, history, cells), observed)
+    observed = Observed.of(limits, np.flatnonzero(counted), responses[counted], rts[counted], contaminants)
+    packed = observation_layout.pack(RECALL, recall_cells(names, history, cells), observed)
     assert packed.sources is not None
     data = at.with_recall(history, loglik_address(), packed.sources, packed.data)
 

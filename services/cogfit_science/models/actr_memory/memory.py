@@ -11,7 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from cogfit_science.likelihoods.observation import Window, contaminant_rts, window_of
+from cogfit_science.likelihoods.contaminants import contaminant_rts
+from cogfit_science.likelihoods.observation import Window, window_of
 from cogfit_science.likelihoods.protocol import Cells, Likelihood, evaluate
 from cogfit_science.models.actr_memory import layout as at
 from cogfit_science.models.actr_memory.likelihood import LATENCY, kernels, likelihood

@@ -6,7 +6,7 @@ from cogfit_science.likelihoods.observation_kernel import mixture
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.actr_zero_back import timing
 from cogfit_science.models.actr_zero_back.memory import Memory, empty_memory, interruption, motor_time, parameters_at
-from cogfit_science.models.actr_zero_back.window import Latency, _add_no_response, _add_term, _latency
+from cogfit_science.models.actr_zero_back.window import Latency, add_no_response, add_term, latency_at
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.numerics.compiled import call, entry, leaf
 
@@ -16,10 +16,10 @@ def _chance(memory: Memory, t: int, values: Floats, key: float, rt: float, unuse
     parameters, duration = parameters_at(memory, t, values), memory.events[at.DURATION, t]
     longest = Latency(min(interruption(memory, t) - timing.REQUEST, 1000 * parameters.F), 0.0, 0.0)
     if key == at.MISS:
-        modelled = _add_no_response(memory, t, parameters, rt, longest, 1.0, unused)
+        modelled = add_no_response(memory, t, parameters, rt, longest, 1.0, unused)
         return mixture(modelled, 1 - (1 - timing.CONTAMINANT_MISSES) * min(rt / duration, 1.0), parameters.lapse)
-    latency = _latency(rt, motor_time(key, memory.events[at.LAST_KEY, t]), longest, parameters)
-    modelled = _add_term(memory, t, parameters, key, latency, 1.0, unused) if latency.value < longest.value else 0.0
+    latency = latency_at(rt, motor_time(key, memory.events[at.LAST_KEY, t]), longest, parameters)
+    modelled = add_term(memory, t, parameters, key, latency, 1.0, unused) if latency.value < longest.value else 0.0
     contaminant = (1 - timing.CONTAMINANT_MISSES) / 2 / duration if rt <= duration else 0.0
     return 1000 * mixture(modelled, contaminant, parameters.lapse)
 

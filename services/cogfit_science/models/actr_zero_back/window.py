@@ -34,7 +34,7 @@ class Latency(NamedTuple):
 
 
 @inline
-def _latency(rt: float, motor: float, longest: Latency, parameters: Parameters) -> Latency:
+def latency_at(rt: float, motor: float, longest: Latency, parameters: Parameters) -> Latency:
     latency = rt - motor - timing.REQUEST - timing.PRODUCTION - 1000 * parameters.t_shift
     if latency >= longest.value:
         return longest
@@ -42,7 +42,7 @@ def _latency(rt: float, motor: float, longest: Latency, parameters: Parameters) 
 
 
 @leaf
-def _add_term(
+def add_term(
     memory: Memory, t: int, parameters: Parameters, key: float, latency: Latency, weight: float, gradient: Floats
 ) -> float:
     """Returns f(key, l) or, for a miss, S(l). Its derivatives, times the weight, go to the gradient and the chunks."""
@@ -68,19 +68,19 @@ def _add_term(
 
 
 @leaf
-def _add_no_response(
+def add_no_response(
     memory: Memory, t: int, parameters: Parameters, rt: float, longest: Latency, sign: float, gradient: Floats
 ) -> float:
     """Returns N(rt), and adds its derivatives with a sign."""
     last_key = memory.events[at.LAST_KEY, t]
-    a = _latency(rt, timing.FIRST_PRESS if last_key == at.MISS else timing.OTHER_KEY, longest, parameters)
-    b = _latency(rt, timing.FIRST_PRESS if last_key == at.MISS else timing.SAME_KEY, longest, parameters)
-    chance = _add_term(memory, t, parameters, at.MISS, a, sign, gradient)
+    a = latency_at(rt, timing.FIRST_PRESS if last_key == at.MISS else timing.OTHER_KEY, longest, parameters)
+    b = latency_at(rt, timing.FIRST_PRESS if last_key == at.MISS else timing.SAME_KEY, longest, parameters)
+    chance = add_term(memory, t, parameters, at.MISS, a, sign, gradient)
     span = Latency(b.value - a.value, b.d_shift - a.d_shift, b.d_F - a.d_F)
     for k in range(len(_NODES) if span.value > 0 else 0):
         u, weight = _NODES[k], _WEIGHTS[k]
         node = Latency(a.value + u * span.value, a.d_shift + u * span.d_shift, a.d_F + u * span.d_F)
-        mass = weight * _add_term(memory, t, parameters, last_key, node, -sign * weight * span.value, gradient)
+        mass = weight * add_term(memory, t, parameters, last_key, node, -sign * weight * span.value, gradient)
         chance -= mass * span.value
         gradient[at.T_SHIFT] -= sign * mass * span.d_shift
         gradient[at.F] -= sign * mass * span.d_F
@@ -97,10 +97,10 @@ def renormalise(
     """
     duration, timeout = memory.events[at.DURATION, t], interruption(memory, t) - timing.REQUEST
     longest = Latency(timeout, 0.0, 0.0) if timeout < 1000 * parameters.F else Latency(1000 * parameters.F, 0.0, 1000.0)
-    modelled = _add_no_response(memory, t, parameters, earliest, longest, 1.0, gradient)
-    if _latency(latest, timing.FIRST_PRESS, longest, parameters).value < longest.value:
-        modelled -= _add_no_response(memory, t, parameters, latest, longest, -1.0, gradient)
-        modelled += _add_term(memory, t, parameters, at.MISS, longest, 1.0, gradient)
+    modelled = add_no_response(memory, t, parameters, earliest, longest, 1.0, gradient)
+    if latency_at(latest, timing.FIRST_PRESS, longest, parameters).value < longest.value:
+        modelled -= add_no_response(memory, t, parameters, latest, longest, -1.0, gradient)
+        modelled += add_term(memory, t, parameters, at.MISS, longest, 1.0, gradient)
     presses = (min(max(latest, 0.0), duration) - min(max(earliest, 0.0), duration)) / duration
     contaminant = timing.CONTAMINANT_MISSES + (1 - timing.CONTAMINANT_MISSES) * presses
     kept = mixture(modelled, contaminant, parameters.lapse)

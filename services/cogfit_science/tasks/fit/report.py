@@ -13,6 +13,7 @@ from cogfit_science.reporting.phrases import counted, joined
 from cogfit_science.tasks.fit.finished import factor_columns
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting.model_text import describe_model
+from cogfit_science.trials import limits
 from cogfit_science.trials.variables import natural_order
 
 _DOUBTS = {"prior": "set by the prior", "at_bound": "at a bound", "unidentified": "not determined"}
@@ -54,7 +55,9 @@ def report_text(spec: FitSpec, table: Lookup) -> ReportText:
             "The chains": table("sampler"),
         }
     methods = f"We fitted {data}{apart}.{phrases.exclusions(table('excluded'))} {describe_model(spec.model)}"
-    if spec.select.renormalize:
+    if "sets_cut" in table("trials").column_names:
+        methods += f" {limits.METHODS_TEXT}"
+    elif spec.select.renormalize:
         methods += " The likelihood was renormalised to the window of RTs that was kept."
     if spec.columns.get("deadline") or spec.deadline:
         methods += " Trials without a response by the deadline counted through the survivor function."

@@ -257,7 +257,8 @@ def test_a_deadline_and_a_window_bias_nothing_unless_they_are_ignored():
     assert abs(bias_in("f", 0.7, whole, select={"rt": [0.3, 3]})) < 0.08
     assert bias_in("f", 0.7, whole, select={"rt": [0.3, 3], "renormalize": False}) < -0.15
     assert abs(bias_in("f", 0.7, hurried)) < 0.08
-    assert bias_in("f", 0.7, hurried.drop_columns("deadline")) < -0.15
+    assert abs(bias_in("f", 0.7, hurried.drop_columns("deadline"))) < 0.08
+    assert bias_in("f", 0.7, hurried.drop_columns("deadline"), select={"infer_limits": False}) < -0.15
 
 
 def test_predictions_allow_for_a_deadline_and_a_window():

@@ -1,5 +1,7 @@
 FROM python:3.14-slim
 
+# Figures in PNG need a font for each script that users' labels may be in.
+RUN apt-get update && apt-get install -y --no-install-recommends fonts-wqy-microhei fonts-noto-core && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home cogfit
 RUN pip install --no-cache-dir uv
 COPY . /src

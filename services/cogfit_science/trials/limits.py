@@ -80,7 +80,7 @@ def samples(rts: Floats, timed: Flags, blank: Flags, strata: Ints) -> dict[int, 
 
 def at_ceiling(rts: Floats, timed: Flags) -> Flags:
     """Marks a pile of RTs at the very slowest value, which is how some programs log a timeout."""
-    is_slowest = timed & (rts == rts[timed].max())
+    is_slowest: Flags = timed & (rts == rts[timed].max())
     if (count := is_slowest.sum()) >= _LEAST_PILE:
         below = np.unique(rts[timed & ~is_slowest], return_counts=True)[1][-_LEAST_PILE:]
         if len(below) == _LEAST_PILE and count > _PILE * below.mean():

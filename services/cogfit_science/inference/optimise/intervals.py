@@ -91,6 +91,6 @@ class Intervals:
         return natural
 
     def standard_errors(self, peak: Peak, ends: Floats) -> Floats:
-        """`ends` are the intervals', by side. Where one is open or not asked for, the curvature stands in for it."""
+        """`ends` are the intervals', by side. The curvature stands in for an arm that is open, absent or 0."""
         arms = np.abs(ends - peak.estimates) / Z
-        return np.fmax(*np.where(np.isnan(arms), peak.errors, arms)) if self.calibrated else peak.errors
+        return np.fmax(*np.where(arms > 0, arms, peak.errors)) if self.calibrated else peak.errors

@@ -107,3 +107,15 @@ def intervals(job: Job, truth: dict[str, float]) -> Intervals:
         covers = ~np.isnan(estimate) & ~(lower > true) & ~(upper < true)
         columns.append((covers.mean(), np.mean(np.abs(estimate - true) <= 1.96 * se), np.nanmedian(upper - lower)))
     return Intervals(*np.array(columns).T)
+
+
+def threshold_coverage(count: int, seed: int, **parameters: Json) -> float:
+    """People's sv differs by match, as real people's does, and an instruction lowers their threshold from 1 to 0.6."""
+    rng, is_hurried = np.random.default_rng(seed), np.arange(400) % 2 == 1
+    emphasis = {"emphasis": np.where(is_hurried, "speed", "accuracy")}
+    people = [races.lba(rng, 400, sv_right=0.6, B=np.where(is_hurried, 0.6, 1)) | emphasis for _ in range(count)]
+    job = fit(
+        LBA, races.study(people), model={"name": "lba", "parameters": {"B": {"formula": "~ emphasis"}} | parameters}
+    )
+    effects = [row for row in job.rows("coefficients") if row["term"] == "emphasis[speed]"]
+    return float(np.mean([(row["lower"] or -np.inf) < np.log(0.6) < (row["upper"] or np.inf) for row in effects]))

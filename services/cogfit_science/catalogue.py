@@ -25,6 +25,10 @@ class ParameterEntry(Described, use_attribute_docstrings=True):
     prior: Prior
     formula: str | None
     """The parameter's default formula, if it has one."""
+    shared: bool
+    """Whether everyone has one value of it by default."""
+    pooled: bool
+    """Whether its prior is learned from the study by default."""
     population: Distribution | None
     """How the parameter varies between simulated people, where it is free."""
 
@@ -65,6 +69,8 @@ def _entry(model: Model) -> ModelEntry:
                 bounds=p.bounds,
                 prior=p.prior,
                 formula=p.formula,
+                shared=p.shared,
+                pooled=p.pooled,
                 population=p.population,
             )
             for p in model.parameters

@@ -39,10 +39,10 @@ class Model:
     """Adds one simulated person's responses to a schedule."""
     predict: Callable[[Trials, Floats, Cells, int, np.random.Generator], Floats]
     """Gives the mean RT and the accuracy over so many runs of some trials. Each row of values meets the same draws."""
+    chances: Chances
+    """Gives the chances of outcomes that trials could have had, which is all that the checks of fit need."""
     runs: int = 0
     """How many runs a fit's predictions average by default."""
-    chances: Chances | None = None
-    """Gives the chances of outcomes that trials could have had, which is all that the checks of fit need."""
     misses: bool = False
     """Whether a trial may have no timed response even without a deadline."""
     covariates: Callable[[Trials], dict[str, Floats]] = lambda trials: {}

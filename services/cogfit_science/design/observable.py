@@ -118,7 +118,6 @@ class Observable:
     def _ask(self, slots: Floats, trials: Ints, outcomes: Ints, times: Floats) -> Floats:
         if not len(times):
             return np.empty((len(slots), 0))
-        assert self.design.model.chances
         return self.design.model.chances(self.trials, slots, self._cells, Queries(trials, outcomes, times))
 
     @cached_property

@@ -18,6 +18,7 @@ from cogfit_science.design.parameters import Derived, Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec, either_spelling
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, Pointwise, UnfittableError
 from cogfit_science.models.actr_zero_back import behaviour
+from cogfit_science.models.actr_zero_back.chances import chances
 from cogfit_science.models.actr_zero_back.hcp_schedule import hcp_schedule
 from cogfit_science.models.actr_zero_back.layout import HEADER, LOGLIK, MOST_EVENTS, POINTWISE, pack_observed
 from cogfit_science.models.actr_zero_back.schedules import LONGEST_STIMULUS, SHORTEST_STIMULUS, Clock
@@ -163,5 +164,8 @@ class ZeroBackSpec(ModelSpec):
             respond=partial(behaviour.respond, exact),
             predict=partial(behaviour.predict, exact, self.accuracy == "key"),
             runs=100,
+            chances=partial(chances, exact),
+            misses=True,
+            checked_by=("trial_type",),
             rmse=partial(behaviour.rmse, exact),
         )

@@ -85,7 +85,7 @@ def carried_on(carried: Tables) -> Tables:
 def tabulate(keys: pa.Table, attempts: Sequence[Fitted | str]) -> Tables:
     scores, lists = np.full((len(keys), len(goodness.COLUMNS)), np.nan), defaultdict[str, list[Trials]](list)
     for k, attempt in enumerate(attempts):
-        if isinstance(attempt, str) or not attempt.design.model.chances:
+        if isinstance(attempt, str):
             continue
         design, trials, fit = attempt
         levels = trials.get(_LEVEL, np.zeros(len(trials["rt"]), dtype=np.int64))

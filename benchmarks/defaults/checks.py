@@ -96,6 +96,7 @@ ROWS = [
     Row("Test of fit of a true model in plain NumPy", _plug_in),
     Row("Test of fit of an lba with one sv, where sv differs by match", _one_sv),
     Row("Checks of a true model, with 2 people and 100 idle columns", partial(_false_alarms, studies.wide_file, 2)),
+    Row("Checks of a true zero-back model, with 3 people", partial(_false_alarms, studies.zero_backs, 3)),
     Row("Checks of learners who recall worse at middling lags", partial(_caught, studies.hard_lags, 10), 20),
     Row("Checks of the zero-back model on go/no-go data", partial(_caught, studies.go_no_go, 6), 20),
     Row("Checks where speed and accuracy blocks are fitted as one condition", _named, 50),

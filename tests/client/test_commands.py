@@ -6,6 +6,7 @@ import re
 import pytest
 
 from cogfit.display import print_table
+from cogfit.session import agreement
 from tests.stack import EXAMPLE, ROOT, cogfit
 
 
@@ -57,6 +58,26 @@ def test_a_mistake_gets_a_sentence_and_exit_code_2(server, arguments, words):
     assert (result.returncode, result.stdout) == (2, "")
     assert words in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_a_correlation_is_not_shown_beside_a_large_bias():
+    row = {"measure": "rt", "n": 8, "r": 0.999, "bias": 0.58, "mae": 0.58}
+    assert agreement(row) == "Predicted mean RT is 0.58 s too high on average, over 8 fits"
+    close = agreement(row | {"bias": 0.004, "mae": 0.01})
+    assert close == "Predicted mean RT is off by 0.01 s on average, r = 1.00, over 8 fits"
+
+
+def test_a_table_of_people_can_split_the_checks(server, tmp_path):
+    with EXAMPLE.open() as file:
+        names = sorted({row["participant"] for row in csv.DictReader(file)})
+    (people := tmp_path / "people.csv").write_text(
+        "participant,group\n" + "".join(f"{name},{'ab'[k % 2]}\n" for k, name in enumerate(names))
+    )
+    flags = "--people", people, "--check-by", "group", "--no-intervals", "--out", tmp_path / "out"
+    done = cogfit(server.home, "fit", EXAMPLE, *flags)
+    assert done.returncode == 0, done.stderr
+    with (tmp_path / "out/checks.csv").open() as file:
+        assert {row["group"] for row in csv.DictReader(file)} == {"a", "b"}
 
 
 def test_a_terminal_gets_aligned_columns_that_labels_cannot_steer(capsys):

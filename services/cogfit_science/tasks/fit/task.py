@@ -13,6 +13,7 @@ from cogfit_science.design.design import Design
 from cogfit_science.design.settings import anchor_cautions, require_anchors
 from cogfit_science.inference import registry
 from cogfit_science.inference.bayes import draws
+from cogfit_science.inference.powell import PowellSpec
 from cogfit_science.inference.registry import DEFAULT_METHOD, METHODS, AnyMethod
 from cogfit_science.models.registry import DEFAULTS, MODELS, AnyModel
 from cogfit_science.numerics.arrays import Ints, Trials, scored
@@ -116,7 +117,7 @@ def _tabulate(spec: FitSpec, unit: Tables, attempts: Sequence[Fitted | str]) -> 
                 predicted[k] = attempt.design.predict(attempt.trials, attempt.fit.values[None], spec.runs, rng)
     tables = fit_tables.estimates(method, spec.model.parameters, keys, attempts)
     tables["fits"] = fit_tables.summary(method, keys, sizes, attempts)
-    tables |= checks.tabulate(keys, attempts)
+    tables |= checks.tabulate(keys, attempts, by_likelihood=not isinstance(spec.method, PowellSpec))
     tables |= fit_tables.model_tables(keys, attempts)
     if spec.runs:
         tables["predictions"] = batching.tabulate(keys, predictions.COLUMNS, np.hstack([observed, predicted]))

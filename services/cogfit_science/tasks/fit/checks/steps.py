@@ -82,7 +82,8 @@ def carried_on(carried: Tables) -> Tables:
     return {name: carried[name] for name in (_LABELS, _CELLS, _SAMPLE) if name in carried}
 
 
-def tabulate(keys: pa.Table, attempts: Sequence[Fitted | str]) -> Tables:
+def tabulate(keys: pa.Table, attempts: Sequence[Fitted | str], *, by_likelihood: bool = True) -> Tables:
+    """Nothing is tested unless the fits were made `by_likelihood`, since the tests need estimates near its peak."""
     scores, lists = np.full((len(keys), len(goodness.COLUMNS)), np.nan), defaultdict[str, list[Trials]](list)
     for k, attempt in enumerate(attempts):
         if isinstance(attempt, str):
@@ -92,8 +93,7 @@ def tabulate(keys: pa.Table, attempts: Sequence[Fitted | str]) -> Tables:
         predicted, p = Observable(design, fit.values, trials, levels=levels), math.nan
         if not (len(predicted.rows) and np.isfinite(predicted.nodes.counts).all()):
             continue
-        # Both tests take the estimates to be near the likelihood's peak.
-        if math.isfinite(fit.loglik):
+        if by_likelihood:
             left = residuals(predicted)
             p = smooth_test.p_value(predicted, left)
             if _PLACE in trials and trials[_PLACE].max() >= 0:

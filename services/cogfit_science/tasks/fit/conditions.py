@@ -52,4 +52,5 @@ def each_condition(spec: FitSpec, table: Lookup) -> Iterator[Condition]:
             among = responded & np.equal(trial_levels, np.array(levels, dtype=str)).all(axis=1)
             rts, correct = trials["rt"][among], trials["correct"][among]
             predicted = Observable(design, design.values_at(named), trials, among, least_nodes=_NODES)
-            yield Condition(participant, [*by_levels, *levels], rts, correct, predicted)
+            if len(predicted.times):  # Otherwise its only responses set the cuts.
+                yield Condition(participant, [*by_levels, *levels], rts, correct, predicted)

@@ -40,17 +40,19 @@ def source_rows(dataset: Dataset, trials: pa.Table) -> Ints:
 
 def coded(column: pa.ChunkedArray, *, as_text: bool = False) -> Coded:
     """Reads a column as numbers, if all its cells are that or are missing. Otherwise letter case makes no level."""
-    if not (as_text or pa.types.is_string(column.type)):
-        return _of_numbers(column.cast(pa.float64()).to_numpy())
-    encoded = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
-    texts, codes = encoded.dictionary, encoded.indices.to_numpy()
-    words = [word for word in map(cells.folded, texts[:8].to_pylist()) if word not in cells.MISSING]
+    if column.type != pa.string():
+        if not as_text:
+            return _of_numbers(column.cast(pa.float64()).to_numpy())
+        column = column.cast(pa.string())
+    texts = (column.fill_null("") if column.null_count else column).combine_chunks()
+    # A few cells spare most columns of words the attempt.
+    words = [word for word in texts[:8].to_pylist() if word.casefold() not in cells.MISSING]
     if not as_text and all(map(cells.looks_numeric, words)):
         numbers, is_wrong = cells.parse_many(texts, "," if any("," in word for word in words) else ".")
         if not is_wrong.any():
-            levels, number_codes = _of_numbers(numbers)
-            return Coded(levels, number_codes[codes])
-    spellings = texts.to_pylist()
+            return _of_numbers(numbers)
+    encoded = texts.dictionary_encode()
+    spellings, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
     keys = [text or None for text in spellings] if as_text else list(map(_key, spellings))
     spelled = {key: text for key, text in zip(keys[::-1], spellings[::-1], strict=True) if key is not None}
     code_of: dict[str | None, int] = {key: code for code, key in enumerate(spelled)}

@@ -82,6 +82,8 @@ _TRUE_MODELS: dict[str, Study] = {
     "lba with two thresholds": studies.two_thresholds,
     "lba with 32 strengths and 2 instructions": studies.strengths,
     "lnr within a window of RTs": studies.windowed,
+    "lnr with a free lapse": studies.free_lapse,
+    "lnr with a shared s": studies.shared_noise,
     "lnr by ml, on 60 trials": studies.few_trials_by_ml,
     "lnr by bayes": studies.hierarchical,
     "actr_lba": studies.actr_lba,

@@ -54,6 +54,7 @@ def fit(
     ] = None,
     fix: Annotated[Many, _many("NAME=VALUE", "Fix a parameter.")] = None,
     free: Annotated[Many, _many("NAME", "Free a parameter that is fixed by default.")] = None,
+    share: Annotated[Many, _many("NAME", "Estimate one value of a parameter for everyone.")] = None,
     formula: Annotated[Many, _many("NAME=FORMULA", "Let a parameter vary, such as B=emphasis.")] = None,
     method: Annotated[str | None, typer.Option(help="map, the default; ml, bayes or rmse_powell.")] = None,
     check_by: Annotated[Many, _many("COLUMN", "Split the checks of the fit by this column.")] = None,
@@ -75,7 +76,7 @@ def fit(
         select=flags.given(where=flags.where(where), rt=rt, min_trials=min_trials, min_errors=min_errors),
         deadline=deadline and flags.number_or_text(deadline),
         model=flags.given(
-            name=model or (None if preset else "actr_lba"), parameters=flags.parameters(fix, free, formula)
+            name=model or (None if preset else "actr_lba"), parameters=flags.parameters(fix, free, share, formula)
         ),
         method=flags.given(name=method, intervals=False if no_intervals else None),
         checks=flags.given(by=check_by),

@@ -11,7 +11,7 @@ _HINTS = {
     "/units/rt": "--unit s, or --unit ms",
     "/select/where": "--where COLUMN=VALUES",
     "/checks/by": "--check-by COLUMN",
-    "/model/parameters": "--fix NAME=VALUE, --free NAME and --formula NAME=FORMULA",
+    "/model/parameters": "--fix NAME=VALUE, --free NAME, --share NAME and --formula NAME=FORMULA",
 }
 
 
@@ -51,8 +51,12 @@ def where(given: list[str] | None) -> dict[str, Any]:
     return {column: _values(values) for column, values in pairs("--where", "COLUMN=VALUES", given).items()}
 
 
-def parameters(fix: list[str] | None, free: list[str] | None, formula: list[str] | None) -> dict[str, Any]:
+def parameters(
+    fix: list[str] | None, free: list[str] | None, share: list[str] | None, formula: list[str] | None
+) -> dict[str, Any]:
     settings: dict[str, dict[str, Any]] = {name: {"free": True} for name in free or []}
+    for name in share or []:
+        settings.setdefault(name, {})["shared"] = True
     for name, value in pairs("--fix", "NAME=VALUE", fix).items():
         settings.setdefault(name, {})["fixed"] = number_or_text(value)
     for name, text in pairs("--formula", "NAME=FORMULA", formula).items():

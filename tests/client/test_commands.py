@@ -67,15 +67,18 @@ def test_a_correlation_is_not_shown_beside_a_large_bias():
     assert close == "Predicted mean RT is off by 0.01 s on average, r = 1.00, over 8 fits"
 
 
-def test_a_table_of_people_can_split_the_checks(server, tmp_path):
+def test_people_can_share_a_parameter_and_their_table_can_split_the_checks(server, tmp_path):
     with EXAMPLE.open() as file:
         names = sorted({row["participant"] for row in csv.DictReader(file)})
     (people := tmp_path / "people.csv").write_text(
         "participant,group\n" + "".join(f"{name},{'ab'[k % 2]}\n" for k, name in enumerate(names))
     )
-    flags = "--people", people, "--check-by", "group", "--no-intervals", "--out", tmp_path / "out"
+    flags = "--people", people, "--check-by", "group", "--share", "t_er", "--out", tmp_path / "out"
     done = cogfit(server.home, "fit", EXAMPLE, *flags)
     assert done.returncode == 0, done.stderr
+    assert {row["status"] for row in csv.DictReader(io.StringIO(done.stdout)) if row["parameter"] == "t_er"} == {
+        "shared"
+    }
     with (tmp_path / "out/checks.csv").open() as file:
         assert {row["group"] for row in csv.DictReader(file)} == {"a", "b"}
 

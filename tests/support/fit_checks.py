@@ -64,6 +64,24 @@ def strengths(rng: np.random.Generator, people: int) -> Fields:
     )
 
 
+def free_lapse(rng: np.random.Generator, people: int) -> Fields:
+    """Half of the people guess on 4% of their trials, and the others never do."""
+
+    def person() -> Columns:
+        trials, is_guess = races.lnr(rng, 200), rng.random(200) < rng.choice([0, 0.04])
+        guesses = {"rt": rng.uniform(0.01, 2.5, 200), "correct": rng.random(200) < 0.5}
+        return {name: np.where(is_guess, guesses[name], column) for name, column in trials.items()}
+
+    return _fields(person, people, "lnr", lapse={"free": True})
+
+
+def shared_noise(rng: np.random.Generator, people: int) -> Fields:
+    def person() -> Columns:
+        return races.lnr(rng, 100, m_right=rng.normal(-1.1, 0.15), t0=rng.uniform(0.2, 0.3))
+
+    return _fields(person, people, "lnr", s={"shared": True})
+
+
 def windowed(rng: np.random.Generator, people: int) -> Fields:
     return _fields(lambda: races.lnr(rng, 200), people, "lnr") | {"select": {"rt": [0.4, 0.9]}}
 

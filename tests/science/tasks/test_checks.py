@@ -36,6 +36,7 @@ def rows(job, **wanted):
     [
         *(studies.lba, studies.strengths, studies.windowed, studies.few_trials_by_ml, studies.with_deadline),
         *(studies.learners, studies.untimed_learners, studies.zero_backs, studies.hierarchical),
+        *(studies.free_lapse, studies.shared_noise),
     ],
 )
 def test_a_true_model_has_uniform_ps_and_no_warning(study):

@@ -32,6 +32,8 @@ def report_text(spec: FitSpec, table: Lookup) -> ReportText:
         "The estimates across participants.": _summary(estimates, meanings),
         "Each participant's estimates": estimates,
     }
+    if any(setting.pooled for setting in spec.model.parameters.values()) and not METHODS[spec.method.name].joint:
+        tables["The study's distribution of each pooled parameter"] = table("pooled")
     tables["Each fit"] = fits
     is_checked = spec.checks.by is not None  # A job from before there were checks keeps its report.
     if is_checked or model.responses:

@@ -26,7 +26,7 @@ from cogfit_science.tasks.fit.checks import figure as check_figure
 from cogfit_science.tasks.fit.checks import steps as checks
 from cogfit_science.tasks.fit.report import report_text
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching, fit_tables, predictions
+from cogfit_science.tasks.fitting import batching, fit_tables, lapses, predictions
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.tasks.fitting.scheduling import scheduler
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task
@@ -56,15 +56,16 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     rows = chosen.trials.select(chosen.roles)
     trials = from_table(rows)
     _require_variation(variables, trials, scheduler(spec).problem_sizes(chosen.sizes, spec.by))
-    model_spec, design = resolve_design(model_spec, method_spec, trials, spec.by)
-    each = batching.unpack({"trials": rows, "sizes": pa.table({"rows": chosen.sizes})})
-    method_spec = method.resolve(method_spec, design, each, int((chosen.sizes > 0).sum()))
+    fits = {"trials": rows, "sizes": pa.table({"rows": chosen.sizes})}
+    freed = lapses.with_free_lapse(spec.model, method_spec, chosen.resolved.select, batching.unpack(fits))
+    model_spec, design = resolve_design(freed or model_spec, method_spec, trials, spec.by)
+    method_spec = method.resolve(method_spec, design, batching.unpack(fits), int((chosen.sizes > 0).sum()))
     runs = model.runs if spec.runs is None else spec.runs
     spec = spec.model_copy(update={**dict(chosen.resolved), "model": model_spec, "method": method_spec, "runs": runs})
     checked = checks.plan(spec, joined.dataset, chosen)
     spec = spec.model_copy(update={"checks": checked.resolved, "people": joined.resolved})
     step = scheduler(spec).plan(design, chosen.keys, checked.trials, chosen.sizes, runs)
-    warnings = joined.warnings + chosen.warnings + cautions(model_spec, method_spec)
+    warnings = joined.warnings + chosen.warnings + [lapses.FREED] * bool(freed) + cautions(model_spec, method_spec)
     if spec.preset:
         warnings += PRESETS[spec.preset].cautions(spec.model_dump(mode="json"))
     tables = {"trials": chosen.trials, "excluded": chosen.excluded}

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit_science.design.observable import GOLDEN, TINY, Nodes, Observable
+from cogfit_science.design.sharing import shared
 from cogfit_science.likelihoods.chances import CORRECT, ERROR
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 
@@ -34,7 +35,7 @@ class Residuals(NamedTuple):
     """2 u - 1, or 0 for an outcome with no time."""
     corrects: Floats
     scores: Floats
-    """By each of the design's free values."""
+    """By each of the design's free values, except those that are shared, which one person's trials hardly move."""
     counts: Floats
     """For each outcome after the observed ones, how many of the trials the model expects to have it."""
 
@@ -90,9 +91,9 @@ def _thinned(nodes: Nodes) -> Nodes:
 
 
 def _moved(predicted: Observable) -> tuple[Floats, Floats]:
-    """Returns the slots at the estimates and then with each free value moved by a step, and those steps."""
+    """Returns the slots at the estimates and then with each estimated value moved by a step, and those steps."""
     design, values = predicted.design, predicted.values
-    free = np.flatnonzero(design.free)
+    free = np.flatnonzero(design.free & ~shared(design))
     steps = _STEP * np.maximum(np.abs(values[free]), _LEAST_SIZE)
     steps[values[free] + steps > [design.parameters[k].bounds[1] for k in free]] *= -1
     moved = np.tile(values, (len(free), 1))

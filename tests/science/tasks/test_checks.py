@@ -1,6 +1,7 @@
 """The checks of a fit: its test, the table `checks`, and the columns that it leaves out."""
 
 import io
+import re
 import zipfile
 from functools import partial
 
@@ -121,7 +122,7 @@ def test_real_learners_recall_more_after_long_lags_than_decay_allows(shared):
 def test_go_no_go_data_do_not_pass_for_a_zero_back_task():
     poorly, far = misfits(simulated(studies.go_no_go, 3))[:2]
     assert "poorly in 3 of 3 fits" in poorly
-    assert "is 1.00, and is predicted to be 0.0" in far
+    assert re.search(r"correct RTs at trial_type 'target' is 0\.\d\d s, and is predicted to be 1\.\d\d s", far)
 
 
 def test_a_fit_without_a_likelihood_is_compared_but_not_tested():

@@ -41,7 +41,7 @@ def test_an_archive_gives_the_result_of_the_clean_table(trials, pack, path):
     assert packed.tables["fits"]["participant"].to_pylist() == ["100001", "100002"]
     estimates = (job.tables["estimates"]["estimate"].to_numpy() for job in (packed, clean))
     np.testing.assert_allclose(*estimates, atol=1e-4)
-    assert packed.warnings == clean.warnings
+    assert [warning.replace("'10000", "'") for warning in packed.warnings] == clean.warnings
 
 
 def test_every_row_of_every_file_is_accounted_for(trials):

@@ -52,7 +52,9 @@ def papers_study(client: Connection, path: Path, peer_starts: int) -> None:
         ours = seconds(partial(fit, client, dataset, method=method), 7)
         report(f"  cogfit, {label}", 1000 * ours, "ms")
         report("    ratio", peer / ours, "x", least=least)
-    logliks = fit(client, dataset, "fits", model=PAPER_MODEL, method={"name": "ml"})["loglik"]
+    logliks = fit(client, dataset, "fits", model=PAPER_MODEL, method={"name": "ml"}, select={"renormalize": False})[
+        "loglik"
+    ]
     gains = logliks.to_numpy() - their_fits[::2]
     lower, spike = gains < -0.01, np.array(their_fits[1::2]) < SHORTEST_DECISION
     print(

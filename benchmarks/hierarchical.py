@@ -27,7 +27,9 @@ from tests.support.downloads import download
 SHARED = ROOT.parent / "shared"
 BAYES = {"name": "bayes"}
 _FORSTMANN = SHARED / "data/trials/forstmann2008.csv"
-_LBA = {"name": "lba", "parameters": {"B": {"formula": "~ E"}, "lapse": {"fixed": 0}}}
+# The peers have one sv, and neither lapses nor cuts.
+_LBA = {"name": "lba", "parameters": {"B": {"formula": "~ E"}, "sv": {"fixed": 1}, "lapse": {"fixed": 0}}}
+_PLAIN = {"renormalize": False}
 
 
 def _cpu() -> float:
@@ -55,10 +57,9 @@ def _warmed(client: Connection) -> None:
     finished(client, task="fit", data={"job": people["id"], "table": "trials"}, model={"name": "lnr"}, method=BAYES)
 
 
-def _forstmann(client: Connection, what: str, model: Json) -> tuple[Json, float]:
-    return _fit(
-        client, what, data=client.upload(_FORSTMANN)["id"], columns={"response": "R", "answer": "S"}, model=model
-    )
+def _forstmann(client: Connection, what: str, model: Json, **fields: Any) -> tuple[Json, float]:
+    data, columns = client.upload(_FORSTMANN)["id"], {"response": "R", "answer": "S"}
+    return _fit(client, what, data=data, columns=columns, model=model, **fields)
 
 
 def _against_emc2(client: Connection, job: Json, model: str) -> None:
@@ -87,7 +88,7 @@ def _against_emc2(client: Connection, job: Json, model: str) -> None:
 def speed(folder: Path) -> None:
     with service(folder / "home") as client:
         _warmed(client)
-        job, cpu = _forstmann(client, "Forstmann, lba", _LBA)
+        job, cpu = _forstmann(client, "Forstmann, lba", _LBA, select=_PLAIN)
         population = download(client, job, "population")["ess"].to_numpy().min() / cpu
         individual = (
             min(np.nanmin(download(client, job, name)["ess"].to_numpy()) for name in ("estimates", "coefficients"))
@@ -109,9 +110,9 @@ def speed(folder: Path) -> None:
 
 def convergence(folder: Path) -> None:
     with service(folder / "home") as client:
-        _forstmann(client, "Forstmann, lba with lapses", {"name": "lba", "parameters": {"B": {"formula": "~ E"}}})
-        lnr = {"name": "lnr", "parameters": {"m": {"formula": "~ match + E"}}}
-        _against_emc2(client, _forstmann(client, "Forstmann, lnr", lnr)[0], "LNR")
+        _forstmann(client, "Forstmann, lba by default", {"name": "lba", "parameters": {"B": {"formula": "~ E"}}})
+        lnr = {"name": "lnr", "parameters": {"m": {"formula": "~ match + E"}, "s": {"formula": "~ 1"}}}
+        _against_emc2(client, _forstmann(client, "Forstmann, lnr", lnr, select=_PLAIN)[0], "LNR")
         data = client.upload(SHARED / "data/trials/sense2016_vocabulary_practice.csv")["id"]
         model = {"name": "actr_lba", "parameters": {"mu_c": {"formula": "~ session"}}}
         study = {"column": "type", "values": ["study"]}
@@ -184,7 +185,7 @@ def _ranks(seed: int, people: int = 6) -> Ints:
     }
     method = BAYES | {"chains": 2, "draws": 248, "retries": 0, "sds": dict(zip(names, scales.tolist(), strict=True))}
     method["effects"] = {names[1]: {"normal": [centres[1], spreads[1]]}}
-    model = {"name": "lnr", "parameters": priors | {"lapse": {"fixed": 0}}}
+    model = {"name": "lnr", "parameters": priors | {"s": priors["s"] | {"formula": "~ 1"}, "lapse": {"fixed": 0}}}
     posterior = draws.read(run_job("fit", seed, data=(cohort, "trials"), model=model, method=method).files[draws.FILE])
     drawn = np.concatenate(
         [posterior["mean"], posterior["sd"], posterior["correlation"][:, :, 0, 1:2], posterior["individual"][:, :, 0]],

@@ -102,7 +102,7 @@ def formulas() -> None:
     model, values, _, _ = CASES["lba, truncated normal"]
     factors = {"emphasis": ["accuracy", "neutral", "speed"], "difficulty": ["easy", "hard"]}
     table = simulated(model, values, factors=factors)
-    without = timed(model | {"parameters": {"v": {"formula": "~ 1"}}}, values, table)[0]
+    without = timed(model | {"parameters": {"v": {"formula": "~ 1"}, "sv": {"fixed": 1}}}, values, table)[0]
     report("lba without any formula", 1e9 / without, "ns a trial")
     for given, most in (
         ({"B": "~ emphasis"}, 2),
@@ -124,6 +124,7 @@ def covariates() -> None:
         observed = {
             "": table,
             ", with a deadline": _with(timed_out, deadline=deadline),
+            ", with a cut": _with(table, rt_min=0, rt_max=rts.max()),
             ", with a window": _with(table, rt_min=rts.min(), rt_max=rts.max()),
         }
         for how, trials in observed.items():

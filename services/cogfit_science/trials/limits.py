@@ -7,6 +7,7 @@ itself, so there is a cut for each stratum: one fit's trials in one combination 
 Where the blanks are timeouts, they are kept instead, and the slowest RT is everyone's deadline.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -59,11 +60,12 @@ def stratify(fits: Ints, by: Sequence[Ints], factors: Sequence[NDArray[Any]], ti
     return Strata(numbered([fits, cells], len(fits)) if factors else fits, numbered([*by, cells], len(fits)))
 
 
-def cuts(rts: Floats, timed: Flags, strata: Ints) -> tuple[Floats, Flags]:
+def cuts(rts: Floats, correct: Flags, timed: Flags, strata: Ints) -> tuple[Floats, Flags]:
     """Returns each row's cut, which is infinite in a stratum without RTs, and the rows that set one."""
     slowest, sets_cut = np.full(strata.max() + 1, -np.inf), np.zeros(len(rts), dtype=bool)
     np.maximum.at(slowest, strata[timed], rts[timed])
     tied = np.flatnonzero(timed & (rts == slowest[strata]))
+    tied = tied[np.argsort(~correct[tied], kind="stable")]  # So the order of a file's rows does not decide a tie.
     sets_cut[tied[np.unique(strata[tied], return_index=True)[1]]] = True
     return np.abs(slowest)[strata], sets_cut
 
@@ -90,17 +92,20 @@ def at_ceiling(rts: Floats, timed: Flags) -> Flags:
 
 def deadlines(rts: Floats, timed: Flags, blank: Flags, strata: Strata) -> Floats:
     """Gives the rows of each stratum whose blanks are timeouts their deadline, and the others infinity."""
-    by_stratum = np.full(strata.codes.max() + 1, np.inf)
-    for condition in np.unique(strata.conditions[blank]):
-        within = strata.conditions == condition
-        each = samples(rts, timed & within, blank & within, strata.codes)
+    by_stratum, by_condition = np.full(strata.codes.max() + 1, np.inf), defaultdict[int, dict[int, Sample]](dict)
+    condition_of = np.zeros(len(by_stratum), dtype=np.int64)
+    condition_of[strata.codes[timed | blank]] = strata.conditions[timed | blank]
+    for stratum, sample in samples(rts, timed, blank, strata.codes).items():
+        by_condition[condition_of[stratum]][stratum] = sample
+    for each in by_condition.values():
         if (verdicts := tails.blanks_are_timeouts(list(each.values()))).any():
-            by_stratum[np.array(list(each))[verdicts]] = rts[timed & within].max() * _JUST_AFTER
+            slowest = max(sample.rts.max(initial=0) for sample in each.values())
+            by_stratum[np.array(list(each))[verdicts]] = slowest * _JUST_AFTER
     return by_stratum[strata.codes]
 
 
 def with_cuts(trials: Trials, timed: Flags, strata: Ints, earliest: Floats | float = 0.0) -> Trials:
     """Adds the columns of the cuts. Rows that are not `timed` have a window too, if their stratum has one."""
-    cut, sets_cut = cuts(trials["rt"], timed, strata)
+    cut, sets_cut = cuts(trials["rt"], trials["correct"], timed, strata)
     rt_min = np.maximum(trials.get("rt_min", np.zeros(len(timed))), earliest)
     return trials | {"rt_min": rt_min, "rt_max": np.minimum(trials.get("rt_max", np.inf), cut), "sets_cut": sets_cut}

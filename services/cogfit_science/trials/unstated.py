@@ -41,22 +41,27 @@ def allow_for_limits(sheet: Sheet, trials: Trials, layout: Layout, read: Flags, 
             sheet.warnings.append("The slowest RTs seem to have been trimmed, and the likelihood allows for it.")
         return limits.with_cuts(trials, timed, strata.codes, edge or 0) if is_trimmed or edge else trials
     if "deadline" not in trials:
-        is_complete = np.isin(layout.fits, layout.fits[timed])
-        for values in [*variables, *filter(np.size, [trials.get("answer", np.empty(0))])]:
-            is_complete &= np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values)
-        trials = _with_timeouts(
-            sheet, trials, strata, read & is_complete, sheet.left_out_for(NO_RESPONSE) & is_complete
-        )
+        trials = _with_timeouts(sheet, trials, layout, strata, read)
         timed &= sheet.kept & np.isinf(trials.get("deadline", np.inf))
     return limits.with_cuts(trials, timed, strata.codes, edge or 0)
 
 
-def _with_timeouts(sheet: Sheet, trials: Trials, strata: Strata, timed: Flags, blank: Flags) -> Trials:
-    ceiling = limits.at_ceiling(trials["rt"], timed)
-    sheet.exclude(ceiling, f"the RT is exactly {trials['rt'][timed].max():g} s, as a timeout's would be")
-    blank = blank | ceiling
-    deadlines = limits.deadlines(trials["rt"], timed & ~ceiling, blank, strata)
-    if not (timeouts := blank & np.isfinite(deadlines)).any():
+def _could_count(sheet: Sheet, trials: Trials, layout: Layout) -> Flags:
+    """Marks the rows whose fit is still to be made, and that have all that a trial needs besides a response."""
+    is_complete = np.isin(layout.fits, layout.fits[sheet.kept])
+    for values in (stored(trials, name) for name in (*layout.variables, *{"answer"} & trials.keys())):
+        is_complete &= np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values)
+    return is_complete
+
+
+def _with_timeouts(sheet: Sheet, trials: Trials, layout: Layout, strata: Strata, read: Flags) -> Trials:
+    ceiling = limits.at_ceiling(trials["rt"], read)
+    if not (blank := ceiling | sheet.left_out_for(NO_RESPONSE)).any():
+        return trials
+    sheet.exclude(ceiling, f"the RT is exactly {trials['rt'][read].max():g} s, as a timeout's would be")
+    could_count = _could_count(sheet, trials, layout)
+    deadlines = limits.deadlines(trials["rt"], read & could_count & ~ceiling, blank & could_count, strata)
+    if not (timeouts := blank & could_count & np.isfinite(deadlines)).any():
         return trials
     sheet.readmit(timeouts)
     shortest, longest = (f"{end:.4g}" for end in (deadlines[timeouts].min(), deadlines[timeouts].max()))

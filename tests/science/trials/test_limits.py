@@ -33,7 +33,7 @@ def test_the_likelihood_is_that_of_the_other_trials_given_the_slowest():
 @settings(max_examples=50)
 def test_each_stratum_with_an_rt_has_one_trial_that_sets_its_cut(rows):
     strata, rts, timed = map(np.array, zip(*rows, strict=True))
-    cut, sets_cut = limits.cuts(rts.astype(float), timed, strata)
+    cut, sets_cut = limits.cuts(rts.astype(float), rts > 2, timed, strata)
     assert sorted(strata[sets_cut]) == sorted(set(strata[timed]))
     assert cut.tolist() == [max(rts[timed & (strata == k)], default=np.inf) for k in strata]
     assert (rts == cut)[sets_cut].all()
@@ -48,6 +48,19 @@ def test_intervals_cover_the_truth_only_because_the_limit_is_inferred(people, fl
     table = study(people, flaw, 25, trials, 1)
     assert intervals(fit(people, table), people.truth).coverage.min() >= 0.84
     assert intervals(fit(people, table, **AS_STATED), people.truth).coverage.min() <= 0.72
+
+
+def test_a_tie_for_the_slowest_does_not_depend_on_the_order_of_the_rows():
+    person = races.lnr(np.random.default_rng(0), 50)
+    person["rt"][:2], person["correct"][:2] = 2, (True, False)
+    table = races.study([person])
+    assert fit(LNR, table, **BRIEF).tables["fits"] == fit(LNR, table[::-1], **BRIEF).tables["fits"]
+
+
+def test_a_fold_that_holds_only_the_slowest_trial_adds_nothing():
+    table = study(LNR, flawed.whole, 1, 20, 0)
+    jobs = [fit(LNR, table, model={"name": name}, **BRIEF) for name in ("lnr", "actr_lba")]
+    assert all(np.isfinite(row["cv_loglik"]) for row in run_job("compare", jobs=jobs, folds=20).rows("comparison"))
 
 
 def test_each_condition_has_its_own_cut_and_small_ones_share_one():

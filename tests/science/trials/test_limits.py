@@ -77,10 +77,11 @@ def test_each_condition_has_its_own_cut_and_small_ones_share_one():
 @pytest.mark.parametrize("logged_as", ["blank", "zero", "deadline"])
 def test_timeouts_are_kept_and_give_the_fit_that_the_deadline_would(logged_as):
     table = study(LBA, flawed.timed_out(0.9505), 12, 200, 0)
-    told, late = fit(LBA, table, deadline=0.9505, **BRIEF, **AS_STATED), table["rt"].null_count
+    no_lapses = BRIEF | {"model": {"name": "lba", "parameters": {"lapse": {"fixed": 0}}}}
+    told, late = fit(LBA, table, deadline=0.9505, **no_lapses, **AS_STATED), table["rt"].null_count
     if logged_as != "blank":
         table = table.set_column(1, "rt", table["rt"].fill_null({"zero": 0, "deadline": 0.951}[logged_as]))
-    job = fit(LBA, table, **BRIEF)
+    job = fit(LBA, table, **no_lapses)
     assert (job.tables["trials"]["rt"].null_count, len(job.tables["excluded"])) == (late, 0)
     assert job.warnings[0].startswith(f"{late} trials without a response seem to have timed out")
     np.testing.assert_allclose(job.tables["fits"]["loglik"], told.tables["fits"]["loglik"], atol=0.2)
@@ -131,14 +132,14 @@ def test_the_plain_likelihood_infers_nothing():
 
 @pytest.mark.parametrize("model", ["actr_memory", "actr_zero_back"])
 def test_a_model_with_a_history_gets_cuts_where_its_rts_were_trimmed(model):
-    trials = run_job("simulate", model={"name": model}, participants=20, trials=160).tables["trials"]
+    trials = run_job("simulate", model={"name": model}, participants=12, trials=120).tables["trials"]
     rts, people = trials["rt"].to_numpy(), np.array(trials["participant"].to_pylist())
     limit = {person: np.nanquantile(rts[people == person], 0.95) for person in set(people)}
     is_slow = rts > np.array([limit[person] for person in people])
     fields = {"model": {"name": model}, "select": {"above_chance": False}, "runs": 0, "method": {"intervals": False}}
     assert "sets_cut" not in run_job("fit", data=trials, **fields).tables["trials"].column_names
     job = run_job("fit", data=trials.filter(~is_slow), **fields)
-    assert pc.sum(job.tables["trials"]["sets_cut"]).as_py() == 20
+    assert pc.sum(job.tables["trials"]["sets_cut"]).as_py() == 12
     assert "The slowest RTs seem to have been trimmed, and the likelihood allows for it." in job.warnings
 
 

@@ -170,3 +170,21 @@ def test_in_a_hierarchical_fit_a_shared_parameter_has_a_mean_and_no_sd():
 def test_what_cannot_be_shared_is_refused(setting, method, message):
     with pytest.raises((InputError, ValueError), match=message):
         run_job("recover", model={"name": "actr_zero_back", "parameters": {"d": setting}}, method={"name": method})
+
+
+@pytest.mark.parametrize("folds", [0, 2])
+@pytest.mark.parametrize("shared", [{}, {"s": SHARED}])
+def test_compare_refits_under_common_cuts(shared, folds):
+    rng = np.random.default_rng(0)
+    trials = races.study([races.lnr(rng, 120) | {"load": np.resize(["a", "b"], 120)} for _ in range(4)])
+    fits = [fit("lnr", trials, shared | formula) for formula in ({}, {"t0": {"formula": "~ load"}})]
+    job = run_job("compare", jobs=fits, folds=folds)
+    plain, by_load = job.rows("comparison")[:2]
+    stated = [pc.sum(each.tables["fits"]["loglik"]).as_py() for each in fits]
+    assert "scored again" in job.warnings[0]
+    assert (by_load["loglik"], by_load["n_parameters"]) == pytest.approx(
+        (stated[1], plain["n_parameters"] + 4), abs=0.1
+    )
+    assert plain["loglik"] != pytest.approx(stated[0], abs=1)
+    assert 0 < by_load["loglik"] - plain["loglik"] < 10
+    assert (plain["cv_loglik"] is None) == (folds == 0)

@@ -8,7 +8,7 @@ from cogfit_science.design.design import Design
 from cogfit_science.inference.optimise.intervals import Intervals
 from cogfit_science.inference.optimise.objective import Objective, converted, points_inside
 from cogfit_science.inference.optimise.search import Peak, peak_at, search
-from cogfit_science.inference.protocol import Fit, Status, Summary
+from cogfit_science.inference.protocol import Fit, IntervalKind, Status, Summary
 from cogfit_science.inference.statuses import Doubts, judge
 from cogfit_science.likelihoods.protocol import Likelihood, UnfittableError
 from cogfit_science.numerics.arrays import Flags, Floats, Trials, scored
@@ -19,7 +19,7 @@ _LOWER, _UPPER = range(2)
 
 
 class Optimiser:
-    def __init__(self, design: Design, *, starts: int, intervals: bool, moved: Flags | None = None) -> None:
+    def __init__(self, design: Design, *, starts: int, intervals: IntervalKind, moved: Flags | None = None) -> None:
         """It moves the design's free parameters, or only those of them that are marked as `moved`."""
         self.design, self.starts, self.intervals = design, starts, intervals
         self.values = np.array([setting.fixed for setting in design.settings.values()], dtype=float)
@@ -39,7 +39,7 @@ class Optimiser:
             s.prior.log_constant(s.bounds) if s.prior and s.bounds else math.nan for s in settings
         )
 
-        self.profiler = Intervals(design, self.free, self.open_ends)
+        self.profiler = Intervals(design, self.free, self.open_ends, calibrated=intervals != "asymptotic")
         self.rows = np.concatenate([self.free, len(self.values) + np.arange(len(design.derived))])
         """The place in the design's `names` of each of the search's quantities."""
 

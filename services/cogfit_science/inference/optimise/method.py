@@ -18,8 +18,11 @@ class OptimiseSpec(Spec):
     name: Literal["map", "ml"] = "map"
     starts: Annotated[Count, Field(ge=1, le=1000)] | None = None
     """How many starting points each fit descends from. By default, the model's own number."""
-    intervals: Switch = True
-    """Whether to compute 95% profile-likelihood intervals."""
+    intervals: Switch | Literal["asymptotic"] = True
+    """Whether to compute 95% profile-likelihood intervals.
+
+    `asymptotic` takes the cut-off 1.96 throughout, and standard errors from the curvature.
+    """
 
 
 def _start(spec: OptimiseSpec) -> OnlyRound:
@@ -34,7 +37,7 @@ def _start(spec: OptimiseSpec) -> OnlyRound:
 
 def _evaluations(spec: OptimiseSpec) -> int:
     assert spec.starts
-    return 50 * spec.starts + 900 * spec.intervals
+    return 50 * spec.starts + 900 * bool(spec.intervals)
 
 
 def _complete(spec: OptimiseSpec, model: Model) -> OptimiseSpec:
@@ -43,7 +46,9 @@ def _complete(spec: OptimiseSpec, model: Model) -> OptimiseSpec:
 
 def _describe(spec: OptimiseSpec) -> str:
     criterion = "maximum likelihood" if spec.name == "ml" else "their posterior mode"
-    intervals = f", with 95% profile-{'likelihood' if spec.name == 'ml' else 'posterior'} intervals" * spec.intervals
+    intervals = f", with 95% profile-{'likelihood' if spec.name == 'ml' else 'posterior'} intervals" * bool(
+        spec.intervals
+    )
     return f"Parameters were estimated for each fit separately by {criterion}, from {spec.starts} starts{intervals}."
 
 

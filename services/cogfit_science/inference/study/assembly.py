@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from cogfit_science.inference.protocol import Fit, Participant
+from cogfit_science.inference.protocol import Fit, IntervalKind, Participant
 from cogfit_science.inference.study import rounds
 from cogfit_science.inference.study.layout import Layout
 from cogfit_science.inference.study.member import Member
@@ -20,7 +20,12 @@ class Assembly:
     """A person who cannot be fitted keeps their place, with the reason in place of a member."""
 
     def __init__(
-        self, people: Sequence[Participant | str], rngs: Sequence[np.random.Generator], *, starts: int, intervals: bool
+        self,
+        people: Sequence[Participant | str],
+        rngs: Sequence[np.random.Generator],
+        *,
+        starts: int,
+        intervals: IntervalKind,
     ) -> None:
         self._people, self._seeds = people, [int(rng.integers(2**62)) for rng in rngs]
         self._options, self._likelihoods, self.members = (
@@ -72,9 +77,9 @@ class Assembly:
 
 def _blank_sites(layout: Layout, fits: int) -> Sites:
     """Returns the sites of fits that cannot be made."""
-    points, gradients, biases, offsets, scales, steep = np.zeros((6, fits, size := len(layout.links)))
+    points, gradients, biases, offsets, scales = np.zeros((5, fits, size := len(layout.links)))
     curvatures, weights = np.zeros((2, fits, size, size))
     values, costs, ceilings = np.full((fits, layout.width), math.nan), np.full(fits, math.inf), points + math.inf
     return Sites(
-        values, costs, points, gradients, curvatures, biases, offsets, weights, scales, ceilings, steep, np.zeros(fits)
+        values, costs, points, gradients, curvatures, biases, offsets, weights, scales, ceilings, np.zeros(fits)
     )

@@ -19,6 +19,7 @@ import numpy as np
 from cogfit_science.design.design import Design
 from cogfit_science.design.design_matrix import DesignMatrix, term_name
 from cogfit_science.inference.bayes.population import width
+from cogfit_science.models.shared_parameters import is_onset
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.prior_density import Coefficients
@@ -41,6 +42,8 @@ class Layout(NamedTuple):
     priors: Floats
     owners: Ints
     """The index of the model's parameter."""
+    onsets: Flags
+    """Marks the non-decision times."""
     groups: Ints
     """The index of the spread, which a pooled parameter's cells have in common, or else `SHARED`."""
     spread_scales: Floats
@@ -103,6 +106,7 @@ def layout_of(design: Design, shared: Collection[str], pooled: Collection[str]) 
         open_ends=np.array(open_ends),
         priors=np.array(priors, dtype=float),
         owners=owners,
+        onsets=np.array([is_onset(matrices[k].parameter.name) for k in owners]),
         groups=np.array([list(spread_owners).index(k) if k in spread_owners else SHARED for k in owners]),
         spread_scales=np.array([width(parameter, parameter.prior) / 2 for parameter in spread_owners.values()]),
         width=len(design.parameters) + len(design.matrices),

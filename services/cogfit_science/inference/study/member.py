@@ -80,7 +80,6 @@ class Member:
         sites.offsets[row, places], sites.weights[row, places] = seat.placement.offsets, seat.placement.weights
         sites.scales[row, places] = self.whole.scales[seat.learned]
         sites.ceilings[row, places] = self.whole.upper[seat.learned]
-        sites.steep[row, places] = seat.may_be_steep | [k in self.likelihood.discontinuities for k in seat.columns]
         if study.stage == Stage.LAST and study.measures_bias and len(profile.x) > len(places):
             with suppress(UnfittableError):
                 sites.biases[row, places] = self._bias(profile, values)

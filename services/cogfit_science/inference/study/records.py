@@ -45,8 +45,6 @@ class Sites(NamedTuple):
     scales: Floats
     """A large step in each value."""
     ceilings: Floats
-    steep: Floats
-    """1 for a value, such as a non-decision time, in which the likelihood may fall steeply at an RT."""
     trials: Floats
     """How many trials are scored."""
 

@@ -81,10 +81,10 @@ def review(study: Study, everyone: Sites) -> Study | Lesson:
     is_near = proposal.gain < near
     if study.stage == Stage.LAST or (is_near and not study.measures_bias):
         # A step that no round has tried is taken only if it is tiny and can cross no RT, or else moves only priors.
-        is_steep = sites.steep.any(axis=0) & ~layout.is_pooled
-        is_trusted = not has_shared or (proposal.gain < _NEAR and not is_steep.any())
-        lesson = _lesson(study, sites, proposal, proposal.guess if is_trusted else study.guess, is_steep)
-        return _probing(study, lesson, is_steep) if is_steep.any() and study.rounds < MOST_ROUNDS else lesson
+        is_onset = layout.onsets & ~layout.is_pooled
+        is_trusted = not has_shared or (proposal.gain < _NEAR and not is_onset.any())
+        lesson = _lesson(study, sites, proposal, proposal.guess if is_trusted else study.guess, is_onset)
+        return _probing(study, lesson, is_onset) if is_onset.any() and study.rounds < MOST_ROUNDS else lesson
     stage = Stage.LAST if is_near or study.rounds >= MOST_ROUNDS else Stage.NEWTON
     return study._replace(stage=stage, guess=proposal.guess, gain=float(proposal.gain))
 
@@ -107,7 +107,7 @@ def _inside(centre: Floats, lower: Floats, upper: Floats) -> Floats:
     return np.clip(centre, lower + margin, upper - margin)
 
 
-def _lesson(study: Study, sites: Sites, proposal: marginal.Proposal, guess: Guess, is_steep: Flags) -> Lesson:
+def _lesson(study: Study, sites: Sites, proposal: marginal.Proposal, guess: Guess, is_onset: Flags) -> Lesson:
     layout, (lower, upper) = study.layout, marginal.limits(study.layout, sites)
     unbiased = marginal.propose(layout, sites._replace(gradients=sites.gradients - sites.biases), study.guess).guess
     at_ends = np.column_stack([guess.centre <= lower + 1e-10, guess.centre >= upper - 1e-10])
@@ -116,7 +116,7 @@ def _lesson(study: Study, sites: Sites, proposal: marginal.Proposal, guess: Gues
         layout,
         guess,
         study.values,
-        np.hstack([proposal.root, np.diag(_ROUNDING * marginal.scales(sites) * is_steep)]),
+        np.hstack([proposal.root, np.diag(_ROUNDING * marginal.scales(sites) * is_onset)]),
         shift=unbiased.centre - proposal.guess.centre,
         on_bound=at_ends.any(axis=1),
         flat=is_flat | (at_ends & layout.open_ends).any(axis=1),
@@ -127,8 +127,8 @@ def _lesson(study: Study, sites: Sites, proposal: marginal.Proposal, guess: Gues
     )
 
 
-def _probing(study: Study, lesson: Lesson, is_steep: Flags) -> Study:
-    loadings = lesson.root[is_steep].sum(axis=0)
+def _probing(study: Study, lesson: Lesson, is_onset: Flags) -> Study:
+    loadings = lesson.root[is_onset].sum(axis=0)
     centre = lesson.guess.centre - _PROBE * lesson.root @ loadings / np.linalg.norm(loadings)
     guess = lesson.guess._replace(centre=_inside(centre, *study.layout.bounds.T))
     return study._replace(stage=Stage.PROBE, guess=guess, gain=0.0, lesson=lesson._replace(values=lesson.values[:0]))

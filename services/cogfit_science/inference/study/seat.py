@@ -7,6 +7,7 @@ import numpy as np
 from cogfit_science.design.design import Design
 from cogfit_science.inference.optimise.fitter import Optimiser
 from cogfit_science.inference.optimise.objective import Objective, converted
+from cogfit_science.inference.protocol import IntervalKind
 from cogfit_science.inference.study import marginal
 from cogfit_science.inference.study.layout import Layout, place
 from cogfit_science.inference.study.records import Guess
@@ -22,7 +23,7 @@ valleys by several standard errors. So the rounds keep only enough of it to hold
 class Seat:
     """The arrays from `columns` to `learned` have an element for each shared or pooled value."""
 
-    def __init__(self, layout: Layout, design: Design, starts: int, intervals: bool) -> None:
+    def __init__(self, layout: Layout, design: Design, starts: int, intervals: IntervalKind) -> None:
         self.layout, self.design, self.placement = layout, design, place(layout, design)
         self.everything = Optimiser(design, starts=starts, intervals=False)
         self.columns, self.places = self.placement.columns, self.placement.places
@@ -36,10 +37,6 @@ class Seat:
         sources = [{name} for name in self.everything.names] + [set(quantity.of) for quantity in design.derived]
         self.is_held = np.array([unshared.isdisjoint(names) for names in sources])
         """Marks the free parameters, and then the derived quantities, that only the study can move."""
-        # A likelihood lists its discontinuities only for a parameter without a formula.
-        self.may_be_steep = np.array([m.varies and m.parameter.forks for m in design.matrices])[
-            layout.owners[self.places]
-        ]
         self.prior_weight = 1 if layout.is_pooled.all() else _FAINT
         """The power to which the rounds raise the priors of a fit's own parameters."""
         self._guess: Guess | None = None

@@ -146,7 +146,7 @@ def _differentiate(memory: Memory, t: int, parameters: Parameters, gradient: Flo
 @kernel
 def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
     memory, total, last_key, trial_gradient = empty_memory(data), 0.0, at.MISS, stack(_PARAMETERS)
-    events, count, earliest, latest = memory.events, memory.events.shape[1], data[at.EARLIEST], data[at.LATEST]
+    events, count = memory.events, memory.events.shape[1]
     for t in range(count):
         if events[at.LIVE, t]:
             events[at.LAST_KEY, t] = last_key
@@ -162,10 +162,11 @@ def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
         parameters = parameters_at(memory, t, values)
         for k in range(at.PARAMETERS):
             trial_gradient[k] = 0.0
-        if latest > earliest:
+        if data[at.HAS_WINDOW]:
             for j in range(candidates(memory, t)):
                 memory.chunks[at.D_WINDOW, j] = 0.0
             if events[at.SCORED, t]:
+                earliest, latest = events[at.EARLIEST, t], events[at.LATEST, t]
                 events[at.LOGLIK, t] += window.renormalise(memory, t, parameters, earliest, latest, trial_gradient)
         if memory.exact:
             _exact_adjoints(memory, t, values)

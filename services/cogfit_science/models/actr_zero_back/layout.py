@@ -12,9 +12,9 @@ from cogfit_science.likelihoods.observation import window_of
 from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.numerics.arrays import Floats, Trials
 
-# The header, which is padded to a whole vector. The window's ends are both 0 if there is none. The kernel always leaves
-# each trial's log-likelihood, so nothing reads POINTWISE.
-EVENTS, WIDTH, EXACT, SLOTS, EARLIEST, LATEST, POINTWISE = range(7)
+# The header, which is padded to a whole vector. The kernel always leaves each trial's log-likelihood, so nothing reads
+# POINTWISE.
+EVENTS, WIDTH, EXACT, SLOTS, HAS_WINDOW, POINTWISE = range(6)
 HEADER = VECTOR
 MOST_EVENTS = 4096
 """A power of two. Time and the tape grow with the events times the chunks."""
@@ -24,7 +24,9 @@ C, WG, WI, F, D, S, T_SHIFT, LAPSE, PARAMETERS = range(9)
 # The events' fields: the schedule, what was observed, when the event's references were laid down, and scratch.
 ONSET, DURATION, CHUNK, CUE, LIVE, KEY, RT, SCORED, STORED, DECIDED = range(10)
 FIRST_TRACE, FIRST_D_TRACE, SECOND_TRACE, SECOND_D_TRACE, LATENCY, LAST_KEY, WEIGHT, D_LAPSE, LOGLIK = range(10, 19)
-PLACES = 19
+EARLIEST, LATEST = 19, 20
+"""These are the ends of the trial's window."""
+PLACES = 21
 """From this field on, the rows have the slot of each parameter at the event."""
 EVENT_FIELDS = PLACES + PARAMETERS
 
@@ -48,7 +50,7 @@ def pack(schedule: Trials, cells: Cells, exact: bool) -> Floats:
     data = data[
         -(data.ctypes.data // 8 + EVENT_FIELDS * count) % VECTOR :
     ]  # no vector of chunks straddles a cache line
-    data[:EARLIEST] = count, width, exact, cells.size
+    data[:HAS_WINDOW] = count, width, exact, cells.size
     events = events_in(data)
     events[ONSET] = np.rint(1000 * (schedule["onset"] - schedule["onset"][0]))
     events[DURATION] = np.rint(1000 * schedule["duration"])
@@ -70,7 +72,7 @@ def pack_observed(trials: Trials, cells: Cells, exact: bool) -> Floats:
     events[RT] = 1000 * trials["rt"]
     events[SCORED] = trials["scored"]
     if window := window_of(trials):
-        data[[EARLIEST, LATEST]] = 1000 * window.earliest.min(), 1000 * window.latest.max()
+        data[HAS_WINDOW], events[EARLIEST], events[LATEST] = 1, 1000 * window.earliest, 1000 * window.latest
     return data
 
 

@@ -43,7 +43,7 @@ def assign(spec: CompareSpec, ordered: pa.Table) -> Ints:
     assert spec.seed is not None
     people = ordered["participant"].combine_chunks().dictionary_encode().indices.to_numpy()
     shuffled = np.lexsort((stream(spec.seed, "folds").random(len(people)), people))
-    return np.argsort(shuffled) % spec.folds
+    return np.argsort(shuffled) % max(spec.folds, 1)
 
 
 def units(fit: FitSpec, trials: pa.Table, summary: pa.Table, folds: Sequence[int]) -> list[Tables]:
@@ -86,7 +86,7 @@ def run(spec: CompareSpec, fit: FitSpec, index: int, unit: Tables) -> Tables:
         for row, person, refit in zip(rows, people, refits, strict=True):
             loglik, message = _held_out(person, refit, fold)
             row |= {"cv_loglik": row["cv_loglik"] + loglik, "message": row["message"] or message}
-    return results | {"held_out": pa.Table.from_pylist(rows, _HELD_OUT)}
+    return results | {"held_out": pa.Table.from_pylist(rows, _HELD_OUT)} if spec.folds else results
 
 
 def _refits(

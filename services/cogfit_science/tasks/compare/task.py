@@ -1,5 +1,7 @@
 """The `compare` task: which of several fits of the same trials does best, by AIC, BIC, cross-validation or PSIS-LOO."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,9 @@ import pyarrow as pa
 from cogfit_science.inference.optimise.method import OptimiseSpec
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.specs.errors import InputError
-from cogfit_science.tasks.compare import across_people, folds, loo, same_trials
+from cogfit_science.tasks.compare import across_people, folds, loo, same_trials, table
 from cogfit_science.tasks.compare.report import report_text
 from cogfit_science.tasks.compare.spec import CompareSpec
-from cogfit_science.tasks.compare.table import combine
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task
 
@@ -27,23 +28,38 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
     fits = [_fit_of(result, index) for index, result in enumerate(results)]
     if _is_joint(fits[0]):
         spec = spec.model_copy(update={"folds": 0})
-    units, summaries, first_trials = [], [], None
-    for index, (job, fit, result) in enumerate(zip(spec.jobs, fits, results, strict=True)):
+    for index, fit in enumerate(fits):
         _require_comparable(fits[0], fit, index)
-        trials, summary = result.table("trials"), result.table("fits")
-        ordered, places = same_trials.in_shared_order(fit, trials)
+    tables = [result.table("trials") for result in results]
+    rescored = same_trials.under_common_limits(fits, tables)
+    refits = [*[folds.NO_FOLD] * bool(rescored), *range(spec.folds)]
+    units, summaries, first_trials = [], [], None
+    for index, (job, fit, result, trials) in enumerate(zip(spec.jobs, fits, results, rescored or tables, strict=True)):
+        summary, (ordered, places) = result.table("fits"), same_trials.in_shared_order(fit, trials)
         first_trials = first_trials or ordered
         same_trials.require_same(first_trials, ordered, at=("jobs", index))
         summaries += [row | {"index": index, "job": job, "label": _label(fit)} for row in _scores(summary)]
-        if spec.folds:
-            trials = trials.append_column("fold", pa.array(folds.assign(spec, ordered)[places]))
-            job_units = folds.units(fit, trials, summary, list(range(spec.folds)))
+        if _is_joint(fit):
+            job_units = loo.units(trials.append_column("fold", pa.array(places)), result)
         else:
-            job_units = loo.units(trials.append_column("fold", pa.array(places)), result) if _is_joint(fit) else []
+            trials = trials.append_column("fold", pa.array(folds.assign(spec, ordered)[places]))
+            job_units = folds.units(fit, trials, summary, refits)
         units += [unit | {"fit": pa.table({"index": [index], "spec": [fit.model_dump_json()]})} for unit in job_units]
     tests = across_people.plan(results)
     units, carried = units + tests.units, {"fits": pa.Table.from_pylist(summaries)} | tests.carried
-    return spec, Step(units=units, carried=carried) if units else combine(spec, [], carried)
+    step = Step(units=units, carried=carried) if units else combine(spec, [], carried)
+    return spec, replace(step, warnings=[same_trials.RESCORED] * bool(rescored) + step.warnings)
+
+
+def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> Step:
+    """Puts any refits to all the trials in the place of the jobs' own fits, before the table is made."""
+    results, stated = list(results), carried["fits"].to_pylist()
+    if refitted := [result["fits"] for result in results if "fits" in result]:
+        labels = {row["index"]: {name: row[name] for name in ("index", "job", "label")} for row in stated}
+        rows = [row | labels[part["index"][0].as_py()] for part in refitted for row in _scores(part)]
+        rows += [row for row in stated if row["loglik"] is None]
+        carried = carried | {"fits": pa.Table.from_pylist(rows).sort_by("index")}
+    return table.combine(spec, [result for result in results if result.keys() != {"fits"}], carried)
 
 
 def _scores(summary: pa.Table) -> list[dict[str, Any]]:

@@ -46,7 +46,7 @@ def first_state(method: AnyMethod, design: Design, fits: int) -> Tables:
     shared = [name for name, setting in settings.items() if setting.shared]
     layout = layout_of(design, shared, [name for name, setting in settings.items() if setting.pooled])
     # The bias is small beside a pooled parameter's spread.
-    return {_STATE: records.to_table(rounds.first(layout, fits, measures_bias=bool(shared) and method.intervals))}
+    return {_STATE: records.to_table(rounds.first(layout, fits, measures_bias=bool(shared and method.intervals)))}
 
 
 def plan(method: AnyMethod, design: Design, cohorts: Sequence[list[Tables]]) -> Step:

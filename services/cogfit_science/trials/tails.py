@@ -94,14 +94,16 @@ def slow_end_is_trimmed(samples: list[Sample]) -> bool:
 def fast_edge(rts: Floats, people: Ints) -> float | None:
     """Returns the RT below which a study's trials were removed, if several people's run right down to one.
 
-    Above such a cut the density is flat, so the 20 fastest RTs span a quarter of what the 80 fastest do. In a tail that
-    is whole they span 0.4 to 0.7 of it.
+    Above such a cut the density is flat, so the k fastest RTs span a quarter of what the 4 k fastest do. In a tail that
+    is whole they span 0.4 to 0.7 of it. A small k sees a cut that took little, and a larger one is surer.
     """
     if len(rts) < _LEAST_POOLED:
         return None
     fast = rts <= np.partition(rts, len(rts) // 4)[len(rts) // 4]
     values, counts = np.unique(rts[fast], return_counts=True)
     # Interpolating spreads the ties that a coarse clock makes.
-    near, far = np.interp([_FASTEST, 4 * _FASTEST], counts.cumsum() - counts, values) - values[0]
-    is_shared = len(np.unique(people[rts <= values[0] + near])) >= _LEAST_PEOPLE
-    return float(values[0]) if is_shared and near < _FLAT * far else None
+    for k in {_FASTEST, max(_FASTEST, len(rts) // 300)}:
+        near, far = np.interp([k, 4 * k], counts.cumsum() - counts, values) - values[0]
+        if near < _FLAT * far and len(np.unique(people[rts <= values[0] + near])) >= _LEAST_PEOPLE:
+            return float(values[0])
+    return None

@@ -39,7 +39,7 @@ from cogfit_science.regression.mixed.result import Mixed
 from cogfit_science.regression.mixed.sandwich import by_person, robust_errors
 
 _MOST_ROUNDS, _UNDAMPED_ROUNDS = 200, 12
-_SETTLED, _NEARLY_SETTLED = 1e-5, 1e-2
+_SETTLED, _NEARLY_SETTLED = 1e-4, 1e-2
 """These are squared steps, in standard errors."""
 _LARGEST_RATIO, _LONGEST_STEP = 1e8, 2.0
 _SMALLEST_GROUP, _MOST_GROUPS = 8, 12

@@ -20,7 +20,7 @@ from cogfit_science.tasks.fit import caveats
 from cogfit_science.trials.factors import Factor
 from cogfit_science.trials.roles import existing
 from cogfit_science.trials.selection import Selection, number_fits
-from cogfit_science.trials.sheet import Sheet
+from cogfit_science.trials.sheet import Labels, Sheet
 
 _MOST_OUTCOMES = 1000
 
@@ -78,11 +78,9 @@ def _cells(
 ) -> Iterator[tuple[str, Flags]]:
     """Yields each cell's name, and which of the rows it has. A name has only the levels that set it apart."""
     base = parameter_of(sheet, asked) if caveats.holds_estimates(sheet) else asked
-    labels = {column: sheet.labels(column) for column in by}
-    numbers, firsts = number_fits([of._replace(codes=of.codes[rows]) for of in labels.values()], known)
+    labels, alike = {column: sheet.labels(column) for column in by}, Labels([""], np.zeros_like(rows))
+    numbers, firsts = number_fits([Labels(of.levels, of.codes[rows]) for of in labels.values()] or [alike], known)
     levels = [{column: of.levels[of.codes[rows[first]]] for column, of in labels.items()} for first in firsts]
-    if not by:
-        numbers, levels = np.zeros(len(rows), np.int64), [{}] if known.any() else []
     if base != asked and levels:
         if asked not in (names := [name_of(base, cell) for cell in levels]):
             raise InputError(f"{base} has no cell or term {quoted(asked)}. {choices(asked, names)}", at=at)

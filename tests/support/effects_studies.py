@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ Study = Callable[[np.random.Generator], Ps]
 
 SPEED_ACC = Path(__file__).parents[3] / "shared/data/trials/speed_acc.csv"
 OURS, T_TEST, CLASSICAL = "effects", "t test", "classical"
-_QUICK = {"method": {"name": "map", "intervals": False}}
+_QUICK: dict[str, Any] = {"method": {"name": "map", "intervals": False}}
 
 
 def rates(study: Study, count: int, seed: int) -> dict[str, float]:
@@ -32,11 +33,11 @@ def _ps(job: Job, term: str) -> Ps:
     return {row["outcome"]: row["p"] for row in job.rows("effects") if row["term"] == term}
 
 
-def _p(table: pa.Table, outcome: str, formula: str, term: str, **fields: object) -> float:
+def _p(table: pa.Table, outcome: str, formula: str, term: str, **fields: Any) -> float:
     return _ps(run_job("effects", data=table, outcomes=[outcome], formula=formula, **fields), term)[outcome]
 
 
-def _means(table: pa.Table, outcome: str, *by: str) -> np.ndarray:
+def _means(table: pa.Table, outcome: str, *by: str) -> Any:
     grouped = table.group_by(["participant", *by]).aggregate([(outcome, "mean")])
     return grouped.sort_by([(name, "ascending") for name in ("participant", *by)])[f"{outcome}_mean"].to_numpy()
 
@@ -81,11 +82,13 @@ def uneven_trials(rng: np.random.Generator) -> Ps:
 
 def gamma_between_people(rng: np.random.Generator) -> Ps:
     table = studies.trials(rng, [50] * 30, sd=0.1).drop_columns("correct")
-    fields = {OURS: {}, CLASSICAL: {"random": "~ 1"}}
+    fields: dict[str, Any] = {OURS: {}, CLASSICAL: {"random": "~ 1"}}
     return {name: _p(table, "rt", "~ group", "group[b]", **extra) for name, extra in fields.items()}
 
 
-def _lba_study(rng: np.random.Generator, people: int, counts: tuple[int, int], change: Callable = dict) -> pa.Table:
+def _lba_study(
+    rng: np.random.Generator, people: int, counts: tuple[int, int], change: Callable[[Ps], Ps] = dict
+) -> pa.Table:
     """`change` gives a person's parameters in the second condition."""
     persons = [studies.lba_person(rng) for _ in range(people)]
     return races.study(
@@ -101,7 +104,7 @@ def opposite_rates(rng: np.random.Generator, people: int = 20) -> Ps:
     return _ps(run_job("effects", data=(fit, "estimates"), formula="~ condition"), "condition[b]")
 
 
-def unequal_counts(rng: np.random.Generator, name: str, people: int = 30, **fields: object) -> Ps:
+def unequal_counts(rng: np.random.Generator, name: str, people: int = 30, **fields: Any) -> Ps:
     """The same people have 200 trials in one condition and 50 in the other."""
     if name == "lba":
         table = _lba_study(rng, people, (200, 50))
@@ -129,7 +132,7 @@ def shrunken(rng: np.random.Generator, people: int = 12, effect: float = 0) -> P
     model = {"name": "lnr", "parameters": {"m": {"formula": "~ match + condition"}, "lapse": {"fixed": 0}}}
     method = {"name": "bayes", "chains": 2, "draws": 150, "retries": 0}
     fit = run_job("fit", data=table, model=model, method=method, seed=int(rng.integers(2**31)))
-    tested = {"data": (fit, "estimates"), "outcomes": ["m[match=true]"], "formula": "~ condition"}
+    tested: dict[str, Any] = {"data": (fit, "estimates"), "outcomes": ["m[match=true]"], "formula": "~ condition"}
     return {
         name: _ps(run_job("effects", **tested, adjust=adjust), "condition[b]")["m[match=true]"]
         for name, adjust in ((OURS, True), (CLASSICAL, False))

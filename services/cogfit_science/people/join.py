@@ -104,7 +104,7 @@ def _places(participants: Labels, sheet: Sheet, people: People) -> Ints:
     ours = [participants.levels[code] for code in needed]
     matched = ids.match(ours, theirs)
     if len(ours) and (matched < 0).all():
-        sides = f"the data have {listed(ours, 3)}, and the table of people has {listed(theirs, 3)}"
+        sides = f"the data have {listed(ours, 3)}, and the table of people has {listed(theirs, 3) or 'none'}"
         raise InputError(f"No ids match: {sides}.", at=(FIELD, "id"))
     if lacking := [ours[k] for k in np.flatnonzero(matched < 0)]:
         advice = "Add the rows, in which a blank cell leaves that person out, or filter them out with select.where."

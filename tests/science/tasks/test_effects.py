@@ -158,6 +158,20 @@ def test_a_table_of_people_supplies_the_group():
     assert (joined.rows("effects"), joined.spec["people"]["id"]) == (inline.rows("effects"), "id")
 
 
+@pytest.mark.parametrize("values", effects_studies.LISTS)
+def test_a_short_list_of_numbers_is_a_factor_only_if_it_looks_like_codes(values):
+    assert effects_studies.readings(values) == {effects_studies.LISTS[values]}
+
+
+def test_practice_is_left_out_unless_it_is_what_is_tested():
+    table = studies.trials(np.random.default_rng(0), [30] * 8)
+    table = table.append_column("practice", pa.array(np.arange(240) % 30 < 4))
+    jobs = [
+        run_job("effects", data=table, outcomes=["rt"], formula=formula) for formula in ("~ condition", "~ practice")
+    ]
+    assert [job.rows("models")[0]["n"] for job in jobs] == [208, 240]
+
+
 def test_by_tests_each_level_on_its_own():
     fields = {"data": study(site=["x", "x", "y", "y"] * 6), "outcomes": ["y"], "formula": "~ visit"}
     rows = run_job("effects", **fields, by=["site"]).rows("effects")

@@ -80,6 +80,16 @@ def test_a_value_that_everyone_shares_is_not_tested_as_if_each_had_their_own():
     assert run_job("effects", data=table, formula="~ 1").spec["outcomes"] == ["F"]
 
 
+def test_refits_keep_a_shared_value_and_test_the_rest():
+    model = {"name": "lnr", "parameters": {"t0": {"shared": True}}}
+    fit = run_job("fit", data=lnr_trials((200, 50)), model=model, by=["condition"], method=QUICK)
+    job = run_job("effects", data=(fit, "estimates"), formula="~ condition")
+    assert (job.spec["outcomes"], job.rows("models")[0]["adjustment"]) == (["m", "s"], "matched_trials")
+    assert min(by_outcome(job, "p").values()) > 0.01
+    with pytest.raises(InputError, match="t0 is fixed, shared"):
+        run_job("effects", data=(fit, "estimates"), outcomes=["t0"], formula="~ condition")
+
+
 def test_opposite_effects_on_the_rates_are_found_and_do_not_leak():
     ps = effects_studies.opposite_rates(np.random.default_rng(0), people=60)
     assert max(ps["v[match=true]"], ps["v[match=false]"]) < 0.001 < 0.05 < ps["t0"]

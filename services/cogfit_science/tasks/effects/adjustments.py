@@ -111,7 +111,8 @@ class Adjuster:
         for factors, wanted in refitted.items():
             strata = self._stratified(factors)
             shares = sizes[factors] / np.maximum(strata.counts, 1)
-            units += replacements.refit_units(self.fit, self._trials, wanted, strata.of_trials, shares, scenario)
+            alone = replacements.for_refits(self.fit, self.parent.table("estimates"))
+            units += replacements.refit_units(alone, self._trials, wanted, strata.of_trials, shares, scenario)
         return Planned([", ".join(names) or None for names in adjustments], units)
 
     def _scenario(self, outcomes: Sequence[Outcome], xs: Sequence[Floats]) -> leakage.Scenario | None:

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 
 from cogfit_science.design import resolution
 from cogfit_science.design.design import Design
+from cogfit_science.design.settings import Setting
 from cogfit_science.inference.optimise.method import OptimiseSpec
 from cogfit_science.inference.registry import METHODS
-from cogfit_science.numerics.arrays import Floats, Ints, scored
+from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, scored
 from cogfit_science.numerics.streams import stream
 from cogfit_science.tasks.effects import matching
 from cogfit_science.tasks.effects.leakage import Key, Scenario
@@ -23,12 +24,11 @@ from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.tasks.protocol import Result, Tables
+from cogfit_science.trials import limits
 from cogfit_science.trials.tables import from_table
 
 _MOST_DRAWS, _WORK_A_DRAW = 600, 5000.0
 _SIMULATIONS, _FEW_STARTS = 4, 3
-_OBSERVED = ("rt_min", "rt_max", "sets_cut")
-"""These columns follow from the real RTs, and would not suit simulated ones."""
 _STRATUM, _SHARE = " stratum", " share"
 """These are columns of the trials. The spaces keep them apart from a user's names."""
 _REPLACED = pa.schema({"outcome": pa.int64(), "row": pa.int64(), "values": pa.list_(pa.float64())})
@@ -55,8 +55,8 @@ def draw_units(fit: FitSpec, trials: pa.Table, parent: Result, wanted: Sequence[
 def refit_units(
     fit: FitSpec, trials: pa.Table, wanted: Sequence[Wanted], strata: Ints, shares: Floats, scenario: Scenario | None
 ) -> list[Tables]:
-    """`strata` has a number for each trial, and `shares` says how much of each stratum a subset takes."""
-    fit, (keys, by_fit) = _for_refits(fit), _by_fit(fit, wanted)
+    """`fit` is from `for_refits`. `strata` has a number for each trial, and `shares` is what a subset takes of each."""
+    keys, by_fit = _by_fit(fit, wanted)
     fits = finished.batch(trials.append_column(_STRATUM, [strata]).append_column(_SHARE, [shares[strata]]), keys)
     _, design = resolution.resolve_design(fit.model, from_table(trials))
     refits, tables = float(matching.subset_count(shares[shares > 0].min())), {"wanted": by_fit}
@@ -68,13 +68,18 @@ def refit_units(
     return _with_spec(fit, finished.units(fits, work, **tables))
 
 
-def _for_refits(fit: FitSpec) -> FitSpec:
-    method = fit.method
+def for_refits(fit: FitSpec, estimates: pa.Table) -> FitSpec:
+    """Returns the spec by which one person is fitted alone. A shared value stays at the study's estimate."""
+    method, settings = fit.method, dict(fit.model.parameters)
+    for name, setting in settings.items():
+        known = estimates.filter(pc.field("parameter") == name)["estimate"].drop_null()
+        if setting.shared and not setting.varies and len(known):
+            settings[name] = Setting(fixed=known[0].as_py())
     if METHODS[method.name].joint:
         method = OptimiseSpec(starts=fit.model.build().starts)
     if isinstance(method, OptimiseSpec):
         method = method.model_copy(update={"intervals": False})
-    return fit.model_copy(update={"method": method})
+    return fit.model_copy(update={"method": method, "model": fit.model.model_copy(update={"parameters": settings})})
 
 
 def _by_fit(fit: FitSpec, wanted: Sequence[Wanted]) -> tuple[pa.Table, pa.Table]:
@@ -122,20 +127,29 @@ class _Refitter:
         key, design, trials = person
         rng = stream(self.seed, *key, "subsets")
         subsets = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(trials), rng)
-        return _averaged(design, [self.attempts.within(design, trials | {"scored": kept}, rng) for kept in subsets])
+        return _averaged(design, [self.attempts.within(design, _subset(trials, kept, trials), rng) for kept in subsets])
 
     def biases(self, person: finished.Participant, scenario: pa.Table) -> dict[str, Floats]:
         (key, design, trials), (named,) = person, scenario.to_pylist()
         if None in named.values():
             return {}
         truth, rng, refits = design.values_at(named), stream(self.seed, *key, "simulations"), []
-        schedule = {name: column for name, column in trials.items() if name not in _OBSERVED}
+        # The real trials' windows follow from their RTs, and would not suit simulated ones.
+        schedule = {name: column for name, column in trials.items() if name not in limits.COLUMNS}
         for _ in range(_SIMULATIONS):
             simulated = schedule | design.respond(schedule, truth, rng)
             subset, *_ = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(simulated), rng)
-            refits.append(self._quick_attempts.within(design, simulated | {"scored": subset}, rng))
+            refits.append(self._quick_attempts.within(design, _subset(simulated, subset, trials), rng))
         means, true_values = _averaged(design, refits), _named(design, design.with_derived(truth))
         return {name: mean - true_values[name] for name, mean in means.items()}
+
+
+def _subset(trials: Trials, kept: Flags, real: Trials) -> Trials:
+    """Scores only the `kept` trials, and cuts them at their own slowest RT wherever the `real` ones were cut."""
+    if "sets_cut" not in real:
+        return trials | {"scored": kept}
+    timed = kept & ~np.isnan(trials["rt"]) & np.isin(real["rt_max"], real["rt_max"][real["sets_cut"]])
+    return limits.with_cuts(trials | {"scored": kept}, timed, limits.numbered([real["rt_max"]], len(kept)))
 
 
 def _averaged(design: Design, refits: Sequence[Fitted | str]) -> dict[str, Floats]:

@@ -24,10 +24,12 @@ from cogfit_science.tasks.effects import (
 from cogfit_science.tasks.effects.reader import Reader
 from cogfit_science.tasks.effects.report import report_text
 from cogfit_science.tasks.effects.spec import EffectsSpec
+from cogfit_science.tasks.fit import caveats
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 from cogfit_science.trials import choices as choice_trials
 from cogfit_science.trials.roles import TrialFormat
 from cogfit_science.trials.selection import select_trials
+from cogfit_science.trials.sheet import Sheet
 from cogfit_science.trials.spec import TrialsSpec
 
 
@@ -37,7 +39,10 @@ def plan(spec: EffectsSpec, inputs: Inputs) -> tuple[EffectsSpec, Step]:
     reading = TrialsSpec(columns=spec.columns, units=spec.units, select=spec.select)
     kinds = formulas.parse(spec.formula).kinds | dict.fromkeys([*spec.reference, *(spec.by or ())], "factor")
     joined = join_people(inputs.datasets, spec.people, reading, kinds)
-    chosen = select_trials(joined.dataset, TrialFormat(choice_trials.ROLES, reader.find, reader.read), reading, set())
+    # Naming the columns in use has practice left out, which a fit has already done for its estimates.
+    named = None if caveats.holds_estimates(Sheet(joined.dataset)) else [*kinds, *spec.outcomes]
+    form = TrialFormat(choice_trials.ROLES, reader.find, reader.read)
+    chosen = select_trials(joined.dataset, form, reading, set(), named=named)
     fit = adjustments.parent_fit(spec, reader.sheet, parent)
     by, has_draws = outcomes.columns_to_split_by(spec, reader.sheet, reader.variables), adjustments.is_hierarchical(fit)
     tested = outcomes.split(spec, reader, chosen, by, has_draws=has_draws)

@@ -86,7 +86,9 @@ def _cells(
             raise InputError(f"{base} has no cell or term {quoted(asked)}. {choices(asked, names)}", at=at)
         yield asked, known & (numbers == names.index(asked))
         return
-    differing = [column for column in by if len({cell[column] for cell in levels}) > 1]
+    # A fixed cell has no values here, but is still one that the others differ from.
+    of_base = sheet.kept & sheet.equals("parameter", base) if caveats.holds_estimates(sheet) else sheet.kept
+    differing = [column for column, of in labels.items() if len(of.among(of_base)) > 1]
     for number, cell in enumerate(levels):
         yield name_of(base, {column: cell[column] for column in differing}), known & (numbers == number)
 

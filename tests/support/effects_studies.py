@@ -96,7 +96,7 @@ def _lba_study(
     )
 
 
-def opposite_rates(rng: np.random.Generator, people: int = 20) -> Ps:
+def opposite_rates(rng: np.random.Generator, people: int = 30) -> Ps:
     table = _lba_study(
         rng, people, (150, 150), lambda p: p | {"v_right": p["v_right"] + 0.8, "v_wrong": p["v_wrong"] - 0.8}
     )

@@ -2,6 +2,8 @@
 
 matched_trials    The estimates rest on unequal numbers of trials. `matching.py` says why that matters.
 simulated_bias    Another parameter has a large effect, which `leakage.py` keeps out of this one.
+withheld          That effect leaves this parameter to its prior at some levels and not at others. The difference
+                  is then the prior's, and no simulation from the estimates can show by how much.
 posterior_draws   A hierarchical fit has shrunk them towards a population that has the effects being tested. Its
                   draws then give the population's answer.
 separate_fits     It has shrunk them towards a population that lacks those effects, which would hide some and leak
@@ -37,7 +39,10 @@ from cogfit_science.trials.selection import number_fits
 from cogfit_science.trials.sheet import Labels, Sheet
 from cogfit_science.trials.tables import from_table
 
-Adjustment = Literal["matched_trials", "simulated_bias", "posterior_draws", "separate_fits"]
+Adjustment = Literal["matched_trials", "simulated_bias", "withheld", "posterior_draws", "separate_fits"]
+
+_UNEVEN = 0.2
+"""A difference between levels in the share of estimates that the prior set."""
 
 
 class Planned(NamedTuple):
@@ -101,6 +106,9 @@ class Adjuster:
                 "simulated_bias": scenario is not None
                 and outcome.family == "gaussian"
                 and scenario.clear.isdisjoint(self._sources(outcome)),
+                "withheld": scenario is not None
+                and bool(scenario.clear - {*self._sources(outcome)})
+                and self._is_unevenly_informed(outcome, x),
             }
             adjustments.append([name for name, is_needed in needs.items() if is_needed])
             if adjustments[-1]:
@@ -114,6 +122,10 @@ class Adjuster:
             alone = replacements.for_refits(self.fit, self.parent.table("estimates"))
             units += replacements.refit_units(alone, self._trials, wanted, strata.of_trials, shares, scenario)
         return Planned([", ".join(names) or None for names in adjustments], units)
+
+    def _is_unevenly_informed(self, outcome: Outcome, x: Floats) -> bool:
+        shares = x @ np.linalg.lstsq(x, self.sheet.equals("status", "prior")[outcome.rows].astype(float))[0]
+        return bool(shares.max() > 0.5 and np.ptp(shares) > _UNEVEN)
 
     def _scenario(self, outcomes: Sequence[Outcome], xs: Sequence[Floats]) -> leakage.Scenario | None:
         """Takes the design between fits from the outcome that has the most of them."""

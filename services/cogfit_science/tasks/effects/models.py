@@ -19,6 +19,8 @@ def run(spec: EffectsSpec, unit: Tables, adjustment: str | None = None, adjusted
     from scipy.special import stdtr
 
     fit = _fit(spec, unit, unit["rows"]["y"].to_numpy()[:, None] if adjusted is None else adjusted)
+    if "withheld" in (adjustment or ""):
+        fit = fit._replace(errors=np.full_like(fit.errors, np.nan))
     statistics = fit.estimates / np.where(fit.errors > 0, fit.errors, np.nan)
     p = 2 * stdtr(fit.df, -np.abs(statistics))
     effects = {"estimate": fit.estimates, "se": fit.errors, "df": fit.df, "statistic": statistics, "p": p}

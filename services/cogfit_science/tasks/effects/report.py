@@ -32,6 +32,7 @@ _ROBUST = {
 _ADJUSTMENTS = {
     "matched_trials": "were averaged over refits to random subsets, so that those compared rested on as many trials",
     "simulated_bias": "were corrected by the bias of refits to data simulated with only the other parameters' effects",
+    "withheld": "were not tested, since the prior set them more at some levels than at others",
     "separate_fits": "came from fitting each participant alone, by the posterior mode",
     "posterior_draws": "were analysed by least squares in each draw of the hierarchical fit, and the variance between "
     f"draws was added to that within them {cite(_RUBIN)}",

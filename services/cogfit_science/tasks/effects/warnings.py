@@ -12,6 +12,8 @@ from cogfit_science.trials.sheet import Sheet
 _ADJUSTED = {
     "matched_trials": "The estimates of {} rest on unequal numbers of trials, and so are unequally biased. They were "
     "tested on refits to subsets of matching size.",
+    "withheld": "Not tested, since the prior sets most of the estimates at some levels and fewer at others: {}. Give "
+    "such a parameter one value for all levels, with formulas in place of by.",
     "separate_fits": "The hierarchical fit's population lacks these effects on {}, so each participant was fitted "
     "again alone. With the effects in the fit's formulas, the test would use that population.",
 }
@@ -32,10 +34,9 @@ def on_models(spec: EffectsSpec, tables: Tables) -> list[str]:
         warnings.append(
             f"The models of {listed(failed)} have no proper maximum, {cause}, so their effects are not tested."
         )
-    untested = [
-        row["term"] for row in tables["effects"].to_pylist() if row["p"] is None and row["outcome"] not in failed
-    ]
-    if untested:
+    explained = {*failed, *(row["outcome"] for row in models if "withheld" in (row["adjustment"] or ""))}
+    effects = tables["effects"].to_pylist()
+    if untested := [row["term"] for row in effects if row["p"] is None and row["outcome"] not in explained]:
         terms = listed(dict.fromkeys(untested))
         warnings.append(f"Not tested, since one participant's rows decide them or nobody differs in them: {terms}.")
     # Only the classical model's tests depend on this SD.

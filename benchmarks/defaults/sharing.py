@@ -32,6 +32,11 @@ def _alone(people: int, seed: int) -> list[Figure]:
     return [Figure("The least coverage of any quantity", 100 * min(s.coverage for s in scores.values()), least=90)]
 
 
+def _exact(people: int, seed: int) -> list[Figure]:
+    scores = real_scores("varied", people, seed, _STUDY, exact=True)
+    return [Figure(f"Coverage of {name}", 100 * score.coverage, least=90) for name, score in scores.items()]
+
+
 def _shared(model: str, studies: int, seed: int) -> list[Figure]:
     """The parameters take turns at being shared, and people differ in the rest."""
     names, of_shared, of_others = list(differing.POPULATIONS[model]), list[float](), list[float]()
@@ -41,7 +46,8 @@ def _shared(model: str, studies: int, seed: int) -> list[Figure]:
         estimates = differing.fit(model, trials, {shared: {"shared": True}}, runs=0).tables["estimates"]
         for name, values in truth.items():
             rows = estimates.filter(pc.field("parameter") == name)
-            is_covered = ~(rows["lower"].to_numpy() > values.ravel()) & ~(rows["upper"].to_numpy() < values.ravel())
+            true = values.ravel().repeat(len(rows) // values.size)  # Both cells of lnr's s have one value.
+            is_covered = ~(rows["lower"].to_numpy() > true) & ~(rows["upper"].to_numpy() < true)
             (of_shared if name == shared else of_others).append(is_covered.mean())
     return [
         Figure("Coverage of the shared parameter", 100 * float(np.mean(of_shared)), least=90),
@@ -70,6 +76,7 @@ ROWS = [
         for kind in REAL_PEOPLE
     ),
     Row("Zero-back people who are slow and noisy, each fitted alone", _alone),
+    Row("Zero-back people with the exact base level", _exact),
     *(Row(f"A shared parameter of {m}, in studies of 12", partial(_shared, m), 100) for m in differing.POPULATIONS),
     *(Row(f"Importance in {m}, if one parameter differs", partial(_one_differs, m), 84) for m in differing.POPULATIONS),
     *(Row(f"Importance in {m}, among identical people", partial(_identical, m), 100) for m in differing.POPULATIONS),

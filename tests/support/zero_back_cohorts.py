@@ -30,19 +30,22 @@ class Score(NamedTuple):
     """The median width of the intervals."""
 
 
-def real_scores(kind: str, people: int, seed: int, size: int | None = None, **fit: Any) -> dict[str, Score]:
+def real_scores(
+    kind: str, people: int, seed: int, size: int | None = None, exact: bool = False, **fit: Any
+) -> dict[str, Score]:
     """Scores fits of people from the independent generator, in studies of this `size`, or else in one."""
     rng, (t_shift, noise), size = np.random.default_rng(seed), REAL_PEOPLE[kind], size or people
     truth = zero_back.population(rng, people)
     truth |= {"s": rng.uniform(*noise, people), "t_shift": rng.normal(t_shift, 0.05, people)}
-    trials = zero_back.study(rng, people, **truth)
+    trials = zero_back.study(rng, people, exact=exact, **truth)
     c, Wg, Wi = (truth[name] for name in ("c", "Wg", "Wi"))
     truth |= {
         "log_latency": np.log(2.5) - 2 * Wg / 3 - Wi / 2,
         "margin": c + Wi / 4 - 2 * Wg / 3,
         "W_difference": Wg - Wi,
     }
-    rows, fields = len(trials) // people * size, {"model": MODEL, "runs": 0, **EVERYONE} | fit
+    model = MODEL | {"base_level": "exact" if exact else "optimised"}
+    rows, fields = len(trials) // people * size, {"model": model, "runs": 0, **EVERYONE} | fit
     jobs = [run_job("fit", seed, data=trials[first : first + rows], **fields) for first in range(0, len(trials), rows)]
     estimates, scores = pa.concat_tables(job.tables["estimates"] for job in jobs), {}
     for name, values in truth.items():

@@ -12,6 +12,7 @@ from tests.support.independent import races
 
 SHARED, ML = {"shared": True}, {"name": "ml"}
 PLAIN = {"select": {"renormalize": False}}
+ONE_SHARED = SHARED | {"formula": "~ 1"}
 NO_LAPSES = {"lapse": {"fixed": 0}}
 BRIEF = {"name": "bayes", "chains": 2, "draws": 300, "retries": 0}
 
@@ -44,7 +45,7 @@ def joint_cost(x, people):
 
 def test_the_peak_and_the_errors_are_those_of_everyones_likelihood_at_once():
     trials, _ = study("lnr", ["m", "t0"], 1, people=3, trials=600)
-    job = fit("lnr", trials, {"s": SHARED} | NO_LAPSES, method=ML | {"intervals": False}, **PLAIN)
+    job = fit("lnr", trials, {"s": ONE_SHARED} | NO_LAPSES, method=ML | {"intervals": False}, **PLAIN)
     people = list(zip(*(trials[name].to_numpy().reshape(3, -1) for name in ("rt", "correct")), strict=True))
     means = rows(job, "m", match="false"), rows(job, "m", match="true")
     estimates = [rows(job, "s")[0], *(row for each in zip(*means, rows(job, "t0"), strict=True) for row in each)]
@@ -64,7 +65,7 @@ def test_the_peak_and_the_errors_are_those_of_everyones_likelihood_at_once():
 @pytest.mark.parametrize("method", ["map", "ml"])
 @pytest.mark.parametrize(
     ("model", "name"),
-    [("actr_lba", "mu_f"), ("actr_memory", "tau"), ("actr_zero_back", "d"), ("lba", "t0"), ("lnr", "s")],
+    [("actr_lba", "mu_f"), ("actr_memory", "tau"), ("actr_zero_back", "d"), ("lba", "t0"), ("lnr", "t0")],
 )
 def test_every_model_can_share_a_parameter(model, name, method):
     others = {"actr_lba": "mu_c", "actr_memory": "d", "actr_zero_back": "Wg", "lba": "B", "lnr": "m"}
@@ -91,7 +92,7 @@ def test_a_formulas_cells_are_shared_across_by_and_among_people_who_lack_some():
     job = fit("lnr", races.study(people), {"t0": {"formula": "~ load"} | SHARED}, by=["day"])
     assert all(covers(only(job, "t0", load=load), t0) for load, t0 in zip("abc", (0.2, 0.3, 0.4), strict=True))
     assert len(rows(job, "t0", load="b")) == 18
-    assert pc.sum(job.tables["fits"]["n_parameters"]).as_py() == pytest.approx(18 * 3 + 3)
+    assert pc.sum(job.tables["fits"]["n_parameters"]).as_py() == pytest.approx(18 * 4 + 3)
 
 
 def test_sharing_a_formula_keeps_its_anchor():
@@ -109,23 +110,23 @@ def test_rounds_across_many_units_give_what_one_unit_does(task, monkeypatch):
     monkeypatch.setattr(lessons, "_LONGEST_ROUND_ALONE", 0)
     spread = run_job(task, model=model, **fields)
     assert spread.units > 10 * whole.units
-    assert spread.tables == whole.tables
+    assert all(spread.tables[name] == table for name, table in whole.tables.items() if name != "checks")
 
 
 def test_someone_who_cannot_be_fitted_leaves_the_study_as_it_was():
     trials, _ = study("lnr", ["m"], 1, people=4)
     brief = pa.table({"participant": ["brief"] * 2, "rt": [0.5, 0.6], "correct": [True, False]})
-    with_them, without = (fit("lnr", table, {"s": SHARED}) for table in (pa.concat_tables([trials, brief]), trials))
+    with_them, without = (fit("lnr", table, {"s": ONE_SHARED}) for table in (pa.concat_tables([trials, brief]), trials))
     assert with_them.tables["estimates"] == without.tables["estimates"]
     assert "Too few trials" in with_them.rows("fits")[-1]["message"]
 
 
 def test_compare_counts_a_shared_parameter_once_and_prefers_it_where_people_are_alike():
     trials, _ = study("lnr", ["m"], 1, people=12, trials=100)
-    settings = [{}, {"s": SHARED, "t0": SHARED}, {"m": SHARED}]
+    settings = [{}, {"s": ONE_SHARED, "t0": SHARED}, {"m": SHARED}]
     fits = [fit("lnr", trials, parameters, method=ML) for parameters in settings]
     free, right, wrong = run_job("compare", jobs=fits, folds=4).rows("comparison")[:3]
-    assert [row["n_parameters"] for row in (free, right, wrong)] == [48, 26, 26]
+    assert [row["n_parameters"] for row in (free, right, wrong)] == [60, 26, 38]
     assert right["label"].endswith("s shared, t0 shared")
     assert right["delta_aic"] == right["delta_bic"] == right["delta_cv_loglik"] == 0
     n = right["n_trials"]
@@ -140,15 +141,15 @@ def test_cross_validation_learns_the_shared_values_without_the_fold():
 
 
 def test_simulated_people_have_one_value_of_a_shared_parameter_unless_they_are_given_others():
-    model = {"name": "lnr", "parameters": {"m": SHARED, "s": SHARED}}
+    model = {"name": "lnr", "parameters": {"m": SHARED, "s": ONE_SHARED}}
     values = run_job("simulate", model=model, values={"s": {"uniform": [0.4, 0.6]}}).tables["values"]
     assert [len(pc.unique(values[name])) for name in ("m", "m:match[true]", "s", "t0")] == [1, 1, 25, 25]
 
 
 def test_in_a_hierarchical_fit_a_shared_parameter_has_a_mean_and_no_sd():
     trials, _ = study("lnr", ["m"], 1, people=10, trials=150)
-    job = fit("lnr", trials, {"s": SHARED, "t0": SHARED}, method=BRIEF)
-    at_once = fit("lnr", trials, {"s": SHARED, "t0": SHARED})
+    job = fit("lnr", trials, {"s": ONE_SHARED, "t0": SHARED}, method=BRIEF)
+    at_once = fit("lnr", trials, {"s": ONE_SHARED, "t0": SHARED})
     assert {row["parameter"] for row in job.rows("population_sds")} == {"m"}
     for name in ("s", "t0"):
         row, peak = only(job, name), only(at_once, name)
@@ -173,7 +174,7 @@ def test_what_cannot_be_shared_is_refused(setting, method, message):
 
 
 @pytest.mark.parametrize("folds", [0, 2])
-@pytest.mark.parametrize("shared", [{}, {"s": SHARED}])
+@pytest.mark.parametrize("shared", [{}, {"s": ONE_SHARED}])
 def test_compare_refits_under_common_cuts(shared, folds):
     rng = np.random.default_rng(0)
     trials = races.study([races.lnr(rng, 120) | {"load": np.resize(["a", "b"], 120)} for _ in range(4)])

@@ -1,6 +1,7 @@
 """People in the zero-back task, run straight from the equations of Rice and Stocco (2021), in seconds.
 
-A parameter is a number, or an array with a value for each person. The base level is ACT-R's optimised one.
+A parameter is a number, or an array with a value for each person. The base level is ACT-R's optimised one, or the
+exact sum over references.
 """
 
 from typing import Any
@@ -46,6 +47,7 @@ def study(
     d: Any = 0.53,
     s: Any = 0.2,
     t_shift: Any = 0,
+    exact: bool = False,
 ) -> pa.Table:
     """Runs people labelled 0, 1 and so on through blocks of a cue and ten stimuli, four blocks a day."""
     c, Wg, Wi, d, s = (np.broadcast_to(value, people)[:, None] for value in (c, Wg, Wi, d, s))
@@ -54,6 +56,7 @@ def study(
     is_cue, chunk_item = chunk_item == _ITEMS, chunk_item % _ITEMS
     references, created = np.zeros((2, people, len(is_cue)))
     everyone, last_key, events = np.arange(people), np.full(people, -1), []
+    traces: list[tuple[Any, Any, Any]] = []  # Each has everyone's chunk, its time and its number of references.
     for block in range(blocks):
         start = 27.5 * block + 15 * ((block + 2) // 4) + 86_400 * (block // 4)
         for place, item in enumerate(np.array([_block_items(rng) for _ in everyone]).T):
@@ -64,6 +67,12 @@ def study(
                 same_item = (chunk_block == block) & (chunk_item == item[:, None])
                 with np.errstate(divide="ignore"):
                     activation = np.log(references / (1 - d)) - d * np.log(onset + _REQUEST - created)
+                    if exact:
+                        chunks, times, counts = np.transpose(traces, (1, 2, 0))
+                        strengths = np.zeros(references.shape)
+                        lags = np.where(counts > 0, onset + _REQUEST - times, 1)
+                        np.add.at(strengths, (everyone[:, None], chunks.astype(int)), counts * lags**-d)
+                        activation = np.log(strengths)
                 activation += np.where(is_cue, 2 * Wg / 3, c) - ~same_category
                 activation += Wi / 4 * (2 - is_cue + same_category + same_item)
                 activation += s * rng.logistic(size=activation.shape)
@@ -75,10 +84,12 @@ def study(
                 motor = np.where(last_key < 0, 0.21, np.where(key == last_key, 0.06, 0.16))
                 rt, last_key = np.where(responds, decided + motor, np.nan), np.where(responds, key, last_key)
                 references[everyone, winner] += responds
+                traces.append((winner, onset + decided, responds))
                 stored = np.minimum(np.where(responds, decided, np.inf), _SHOWN + _NOTICE)
             chunk = everyone, block * (_ITEMS + 1) + (item if place else _ITEMS)
             created[chunk] = np.where(references[chunk] > 0, created[chunk], onset + stored)
             references[chunk] += 2
+            traces.append((chunk[1] + 0 * everyone, onset + stored, np.full(people, 2)))
             events.append(np.broadcast_arrays(everyone, block, place, onset, item, key, rt))
     person, block_of, place_of, onsets, items, keys, rts = np.transpose(events, (1, 2, 0)).reshape(7, -1)
     return pa.table(

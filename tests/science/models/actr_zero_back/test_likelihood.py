@@ -137,7 +137,7 @@ def test_the_likelihood_and_the_derived_quantities_are_flat_along_the_trade_off(
     trials = someone(values, 0)
     assert loglik(trials, moved)[0] == pytest.approx(loglik(trials, values)[0], abs=1e-8)
     here, there = (
-        plain(MODEL, trials)[0].with_derived(np.array([x[name] for name in TYPICAL]))[-2:] for x in (values, moved)
+        plain(MODEL, trials)[0].with_derived(np.array([x[name] for name in TYPICAL]))[-3:-1] for x in (values, moved)
     )
     assert here == pytest.approx(there)
     assert here[0] == pytest.approx(math.log(values["F"]) - 2 * values["Wg"] / 3 - values["Wi"] / 2)

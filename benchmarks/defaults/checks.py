@@ -84,6 +84,7 @@ _TRUE_MODELS: dict[str, Study] = {
     "lnr within a window of RTs": studies.windowed,
     "lnr with a free lapse": studies.free_lapse,
     "lnr with a shared s": studies.shared_noise,
+    "lnr with 14 free values": studies.many_cells,
     "lnr by ml, on 60 trials": studies.few_trials_by_ml,
     "lnr by bayes": studies.hierarchical,
     "actr_lba": studies.actr_lba,

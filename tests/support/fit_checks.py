@@ -82,6 +82,12 @@ def shared_noise(rng: np.random.Generator, people: int) -> Fields:
     return _fields(person, people, "lnr", s={"shared": True})
 
 
+def many_cells(rng: np.random.Generator, people: int) -> Fields:
+    """The model has 14 free values."""
+    load, formulas = np.resize(list("abcd"), 200), {"m": {"formula": "~ match * load"}, "t0": {"formula": "~ load"}}
+    return _fields(lambda: races.lnr(rng, 200) | {"load": load}, people, "lnr", **formulas)
+
+
 def windowed(rng: np.random.Generator, people: int) -> Fields:
     return _fields(lambda: races.lnr(rng, 200), people, "lnr") | {"select": {"rt": [0.4, 0.9]}}
 

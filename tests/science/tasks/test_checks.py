@@ -125,6 +125,19 @@ def test_go_no_go_data_do_not_pass_for_a_zero_back_task():
     assert re.search(r"correct RTs at trial_type 'target' is 0\.\d\d s, and is predicted to be 1\.\d\d s", far)
 
 
+def test_a_bound_does_not_explain_a_misfit_away():
+    data = races.study([races.lnr(np.random.default_rng(0), 200)])
+    assert (
+        fit(data, parameters={"m": {"bounds": [-0.2, 1]}, "t0": {"bounds": [0.2, 1]}}).rows("goodness")[0]["p"] < 1e-6
+    )
+
+
+def test_too_few_trials_for_the_parameters_are_not_tested():
+    rng = np.random.default_rng(0)
+    job = fit(races.study([races.lnr(rng, 8), races.lnr(rng, 30)]))
+    assert [row["p"] is None for row in job.rows("goodness")] == [True, False]
+
+
 def test_a_fit_without_a_likelihood_is_compared_but_not_tested():
     job = simulated(studies.zero_backs, 1, method={"name": "rmse_powell"})
     assert job.rows("goodness")[0]["p"] is None

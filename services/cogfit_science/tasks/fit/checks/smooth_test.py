@@ -32,6 +32,8 @@ _DISCOUNT_OF_TRENDS = 1.5
 _LEGENDRE = np.array(
     [[0, 1, 0, 0, 0], [-1 / 2, 0, 3 / 2, 0, 0], [0, -3 / 2, 0, 5 / 2, 0], [3 / 8, 0, -30 / 8, 0, 35 / 8]]
 ) * np.sqrt([[3], [5], [7], [9]])
+_FARTHEST = 1.5  # The whitened gradient at the true values is seldom longer by this than the root of its size.
+_MOST_CROWDED = 2.5  # The error of z grows as the square of the parameters over the trials, and past this it shows.
 _LARGEST_SCORE = 3  # in SDs of the sum of all the trials' scores
 
 
@@ -39,14 +41,20 @@ def p_value(predicted: Observable, residuals: Residuals) -> float:
     from scipy.special import gammaincc
 
     trials, counts = len(predicted.rows), residuals.counts
+    if len(residuals.scores) ** 2 > _MOST_CROWDED * trials:
+        return math.nan
     (moments, discounts), scores = _moments(predicted, residuals), residuals.scores
     scores = scores / (np.sqrt(scores[:, trials:] ** 2 @ counts)[:, None] + 1e-6)
     # An estimate may rest on an edge of the likelihood, where one trial's score has no bound.
     scores = scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
     weighted = scores[:, trials:] * counts
     information = weighted @ scores[:, trials:].T + 1e-9 * np.eye(len(scores))
-    unexplained = moments - np.linalg.solve(information, weighted @ moments[:, trials:].T).T @ scores
-    totals, expected = unexplained[:, :trials].sum(axis=1), unexplained[:, trials:]
+    inverse, gradient = np.linalg.inv(information), scores[:, :trials].sum(axis=1)
+    # If a bound or a prior holds the estimates far from the peak, that is a misfit, and is not to be explained away.
+    gradient /= max(math.sqrt(abs(gradient @ inverse @ gradient)) / (math.sqrt(len(scores)) + _FARTHEST), 1)
+    regression = moments[:, trials:] @ weighted.T @ inverse
+    totals = moments[:, :trials].sum(axis=1) - regression @ gradient
+    expected = moments[:, trials:] - regression @ scores[:, trials:]
     covariance = (expected * counts) @ expected.T
     precision = np.linalg.inv(covariance + np.diag(discounts * (moments[:, trials:] ** 2 @ counts) + 1))
     shares, lengths = precision @ covariance, ((precision @ expected) * expected).sum(axis=0)

@@ -41,11 +41,12 @@ def test_the_true_model_beats_one_too_narrow_and_one_too_rich(trials):
     for name in ("aic", "bic", "cv_loglik"):
         assert [row[f"delta_{name}"] == 0 for row in rows[:3]] == [True, False, False]
         assert rows[1][name] == pytest.approx(sum(row[name] for row in rows[4::3]))
-    assert (rows[3]["aic"], rows[3]["bic"]) == pytest.approx(
-        (fits[0].rows("fits")[0]["aic"], fits[0].rows("fits")[0]["bic"])
-    )
+    # Fits that have the same cuts keep their own figures.
+    alike, alone = run_job("compare", jobs=fits[:2], folds=0).rows("comparison")[2], fits[0].rows("fits")[0]
+    assert (alike["aic"], alike["bic"]) == pytest.approx((alone["aic"], alone["bic"]))
     assert all(row["cv_loglik"] < row["loglik"] for row in rows)
-    assert (rows[2]["label"], job.warnings) == ("actr_lba by half", [])
+    (warning,) = job.warnings
+    assert (rows[2]["label"], "scored again" in warning) == ("actr_lba by half", True)
 
 
 def test_a_factor_may_have_the_name_of_another_models_role(trials):
@@ -55,7 +56,7 @@ def test_a_factor_may_have_the_name_of_another_models_role(trials):
 
 def test_leave_one_out_is_what_refitting_by_hand_gives():
     trials, total = simulate(25), 0
-    job = fit(pa.table({"participant": ["1"] * 25, **trials}), start_range=0.5)
+    job = fit(pa.table({"participant": ["1"] * 25, **trials}), select={"renormalize": False}, start_range=0.5)
     for held in np.eye(25, dtype=bool):
         refit = fitter(intervals=False, start_range={"fixed": 0.5})(trials | {"scored": ~held})
         total += evaluate(LBA.kernels().loglik, list(refit.estimate.values())[:8], packed(trials | {"scored": held}))[0]
@@ -78,11 +79,16 @@ def test_fits_of_other_trials_are_refused(trials):
     for other, words in (
         (fit(trials[1:]), "that has 1,800, and this 1,799"),
         (fit(changed), "differ in 'rt'"),
-        (fit(trials, select={"rt": [0, 1e4]}), "only one of them has 'rt_max'"),
     ):
         with pytest.raises(InputError, match=words) as refusal:
             run_job("compare", jobs=[fit(trials), other], folds=0)
         assert refusal.value.pointer == "/jobs/1"
+
+
+def test_fits_with_different_cuts_are_scored_under_the_same_ones(trials):
+    fits = [fit(trials), fit(trials, select={"renormalize": False})]
+    first, second = run_job("compare", jobs=fits, folds=0).rows("comparison")[:2]
+    assert first["loglik"] == pytest.approx(second["loglik"], abs=0.01)
 
 
 def test_models_with_a_history_are_compared_on_it():

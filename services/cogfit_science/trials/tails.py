@@ -18,13 +18,14 @@ import numpy as np
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 
 _LEAST_RTS = 16
-_MOST_RATIO = 1.1
-"""Timeouts gave ratios of 0.5 to 1.0 on simulated and real RTs, and 5% of blanks at random gave 1.2 to 4.3."""
+_LEAST_RATIO, _MOST_RATIO = 0.5, 1.1
+"""On simulated and real RTs, timeouts gave 0.5 to 1.0, 5% of blanks at random 1.2 to 4.3, and trimming under 0.35."""
 _TRIMMED_RATIO = 0.7
 """Whole samples of the models with a history gave 1.0 to 1.1, and those trimmed by 1% or more gave under 0.6."""
 _RARE, _MOST_ODD = 1e-3, 0.1
 _FASTEST, _FLAT = 20, 0.33
 _LEAST_PEOPLE, _LEAST_POOLED = 5, 2000
+_LOWEST_CUT = 0.05  # Anticipations run down to 0 s by themselves.
 
 
 class Sample(NamedTuple):
@@ -78,7 +79,7 @@ def blanks_are_timeouts(samples: list[Sample]) -> Flags:
         return verdicts
     ratio, se = each.pooled(~is_odd)
     # In doubt they are left out, which costs some precision but biases nothing.
-    verdicts[:] = ratio * np.exp(se / 2) < _MOST_RATIO
+    verdicts[:] = _LEAST_RATIO * np.exp(se / 2) < ratio < _MOST_RATIO * np.exp(-se / 2)
     verdicts[np.flatnonzero(is_large)[is_odd]] = False
     return verdicts
 
@@ -97,7 +98,7 @@ def fast_edge(rts: Floats, people: Ints) -> float | None:
     Above such a cut the density is flat, so the k fastest RTs span a quarter of what the 4 k fastest do. In a tail that
     is whole they span 0.4 to 0.7 of it. A small k sees a cut that took little, and a larger one is surer.
     """
-    if len(rts) < _LEAST_POOLED:
+    if len(rts) < _LEAST_POOLED or rts.min() < _LOWEST_CUT:
         return None
     fast = rts <= np.partition(rts, len(rts) // 4)[len(rts) // 4]
     values, counts = np.unique(rts[fast], return_counts=True)

@@ -101,6 +101,14 @@ def test_blanks_at_random_are_left_out(people, trimmed_first):
     assert f"{table['rt'].null_count} of {len(table):,} rows left out: no response." in job.warnings
 
 
+@pytest.mark.parametrize("trim", [flawed.trimmed_at_sds, flawed.trimmed(0, 5)], ids=["at 2.5 SD", "at 5 s"])
+def test_a_few_blanks_do_not_stand_for_all_that_was_trimmed(trim):
+    table = study(ACTR_LBA, trim, 12, 200, 0)
+    table = table.set_column(1, "rt", pc.if_else(np.arange(len(table)) % 300 == 0, None, table["rt"]))
+    trials = fit(ACTR_LBA, table, **BRIEF).tables["trials"]
+    assert (trials["rt"].null_count, pc.sum(trials["sets_cut"]).as_py()) == (0, 12)
+
+
 def test_one_persons_faulty_key_is_not_taken_for_timeouts():
     rng = np.random.default_rng(0)
     people = [flawed.timed_out(0.95)(races.lba(rng, 200), rng) for _ in range(15)]

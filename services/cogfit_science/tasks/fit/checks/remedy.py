@@ -22,7 +22,7 @@ from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.trials.tables import from_table
 
 _FIT, _PLACE, _HALF = " fit", " place", "higher.residuals"
-_FITS, _MOST_TRIALS = 3, 600
+_FITS, _MOST_TRIALS = 4, 600
 _QUICK = OptimiseSpec(intervals=False, starts=2)
 
 

@@ -170,7 +170,9 @@ def test_a_column_is_read_from_the_right_file_of_an_archive(people):
 
 def test_the_figure_says_how_many_levels_it_leaves_out(people):
     job = fit(races.study(people), checks={"by": ["word"]}, select={"renormalize": False})
-    assert "Shows the first 60 of 90 levels" in " ".join(texts(job.figure("checks")))
+    text = " ".join(texts(job.figure("checks")))
+    assert "Shows the first 60 of 90 levels" in text
+    assert "Points are observed" in text
 
 
 @pytest.mark.parametrize(

@@ -27,17 +27,19 @@ _PANELS = {
     ("rt", "correct"): "Correct RTs (s)",
     ("rt", "error"): "Error RTs (s)",
 }
+_KEY = (
+    "Points are observed, and are crosses outside the band. Lines are predicted, with 95% bands. "
+    "Each level's RTs are the 10%, 30%, 50%, 70% and 90% quantiles."
+)
 _LEAST_RESPONSES = 5
 _LONGEST_LABEL = 40
 
 
-@captioned(
-    "Everyone's trials (points) against what the fits predict (lines), with the range in which 95% of such data would "
-    "fall. A cross lies outside it. For RTs, these are the 10%, 30%, 50%, 70% and 90% quantiles."
-)
+@captioned("Everyone's trials together, against what the fits predict of them.")
 def checks(figure: Figure, table: Lookup) -> None:
     rows, by = table("checks").to_pylist(), table("checks").column_names[: -len(COLUMNS)]
     cells = [tuple("(missing)" if row[name] is None else row[name] for name in by) for row in rows]
+    notes.note(figure, _KEY)
     levels = notes.show_first(figure, list(dict.fromkeys(cells)), MOST_LEVELS, "levels; the table has them all")
     names = labels.cell_labels(levels, _LONGEST_LABEL) if by else ["All trials"]
     places, by_panel = {level: k for k, level in enumerate(levels)}, {panel: list[Any]() for panel in _PANELS}

@@ -31,6 +31,8 @@ class Parameter:
     """How the terms of that formula vary between simulated people."""
     by_accumulator: bool = True
     """Whether it may differ between the accumulators of one trial."""
+    widening: float = 1
+    """The factor on its intervals' cut-off, where the likelihood is an approximation that claims too much."""
     shared: bool = False
     """Whether everyone has one value of it, unless a spec says otherwise."""
     pooled: bool = False

@@ -7,6 +7,7 @@ retrieves is the item on the screen. Earlier stimuli and earlier cues compete wi
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Literal
 
@@ -32,6 +33,9 @@ from cogfit_science.reporting import references
 from cogfit_science.specs.fields import Number
 
 _MOST_EXACT_EVENTS = 1024  # its time grows with the square of the events, times the chunks
+_EXACT_WIDENING = 1.3
+"""The likelihood shares a retrieval's reference among the chunks that may have won. With the exact base level one
+recent reference counts for much, so that understates the uncertainty. This factor comes from simulations."""
 _OPEN = (True, True)
 
 
@@ -153,7 +157,7 @@ class ZeroBackSpec(ModelSpec):
             summary="ACT-R working memory in the zero-back task: base levels, spreading and partial matching.",
             references=(references.RICE, references.ACT_R),
             trials=trial_format(clock, _MOST_EXACT_EVENTS if exact else MOST_EVENTS),
-            parameters=PARAMETERS,
+            parameters=tuple(replace(p, widening=_EXACT_WIDENING) if exact else p for p in PARAMETERS),
             derived=DERIVED,
             trade_offs=(TRADE_OFF,),
             kernels=kernels,

@@ -176,3 +176,11 @@ def test_the_exact_base_level_recovers_its_own_people():
     )
     assert all(abs(row["bias"]) < 0.1 for row in job.rows("recovery"))
     assert all(row["r"] > 0.4 for row in job.rows("recovery") if row["parameter"] not in AS_IN_THE_PAPER)
+
+
+def test_the_exact_base_levels_intervals_are_widened_unless_asymptotic_ones_are_asked_for(trials):
+    fields = {"data": trials[:88], "model": MODEL | {"base_level": "exact", "parameters": AS_IN_THE_PAPER}, **EVERYONE}
+    jobs = [run_job("fit", method={"intervals": kind, "starts": 2}, **fields) for kind in (True, "asymptotic")]
+    for name in ("d", "log_latency"):
+        default, asymptotic = (column(job, name, "upper")[0] - column(job, name, "lower")[0] for job in jobs)
+        assert default / asymptotic == pytest.approx(1.3, abs=0.15)

@@ -82,7 +82,7 @@ def study(
         for name, (usual, draw) in POPULATIONS[model].items()
     }
     if model == "actr_zero_back":
-        return zero_back.study(rng, people, trials // 10, **values), values
+        return zero_back.study(rng, people, trials // 10, exact=False, **values), values
     each = [_person(model, rng, trials, {name: column[k] for name, column in values.items()}) for k in range(people)]
     return races.study(each), values
 

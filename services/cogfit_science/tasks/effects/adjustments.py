@@ -151,7 +151,9 @@ class Adjuster:
         cells_by_row = self._texts(outcome, columns) if columns else [()] * len(outcome.rows)
         names = {cell: name_of(parameter, dict(zip(columns, cell, strict=True))) for cell in set(cells_by_row)}
         each = zip(self._texts(outcome, self.key_columns), cells_by_row, strict=True)
-        return [Wanted(key, names[cell], index, row, is_corrected) for row, (key, cell) in enumerate(each)]
+        # Estimates that the prior mostly sets are so skewed that a mean of several cannot stand against a single one.
+        is_averaged = bool(self.sheet.equals("status", "prior")[outcome.rows].mean() <= 0.5)
+        return [Wanted(key, names[cell], index, row, is_corrected, is_averaged) for row, (key, cell) in enumerate(each)]
 
     def _sources(self, outcome: Outcome) -> Sequence[str]:
         """Returns the parameter, or those that a derived quantity is made of."""

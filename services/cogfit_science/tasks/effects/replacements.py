@@ -43,6 +43,8 @@ class Wanted(NamedTuple):
     """These two say where among the job's outcomes the value goes."""
     is_corrected: bool
     """Whether the simulated bias is taken off."""
+    is_averaged: bool
+    """Whether all the subsets count, or only the first."""
 
 
 def draw_units(fit: FitSpec, trials: pa.Table, parent: Result, wanted: Sequence[Wanted]) -> list[Tables]:
@@ -98,11 +100,13 @@ def run(unit: Tables) -> Tables:
     fit, rows = FitSpec.model_validate_json(unit["parent"]["spec"][0].as_py()), []
     refitter = None if "draws" in unit else _Refitter(fit)
     for k, person in enumerate(finished.participants(fit.model, unit)):
-        values = refitter.estimates(person) if refitter else _drawn(person, unit["draws"][k : k + 1])
+        refits = refitter.refits(person) if refitter else []
+        of_all = _averaged(person.design, refits) if refitter else _drawn(person, unit["draws"][k : k + 1])
+        of_first = _averaged(person.design, refits[:1])
         biases = refitter.biases(person, unit["scenario"][k : k + 1]) if refitter and "scenario" in unit else {}
         (wanted,) = unit["wanted"][k : k + 1].to_pylist()
-        for quantity, outcome, row, is_corrected in zip(*wanted.values(), strict=True):
-            if quantity in values:
+        for quantity, outcome, row, is_corrected, is_averaged in zip(*wanted.values(), strict=True):
+            if quantity in (values := of_all if is_averaged else of_all | of_first):
                 bias = biases.get(quantity, 0) if is_corrected else 0
                 rows.append({"outcome": outcome, "row": row, "values": values[quantity] - bias})
     return {"replaced": pa.Table.from_pylist(rows, _REPLACED)}
@@ -123,11 +127,11 @@ class _Refitter:
         """Data that the model made have few false peaks, so a few starts do."""
         return Attempts(self.fit.model, self.fit.method.model_copy(update={"starts": _FEW_STARTS}))
 
-    def estimates(self, person: finished.Participant) -> dict[str, Floats]:
+    def refits(self, person: finished.Participant) -> list[Fitted | str]:
         key, design, trials = person
         rng = stream(self.seed, *key, "subsets")
         subsets = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(trials), rng)
-        return _averaged(design, [self.attempts.within(design, _subset(trials, kept, trials), rng) for kept in subsets])
+        return [self.attempts.within(design, _subset(trials, kept, trials), rng) for kept in subsets]
 
     def biases(self, person: finished.Participant, scenario: pa.Table) -> dict[str, Floats]:
         (key, design, trials), (named,) = person, scenario.to_pylist()

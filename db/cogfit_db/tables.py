@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0005"
+REVISION = "0006"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")

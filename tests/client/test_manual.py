@@ -80,7 +80,7 @@ def test_the_readmes_python_example_starts_and_stops_its_own_stack(home):
 def test_the_retrieval_tutorial_gives_what_it_says(follow, tmp_path):
     follow("docs/tutorial_retrieval.md", "sh")
     fits = [row for row in rows(tmp_path / "results/fit/estimates.csv") if row["parameter"] == "mu_c"]
-    assert [round(float(row["estimate"]), 2) for row in fits[:2]] == [-0.33, 0.22]
+    assert [round(float(row["estimate"]), 2) for row in fits[:2]] == [-0.26, 0.22]
     assert round(float(rows(tmp_path / "results/sessions/parameters/effects.csv")[1]["estimate"]), 2) == -0.37
     assert {row["trials"] for row in rows(tmp_path / "results/recovery/recovery.csv")} == {"50", "200", "800"}
 

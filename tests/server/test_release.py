@@ -69,6 +69,8 @@ def includes(whole, part):
     """Whether a spec says all that another does. A later version may fill in fields that the release lacked."""
     if isinstance(part, dict):
         return isinstance(whole, dict) and all(key in whole and includes(whole[key], part[key]) for key in part)
+    if whole == "asymptotic":  # The migration gives the release's intervals this name.
+        return part is True
     return whole == (pytest.approx(part) if isinstance(part, float) else part)
 
 

@@ -83,7 +83,8 @@ def study(people: People, flaw: Flaw, count: int, trials: int, seed: int) -> pa.
 
 def fit(people: People, table: pa.Table, **fields: Any) -> Job:
     table = table.drop_columns("is_guess") if "is_guess" in table.column_names else table
-    return run_job("fit", data=table, **({"model": {"name": people.model}} | fields))
+    fields.setdefault("model", {"name": people.model})
+    return run_job("fit", data=table, **fields)
 
 
 class Intervals(NamedTuple):

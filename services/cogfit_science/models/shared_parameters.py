@@ -1,6 +1,9 @@
 """The parameters that several models have."""
 
+from dataclasses import replace
+
 from cogfit_science.design.parameters import Parameter
+from cogfit_science.design.settings import Settings
 from cogfit_science.numerics.priors import Distribution, Prior
 
 LAPSE = Parameter(
@@ -16,6 +19,17 @@ T0 = Parameter(
     forks=True,
     population=Distribution(normal=(0.25, 0.06), bounds=(0.1, 1)),
 )
+
+
+def by_match(noise: Parameter, given: Settings) -> Parameter:
+    """Lets a race's noise differ by match. The right response's is the baseline, since errors can be too few for that.
+
+    A setting that is both `free` and has `bounds` stands as it is. Every resolved spec has those, and a stored one
+    without a formula must keep its single value when it is run again.
+    """
+    if (setting := given.get(noise.name)) and setting.free and setting.bounds:
+        return noise
+    return replace(noise, formula="~ match", reference={"match": "true"})
 
 
 def is_onset(name: str) -> bool:

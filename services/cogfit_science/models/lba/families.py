@@ -55,8 +55,6 @@ def _sv(meaning: str, typical: float, bounds: tuple[float, float], prior: Prior)
         link=Link.LOG,
         open_ends=(False, True),
         population=people,
-        formula="~ match",
-        reference={"match": "true"},  # This cell may set the scale, and errors can be too few for that.
     )
 
 

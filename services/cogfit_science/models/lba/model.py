@@ -16,7 +16,7 @@ from cogfit_science.likelihoods.race import accumulators
 from cogfit_science.likelihoods.race.starts import Sketch
 from cogfit_science.models.choice import ChoiceSpec, race_model
 from cogfit_science.models.lba.families import FAMILIES, Family, Name
-from cogfit_science.models.shared_parameters import LAPSE, T0
+from cogfit_science.models.shared_parameters import LAPSE, T0, by_match
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
@@ -86,7 +86,7 @@ class LbaSpec(ChoiceSpec):
             self,
             summary="The linear ballistic accumulator, for two or more responses.",
             references=(references.LBA,),
-            parameters=(family.v, family.sv, A, B, T0, LAPSE),
+            parameters=(family.v, by_match(family.sv, self.parameters), A, B, T0, LAPSE),
             accumulator=family.accumulator,
             arguments=("v", "sv", "B", "A"),
             from_sketch=partial(_from_sketch, family),

@@ -13,38 +13,32 @@ from cogfit_science.design.parameters import Parameter
 from cogfit_science.likelihoods.race import accumulators
 from cogfit_science.likelihoods.race.starts import Sketch
 from cogfit_science.models.choice import ChoiceSpec, race_model
-from cogfit_science.models.shared_parameters import LAPSE, T0
+from cogfit_science.models.shared_parameters import LAPSE, T0, by_match
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
 from cogfit_science.reporting import references
 
-PARAMETERS = (
-    Parameter(
-        "m",
-        "Mean of the log finishing time",
-        -0.4,
-        (-20, 20),
-        Prior(normal=(-0.5, 2.5)),
-        open_ends=(True, True),
-        population=Distribution(normal=(-0.4, 0.25)),
-        formula="~ match",
-        effects={"match[true]": Distribution(normal=(-0.7, 0.2))},
-    ),
-    Parameter(
-        "s",
-        "Standard deviation of the log finishing time",
-        0.5,
-        (0.05, 10),
-        Prior(lognormal=(0, 0.75)),
-        link=Link.LOG,
-        open_ends=(False, True),
-        population=Distribution(lognormal=(-0.7, 0.2)),
-        formula="~ match",
-        reference={"match": "true"},
-    ),
-    T0,
-    LAPSE,
+M = Parameter(
+    "m",
+    "Mean of the log finishing time",
+    -0.4,
+    (-20, 20),
+    Prior(normal=(-0.5, 2.5)),
+    open_ends=(True, True),
+    population=Distribution(normal=(-0.4, 0.25)),
+    formula="~ match",
+    effects={"match[true]": Distribution(normal=(-0.7, 0.2))},
+)
+S = Parameter(
+    "s",
+    "Standard deviation of the log finishing time",
+    0.5,
+    (0.05, 10),
+    Prior(lognormal=(0, 0.75)),
+    link=Link.LOG,
+    open_ends=(False, True),
+    population=Distribution(lognormal=(-0.7, 0.2)),
 )
 
 
@@ -60,7 +54,7 @@ class LnrSpec(ChoiceSpec):
             self,
             summary="The lognormal race, for two or more responses.",
             references=(references.LNR,),
-            parameters=PARAMETERS,
+            parameters=(M, by_match(S, self.parameters), T0, LAPSE),
             accumulator=accumulators.LOGNORMAL_TIME,
             arguments=("m", "s"),
             from_sketch=_from_sketch,

@@ -16,7 +16,7 @@ WALD = {"name": "wald"}
 
 def install(folder, *replacements):
     """Installs the example, with some changes to its text, where only processes given the returned path see it."""
-    source = shutil.copytree(EXAMPLE, folder / "source")
+    source = shutil.copytree(EXAMPLE, folder / "source", ignore=shutil.ignore_patterns("build", "*.egg-info"))
     for old, new in replacements:
         for file in source.glob("*.*"):
             file.write_text(file.read_text().replace(old, new))

@@ -16,8 +16,9 @@ def _spelled_out(spec: dict[str, Any]) -> dict[str, Any]:
         spec["select"] = {"infer_limits": False} | spec["select"]
     if spec["task"] in ("fit", "recover") and spec["method"].get("intervals") is True:
         spec["method"]["intervals"] = "asymptotic"
-    silent = {"effects": {"random": "~ 1", "adjust": False, "by": []}, "importance": {"procedure": "decremental"}}
-    return spec | {field: value for field, value in silent.get(spec["task"], {}).items() if field not in spec}
+    if spec["task"] == "effects":
+        return {"random": "~ 1", "adjust": False, "by": []} | spec
+    return {"procedure": "decremental"} | spec if spec["task"] == "importance" else spec
 
 
 def upgrade() -> None:

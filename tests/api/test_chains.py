@@ -26,23 +26,26 @@ def table(job, name):
     return {"job": job["id"], "table": name}
 
 
+RANKING = {"procedure": "decremental", "runs": 5}
+
+
 def test_a_whole_chain_can_be_submitted_at_once(api):
     people = submit(api, task="simulate", model=MODEL, participants=400, seed=1)
     fit = submit(api, task="fit", model=MODEL, data=table(people, "trials"), seed=1, method={"intervals": False})
-    ranked = submit(api, task="importance", job=fit["id"], runs=5, seed=1)
+    ranked = submit(api, task="importance", job=fit["id"], seed=1, **RANKING)
     again = submit(api, task="simulate", model=MODEL, values=table(fit, "estimates"), schedule=table(fit, "trials"))
     assert (ranked["state"], again["state"]) == ("waiting", "waiting")
     ranked, again = api.job(ranked, wait=60), api.job(again, wait=60)
     assert (ranked["state"], again["state"]) == ("succeeded", "succeeded"), (ranked["error"], again["error"])
 
     trials = run_job("simulate", model=MODEL, participants=400).tables["trials"]
-    here = run_job("importance", job=run_job("fit", data=trials, model=MODEL, method={"intervals": False}), runs=5)
+    here = run_job("importance", job=run_job("fit", data=trials, model=MODEL, method={"intervals": False}), **RANKING)
     assert (ranked["tables"], api.rows(ranked, "ranking")) == (["ranking", "importance"], here.rows("ranking"))
     assert ranked["progress"] == {"done": here.units, "total": here.units}
 
     provenance = api.get(ranked["links"]["provenance"]).json()
     assert provenance["inputs"] == [{"field": "job", "job": fit["id"]}]
-    assert provenance["submitted_spec"] == {"task": "importance", "job": fit["id"], "runs": 5, "seed": 1}
+    assert provenance["submitted_spec"] == {"task": "importance", "job": fit["id"], "seed": 1} | RANKING
     assert [parent["job"] for parent in provenance["parents"]] == [people["id"], fit["id"]]
     assert provenance["parents"][1]["inputs"] == [{"field": "data", **table(people, "trials")}]
     assert provenance["parents"][1]["spec"]["units"] == {"rt": "s", "onset": "s"}
@@ -126,7 +129,10 @@ def test_an_hcp_archive_goes_from_upload_to_every_figure(api):
     fit = submit(api, wait=60, task="fit", preset="rice_stocco_2021", data=api.dataset(archive))
     ranked = submit(api, wait=60, task="importance", job=fit["id"], runs=5)
     recovery = submit(api, wait=60, task="recover", model={"name": "actr_lba"}, participants=3)
-    assert (fit["figures"], ranked["figures"]) == (["performance", "predictions", "estimates"], ["importance"])
+    assert (fit["figures"], ranked["figures"]) == (
+        ["performance", "predictions", "estimates", "checks"],
+        ["importance"],
+    )
     assert len(api.rows(ranked, "importance")) == 5 + 4 + 3 + 2
 
     before = api.get(fit["links"]["provenance"]).json()

@@ -20,7 +20,7 @@ def test_ml_reaches_the_reference_in_every_cell_of_real_data(api, shared, refere
         api.dataset(shared / "data/trials/speed_acc.csv"),
         columns={"participant": "id", "rt": "rt", "response": "response", "answer": "stim_cat"},
         by=["condition"],
-        select={"where": {"censor": [False]}},
+        select={"where": {"censor": [False]}, "renormalize": False},
         model={"name": "actr_lba", "parameters": {"sigma_c": sigma_c, "lapse": {"fixed": 0}}},
         method={"name": "ml"},
     )

@@ -127,7 +127,7 @@ def test_flags_reach_the_spec_and_jobs_are_listed_shown_and_downloaded(server, t
     assert "already succeeded" in cogfit(server.home, "jobs", "cancel", job).stderr
     assert cogfit(server.home, "jobs", "download", job, "--out", tmp_path).returncode == 0
     assert (tmp_path / "estimates.csv").read_text() == result.stdout
-    assert (tmp_path / "report.html").read_text().count("<figure>") == len(list(tmp_path.glob("*.svg"))) == 4
+    assert (tmp_path / "report.html").read_text().count("<figure>") == len(list(tmp_path.glob("*.svg"))) == 5
 
 
 @pytest.mark.slow

@@ -88,7 +88,8 @@ class Observable:
         kept, densities = self.evaluate(self.slots, groups, rts)
         self.kept = Kept._make(field[0] for field in kept)
         scales = self.groups.sizes * (1 - self.kept.misses) / self.kept.inside
-        self.nodes = Nodes(groups, rts, densities[0] * (widths * scales[groups]))
+        with np.errstate(invalid="ignore"):  # A model without noise has no density, and its NaNs get no checks.
+            self.nodes = Nodes(groups, rts, densities[0] * (widths * scales[groups]))
 
     def evaluate(self, slots: Floats, groups: Ints, rts: Floats) -> tuple[Kept, Floats]:
         """Returns what is kept of every group, and f by row of `slots`, by response and by each of some groups' RTs."""

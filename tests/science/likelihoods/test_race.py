@@ -7,6 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import integrate
 
+from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.layout import pack
 from cogfit_science.likelihoods.observation import SHORTEST_DECISION, Observed
 from cogfit_science.models.actr_lba.race import RACE
@@ -15,7 +16,7 @@ from tests.science.helpers import LBA, TYPICAL, evaluate, simulate
 
 def loglik(parameters, *wins, typical=1.0):
     winners = np.repeat([0, 1], list(map(len, wins)))
-    observed = Observed(0 * winners, winners, np.concatenate(wins).astype(float), None, None, typical)
+    observed = Observed(0 * winners, winners, np.concatenate(wins).astype(float), None, None, Contaminants(typical))
     return evaluate(LBA.kernels().loglik, parameters, pack(RACE, LBA.alike(len(winners)), observed).data)
 
 

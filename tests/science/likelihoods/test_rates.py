@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from cogfit_science.likelihoods import cumulative, simulation
 from cogfit_science.likelihoods.choices import loglik_address
+from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.layout import pack
 from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed
 from cogfit_science.likelihoods.protocol import Cells
@@ -38,7 +39,7 @@ def loglik(rates, values, rts, winners, **limits):
     race, rts = race_of(rates, len(values)), np.array(rts, dtype=float)
     cells, responses = Cells.single(len(rts), 1, len(race.names)), np.where(np.isnan(rts), NO_RESPONSE, winners)
     limits = {name: np.full(len(rts), value) for name, value in limits.items()}
-    data = pack(race, cells, Observed.of(limits, cells.of, responses, rts, 0.7)).data
+    data = pack(race, cells, Observed.of(limits, cells.of, responses, rts, Contaminants(0.7))).data
     return evaluate(loglik_address(), np.ravel(values), data)
 
 

@@ -109,7 +109,9 @@ def test_values_can_be_a_file_with_some_of_the_parameters():
     ]
     assert [
         words in warning
-        for words, warning in zip(["'age'", "('b')", "c = -0.43, Wi = 0.68."], job.warnings, strict=True)
+        for words, warning in zip(
+            ["'age'", "('b')", "c = -0.43, Wi = 0.68, s = 0.2, t_shift = 0.0."], job.warnings, strict=True
+        )
     ] == [True] * 3
 
 

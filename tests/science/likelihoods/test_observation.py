@@ -58,7 +58,7 @@ def errors(trials, **fields):
 
 
 @pytest.mark.slow
-def test_recovery_is_unbiased_with_15_percent_past_a_deadline_and_biased_without_it():
+def test_recovery_is_unbiased_with_15_percent_past_a_deadline_unless_it_is_ignored():
     values, deadline = TYPICAL | {"lapse": 0.01}, float(np.quantile(simulate(100_000)["rt"], 0.85))
     trials = run_job("simulate", model=MODEL, participants=60, trials=2000, values=values, deadline=deadline).tables[
         "trials"
@@ -67,7 +67,8 @@ def test_recovery_is_unbiased_with_15_percent_past_a_deadline_and_biased_without
     bias, job = errors(trials)
     assert (bias < 0.02, len(job.tables["excluded"])) == (True, 0)
     assert errors(trials.drop_columns("deadline"), deadline=deadline)[1].tables["estimates"] == job.tables["estimates"]
-    assert errors(trials.drop_columns("deadline"))[0] > 0.1
+    assert errors(trials.drop_columns("deadline"))[0] < 0.03
+    assert errors(trials.drop_columns("deadline"), select={"infer_limits": False})[0] > 0.1
 
 
 def test_a_window_biases_nothing_unless_it_is_ignored():

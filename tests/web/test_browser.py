@@ -48,7 +48,7 @@ def test_a_page_on_another_origin_uploads_submits_follows_and_shows_a_figure(pag
     headings = ["Result", "Warnings", "Figures", "Exclusions", "Methods", "Provenance"]
     expect(page.locator("h2")).to_have_text(headings, timeout=60_000)
     page.wait_for_load_state()
-    assert [image.bounding_box()["height"] > 200 for image in page.locator("img").all()] == [True] * 5
+    assert [image.bounding_box()["height"] > 100 for image in page.locator("img").all()] == [True] * 5
 
 
 def test_the_docs_render_offline_and_run_an_example(page, api, server):

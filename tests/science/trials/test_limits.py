@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from cogfit_jobs.in_process import run_job
+from cogfit_science.models.registry import MODELS
 from cogfit_science.specs.errors import InputError
 from cogfit_science.trials import limits
+from tests.science.helpers import plain
 from tests.support import flawed_studies as flawed
 from tests.support.flawed_studies import ACTR_LBA, AS_STATED, LBA, LNR, fit, intervals, study
 from tests.support.independent import races
@@ -149,6 +151,16 @@ def test_a_model_with_a_history_gets_cuts_where_its_rts_were_trimmed(model):
     job = run_job("fit", data=trials.filter(~is_slow), **fields)
     assert pc.sum(job.tables["trials"]["sets_cut"]).as_py() == 12
     assert "The slowest RTs seem to have been trimmed, and the likelihood allows for it." in job.warnings
+
+
+def test_the_zero_back_trial_that_sets_a_cut_adds_nothing():
+    model = MODELS["actr_zero_back"]
+    values = {parameter.name: parameter.typical for parameter in model.parameters}
+    trials = model.simulate(values, 40, np.random.default_rng(0))
+    timed = ~np.isnan(trials["rt"])
+    design, trials = plain(model, limits.with_cuts(trials, timed, np.zeros(len(timed), dtype=int)))
+    (logliks,) = design.pointwise(trials, design.values_at(values)[None])
+    assert (logliks == 0).tolist() == trials["sets_cut"][trials["scored"]].tolist()
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def pack_observed(trials: Trials, cells: Cells, exact: bool) -> Floats:
     events = events_in(data)
     events[KEY] = np.where(np.isnan(trials["rt"]), MISS, trials["response"] == "target")
     events[RT] = 1000 * trials["rt"]
-    events[SCORED] = trials["scored"]
+    events[SCORED] = trials["scored"] & ~trials["sets_cut"] if "sets_cut" in trials else trials["scored"]
     if window := window_of(trials):
         data[HAS_WINDOW], events[EARLIEST], events[LATEST] = 1, 1000 * window.earliest, 1000 * window.latest
     return data

@@ -40,9 +40,6 @@ class Optimiser:
         )
 
         self.profiler = Intervals(design, self.free, self.open_ends, calibrated=intervals != "asymptotic")
-        if self.profiler.calibrated and n:  # A derived quantity takes the most that any parameter needs.
-            widenings = [p.widening for p in free]
-            self.profiler.cutoffs *= np.pad(widenings, (0, len(self.profiler.cutoffs) - n), "maximum")[:, None]
         self.rows = np.concatenate([self.free, len(self.values) + np.arange(len(design.derived))])
         """The place in the design's `names` of each of the search's quantities."""
 

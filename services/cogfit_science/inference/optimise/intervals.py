@@ -48,6 +48,8 @@ class Intervals:
         self.calibrated, self.cutoffs = calibrated, np.full((len(self.profiled), 2), Z)
         self.widens = calibrated and not any(setting.prior for setting in design.settings.values())
         self.cutoffs[np.flatnonzero([self.widens and is_onset(p.name) for p in parameters]), _LOWER] = _Z_OF_EDGE
+        if calibrated and n:  # A derived quantity takes the most that any parameter needs.
+            self.cutoffs *= np.pad([p.widening for p in parameters], (0, len(of_several)), "maximum")[:, None]
 
     def __call__(
         self, objective: Objective, peaks: Floats, costs: Floats, best: int, converged: bool, trials: int

@@ -152,13 +152,7 @@ class Design:
 
     def pointwise_of(self, likelihood: Likelihood, values: Floats) -> Floats:
         """Does the same for trials that are already packed."""
-        from cogfit_science.numerics.batches import evaluate_each
-
-        (switch, places), data = likelihood.pointwise, likelihood.data.copy()
-        data[switch] = 1
-        terms = evaluate_each(self.kernels.loglik, values, data, places.ravel())
-        logliks: Floats = terms.reshape(len(values), *places.shape).sum(axis=1)
-        return logliks
+        return likelihood.pointwise.logliks(self.kernels.loglik, values, likelihood.data.copy())
 
     @cached_property
     def _prefix(self) -> Floats:

@@ -14,7 +14,7 @@ from cogfit_science.likelihoods.choices import loglik_address
 from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed
 from cogfit_science.likelihoods.process import ChoiceProcess
-from cogfit_science.likelihoods.protocol import Cells, Pointwise
+from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.likelihoods.responses import name_codes
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 
@@ -39,15 +39,6 @@ def as_observed(queries: Queries, cells: Ints, responses: Ints, contaminants: Co
     return Observed(cells, responses, rts, queries.times, None, contaminants)
 
 
-def likelihoods(address: int, values: Floats, data: Floats, pointwise: Pointwise) -> Floats:
-    """Returns a kernel's likelihoods by row of `values` and trial."""
-    from cogfit_science.numerics.batches import evaluate_each
-
-    data[pointwise.switch] = 1
-    terms = evaluate_each(address, values, data, pointwise.places.ravel())
-    return np.exp(terms.reshape(len(values), *pointwise.places.shape).sum(axis=1))
-
-
 def choice_chances(process: ChoiceProcess, trials: Trials, values: Floats, cells: Cells, queries: Queries) -> Floats:
     count, errors = len(queries.times), np.flatnonzero(queries.outcomes == ERROR)
     codes = np.where(queries.outcomes == NO_RESPONSE, NO_RESPONSE, 1 - queries.outcomes)
@@ -59,7 +50,7 @@ def choice_chances(process: ChoiceProcess, trials: Trials, values: Floats, cells
     observed = as_observed(queries, asked, responses, Contaminants.of(trials))
     packed = layout.pack(process, cells, observed, omissions_differ=True)
     values = values if packed.sources is None else values[:, packed.sources]
-    chances = likelihoods(loglik_address(), values, packed.data, packed.pointwise)
+    chances = np.exp(packed.pointwise.logliks(loglik_address(), values, packed.data))
     if further:
         chances[:, errors] += chances[:, count:].reshape(len(values), further, len(errors)).sum(axis=1)
     return chances[:, :count]

@@ -71,6 +71,15 @@ class Pointwise(NamedTuple):
     def shifted(self, offset: int) -> Pointwise:
         return Pointwise(self.switch + offset, self.places + offset)
 
+    def logliks(self, address: int, values: Floats, data: Floats) -> Floats:
+        """Returns a kernel's log-likelihoods by row of `values` and trial."""
+        from cogfit_science.numerics.batches import evaluate_each
+
+        data[self.switch] = 1
+        terms = evaluate_each(address, values, data, self.places.ravel())
+        logliks: Floats = terms.reshape(len(values), *self.places.shape).sum(axis=1)
+        return logliks
+
 
 @dataclass(frozen=True)
 class Likelihood:

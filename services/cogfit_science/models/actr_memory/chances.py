@@ -3,7 +3,7 @@
 import numpy as np
 
 from cogfit_science.likelihoods import layout as observation_layout
-from cogfit_science.likelihoods.chances import CORRECT, Queries, as_observed, likelihoods
+from cogfit_science.likelihoods.chances import CORRECT, Queries, as_observed
 from cogfit_science.likelihoods.choices import loglik_address
 from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.observation import NO_RESPONSE
@@ -22,7 +22,7 @@ def chances(learner: Memory, trials: Trials, values: Floats, cells: Cells, queri
     packed = observation_layout.pack(RECALL, recall_cells(names, history, cells), observed)
     assert packed.sources is not None
     data = at.with_recall(history, loglik_address(), packed.sources, packed.data)
-    return likelihoods(kernels().loglik, values, data, packed.pointwise.shifted(len(data) - len(packed.data)))
+    return np.exp(packed.pointwise.shifted(len(data) - len(packed.data)).logliks(kernels().loglik, values, data))
 
 
 def practice(trials: Trials) -> dict[str, Floats]:

@@ -52,6 +52,11 @@ class Client:
         with uploads.uploaded(self.connection, spec) as plain:
             return Job(self.connection, self.connection.submit(plain))
 
+    def dry_run(self, spec: Mapping[str, Any]) -> Json:
+        """Say what a job would do: its `spec`, `warnings`, `seconds`, `reading` and `counts`. Nothing is kept."""
+        with uploads.uploaded(self.connection, spec, keep=False) as plain:
+            return self.connection.dry_run(plain)
+
     def submit_pipeline(self, spec: Mapping[str, Any]) -> dict[str, Job]:
         """Queue a job for each of the spec's `steps`, and return them by name."""
         with uploads.uploaded(self.connection, spec) as plain:

@@ -93,6 +93,11 @@ class Connection:
         job: Json = self.request("POST", "/v1/jobs", content=_json(spec), headers=headers).json()
         return job
 
+    def dry_run(self, spec: Json) -> Json:
+        body = {"content": _json(spec), "headers": {"Content-Type": "application/json"}}
+        plan: Json = self.request("POST", "/v1/jobs", params={"dry_run": True}, **body).json()
+        return plan
+
     def submit_pipeline(self, spec: Json) -> dict[str, Json]:
         """Queues a job for each step, and returns them by name."""
         body = {"content": _json(spec), "headers": {"Content-Type": "application/json"}}

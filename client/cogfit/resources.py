@@ -67,6 +67,7 @@ class Job:
         self.id: str = json["id"]
         self.state: str = json["state"]
         self.spec: Json = json["spec"]
+        self.reading: list[str] = json["reading"]
         self.warnings: list[str] = json["warnings"]
         self.tables: list[str] = json["tables"]
         self.figures: list[str] = json["figures"]

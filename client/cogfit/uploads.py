@@ -94,7 +94,7 @@ def located(spec: Mapping[str, Any], folder: Path) -> Json:
 
 
 @contextmanager
-def uploaded(connection: Connection, spec: Mapping[str, Any]) -> Iterator[Json]:
+def uploaded(connection: Connection, spec: Mapping[str, Any], *, keep: bool = True) -> Iterator[Json]:
     """Uploads a spec's files once each, and gives it with their ids. A refusal deletes them, so none piles up."""
     ids: dict[tuple[object, str], str] = {}
 
@@ -109,6 +109,8 @@ def uploaded(connection: Connection, spec: Mapping[str, Any]) -> Iterator[Json]:
     try:
         yield _replaced(located(spec, Path()), send)
     except UsageError:
-        for dataset in ids.values():
-            connection.request("DELETE", f"/v1/datasets/{dataset}")
+        keep = False
         raise
+    finally:
+        for dataset in () if keep else ids.values():
+            connection.request("DELETE", f"/v1/datasets/{dataset}")

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0006"
+REVISION = "0007"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -118,6 +118,7 @@ jobs = sa.Table(
     sa.Column("webhook", _JSON),
     _time("webhook_due"),
     _required("files", _JSON, server_default="[]"),
+    _required("reading", _JSON, server_default="[]"),
     sa.Index(None, "webhook_due", postgresql_where=sa.text("webhook_due IS NOT NULL")),
     sa.Index(None, "project_id", "state", "number"),
     sa.Index(None, "project_id", "number"),

@@ -7,20 +7,21 @@ from cogfit_science.tasks.protocol import Step
 
 
 class Contents(NamedTuple):
-    """These are a job's warnings and the names of its results, in the order in which users see them."""
+    """These are a job's warnings, its reading and the names of its results, in the order in which users see them."""
 
     tables: list[str]
     warnings: list[str]
     figures: list[str]
     files: list[str]
+    reading: list[str]
 
     @classmethod
     def empty(cls) -> Self:
-        return cls([], [], [], [])
+        return cls([], [], [], [], [])
 
     @classmethod
     def of(cls, job: Row) -> Self:
-        return cls(job.tables, job.warnings, job.figures, job.files)
+        return cls(job.tables, job.warnings, job.figures, job.files, job.reading)
 
     def after(self, step: Step) -> Self:
         """Adds a step. Its tables go first, since the first of all is the main result, and so do its alarms."""
@@ -29,4 +30,5 @@ class Contents(NamedTuple):
             warnings=[*step.alarms, *self.warnings, *step.warnings],
             figures=[*self.figures, *step.figures],
             files=[*self.files, *step.files],
+            reading=[*self.reading, *step.reading],
         )

@@ -31,6 +31,7 @@ class Job:
     figures: list[str]
     units: int
     files: dict[str, bytes]
+    reading: list[str]
 
     def rows(self, table: str) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = self.tables[table].to_pylist()
@@ -103,4 +104,4 @@ def _run(task: Task[Any], spec: TaskSpec, inputs: Inputs) -> Job:
     assert set(tables) <= set(task.tables), f"The task declares only some of {list(tables)}"
     assert len(tables) == len(contents.tables), f"The task makes a table twice: {contents.tables}"
     ordered = {name: tables[name] for name in contents.tables}
-    return Job(resolved, ordered, contents.warnings, contents.figures, units, files)
+    return Job(resolved, ordered, contents.warnings, contents.figures, units, files, contents.reading)

@@ -16,6 +16,7 @@ from cogfit_db.engine import reading
 from cogfit_db.requests import Made, Once
 from cogfit_db.resources import Caller, Row
 from cogfit_jobs import inputs, logs, results, webhooks
+from cogfit_jobs.contents import Contents
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_science.specs.errors import InputError
@@ -68,11 +69,8 @@ def submit(service: Service, caller: Caller, submissions: Sequence[Submission], 
                 return jobs_of(earlier)
     plans: dict[str, Plan] = {}
     for spec, _, id, at, _ in submissions:
-        seeded = spec if spec.seed is not None else spec.model_copy(update={"seed": secrets.randbelow(2**53)})
         try:
-            if spec.webhook:
-                webhooks.allowed(service.settings, spec.webhook)
-            plans[id] = prepare(service, caller, seeded, coming=plans)
+            plans[id] = _plan_new(service, caller, spec, coming=plans)
         except InputError as error:
             raise error.under(*at) if at else error from None
 
@@ -94,6 +92,26 @@ def submit(service: Service, caller: Caller, submissions: Sequence[Submission], 
         logs.note(_log, "Job accepted", job_id=job.id, task=job.task, units=job.units_total)
     service.broker.wake(wanted)
     return jobs
+
+
+def plan_only(service: Service, caller: Caller, spec: TaskSpec) -> dict[str, Any]:
+    """Plans a job as `submit` would, and stores nothing."""
+    spec, step, _ = _plan_new(service, caller, spec, {})
+    contents = Contents.empty().after(step or Step())
+    return {
+        "spec": spec.model_dump(mode="json"),
+        "warnings": contents.warnings,
+        "seconds": step and sum(step.seconds) + step.later,
+        "reading": contents.reading,
+        "counts": step.counts if step else {},
+    }
+
+
+def _plan_new(service: Service, caller: Caller, spec: TaskSpec, coming: Mapping[str, Plan]) -> Plan:
+    if spec.webhook:
+        webhooks.allowed(service.settings, spec.webhook)
+    seeded = spec if spec.seed is not None else spec.model_copy(update={"seed": secrets.randbelow(2**53)})
+    return prepare(service, caller, seeded, coming)
 
 
 def _store(connection: sa.Connection, caller: Caller, submission: Submission, plan: Plan) -> int:

@@ -78,3 +78,16 @@ def test_waiting_can_time_out_and_a_job_can_be_cancelled(client, tmp_path):
         job.wait(progress=False, timeout=0.1)
     with pytest.raises(CogfitError, match="cancelled"):
         job.cancel().wait(progress=False)
+
+
+def test_a_dry_run_gives_the_plan_and_leaves_nothing(client):
+    spec = {"task": "fit", "data": EXAMPLE, "model": {"name": "lnr"}, "method": {"intervals": False}, "seed": 1}
+    plan = client.dry_run(spec)
+    assert [*client.jobs(), *client.datasets()] == []
+    job = client.submit(spec)
+    assert plan["spec"] | {"data": job.spec["data"]} == job.spec
+    assert plan["reading"] == job.reading
+    assert plan["seconds"] > 0
+    with pytest.raises(UsageError, match="no column"):
+        client.dry_run(spec | {"by": ["absent"]})
+    assert len(list(client.datasets())) == 1

@@ -16,13 +16,14 @@ def fit():
 
 def test_later_tables_and_alarms_go_first():
     table = pa.table({})
-    plan = Step({"excluded": table}, ["of the data"], figures=["early"])
+    plan = Step({"excluded": table}, ["of the data"], figures=["early"], reading=["in ms"])
     last = Step({"main": table, "other": table}, ["of the fit"], figures=["late"], files={"f": b""}, alarms=["alarm"])
     assert Contents.empty().after(plan).after(last) == Contents(
         tables=["main", "other", "excluded"],
         warnings=["alarm", "of the data", "of the fit"],
         figures=["early", "late"],
         files=["f"],
+        reading=["in ms"],
     )
 
 

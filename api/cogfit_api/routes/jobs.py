@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Body, Header, Query, Request, Response
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
@@ -20,7 +21,7 @@ from cogfit_db import queue, resources, tables
 from cogfit_db.engine import UNAVAILABLE, reading
 from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, ConflictError, Row
-from cogfit_jobs.submit import Submission, parse, submit
+from cogfit_jobs.submit import Submission, parse, plan_only, submit
 from cogfit_science.tasks.registry import JobSpec
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -66,6 +67,8 @@ class Job(BaseModel, use_attribute_docstrings=True):
     progress: Progress
     spec: dict[str, Any]
     """The spec with everything filled in. Submitted again, it gives the same numbers."""
+    reading: list[str]
+    """How the data were read, in short lines. It is empty until the job has been planned."""
     warnings: list[str]
     error: Problem | None
     tables: list[str]
@@ -92,6 +95,20 @@ class Job(BaseModel, use_attribute_docstrings=True):
         return cls(**row._asdict(), progress=Progress(done=row.units_done, total=row.units_total), links=links)
 
 
+class DryRun(BaseModel, use_attribute_docstrings=True):
+    """What a job would do. One that must wait for another job cannot be planned yet, and has only its `spec`."""
+
+    spec: dict[str, Any]
+    """The spec with everything filled in."""
+    warnings: list[str]
+    seconds: float | None
+    """Roughly how long the job would keep one core."""
+    reading: list[str]
+    """How the data were read, in short lines."""
+    counts: dict[str, int]
+    """Such as `participants` and `trials`."""
+
+
 class JobQuery(Paging):
     state: State | None = None
 
@@ -103,7 +120,7 @@ async def awaited(context: Context, job_id: str, seconds: float, response: Respo
     return await context.endings.wait(job_id, seconds, fetch, lambda job: job.state in tables.ENDED)
 
 
-@router.post("", status_code=202)
+@router.post("", status_code=202, response_model=Job, responses={200: {"model": DryRun, "description": "A dry run"}})
 async def submit_job(
     context: Context,
     spec: Annotated[JobSpec, Body(openapi_examples=examples.JOBS)],
@@ -111,8 +128,12 @@ async def submit_job(
     response: Response,
     once: Retriable,
     prefer: Prefer = None,
-) -> Job:
+    dry_run: Annotated[bool, Query(description="Say what the job would do, and queue nothing.")] = False,
+) -> Job | Response:
     """Check a spec against its data, and queue it."""
+    if dry_run:
+        planned = await run_in_threadpool(plan_only, context.service, context.caller, spec)
+        return JSONResponse(DryRun(**planned).model_dump(mode="json"))
     submission = Submission(spec, await request.json(), resources.new_id("job"))
     return await _accept(context, submission, once, prefer, response)
 

@@ -66,6 +66,10 @@ class Step:
     """Warnings that come before all the job's others."""
     later: float = 0
     """The seconds of one core that later rounds may take."""
+    reading: list[str] = field(default_factory=list)
+    """Short lines on how the data were read. Only the plan gives them."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """How much the job has to work on, such as its participants and trials. Only the plan gives them."""
 
     @property
     def seconds(self) -> list[float]:

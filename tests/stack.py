@@ -14,6 +14,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 
 from cogfit_db import keys
 from cogfit_db.engine import connect
@@ -44,8 +45,9 @@ def environment(home, **settings):
     return clean | {"COGFIT_HOME": str(home)} | {f"COGFIT_{k.upper()}": str(v) for k, v in settings.items()}
 
 
-def start(home, *arguments, **settings):
-    command = [COGFIT, *map(str, arguments)]
+def start(home, *arguments, prefix=(), **settings):
+    """`prefix` is a command that runs cogfit, such as one from `in_namespaces`."""
+    command = [*prefix, COGFIT, *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, env=environment(home, **settings), start_new_session=True, **pipes)
 
@@ -80,6 +82,20 @@ def descendants(process, mentioning=""):
         with suppress(psutil.NoSuchProcess):
             matching += [child] * (mentioning in " ".join(child.cmdline()))
     return matching
+
+
+def in_namespaces(setup, *others):
+    """The prefix of a command that sees mounts of its own, which a shell script first arranges."""
+    unshare = ["unshare", "--mount", *others]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        pytest.skip("needs to make namespaces")
+    return [*unshare, "sh", "-ec", f'{setup}\nexec "$@"', "sh"]
+
+
+def send(number, target, started):
+    """Signals a process, once it is certain that it descends from one that the test started."""
+    assert target.pid == started.pid or started.pid in [parent.pid for parent in target.parents()]
+    target.send_signal(number)
 
 
 class Api(httpx.Client):
@@ -121,9 +137,9 @@ def api_at(url, key):
 
 
 class Server:
-    def __init__(self, home, workers=2, **settings):
+    def __init__(self, home, workers=2, port=0, **settings):
         self.home = home
-        self.process = start(home, "serve", "--port", 0, "--workers", workers, **settings)
+        self.process = start(home, "serve", "--port", port, "--workers", workers, **settings)
         self.url = read_until(self.process, r"Serving on (\S+)")[1]
         self.key = (home / "api-key").read_text().strip()
         self.sockets = (home / "sockets").readlink() / "servers"

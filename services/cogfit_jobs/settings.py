@@ -4,9 +4,10 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import psutil
 from pydantic import Field, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from cogfit_jobs import machine
 
 
 class DatabaseSettings(BaseSettings):
@@ -21,7 +22,7 @@ _Host = Annotated[str, Field(pattern=r"^[^/\s*@]+$")]
 
 
 def _most_of_the_memory() -> int:
-    return int(psutil.virtual_memory().total) * 3 // 4
+    return machine.memory() * 3 // 4
 
 
 class Settings(DatabaseSettings):

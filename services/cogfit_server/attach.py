@@ -5,22 +5,20 @@ stops when the last one closes. The kernel closes it however the command ends.
 """
 
 import fcntl
-import json
 import os
 import select
-import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from cogfit.connection import Connection
 from cogfit.errors import CogfitError
+from cogfit_server import claims, messages, sockets
 from cogfit_server.home import Home, forget_other_postgres, private
 from cogfit_server.install import ensure_servers
 
@@ -53,20 +51,17 @@ def attach(report: Callable[[str], None], workers: int | None = None) -> Iterato
     home.create()
     if not (os.environ.get("COGFIT_DATABASE_URL") and os.environ.get("COGFIT_BROKER_URL")):
         ensure_servers(report)
-    deadline = time.monotonic() + _LONGEST_HANDOVER
-    while time.monotonic() < deadline:
+    for _ in attempts(home):
         with socket.socket(socket.AF_UNIX) as control:
             supervisor = _start(home, control, workers, report)
             try:
-                if (supervisor or _join(home, control)) and (stack := _greeting(home, control, report)):
+                if (supervisor or join(home, control)) and (stack := _greeting(home, control, report)):
                     yield stack
                     return
             finally:
-                _leave(control, supervisor)
+                leave(control, supervisor)
         if supervisor:
             raise CogfitError(f"The embedded stack ended as it started. See {home.log}.")
-        time.sleep(0.05)  # another stack is on its way up or down
-    raise CogfitError(f"Another process holds {home.lock}, and does not answer. Is it on another machine?")
 
 
 @contextmanager
@@ -76,79 +71,77 @@ def connected(report: Callable[[str], None]) -> Iterator[Connection]:
         yield stack.client()
 
 
-def _join(home: Home, control: socket.socket) -> bool:
-    try:
-        folder = home.sockets.readlink()
-        # A folder of that name could be anyone's, if a crash left the link and a restart emptied /tmp.
-        return folder.lstat().st_uid == os.geteuid() and not control.connect_ex(str(folder / "own/control"))
-    except FileNotFoundError:
-        return False
+def attempts(home: Home) -> Iterator[None]:
+    """Paces the attempts to reach a home whose stack is on its way up or down, and raises when they are in vain."""
+    deadline = time.monotonic() + _LONGEST_HANDOVER
+    while time.monotonic() < deadline:
+        yield
+        claims.refuse_if_used_elsewhere(home)
+        time.sleep(0.05)
+    raise CogfitError(f"Another process holds {home.lock}, and does not answer. Is it on another machine?")
+
+
+@contextmanager
+def locked(home: Home) -> Iterator[int | None]:
+    """Gives the descriptor of the home's lock, or None if a stack holds it."""
+    with open(home.lock, "w", opener=private) as lock:
+        descriptor = None
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            descriptor = lock.fileno()
+        yield descriptor
+
+
+def join(home: Home, control: socket.socket) -> bool:
+    folder = sockets.linked_folder(home)
+    return folder is not None and not control.connect_ex(str(folder / sockets.CONTROL))
+
+
+def leave(control: socket.socket, supervisor: subprocess.Popen[bytes] | None = None) -> None:
+    """Detaches from the stack. The supervisor hangs up at once if others remain, and otherwise once it has stopped."""
+    has_stopped = False
+    with suppress(OSError):
+        control.shutdown(socket.SHUT_WR)
+        with control.makefile("rb") as lines:
+            has_stopped = b"stopped" in lines.read()
+    if supervisor:
+        with suppress(subprocess.TimeoutExpired):
+            supervisor.wait(None if has_stopped else 0)
 
 
 def _start(
     home: Home, control: socket.socket, workers: int | None, report: Callable[[str], None]
 ) -> subprocess.Popen[bytes] | None:
     """Start a supervisor, already connected to `control`, unless one holds the home's lock."""
-    with open(home.lock, "w", opener=private) as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+    with ExitStack() as held:
+        if (lock := held.enter_context(locked(home))) is None:
             return None
+        log = held.enter_context(open(home.log, "a", opener=private))
+        claims.take(home)
         report(f"Starting cogfit in {home.path}")
-        remove_sockets(home)
-        # In /tmp itself, since a socket's path is limited to about 100 bytes.
-        folder = Path(tempfile.mkdtemp(prefix="cogfit-", dir="/tmp"))
-        (folder / "own").mkdir(mode=0o700)
-        with socket.socket(socket.AF_UNIX) as listener, open(home.log, "a", opener=private) as log:
-            listener.bind(str(folder / "own/control"))
-            listener.listen()
-            control.connect(listener.getsockname())
-            home.sockets.symlink_to(folder)
-            return subprocess.Popen(
-                [
-                    sys.executable,
-                    "-m",
-                    "cogfit_server.supervisor",
-                    str(listener.fileno()),
-                    str(workers or 0),
-                ],
-                pass_fds=(listener.fileno(), lock.fileno()),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                cwd="/",
-                env=os.environ | {"COGFIT_HOME": str(home.path)},
-                start_new_session=True,  # Ctrl-C is for this command, and others may be using the stack
-            )
-
-
-def remove_sockets(home: Home) -> None:
-    with suppress(FileNotFoundError):
-        folder = home.sockets.readlink()
-        home.sockets.unlink()
-        if folder.match("/tmp/cogfit-*") and folder.lstat().st_uid == os.geteuid():
-            shutil.rmtree(folder)
+        folder, folder_lock = sockets.prepare(home)
+        held.callback(os.close, folder_lock)
+        listener = held.enter_context(socket.create_server(str(folder / sockets.CONTROL), family=socket.AF_UNIX))
+        control.connect(listener.getsockname())
+        return subprocess.Popen(
+            [sys.executable, "-m", "cogfit_server.supervisor", *map(str, (listener.fileno(), lock, workers or 0))],
+            pass_fds=(listener.fileno(), lock, folder_lock),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            env=os.environ | {"COGFIT_HOME": str(home.path)},
+            start_new_session=True,  # Ctrl-C is for this command, and others may be using the stack
+        )
 
 
 def _greeting(home: Home, control: socket.socket, report: Callable[[str], None]) -> Stack | None:
     """Waits until the stack is ready, or returns None if it was already stopping."""
     if not select.select([control], [], [], _SLOW_START)[0]:
         report("Waiting for the workers. After an install, they first compile the models.")
-    with suppress(ConnectionResetError), control.makefile("rb") as lines:
-        if line := lines.readline():
-            message = json.loads(line)
-            if "error" in message:
-                raise CogfitError(message["error"])
-            return Stack(home, control, message["environment"], Path(message["api_socket"]), message["workers"])
+    match messages.receive(control):
+        case {"environment": environment, "api_socket": api_socket, "workers": workers}:
+            return Stack(home, control, environment, Path(api_socket), workers)
+        case {"requested": True}:
+            raise CogfitError("`cogfit stop` stopped the embedded stack as it started.")
     return None
-
-
-def _leave(control: socket.socket, supervisor: subprocess.Popen[bytes] | None) -> None:
-    """Detaches from the stack. The supervisor hangs up at once if others remain, and otherwise once it has stopped."""
-    last = False
-    with suppress(OSError):
-        control.shutdown(socket.SHUT_WR)
-        with control.makefile("rb") as lines:
-            last = b"stopped" in lines.read().split()
-    if supervisor and last:
-        supervisor.wait()

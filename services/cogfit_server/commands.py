@@ -14,23 +14,42 @@ Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by d
 
 def add_to(app: typer.Typer) -> None:
     """Adds these commands to the client's command line, which finds this function by its name."""
-    for command in (serve, api, worker, migrate, backup, restore):
+    for command in (serve, stop, systemd, api, worker, migrate, backup, restore):
         app.command()(command)
     app.add_typer(keys, name="keys")
 
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Workers = None) -> None:
     """Serve the API, with workers, on the embedded Postgres and broker."""
-    from cogfit_server import parts
+    from cogfit_server import serving
 
-    parts.serve(host, port, workers)
+    serving.serve(host, port, workers)
+
+
+def stop(
+    force: Annotated[
+        bool, typer.Option("--force", help="Also free the home from a host that has gone silent.")
+    ] = False,
+) -> None:
+    """Stop this home's embedded stack. Unfinished jobs carry on at its next start."""
+    from cogfit_server import serving
+
+    serving.stop(force=force)
+
+
+def systemd(host: Host = "127.0.0.1", port: Port = 8000, workers: Workers = None) -> None:
+    """Print a systemd unit that keeps `serve` running on this home."""
+    from cogfit_server import systemd
+
+    print(systemd.unit(host, port, workers), end="")
 
 
 def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve only the API, for a deployment."""
-    from cogfit_server import parts
+    from cogfit_server import listeners, parts
 
-    parts.api(parts.listen(host, port))
+    listener = listeners.listen(host, port)
+    parts.api(listener, lambda: listeners.announce(listeners.url_of(listener)))
 
 
 def worker(workers: Workers = None) -> None:

@@ -1,19 +1,19 @@
-"""The folders of the embedded stack, and the account that its servers run under."""
+"""The folders of the embedded stack."""
 
 import os
-import pwd
+import shutil
 import stat
 import subprocess
+from collections.abc import MutableMapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from platformdirs import user_data_path
 
 from cogfit.errors import UsageError
+from cogfit_server.account import account, is_root
 
-
-def is_root() -> bool:
-    return os.geteuid() == 0
+_LONGEST_LOG = 16 << 20
 
 
 def shared_folder() -> Path:
@@ -21,21 +21,10 @@ def shared_folder() -> Path:
     return Path("/var/lib/cogfit") if is_root() else user_data_path("cogfit")
 
 
-def account() -> dict[str, Any]:
-    """Returns the options of `subprocess` that run a server under its account. Postgres refuses to run as root."""
-    if not is_root():
-        return {}
-    try:
-        user = pwd.getpwnam("cogfit")
-    except KeyError:
-        user = pwd.getpwnam("nobody")
-    return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
-
-
-def forget_other_postgres() -> None:
+def forget_other_postgres(environment: MutableMapping[str, str] = os.environ) -> None:
     """Unsets the PG* variables. They are meant for other servers, but libpq would apply them to the embedded one."""
-    for name in [name for name in os.environ if name.startswith("PG")]:
-        del os.environ[name]
+    for name in [name for name in environment if name.startswith("PG")]:
+        del environment[name]
 
 
 def make_passable(folder: Path) -> None:
@@ -46,16 +35,10 @@ def make_passable(folder: Path) -> None:
         folder.chmod(0o711 if is_root() else 0o700)
 
 
-def make_private(folder: Path) -> None:
-    """Create a folder that only the servers' account can enter."""
-    folder.mkdir(mode=0o700)
-    if owner := account():
-        os.chown(folder, owner["user"], owner["group"])
-
-
 class Home:
     def __init__(self) -> None:
         self.path = Path(os.environ.get("COGFIT_HOME") or shared_folder() / "home").expanduser().resolve()
+        self.claim = self.path / "host"
         self.key = self.path / "api-key"
         self.lock = self.path / "stack.lock"
         self.log = self.path / "stack.log"
@@ -67,6 +50,19 @@ class Home:
         make_passable(self.path)
         if is_root() and not os.environ.get("COGFIT_DATABASE_URL"):
             self._check_reach()
+
+    def end_of_log(self) -> str:
+        """Quotes the log's last lines, for an error."""
+        lines = self.log.read_text(errors="replace").splitlines()[-5:]
+        return "\n".join([f"{self.log} ends:", *lines])
+
+    def rotate_log(self) -> None:
+        """Moves a long log aside by copying it, since every part of the stack holds it open."""
+        with suppress(OSError):  # A full disk must not stop the supervisor.
+            if self.log.stat().st_size > _LONGEST_LOG:
+                with self.log.open("rb") as log, open(f"{self.log}.1", "wb", opener=private) as older:
+                    shutil.copyfileobj(log, older)
+                os.truncate(self.log, 0)
 
     def _check_reach(self) -> None:
         if not self.path.stat().st_mode & stat.S_IXOTH and not any(self.path.iterdir()):

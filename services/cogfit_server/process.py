@@ -13,6 +13,7 @@ from typing import Any
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _PATIENCE = 30
+_RESTART_PAUSE = 1
 
 
 def _prctl(option: int, value: int) -> None:
@@ -25,18 +26,25 @@ def adopt_orphans() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
+def reap_orphans() -> None:
+    """Collects the adopted processes that have ended, which would otherwise pile up as zombies."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 class Process:
     def __init__(self, name: str, command: Sequence[str | Path], stop_signal: signal.Signals, **options: Any) -> None:
         self.name, self._command, self._stop_signal, self._options = name, command, stop_signal, options
         self._child: subprocess.Popen[bytes] | None = None
-        self.started_at = 0.0
+        self._started_at = 0.0
 
     def start(self) -> None:
-        self._kill_group()
+        self.kill()
+        self._started_at = time.monotonic()
         self._child = subprocess.Popen(
             self._command, cwd="/", process_group=0, preexec_fn=self._stop_with_parent, **self._options
         )
-        self.started_at = time.monotonic()
 
     def _stop_with_parent(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -44,7 +52,14 @@ class Process:
 
     @property
     def died(self) -> bool:
-        return self._child is not None and self._child.poll() is not None
+        return self._child is None or self._child.poll() is not None
+
+    def revive(self) -> None:
+        if self.died and time.monotonic() > self._started_at + _RESTART_PAUSE:
+            with suppress(OSError):  # The log's disk may be full.
+                print(f"{self.name} died, and is being restarted.", flush=True)
+            with suppress(OSError):  # Memory may be short. The next call tries again.
+                self.start()
 
     def ask_to_stop(self) -> None:
         if self._child:
@@ -58,10 +73,10 @@ class Process:
                 for _ in range(200):  # a moment for its adopted helpers to tidy up
                     if not os.waitpid(-self._child.pid, os.WNOHANG)[0]:
                         time.sleep(0.005)
-            self._kill_group()
+            self.kill()
 
-    def _kill_group(self) -> None:
-        """Ends whatever the process started and left."""
+    def kill(self) -> None:
+        """Ends the process at once, with whatever it started and left."""
         if self._child:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._child.pid, signal.SIGKILL)

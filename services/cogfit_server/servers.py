@@ -10,7 +10,8 @@ from urllib.parse import quote
 import psutil
 
 from cogfit.errors import CogfitError
-from cogfit_server.home import Home, account, make_private
+from cogfit_server.account import account, hand_over, make_private
+from cogfit_server.home import Home
 from cogfit_server.install import POSTGRES_MAJOR, servers
 from cogfit_server.process import Process
 
@@ -23,7 +24,12 @@ def _program(name: str) -> str:
     return str(servers() / "bin" / name)
 
 
-def postgres(home: Home, sockets: Path) -> tuple[Process, str]:
+def _server(name: str, command: list[str], stop_signal: signal.Signals, lock: int) -> Process:
+    """A server shares the home's lock, so that no new stack starts while it is still on its way down."""
+    return Process(name, command, stop_signal, env=_ENVIRONMENT, pass_fds=[lock], **account())
+
+
+def postgres(home: Home, sockets: Path, lock: int) -> tuple[Process, str]:
     """Returns the Postgres server, not yet started, and its URL."""
     if not home.postgres.exists():
         _create_cluster(home.postgres)
@@ -33,16 +39,20 @@ def postgres(home: Home, sockets: Path) -> tuple[Process, str]:
             f"{home.postgres} holds data of Postgres {major}, but this cogfit runs Postgres {POSTGRES_MAJOR}. "
             "Use the cogfit that made it, or another COGFIT_HOME."
         )
+    hand_over(home.postgres)
     _clear_stale_pid(home.postgres / "postmaster.pid")
     settings = {
         "listen_addresses": "",
         "unix_socket_directories": sockets,
-        "max_connections": 400,  # two for each worker process, on a large machine
+        "max_connections": 400,  # a few for each worker process, on a large machine
+        # At a user's last logout, systemd empties /dev/shm of what is theirs. These keep Postgres out of it.
+        "dynamic_shared_memory_type": "mmap",
+        "min_dynamic_shared_memory": "32MB",
         "jit": "off",
     }
     command = [_program("postgres"), f"-D{home.postgres}", *(f"--{k}={v}" for k, v in settings.items())]
     # To Postgres, SIGINT means: drop the clients and shut down cleanly.
-    process = Process("Postgres", command, signal.SIGINT, env=_ENVIRONMENT, **account())
+    process = _server("Postgres", command, signal.SIGINT, lock)
     return process, f"postgresql://cogfit@/postgres?host={quote(str(sockets))}&port=5432"
 
 
@@ -77,7 +87,7 @@ def _create_cluster(folder: Path) -> None:
     draft.rename(folder)
 
 
-def redis(sockets: Path) -> tuple[Process, str]:
+def redis(sockets: Path, lock: int) -> tuple[Process, str]:
     """Returns the Redis server and its URL. It keeps nothing on disk, since Postgres holds all that matters."""
     socket = sockets / "redis"
     settings = {"port": 0, "unixsocket": socket, "dir": sockets, "save": "", "loglevel": "warning"}
@@ -85,4 +95,4 @@ def redis(sockets: Path) -> tuple[Process, str]:
         _program("redis-server"),
         *(part for k, v in settings.items() for part in (f"--{k}", str(v))),
     ]
-    return Process("Redis", command, signal.SIGTERM, env=_ENVIRONMENT, **account()), f"redis+socket://{socket}"
+    return _server("Redis", command, signal.SIGTERM, lock), f"redis+socket://{socket}"

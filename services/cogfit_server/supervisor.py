@@ -1,84 +1,88 @@
-"""Runs a home's embedded stack for as long as any command is attached to it."""
+"""Runs a home's embedded stack for as long as a command is attached to it, or it has a port to serve."""
 
-import json
 import os
 import select
+import shutil
 import signal
 import socket
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from cogfit.connection import Connection
 from cogfit.errors import CogfitError
-from cogfit_server import servers
-from cogfit_server.attach import remove_sockets
-from cogfit_server.home import Home, forget_other_postgres, is_root, make_private, write_private
+from cogfit_server import messages, servers, sockets
+from cogfit_server.account import is_root, make_private
+from cogfit_server.claims import Claim
+from cogfit_server.home import Home, forget_other_postgres, write_private
 from cogfit_server.parts import default_workers
-from cogfit_server.process import Process, adopt_orphans
+from cogfit_server.process import Process, adopt_orphans, reap_orphans
+from cogfit_server.public_api import PublicApi
 
 _DATABASE, _BROKER, _FOLDER = "COGFIT_DATABASE_URL", "COGFIT_BROKER_URL", "COGFIT_DATABASE_FOLDER"
 _LONGEST_START = 900
-_RESTART_PAUSE = 1
 
 
-class DesertedError(Exception):
-    """No command is attached any more."""
+class UnwantedError(Exception):
+    """Nothing needs the stack any more, or a command has asked it to stop."""
 
 
 class Supervisor:
-    def __init__(self, listener: socket.socket, workers: int) -> None:
-        self.home, self.listener, self.workers = Home(), listener, workers
-        self.folder = self.home.sockets.readlink()
+    def __init__(self, listener: socket.socket, lock: int, workers: int) -> None:
+        self.home, self.listener, self.lock, self.workers = Home(), listener, lock, workers
+        self.claim, self.folder = Claim(self.home), self.home.sockets.readlink()
         self.commands: list[socket.socket] = []
-        self.greeting: dict[str, Any] | None = None
+        self.greeting: messages.Message | None = None
         self.servers: list[Process] = []
         self.parts: list[Process] = []
+        self.apis: list[PublicApi] = []
+        self.is_stop_requested = False
 
     def run(self) -> None:
         try:
-            self._greet(self._start())
+            self._attend(0)  # The command that started it must hear of any failure.
+            self.greeting = self._start()
+            for command in self.commands:
+                messages.send(command, self.greeting)
             while True:
-                self._attend(0.2)
-                for process in self.servers + self.parts:
-                    if process.died and time.monotonic() > process.started_at + _RESTART_PAUSE:
-                        print(f"{process.name} died, and is being restarted.", flush=True)
-                        process.start()
-        except DesertedError:
+                self._attend(0.2 if all(api.is_up for api in self.apis) else 0.02)
+                self._tend()
+        except UnwantedError:
             pass
         except (CogfitError, OSError) as error:
-            self._attend(0)
-            self._greet({"error": str(error)})
+            with suppress(OSError):
+                print(error, flush=True)
+            for command in self.commands:
+                messages.send_error(command, error)
         finally:
             self._stop()
 
-    def _start(self) -> dict[str, Any]:
+    def _start(self) -> messages.Message:
         os.environ.setdefault("COGFIT_LOG_LEVEL", "warning")
         key = self._start_servers()
-        api_socket = self.folder / "own/api"
+        api_socket = self.folder / sockets.API
         part = [sys.executable, "-m", "cogfit_server.parts"]
         self._launch(self.parts, Process("The worker", [*part, "worker", str(self.workers)], signal.SIGTERM))
         self._launch(self.parts, Process("The API", [*part, "api", api_socket], signal.SIGTERM))
         client = Connection("http://cogfit", key, socket=api_socket, patience=0)
         self._await(lambda: _is_ready(client))
-        urls = {name: os.environ[name] for name in (_DATABASE, _BROKER, _FOLDER) if name in os.environ}
-        return {"environment": urls, "api_socket": str(api_socket), "workers": self.workers}
+        return {"environment": _addresses(), "api_socket": str(api_socket), "workers": self.workers}
 
     def _start_servers(self) -> str:
         """Start those that no setting replaces, prepare the database, and return the home's key."""
-        sockets = self.folder / "servers"
-        make_private(sockets)
+        folder = self.folder / sockets.SERVERS
         self.folder.chmod(0o711 if is_root() else 0o700)
         embeds_database, embeds_broker = not os.environ.get(_DATABASE), not os.environ.get(_BROKER)
+        if embeds_database or embeds_broker:
+            make_private(folder)
         if embeds_database:
             forget_other_postgres()
-            postgres, os.environ[_DATABASE] = servers.postgres(self.home, sockets)
+            postgres, os.environ[_DATABASE] = servers.postgres(self.home, folder, self.lock)
             os.environ[_FOLDER] = str(self.home.postgres)
             self._launch(self.servers, postgres)
         if embeds_broker:
-            redis, os.environ[_BROKER] = servers.redis(sockets)
+            redis, os.environ[_BROKER] = servers.redis(folder, self.lock)
             self._launch(self.servers, redis)
 
         from cogfit_server import admin  # imported while Postgres starts
@@ -103,45 +107,102 @@ class Supervisor:
             self._attend(0.03)
             for process in self.servers + self.parts:
                 if process.died:
-                    tail = "\n".join(self.home.log.read_text(errors="replace").splitlines()[-5:])
-                    raise CogfitError(f"{process.name} could not start. {self.home.log} ends:\n{tail}")
+                    raise CogfitError(f"{process.name} could not start. {self.home.end_of_log()}")
             if time.monotonic() > deadline:
                 raise CogfitError(f"The stack was not ready within {_LONGEST_START} s. See {self.home.log}.")
 
+    def _tend(self) -> None:
+        for process in self.servers + self.parts:
+            process.revive()
+        for api in list(self.apis):
+            try:
+                api.tend(self.home)
+            except CogfitError as error:
+                if api.command:
+                    messages.send_error(api.command, error)
+                self._close(api)
+        reap_orphans()
+        self.home.rotate_log()
+
     def _attend(self, seconds: float) -> None:
-        """Let commands come and go."""
+        """Let commands come, ask and go."""
         for ready in select.select([self.listener, *self.commands], [], [], seconds)[0]:
             if ready is self.listener:
                 self.commands.append(self.listener.accept()[0])
                 if self.greeting:
-                    _send(self.commands[-1], json.dumps(self.greeting))
-            elif self.commands == [ready]:
-                raise DesertedError
+                    messages.send(self.commands[-1], self.greeting)
+            elif request := messages.receive(ready):
+                self._answer(ready, request)
             else:
-                self.commands.remove(ready)
-                ready.close()
+                self._part_with(ready)
+        if not (self.commands or self.apis):
+            raise UnwantedError
+        self.claim.beat()
+        if self.claim.is_lost:
+            raise CogfitError(f"The home {self.home.path} was taken from this host, so its stack has stopped.")
 
-    def _greet(self, greeting: dict[str, Any]) -> None:
-        self.greeting = greeting
-        for command in self.commands:
-            _send(command, json.dumps(greeting))
+    def _answer(self, command: socket.socket, request: messages.Message) -> None:
+        match request:
+            case {"request": "stop"}:
+                self.is_stop_requested = True
+                raise UnwantedError
+            case {"request": "withdraw"}:
+                for api in self._apis_of(command):
+                    api.is_wanted = False
+            case {"request": "serve", "host": host, "port": port, "environment": environment}:
+                for api in self._apis_of(None):  # A new `cogfit serve` takes the place of a killed one.
+                    self._close(api)
+                try:
+                    self.apis.append(PublicApi(command, host, port, _leading_here(environment)))
+                except CogfitError as error:
+                    messages.send_error(command, error)
+
+    def _part_with(self, command: socket.socket) -> None:
+        if self.commands == [command] and not any(api.is_wanted for api in self.apis):
+            raise UnwantedError
+        for api in self._apis_of(command):
+            api.command = None
+            if not api.is_wanted:
+                self._close(api)
+        self.commands.remove(command)
+        command.close()
+
+    def _apis_of(self, command: socket.socket | None) -> list[PublicApi]:
+        return [api for api in self.apis if api.command is command]
+
+    def _close(self, api: PublicApi) -> None:
+        self.apis.remove(api)
+        api.close()
 
     def _stop(self) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         self.listener.close()
-        for tier in (self.parts, self.servers):  # the workers need Postgres to hand their units back
+        self.claim.check()
+        # The workers need Postgres to hand their units back, so the servers go last.
+        for tier in ([*self.parts, *(api.process for api in self.apis)], self.servers):
             for process in tier:
+                if self.claim.is_lost:  # A clean shutdown would write to files that another Postgres may have open.
+                    process.kill()
                 process.ask_to_stop()
             for process in tier:
                 process.wait()
-        remove_sockets(self.home)
-        for command in self.commands if self.greeting else []:
-            _send(command, "stopped")
+        shutil.rmtree(self.folder, ignore_errors=True)
+        if not self.claim.is_lost:
+            self.home.sockets.unlink(missing_ok=True)
+            self.claim.release()
+        for command in self.commands:
+            messages.send(command, {"stopped": True, "requested": self.is_stop_requested})
 
 
-def _send(command: socket.socket, line: str) -> None:
-    with suppress(OSError):  # it has left
-        command.sendall(f"{line}\n".encode())
+def _addresses() -> dict[str, str]:
+    return {name: os.environ[name] for name in (_DATABASE, _BROKER, _FOLDER) if name in os.environ}
+
+
+def _leading_here(environment: dict[str, str]) -> dict[str, str]:
+    """Returns a command's environment with this stack's database and broker."""
+    if _FOLDER in os.environ:
+        forget_other_postgres(environment)
+    return {"COGFIT_LOG_LEVEL": "warning"} | environment | _addresses()
 
 
 def _is_ready(client: Connection) -> bool:
@@ -154,6 +215,6 @@ def _is_ready(client: Connection) -> bool:
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     adopt_orphans()
-    supervisor = Supervisor(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]) or default_workers())
-    supervisor.run()
+    listener, lock, workers = map(int, sys.argv[1:])
+    Supervisor(socket.socket(fileno=listener), lock, workers or default_workers()).run()
     os._exit(0)  # so that the commands' connections close only as the process ends

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from cogfit_db import tables
-from cogfit_server.home import make_private
+from cogfit_server.account import make_private
 from tests.stack import api_at, eventually
 from tests.support.cohorts import study
 from tests.support.deployment import until

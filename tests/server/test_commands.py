@@ -9,7 +9,8 @@ def test_the_help_lists_every_command_and_loads_nothing_slow():
     script = "import sys; from cogfit.cli import app; app(['--help'], standalone_mode=False); print(*sys.modules)"
     *usage, modules = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     commands = [line.split()[0] for line in usage[usage.index("Commands:") + 1 :]]
-    assert commands == ["fit", "run", "serve", "api", "worker", "migrate", "backup", "restore", "jobs", "keys"]
+    administration = ["serve", "stop", "systemd", "api", "worker", "migrate", "backup", "restore"]
+    assert commands == ["fit", "run", *administration, "jobs", "keys"]
     assert not {"httpx", "numpy", "pydantic", "sqlalchemy"} & set(modules.split())
 
 

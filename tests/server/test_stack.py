@@ -50,7 +50,8 @@ def test_ctrl_c_leaves_nothing_behind_and_the_next_start_carries_on(home, undist
         estimates, unfinished = api.rows(done, "estimates"), under_way(api, content)
         processes = descendants(first.process)
         assert {"postgres", "redis-server"} <= {process.name() for process in processes}
-        assert not any(process.net_connections("inet") for process in processes)
+        ports = {link.laddr.port for process in processes for link in process.net_connections("inet")}
+        assert ports == {httpx.URL(first.url).port}
         assert stat.S_IMODE((home / "api-key").stat().st_mode) == 0o600
         assert stat.S_IMODE(first.sockets.stat().st_mode) == 0o700
     assert alive(processes) == []
@@ -85,14 +86,14 @@ def test_commands_started_together_share_one_stack(home):
     assert not (home / "sockets").is_symlink()
 
 
-@pytest.mark.parametrize("victim", ["the command", "the supervisor"])
-def test_killing_the_top_of_the_stack_stops_the_rest(home, victim):
-    with Server(home) as server:
-        processes = descendants(server.process)
-        (server.process if victim == "the command" else descendants(server.process, "supervisor")[0]).kill()
-        eventually(lambda: not alive(processes))
-        assert server.process.wait(30) != 0
-    assert cogfit(home, "fit", EXAMPLE).returncode == 0
+def test_killing_a_command_that_does_not_serve_stops_its_stack(home, tmp_path):
+    (tmp_path / "many.csv").write_bytes(study(2000, 83, seed=1))
+    with start(home, "fit", tmp_path / "many.csv") as fit:
+        read_until(fit, r"Job (\S+)")
+        processes = descendants(fit)
+        fit.kill()
+    eventually(lambda: not alive(processes))
+    assert not (home / "host").exists()
 
 
 def test_the_supervisor_restarts_what_dies(home, undisturbed):

@@ -24,7 +24,7 @@ from ruamel.yaml import YAML
 
 from cogfit_db import workers
 from cogfit_db.engine import connect
-from cogfit_server.home import account, make_private
+from cogfit_server.account import account, make_private
 from cogfit_server.install import ensure_servers, servers
 
 ROOT = Path(__file__).parents[2]

@@ -1,0 +1,84 @@
+"""The commands `serve` and `stop`.
+
+`serve` and the supervisor cover for each other, so that no one process's death ends the service. The supervisor runs
+the API, and keeps it up if the command is killed. The command starts another supervisor if that one dies.
+"""
+
+import os
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from cogfit.display import say
+from cogfit.errors import UsageError
+from cogfit_server import claims, listeners, messages, sockets, systemd
+from cogfit_server.attach import Stack, attach, attempts, join, leave, locked
+from cogfit_server.home import Home
+
+_LONGEST_WAIT_FOR_PORT = 30
+
+
+def serve(host: str, port: int, workers: int | None) -> None:
+    """Runs the embedded stack, with an API on a TCP port, until it is told to stop."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has its background commands ignore this.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under nohup, the terminal may close.
+        signal.signal(signal.SIGHUP, lambda *_: sys.exit())
+    if not sockets.linked_folder(Home()):  # Otherwise the port may be held for a killed `serve`, which this replaces.
+        listeners.listen(host, port).close()
+    while True:
+        with attach(say, workers) as stack:
+            if workers and workers != stack.workers:
+                say(f"This home's stack was already running, with {stack.workers} workers.")
+            port, is_over = _serve_on(stack, host, port)
+        if is_over:
+            return
+        say(f"The embedded stack ended, and is being restarted. See {stack.home.log}.")
+        _await_port(host, port)
+
+
+def _serve_on(stack: Stack, host: str, port: int) -> tuple[int, bool]:
+    """Serves until the stack ends. Returns the port that was used, and whether the end was asked for."""
+    try:
+        messages.send(stack.control, {"request": "serve", "host": host, "port": port, "environment": dict(os.environ)})
+        while message := messages.receive(stack.control):
+            if "url" in message:
+                port = urlsplit(message["url"]).port or port
+                say(f"The API key is in {stack.home.key}")
+                listeners.announce(message["url"])
+                systemd.notify_ready()
+            elif message.get("requested"):
+                return port, True
+        return port, False
+    finally:
+        messages.send(stack.control, {"request": "withdraw"})
+
+
+def _await_port(host: str, port: int) -> None:
+    """Waits for a dead supervisor's API to finish its last replies and let go."""
+    deadline = time.monotonic() + _LONGEST_WAIT_FOR_PORT
+    while time.monotonic() < deadline:
+        time.sleep(0.1)
+        with suppress(UsageError):
+            listeners.listen(host, port).close()
+            return
+
+
+def stop(*, force: bool) -> None:
+    """Stops the home's stack, whoever is using it, and returns once all of it has ended."""
+    home = Home()
+    if not home.path.is_dir():
+        raise UsageError(f"There is no home at {home.path}.")
+    for _ in attempts(home):
+        with locked(home) as lock:
+            if lock is not None:
+                claims.free(home, force=force)
+                say(f"cogfit is stopped in {home.path}")
+                return
+        with socket.socket(socket.AF_UNIX) as control:
+            if join(home, control):
+                messages.send(control, {"request": "stop"})
+                leave(control)

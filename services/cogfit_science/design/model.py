@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
 from cogfit_science.likelihoods.chances import Chances
@@ -66,6 +67,8 @@ class Model:
     """The names that those tables use."""
     times_errors: bool = True
     """Whether it predicts the RTs of errors."""
+    history_effort: Callable[[pa.Table, Ints], Floats] | None = None
+    """Adds to `effort` what depends on the trials themselves, given each fit's rows in turn and how many it has."""
 
     @property
     def built_in(self) -> set[str]:

@@ -63,9 +63,11 @@ def _with_references(parameter: str, setting: Setting, levels: dict[str, list[st
     return setting.model_copy(update={"reference": references or None})
 
 
-def effort(design: Design, sizes: Ints, power: float = 2) -> Floats:
+def effort(design: Design, sizes: Ints, power: float = 2, trials: pa.Table | None = None) -> Floats:
     """Scales the model's effort to a design. A search grows as that `power` of the number of free parameters."""
     plain, more_cells = design.model.effort(sizes), np.minimum(len(design.places) - 1, sizes)
+    if trials is not None and design.model.history_effort:
+        plain = plain + design.model.history_effort(trials, sizes)
     growth: float = max(design.free.sum() / len(design.model.parameters), 1) ** power
     # Cells cost less once there are so many that the kernel takes rows.
     cells = np.minimum(10.0 * more_cells, sizes + 400.0) if design.has_covariates else 10.0 * more_cells

@@ -13,7 +13,7 @@ from pydantic import Field, field_validator
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Parameter, TradeOff
 from cogfit_science.design.settings import ModelSpec, either_spelling
-from cogfit_science.models.actr_memory import chances, figures, memory
+from cogfit_science.models.actr_memory import chances, effort, figures, memory
 from cogfit_science.models.actr_memory.layout import Kind
 from cogfit_science.models.actr_memory.likelihood import kernels
 from cogfit_science.models.actr_memory.schedule import schedule
@@ -156,6 +156,7 @@ class MemorySpec(ModelSpec):
             kernels=kernels,
             likelihood=learner.likelihood,
             effort=lambda sizes: 40 + 8.0 * sizes,
+            history_effort=partial(effort.of_traces, kind, self.recent),
             starts=4,
             schedule=schedule,
             respond=learner.respond,

@@ -56,7 +56,8 @@ def units(fit: FitSpec, trials: pa.Table, summary: pa.Table, folds: Sequence[int
         return []
     fits = finished.batch(trials, keys)
     _, design = resolution.resolve_design(fit.model, from_table(fits["trials"]))
-    work = resolution.effort(design, finished.sizes(fits)) * METHODS[fit.method.name].evaluations(fit.method)
+    effort = resolution.effort(design, finished.sizes(fits), trials=fits["trials"])
+    work = effort * METHODS[fit.method.name].evaluations(fit.method)
     if not (study := lessons.first_state(fit.method, design, len(keys))):
         return [unit | {"folds": pa.table({"fold": folds})} for unit in finished.units(fits, work * len(folds))]
     each = np.full(len(folds), 2 * work.sum())

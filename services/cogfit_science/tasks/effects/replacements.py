@@ -66,7 +66,8 @@ def refit_units(
         lacking = dict.fromkeys(next(iter(scenario.values.values())))
         tables["scenario"] = pa.Table.from_pylist([scenario.values.get(key, lacking) for key in batching.labels(keys)])
         refits += _SIMULATIONS / 2
-    work = resolution.effort(design, finished.sizes(fits)) * METHODS[fit.method.name].evaluations(fit.method) * refits
+    effort = resolution.effort(design, finished.sizes(fits), trials=fits["trials"])
+    work = effort * METHODS[fit.method.name].evaluations(fit.method) * refits
     return _with_spec(fit, finished.units(fits, work, **tables))
 
 

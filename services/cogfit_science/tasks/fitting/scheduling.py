@@ -94,7 +94,7 @@ class _Separately(Scheduler):
         return sizes
 
     def plan(self, design: Design, keys: pa.Table, trials: pa.Table, sizes: Ints, runs: int) -> Step:
-        work = resolution.effort(design, sizes) * (self.method.evaluations(self.spec.method) + runs)
+        work = resolution.effort(design, sizes, trials=trials) * (self.method.evaluations(self.spec.method) + runs)
         return lessons.plan(self.spec.method, design, [batching.split(trials, sizes, work, keys=keys)])
 
     def run(self, unit: Tables, tabulate: Tabulate) -> Tables:
@@ -139,7 +139,8 @@ class _Jointly(Scheduler):
         return np.array([sizes.sum()])
 
     def plan(self, design: Design, keys: pa.Table, trials: pa.Table, sizes: Ints, runs: int) -> Step:
-        (cohort,) = batching.split(trials, sizes, resolution.effort(design, sizes, 1), together=True, keys=keys)
+        work = resolution.effort(design, sizes, 1, trials)
+        (cohort,) = batching.split(trials, sizes, work, together=True, keys=keys)
         step = _step(cohort, self.method.start(self.spec.method), 0)
         return replace(step, later=_seconds_per_evaluation(cohort) * self.method.evaluations(self.spec.method))
 

@@ -40,7 +40,7 @@ def plan(spec: ImportanceSpec, fit: FitSpec, result: Result) -> Step:
     if len(keys) < LEAST_PEOPLE:
         raise InputError(f"This needs {LEAST_PEOPLE} people who have a fit; the fit has {len(keys)}.", at=("job",))
     fits = finished.batch(result.table("trials"), keys) | {"strata": pa.table({"stratum": _strata(keys)})}
-    effort = resolution.effort(_design(spec, fits), finished.sizes(fits), 1).sum()
+    effort = resolution.effort(_design(spec, fits), finished.sizes(fits), 1, fits["trials"]).sum()
     cost = costing(effort * _EVALUATIONS / batching.WORK_A_SECOND + _SECONDS_A_FIT * len(keys))
     carried = cost | {"rounds": gains.ROUNDS.empty_table()}
     return Step(units=_units(carried, [_NONE]), carried=carried, shared=fits)

@@ -16,7 +16,22 @@ from fastapi_offline import FastAPIOffline
 from cogfit_api import problems
 from cogfit_api.gate import DOCS_ASSETS, Gate
 from cogfit_api.observing import REQUEST_ID, Observer
-from cogfit_api.routes import datasets, events, health, jobs, metrics, models, pipelines, renderings, results, webhooks
+from cogfit_api.prefix import Prefix
+from cogfit_api.routes import (
+    datasets,
+    events,
+    health,
+    jobs,
+    metrics,
+    models,
+    pipelines,
+    renderings,
+    results,
+    storage,
+    webhooks,
+)
+from cogfit_api.subprocesses.pool import Pool
+from cogfit_api.subprocesses.turns import Turns
 from cogfit_api.waiting import Endings
 from cogfit_jobs import logs
 from cogfit_jobs.service import Service
@@ -24,12 +39,15 @@ from cogfit_jobs.settings import Settings
 
 
 def create_app(service: Service) -> FastAPI:
+    pool = Pool(service.settings)
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         endings = Endings(service.engine)
         listener = asyncio.create_task(endings.listen())
-        yield {"service": service, "endings": endings}
+        yield {"service": service, "endings": endings, "pool": pool, "downloads": Turns(each=32, in_all=256)}
         listener.cancel()
+        pool.close()
 
     app = FastAPIOffline(
         title="cogfit",
@@ -43,14 +61,16 @@ def create_app(service: Service) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for routes in (datasets, jobs, events, pipelines, results, renderings, webhooks, models, health, metrics):
+    app.state.pool = pool
+    for routes in (datasets, jobs, events, pipelines, results, renderings, storage, webhooks, models, health, metrics):
         app.include_router(routes.router)
     app.add_middleware(Gate, service=service)
     app.add_middleware(Observer)
     if origins := service.settings.cors_origins:
         shown = ["Content-Disposition", "Location", "Preference-Applied", "Retry-After", REQUEST_ID]
-        allowed = {"allow_methods": ["GET", "POST", "DELETE"], "allow_headers": ["*"], "expose_headers": shown}
+        allowed = {"allow_methods": ["GET", "POST", "PATCH", "DELETE"], "allow_headers": ["*"], "expose_headers": shown}
         app.add_middleware(CORSMiddleware, allow_origins=origins, **allowed)  # type: ignore[arg-type]
+    app.add_middleware(Prefix, prefix=service.settings.path_prefix)
     problems.install(app)
     return app
 
@@ -58,8 +78,9 @@ def create_app(service: Service) -> FastAPI:
 def run(settings: Settings, listener: socket) -> None:
     """Serve on a socket that is already bound, until a signal to stop."""
     logs.configure(settings.log_level)
+    app = create_app(Service(settings))
     config = uvicorn.Config(
-        create_app(Service(settings)),
+        app,
         loop="asyncio",
         http="h11",
         log_config=None,
@@ -70,4 +91,5 @@ def run(settings: Settings, listener: socket) -> None:
     )
     gc.freeze()  # a full collection over all that is loaded would hold every request for a tenth of a second
     gc.enable()
+    app.state.pool.forks.start()
     uvicorn.Server(config).run([listener])

@@ -15,6 +15,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cogfit_api import links
+from cogfit_api.prefix import route_path
 from cogfit_api.problems import EVENT_STREAM, come_back, problem, unavailable
 from cogfit_db import keys
 from cogfit_db.engine import UNAVAILABLE, reading
@@ -39,9 +40,9 @@ class Gate:
         self.app, self.service = app, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in PUBLIC or scope["path"].startswith(DOCS_ASSETS):
+        if scope["type"] != "http" or (path := route_path(scope)) in PUBLIC or path.startswith(DOCS_ASSETS):
             return await self.app(scope, receive, send)
-        is_upload = scope["path"] == "/v1/datasets"
+        is_upload = path == "/v1/datasets"
         limit = self.service.settings.max_upload_bytes if is_upload else MOST_SPEC_BYTES
         too_large = f"The body is over the limit of {limit:,} bytes."
         refusal = await self._check_key(scope)
@@ -76,7 +77,7 @@ class Gate:
         if scheme.lower() == "bearer" and key.strip():
             identify, fault = partial(self._by_key, key.strip()), "This API key is unknown or revoked."
         elif link and scope["method"] == "GET":
-            identify = partial(self._by_link, link[1].decode(), scope["path"])
+            identify = partial(self._by_link, link[1].decode(), route_path(scope))
             fault = "This link is not valid, or no longer. Read the job again for a new one."
         else:
             return problem(401, "Send an API key, in the header 'Authorization: Bearer KEY'.", challenge)
@@ -89,7 +90,7 @@ class Gate:
         scope["state"]["caller"] = caller
         if caller is None:
             return problem(401, fault, challenge)
-        if caller.read_only and scope["method"] not in ("GET", "HEAD") and scope["path"] not in _CHANGE_NOTHING:
+        if caller.read_only and scope["method"] not in ("GET", "HEAD") and route_path(scope) not in _CHANGE_NOTHING:
             return problem(403, "This API key is read-only.")
         return None
 

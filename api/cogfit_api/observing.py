@@ -19,7 +19,7 @@ ProcessCollector(registry=REGISTRY)
 _REQUESTS = Counter("cogfit_http_requests", "Answered by this API", ["method", "route", "status"], registry=REGISTRY)
 _SECONDS = Histogram("cogfit_http_request_seconds", "Not counting `Prefer: wait`", ["route"], registry=REGISTRY)
 
-_METHODS = ("GET", "POST", "DELETE")
+_METHODS = ("GET", "POST", "PATCH", "DELETE")
 _log = logging.getLogger(__name__)
 
 

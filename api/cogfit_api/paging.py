@@ -5,13 +5,13 @@ A cursor is sealed with its project's secret: rows are numbered across projects,
 
 import base64
 import hmac
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from cogfit_db.resources import Caller, ParameterError, Row
+from cogfit_db.resources import Caller, Listing, ParameterError, Row
 from cogfit_science.specs.fields import Spec
 
 _HALF = 9  # bytes, so that both halves make whole characters
@@ -37,10 +37,9 @@ class Paging(Spec):
                 return position
         raise ParameterError("cursor", "This is not a cursor. Pass the `next_cursor` of the page before.")
 
-    def page[T](self, caller: Caller, rows: Sequence[Row], view: Callable[[Row], T]) -> Page[T]:
-        """Makes a page of `rows`, which were fetched with one more than the limit to show whether another follows."""
-        cursor = cursor_at(caller, rows[self.limit - 1].number) if len(rows) > self.limit else None
-        return Page(items=[view(row) for row in rows[: self.limit]], next_cursor=cursor)
+    def page[T](self, caller: Caller, listing: Listing, view: Callable[[Row], T]) -> Page[T]:
+        cursor = cursor_at(caller, listing.rows[-1].number) if listing.has_more and listing.rows else None
+        return Page(items=list(map(view, listing.rows)), next_cursor=cursor)
 
 
 def cursor_at(caller: Caller, position: int) -> str:

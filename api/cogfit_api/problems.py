@@ -12,12 +12,17 @@ from starlette.exceptions import HTTPException
 
 from cogfit_db.engine import UNAVAILABLE, is_disk_full
 from cogfit_db.resources import ConflictError, NotFoundError, ParameterError
+from cogfit_jobs.quotas import QuotaError
 from cogfit_science.specs.errors import InputError, choices, json_pointer, quoted
 from cogfit_science.specs.fields import omitted
 
 MEDIA_TYPE = "application/problem+json"
 EVENT_STREAM, RETRY = "text/event-stream", "retry: 1000\n\n"
 _MOST_FAULTS = 10
+_PATTERNS: dict[str | int, str] = {
+    "webhook": "Give an http or https URL",
+    "sha256": "Give 64 hexadecimal digits, in lower case",
+}
 
 
 class Fault(BaseModel):
@@ -99,11 +104,7 @@ def fault_in(error: Mapping[str, Any], path: Sequence[str | int], body: Any) -> 
     if error["type"] == "value_error":
         return at, str(error["ctx"]["error"])
     if error["type"] == "string_pattern_mismatch":
-        rule = (
-            "Give an http or https URL"
-            if at[-1:] == ["webhook"]
-            else "A name takes letters, digits, '-' and '_', up to 64"
-        )
+        rule = _PATTERNS.get(at[-1] if at else "", "A name takes letters, digits, '-' and '_', up to 64")
         return at, f"{rule}; got {quoted(error['input'])}."
     message = error["msg"].replace("valid tuple", "list").replace("Tuple", "List")
     if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
@@ -143,6 +144,7 @@ def install(app: FastAPI) -> None:
     on(InputError, lambda e: problem(422, str(e), pointer=e.pointer, row=e.row, column=e.column))
     on(NotFoundError, lambda e: problem(404, str(e)))
     on(ConflictError, lambda e: problem(409, str(e)))
+    on(QuotaError, lambda e: problem(507, str(e)))
     on(HTTPException, lambda e: problem(e.status_code, e.detail, e.headers))
     on(ParameterError, lambda e: problem(422, str(e), parameter=e.parameter))
     for kind in UNAVAILABLE:

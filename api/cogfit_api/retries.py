@@ -8,6 +8,7 @@ from fastapi import Depends, Header, Request
 from starlette.concurrency import run_in_threadpool
 
 from cogfit_api.context import Context
+from cogfit_api.prefix import route_path
 from cogfit_db.requests import HEADER, Once
 
 Key = Annotated[
@@ -29,7 +30,7 @@ async def _once(context: Context, request: Request, key: Key = None) -> Once:
         body = json.dumps(await request.json(), sort_keys=True)
     except ValueError:  # the route will refuse it, or takes no body
         body = ""
-    return Once(context.caller, key, hashlib.sha256(ascii([request.url.path, body]).encode()).hexdigest())
+    return Once(context.caller, key, hashlib.sha256(ascii([route_path(request.scope), body]).encode()).hexdigest())
 
 
 Retriable = Annotated[Once, Depends(_once)]

@@ -4,9 +4,10 @@ import atexit
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, Self
 
-from cogfit import display, optional_server, uploads
+from cogfit import amounts, display, optional_server, uploads
 from cogfit.connection import Connection, Json
 from cogfit.errors import CogfitError, UsageError
 from cogfit.resources import Dataset, Job
@@ -55,7 +56,7 @@ class Client:
     def dry_run(self, spec: Mapping[str, Any]) -> Json:
         """Say what a job would do: its `spec`, `warnings`, `seconds`, `reading` and `counts`. Nothing is kept."""
         with uploads.uploaded(self.connection, spec, keep=False) as plain:
-            return self.connection.dry_run(plain)
+            return self.connection.post("/v1/jobs?dry_run=true", plain)
 
     def submit_pipeline(self, spec: Mapping[str, Any]) -> dict[str, Job]:
         """Queue a job for each of the spec's `steps`, and return them by name."""
@@ -95,12 +96,38 @@ class Client:
     def dataset(self, id: str) -> Dataset:
         return Dataset(self.connection, self.connection.get(f"/v1/datasets/{_segment(id)}"))
 
-    def jobs(self, state: str | None = None) -> Iterator[Job]:
-        """Iterate over the project's jobs, newest first."""
-        return (Job(self.connection, job) for job in self.connection.items("/v1/jobs", state=state))
+    def jobs(
+        self,
+        state: str | None = None,
+        *,
+        task: str | None = None,
+        model: str | None = None,
+        dataset: str | Dataset | None = None,
+        labels: Mapping[str, str | None] | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+    ) -> Iterator[Job]:
+        """Iterate over the project's jobs that meet all the filters, newest first. A label of None matches any."""
+        filters = {
+            "dataset": dataset.id if isinstance(dataset, Dataset) else dataset,
+            "label": [key if value is None else f"{key}:{value}" for key, value in (labels or {}).items()],
+            "since": since and str(since),
+            "until": until and str(until),
+        }
+        jobs = self.connection.items("/v1/jobs", state=state, task=task, model=model, **filters)
+        return (Job(self.connection, job) for job in jobs)
 
     def datasets(self) -> Iterator[Dataset]:
         return (Dataset(self.connection, dataset) for dataset in self.connection.items("/v1/datasets"))
+
+    def usage(self) -> Json:
+        """Measure what the project stores: its `datasets`, `jobs` and `bytes`, with its `quota`."""
+        return self.connection.get("/v1/usage")
+
+    def prune(self, older_than: timedelta | str, *, dry_run: bool = False) -> Json:
+        """Delete the `jobs` and `datasets` past an age, such as "90d", that no newer job depends on, and count them."""
+        age = older_than if isinstance(older_than, timedelta) else amounts.duration(str(older_than))
+        return self.connection.post("/v1/prune", {"older_than_days": age / timedelta(days=1), "dry_run": dry_run})
 
     def estimates(
         self, *, participant: str | None = None, parameter: str | None = None, model: str | None = None

@@ -1,5 +1,7 @@
 """HTTP calls to a service, retried safely, in plain JSON."""
 
+import hashlib
+import io
 import json
 import re
 import secrets
@@ -8,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import httpx
 
@@ -18,6 +20,7 @@ Json = dict[str, Any]
 
 ENDED = ("succeeded", "failed", "cancelled")
 _AWAY = (502, 503, 504)
+_WORTH_ASKING = 1 << 18  # A smaller file is sent as quickly as a question about it.
 
 
 class Connection:
@@ -75,6 +78,11 @@ class Connection:
         body: Json = self.request("GET", path, **options).json()
         return body
 
+    def post(self, path: str, body: Json, headers: Json | None = None) -> Json:
+        headers = {"Content-Type": "application/json", **(headers or {})}
+        reply: Json = self.request("POST", path, content=_json(body), headers=headers).json()
+        return reply
+
     def upload(self, path: Path, read: Json | None = None) -> Json:
         try:
             file = path.open("rb")
@@ -84,24 +92,26 @@ class Connection:
             return self.send(path.name, file, read)
 
     def send(self, name: str, file: IO[bytes], read: Json | None) -> Json:
-        form = {"files": {"file": (name.encode(errors="replace").decode(), file)}, "data": {"read": _json(read or {})}}
+        """Makes a dataset. A large file that the project has already is not sent again."""
+        name = name.encode(errors="replace").decode()
+        if file.seekable() and file.seek(0, io.SEEK_END) >= _WORTH_ASKING:
+            file.seek(0)
+            sha256 = hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+            try:
+                return self.post("/v1/datasets/copies", {"sha256": sha256, "name": name, "read": read or {}})
+            except UsageError as error:
+                if error.problem["status"] != 404:
+                    raise
+        form = {"files": {"file": (name, file)}, "data": {"read": _json(read or {})}}
         dataset: Json = self.request("POST", "/v1/datasets", **form).json()
         return dataset
 
     def submit(self, spec: Json, wait: float = 0) -> Json:
-        headers = {"Content-Type": "application/json", "Prefer": f"wait={wait}"}
-        job: Json = self.request("POST", "/v1/jobs", content=_json(spec), headers=headers).json()
-        return job
-
-    def dry_run(self, spec: Json) -> Json:
-        body = {"content": _json(spec), "headers": {"Content-Type": "application/json"}}
-        plan: Json = self.request("POST", "/v1/jobs", params={"dry_run": True}, **body).json()
-        return plan
+        return self.post("/v1/jobs", spec, {"Prefer": f"wait={wait}"})
 
     def submit_pipeline(self, spec: Json) -> dict[str, Json]:
         """Queues a job for each step, and returns them by name."""
-        body = {"content": _json(spec), "headers": {"Content-Type": "application/json"}}
-        jobs: dict[str, Json] = self.request("POST", "/v1/pipelines", **body).json()["steps"]
+        jobs: dict[str, Json] = self.post("/v1/pipelines", spec)["steps"]
         return jobs
 
     def wait(self, job: Json, on_progress: Callable[[Json], None] = lambda job: None) -> Json:

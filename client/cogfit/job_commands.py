@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="List, show, cancel and download jobs.", no_args_is_help=True)
+from cogfit.errors import UsageError
+
+app = typer.Typer(help="Find, show, label, cancel, download and delete jobs.", no_args_is_help=True)
 
 Id = Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]
 
@@ -14,24 +16,66 @@ Id = Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]
 @app.command("list")
 def list_jobs(
     state: Annotated[str | None, typer.Option(help="Such as running or failed.")] = None,
+    task: Annotated[str | None, typer.Option(help="Such as fit.")] = None,
+    model: Annotated[str | None, typer.Option(help="Such as lba.")] = None,
+    dataset: Annotated[str | None, typer.Option(metavar="ID", help="Jobs that read this dataset.")] = None,
+    label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Or a key alone.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Submitted then or later, in UTC.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="Submitted before then.")] = None,
     limit: Annotated[int, typer.Option(min=1)] = 20,
 ) -> None:
-    """The newest jobs."""
-    from cogfit import Client, display
+    """The newest jobs that meet all the filters."""
+    from cogfit import Client, amounts, display
 
     with Client() as client:
+        jobs = client.jobs(
+            state, task=task, model=model, dataset=dataset, labels=_pairs(label), since=since, until=until
+        )
         rows = [
             {
                 "id": job.id,
                 "task": job.json["task"],
                 "state": job.state,
                 "progress": "{done}/{total}".format(**job.json["progress"]),
-                "created": job.json["created_at"][:19] + job.json["created_at"][19:].lstrip(".0123456789"),
-                "labels": ", ".join(f"{key}={value}" for key, value in job.spec["labels"].items()),
+                "created": amounts.to_the_second(job.json["created_at"]),
+                "labels": ", ".join(f"{key}={value}" for key, value in job.labels.items()),
             }
-            for job in islice(client.jobs(state), limit)
+            for job in islice(jobs, limit)
         ]
     display.print_rows(rows)
+
+
+def _pairs(texts: list[str] | None) -> dict[str, str | None]:
+    return {key: value if equals else None for key, equals, value in (text.partition("=") for text in texts or ())}
+
+
+@app.command("label")
+def label_job(
+    id: Id,
+    labels: Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE...")] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove this label.")] = None,
+) -> None:
+    """Set or remove some of a job's labels."""
+    from cogfit import Client, display
+
+    if None in (changes := _pairs(labels)).values():
+        raise UsageError("Give each label as KEY=VALUE.")
+    with Client() as client:
+        job = client.job(id).label(dict.fromkeys(remove or ()) | changes)
+    display.print_rows([{"label": key, "value": value} for key, value in job.labels.items()])
+
+
+@app.command()
+def delete(ids: Annotated[list[str], typer.Argument(metavar="JOB...", help="Their ids.")]) -> None:
+    """Delete jobs that have ended, with their results."""
+    from cogfit import Client, display
+
+    with Client() as client:
+        # The last to end goes first, since it may have read the others.
+        jobs = sorted(map(client.job, dict.fromkeys(ids)), key=lambda job: job.json["finished_at"] or "", reverse=True)
+        for job in jobs:
+            job.delete()
+            display.say(f"Job {job.id} is deleted.")
 
 
 @app.command()

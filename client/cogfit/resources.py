@@ -4,6 +4,7 @@ import io
 import json
 import os
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -67,6 +68,7 @@ class Job:
         self.id: str = json["id"]
         self.state: str = json["state"]
         self.spec: Json = json["spec"]
+        self.labels: dict[str, str] = json["labels"]
         self.reading: list[str] = json["reading"]
         self.warnings: list[str] = json["warnings"]
         self.tables: list[str] = json["tables"]
@@ -91,6 +93,10 @@ class Job:
 
     def cancel(self) -> Self:
         return self._take(self._connection.cancel(self.json))
+
+    def label(self, labels: Mapping[str, str | None]) -> Self:
+        """Set some labels, or remove those that are None."""
+        return self._take(self._connection.request("PATCH", self._path, json={"labels": dict(labels)}).json())
 
     def rerun(self) -> Job:
         return Job(self._connection, self._connection.request("POST", f"{self._path}/rerun").json())

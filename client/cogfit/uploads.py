@@ -23,6 +23,12 @@ Uploadable = Union[str, os.PathLike[str], "pd.DataFrame"]
 _DATA = ("data", "schedule", "values", "atlas")
 _HOLDING_DATA = ("features", "outcome", "covariates", "people")
 _NOT_A_PATH = re.compile(r"ds_[0-9a-f]+|power2011")
+_NEVER_READ = re.compile(
+    r"""(\.nii\.gz | (?<!\.ptseries)(?<!\.pconn)\.nii | \.(mgz|dcm)  # images of the brain
+    | \.(edf|bdf|eeg|fdt|set|fif|cnt|meg4|nwb|snirf)  # EEG, MEG and other recordings
+    | \.(mp4|mov|avi|mkv|webm|mpg|wav|mp3|flac|ogg|m4a))$""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _AS_WRITTEN = {"format": "text", "encoding": "utf-8", "delimiter": ",", "decimal": ".", "header_row": 1}
 
 
@@ -48,11 +54,11 @@ def upload(connection: Connection, data: Uploadable, read: Json) -> Json:
 
 
 def _members(folder: Path) -> Iterator[Path]:
-    """Lists the files of a folder to upload, leaving out any results that were saved there."""
+    """Lists a folder's files, leaving out saved results, broken links and large files that cogfit never reads."""
     written = folder / WRITTEN
     results = written.read_text().split() if written.exists() else []
     for path in sorted(folder.iterdir()):
-        if not path.name.startswith(".") and path.name not in results:
+        if path.exists() and not (path.name.startswith(".") or path.name in results or _NEVER_READ.search(path.name)):
             yield from _members(path) if path.is_dir() else [path]
 
 

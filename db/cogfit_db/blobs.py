@@ -1,81 +1,163 @@
-"""Named bytes of a dataset or a job, in chunks, since a Postgres field ends at 1 GB."""
+"""Named bytes of a dataset or a job, in chunks, since a Postgres field ends at 1 GB.
+
+A small chunk is kept in its owner's row. Any other is one of the project's shared `chunks`.
+"""
 
 import io
 import shutil
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import accumulate
 from typing import IO, Any
 
 import sqlalchemy as sa
 
+from cogfit_db import chunks
 from cogfit_db.engine import reading
-from cogfit_db.resources import NotFoundError
+from cogfit_db.resources import NotFoundError, Row
+from cogfit_db.tables import shared_chunks
 
 CHUNK = 1 << 20
 _AT_ONCE = 8 * CHUNK
+_LEAST_SHARED = 4096
+
+
+class Store:
+    """Takes one owner's blobs, and sends their chunks in batches. `flush` sends the last."""
+
+    def __init__(self, connection: sa.Connection, links: sa.Table, owner: Row) -> None:
+        self._connection, self._links, self._owner = connection, links, owner
+        self._counts, self._pending_bytes = Counter[str](), 0
+        self._rows: list[dict[str, Any]] = []
+        self._to_share: list[dict[str, Any]] = []
+
+    def add(self, name: str, content: Any, *, share: bool = True) -> None:
+        """Appends to a blob. What is soon deleted is not worth sharing."""
+        view = memoryview(content).cast("B")
+        for start in range(0, len(view), CHUNK):
+            data = bytes(view[start : start + CHUNK])
+            row = {"owner": self._owner.id, "name": name, "position": self._counts[name], "shared_id": None}
+            self._rows.append(row | {"data": data})
+            if share and len(data) >= _LEAST_SHARED:
+                self._to_share.append(self._rows[-1])
+            self._counts[name] += 1
+            self._pending_bytes += len(data)
+            if self._pending_bytes >= _AT_ONCE:
+                self.flush()
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[Writer]:
+        yield (writer := Writer(self, name))
+        writer.cut()
+
+    def copy(self, name: str, file: IO[bytes]) -> None:
+        file.seek(0)
+        with self.open(name) as writer:
+            shutil.copyfileobj(file, writer, CHUNK)
+
+    def flush(self) -> None:
+        ids = chunks.keep(self._connection, self._owner.project_id, [row["data"] for row in self._to_share])
+        for row, id in zip(self._to_share, ids, strict=True):
+            row |= {"data": None, "shared_id": id}
+        if self._rows:
+            self._connection.execute(self._links.insert(), self._rows)
+        self._rows, self._to_share, self._pending_bytes = [], [], 0
 
 
 class Writer(io.RawIOBase):
-    """A file that stores a chunk whenever it has one. `finish` stores the rest."""
+    """A file in which each large write starts a chunk and ends one.
 
-    def __init__(self, connection: sa.Connection, chunks: sa.Table, owner: str, name: str) -> None:
-        self._connection, self._insert = connection, chunks.insert().values(owner=owner, name=name)
-        self._pending, self._stored = bytearray(), 0
+    Parquet is written a page of one column at a time. So two tables share the columns that are equal in them.
+    """
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._store, self._name, self._small, self._size = store, name, bytearray(), 0
 
     def writable(self) -> bool:
         return True
 
     def tell(self) -> int:
-        return self._stored + len(self._pending)
+        return self._size
 
     def write(self, content: Any) -> int:
         view = memoryview(content).cast("B")
-        for start in range(0, len(view), _AT_ONCE):
-            self._pending += view[start : start + _AT_ONCE]
-            if len(self._pending) >= _AT_ONCE:
-                self._store(len(self._pending) // CHUNK * CHUNK)
+        if len(view) >= _LEAST_SHARED or len(self._small) + len(view) > CHUNK:
+            self.cut()
+        if len(view) >= _LEAST_SHARED:
+            self._store.add(self._name, view)
+        else:
+            self._small += view
+        self._size += len(view)
         return len(view)
 
-    def finish(self) -> None:
-        self._store(len(self._pending))
-
-    def _store(self, size: int) -> None:
-        view, self._pending = memoryview(self._pending)[:size], self._pending[size:]
-        starts = range(0, size, CHUNK)
-        if rows := [{"position": (self._stored + k) // CHUNK, "data": view[k : k + CHUNK]} for k in starts]:
-            self._connection.execute(self._insert, rows)
-        self._stored += size
+    def cut(self) -> None:
+        small, self._small = self._small, bytearray()
+        self._store.add(self._name, small)
 
 
-def write(connection: sa.Connection, chunks: sa.Table, owner: str, name: str, content: bytes) -> None:
-    copy(connection, chunks, owner, name, io.BytesIO(content))
+@contextmanager
+def storing(connection: sa.Connection, links: sa.Table, owner: Row) -> Iterator[Store]:
+    yield (store := Store(connection, links, owner))
+    store.flush()
 
 
-def copy(connection: sa.Connection, chunks: sa.Table, owner: str, name: str, file: IO[bytes]) -> None:
-    writer = Writer(connection, chunks, owner, name)
-    file.seek(0)
-    shutil.copyfileobj(file, writer, _AT_ONCE)
-    writer.finish()
+def write(connection: sa.Connection, links: sa.Table, owner: Row, name: str, content: bytes) -> None:
+    with storing(connection, links, owner) as store:
+        store.add(name, content)
+
+
+def duplicate(connection: sa.Connection, links: sa.Table, source: str, owner: str) -> None:
+    """Gives an owner all the blobs of another, which is locked."""
+    columns = links.c.name, links.c.position, links.c.data, links.c.shared_id
+    rows = sa.select(sa.literal(owner), *columns).where(links.c.owner == source)
+    connection.execute(links.insert().from_select([links.c.owner, *columns], rows))
+
+
+@cache
+def _queries(links: sa.Table) -> tuple[sa.Select[Any, Any], sa.Select[Any]]:
+    """The first lists a blob's chunks, with the data of its end: a small blob whole, or a table's footer."""
+    size = sa.func.coalesce(shared_chunks.c.size, sa.func.octet_length(links.c.data))
+    data = sa.func.coalesce(shared_chunks.c.data, links.c.data)
+    is_at_end = sa.func.sum(size).over(order_by=links.c.position.desc()) <= CHUNK
+    is_wanted = (links.c.owner == sa.bindparam("owner")) & (links.c.name == sa.bindparam("name"))
+    joined = links.outerjoin(shared_chunks)
+    index = sa.select(size, sa.case((is_at_end, data))).select_from(joined).where(is_wanted)
+    in_range = links.c.position.between(sa.bindparam("first"), sa.bindparam("last"))
+    part = sa.select(data).select_from(joined).where(is_wanted, in_range)
+    return index.order_by(links.c.position), part.order_by(links.c.position)
 
 
 class Blob(io.RawIOBase):
     """A seekable file over the chunks, so that a page of a large table reads only its own part.
 
-    It takes a connection for each chunk, and so holds none while a slow client downloads.
+    It takes a connection for each read, and so holds none while a slow client downloads.
     """
 
-    def __init__(self, engine: sa.Engine, chunks: sa.Table, owner: str, name: str) -> None:
-        self._engine, self._offset = engine, 0
-        self._chunks = chunks
-        self._select = sa.select(chunks.c.position, chunks.c.data).filter_by(owner=owner, name=name)
-        self._position, self._data = self._fetch(self._select.order_by(chunks.c.position.desc()).limit(1))
-        self.size = self._position * CHUNK + len(self._data)
+    def __init__(self, engine: sa.Engine, links: sa.Table, owner: str, name: str) -> None:
+        self._engine, self._place, self._offset = engine, {"owner": owner, "name": name}, 0
+        index, self._part = _queries(links)
+        rows = self._fetch(index)
+        self._starts = [0, *accumulate(size for size, _ in rows)]
+        self.size: int = self._starts[-1]
+        self._held = b"".join(chunks.expanded(data, size) for size, data in rows if data is not None)
+        self._held_from = self.size - len(self._held)
 
-    def _fetch(self, query: sa.Select[Any, Any]) -> tuple[int, bytes]:
+    def _fetch(self, query: sa.Select[*tuple[Any, ...]], **positions: int) -> list[Row]:
         with reading(self._engine) as connection:
-            row = connection.execute(query, execution_options={"binary": True}).first()
-        if row is None:
+            rows = list(connection.execute(query, self._place | positions, execution_options={"binary": True}))
+        if not rows:
             raise NotFoundError("The content has been deleted.")
-        return row.position, row.data
+        return rows
+
+    def _hold(self, start: int, end: int) -> None:
+        first, last = (bisect_right(self._starts, offset) - 1 for offset in (start, end - 1))
+        rows = self._fetch(self._part, first=first, last=last)
+        sizes = (self._starts[k + 1] - self._starts[k] for k in range(first, last + 1))
+        self._held = b"".join(chunks.expanded(row[0], size) for row, size in zip(rows, sizes, strict=True))
+        self._held_from = self._starts[first]
 
     def readable(self) -> bool:
         return True
@@ -88,15 +170,11 @@ class Blob(io.RawIOBase):
         return self._offset
 
     def read(self, size: int = -1) -> bytes:
-        end = self.size if size < 0 else min(self._offset + size, self.size)
-        parts = []
+        end, content = self.size if size < 0 else min(self._offset + size, self.size), io.BytesIO()
         while self._offset < end:
-            position, start = divmod(self._offset, CHUNK)
-            if position != self._position:
-                self._position, self._data = self._fetch(self._select.where(self._chunks.c.position == position))
-            parts.append(self._data[start : start + end - self._offset])
-            self._offset += len(parts[-1])
-        return b"".join(parts)
-
-    def chunks(self) -> Iterator[bytes]:
-        return iter(lambda: self.read(CHUNK), b"")
+            if not 0 <= self._offset - self._held_from < len(self._held):
+                self._hold(self._offset, min(end, self._offset + _AT_ONCE))
+            self._offset += content.write(
+                memoryview(self._held)[self._offset - self._held_from : end - self._held_from]
+            )
+        return content.getvalue()

@@ -1,12 +1,12 @@
 """Estimates as plain rows, which can be queried across jobs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import cast
 
 import psycopg
 import sqlalchemy as sa
 
-from cogfit_db.resources import Caller, Row
+from cogfit_db.resources import Caller, Listing
 from cogfit_db.tables import estimates
 
 COLUMNS = [column.name for column in estimates.columns if column.name != "number"]
@@ -24,9 +24,7 @@ def discard(connection: sa.Connection, job_id: str) -> None:
     connection.execute(estimates.delete().filter_by(job_id=job_id))
 
 
-def search(
-    connection: sa.Connection, caller: Caller, after: int | None, limit: int, **equal: str | None
-) -> Sequence[Row]:
+def search(connection: sa.Connection, caller: Caller, after: int | None, limit: int, **equal: str | None) -> Listing:
     """Finds estimates in the order of their storing. The filters are participant, parameter, model and job."""
     filters = {**estimates.c, "job": estimates.c.job_id}
     query = (
@@ -34,4 +32,5 @@ def search(
         .where(estimates.c.project_id == caller.project_id, estimates.c.number > (after or 0))
         .where(*(filters[name] == value for name, value in equal.items() if value is not None))
     )
-    return connection.execute(query.order_by(estimates.c.number).limit(limit)).all()
+    rows = connection.execute(query.order_by(estimates.c.number).limit(limit + 1)).all()
+    return Listing(rows[:limit], has_more=len(rows) > limit)

@@ -30,7 +30,7 @@ def register(
 
 
 _CALLER = (
-    sa.select(api_keys.c.project_id, api_keys.c.id, api_keys.c.read_only, api_keys.c.operator, projects.c.secret)
+    sa.select(*api_keys.c["project_id", "id", "read_only", "operator"], *projects.c["secret", "quota"])
     .join(projects)
     .where(api_keys.c.revoked_at.is_(None))
 )

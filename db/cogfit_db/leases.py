@@ -1,9 +1,10 @@
 """Who works on which unit: claiming one, keeping it, and getting it back from a worker that is lost."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from cogfit_db import queue
 from cogfit_db.queue import QUEUED, RUNNING, Lease
@@ -14,28 +15,35 @@ _SWEEP_LOCK = 0x636F6702
 # The project with the fewest units running goes first, and chance settles a tie. The formats of a unit's input, its
 # result and the state between rounds are private to one version's code, so only that code runs or combines.
 _CLAIM = sa.text("""
-    WITH claimed AS (
+    WITH load AS (
+        SELECT project_id, count(*) AS running FROM units WHERE state = 'running' GROUP BY project_id
+    ), claimed AS (
         UPDATE units
         SET state = 'running', attempts = attempts + 1, worker = :worker, versions = :versions,
             lease_until = now() + :lease
         WHERE id = (
             SELECT head.id
             FROM (
-                SELECT id FROM projects
+                SELECT id FROM projects LEFT JOIN load ON project_id = id
                 WHERE (
                     SELECT turn FROM units WHERE state = 'queued' AND project_id = projects.id ORDER BY turn LIMIT 1
-                ) IS NOT NULL
-                ORDER BY (SELECT count(*) FROM units WHERE state = 'running' AND project_id = projects.id), random()
+                ) IS NOT NULL AND CASE
+                    WHEN cardinality(:projects) = 0 THEN true
+                    WHEN id = ANY(:projects) THEN :overtaken_job IS NOT NULL
+                    WHEN running IS NULL THEN true
+                    ELSE NOT :is_crowded AND running < ALL(SELECT running FROM load WHERE project_id = ANY(:projects))
+                END
+                ORDER BY id = ANY(:projects), running NULLS FIRST, random()
             ) AS project, LATERAL (
                 SELECT id FROM units
                 WHERE state = 'queued' AND project_id = project.id
-                    AND (:beside = '' OR (NOT long AND job_id <> :beside))
+                    AND (project.id <> ALL(:projects) OR (NOT long AND job_id <> :overtaken_job))
                     AND (kind NOT IN ('run', 'combine') OR code IS NOT DISTINCT FROM :code)
                 ORDER BY turn, id LIMIT 1 FOR UPDATE SKIP LOCKED
             ) AS head
             LIMIT 1
         )
-        RETURNING id, worker, attempts, job_id, kind, round, turn, input
+        RETURNING id, worker, attempts, job_id, project_id, kind, round, turn, input
     ), started AS (
         UPDATE jobs SET state = 'running', started_at = now()
         WHERE id = (
@@ -44,14 +52,31 @@ _CLAIM = sa.text("""
         )
     )
     SELECT claimed.*, jobs.spec FROM claimed JOIN jobs ON jobs.id = claimed.job_id
-""").bindparams(sa.bindparam("versions", type_=sa.JSON), sa.bindparam("code", type_=sa.Text))
+""").bindparams(
+    sa.bindparam("versions", type_=sa.JSON),
+    sa.bindparam("code", type_=sa.String),
+    sa.bindparam("projects", type_=ARRAY(sa.Integer)),
+    sa.bindparam("overtaken_job", type_=sa.String),
+)
+
+
+class Beside(NamedTuple):
+    """What a worker is running already, which narrows what else it takes."""
+
+    projects: list[int]
+    """It takes a unit of another project only if that has fewer running than each of these."""
+    is_crowded: bool = False
+    """It then takes one only of a project that has none running."""
+    overtaken_job: str | None = None
+    """This job has kept it for long, so it also takes the brief units of its project's other jobs."""
 
 
 def claim(
-    connection: sa.Connection, worker: str, versions: dict[str, str], lease: timedelta, beside: str = ""
+    connection: sa.Connection, worker: str, versions: dict[str, str], lease: timedelta, beside: Beside | None = None
 ) -> Lease | None:
-    """Lease the next unit. A worker that is busy with the job `beside` takes only other jobs' short units."""
-    given = {"worker": worker, "versions": versions, "code": queue.code_of(versions), "lease": lease, "beside": beside}
+    """Lease the next unit that the worker may take."""
+    given = {"worker": worker, "versions": versions, "code": queue.code_of(versions), "lease": lease}
+    given |= (beside or Beside([]))._asdict()
     row = connection.execute(_CLAIM, given, execution_options={"binary": True}).first()
     return Lease(*row) if row else None
 

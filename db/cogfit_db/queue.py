@@ -36,6 +36,7 @@ class Lease(NamedTuple):
     worker: str
     attempt: int
     job_id: str
+    project_id: int
     kind: Literal["prepare", "run", "combine", "verify", "figure"]
     round: int
     turn: int

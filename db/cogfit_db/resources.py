@@ -1,14 +1,16 @@
 """Datasets and jobs as a project sees them: its own, and no sign of anyone else's."""
 
 import secrets
+from bisect import bisect
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
-from cogfit_db.tables import ENDED, datasets, job_inputs, jobs
-
 Row = sa.Row[*tuple[Any, ...]]
+
+_PAGE_BYTES = 8 << 20
 
 
 class Caller(NamedTuple):
@@ -18,10 +20,17 @@ class Caller(NamedTuple):
     operator: bool = False
     secret: str = ""
     """The project's secret seals what is handed out."""
+    quota: int | None = None
+    """The project may store so many bytes, if it has a quota of its own."""
 
     @property
     def as_owner(self) -> dict[str, Any]:
         return {"project_id": self.project_id, "key_id": self.key_id}
+
+
+class Listing(NamedTuple):
+    rows: Sequence[Row]
+    has_more: bool
 
 
 class NotFoundError(Exception):
@@ -39,39 +48,40 @@ class ParameterError(Exception):
         super().__init__(message)
         self.parameter = parameter
 
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
+        return type(self), (self.parameter, str(self))
+
 
 def new_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(10)}"
 
 
-def get(connection: sa.Connection, table: sa.Table, caller: Caller, id: str, *, lock: bool = False) -> Row:
+def get(
+    connection: sa.Connection, table: sa.Table, caller: Caller, id: str, *, lock: bool = False, share: bool = False
+) -> Row:
+    """Fetches a dataset or a job. A lock that others may `share` only keeps it from being deleted."""
     query = table.select().filter_by(id=id, project_id=caller.project_id)
-    row = connection.execute(query.with_for_update() if lock else query).first()
+    row = connection.execute(query.with_for_update(read=share, key_share=share) if lock else query).first()
     if row is None:
         raise NotFoundError(f"There is no {table.name.removesuffix('s')} {id[:60]!r}.")
     return row
 
 
 def newest(
-    connection: sa.Connection, table: sa.Table, caller: Caller, before: int | None, limit: int, **equal: Any
-) -> Sequence[Row]:
-    query = table.select().filter_by(project_id=caller.project_id, **equal)
+    connection: sa.Connection,
+    table: sa.Table,
+    caller: Caller,
+    before: int | None,
+    limit: int,
+    *conditions: sa.ColumnElement[bool],
+) -> Listing:
+    """Fetches a page of datasets or of jobs. It is shorter than the limit if their descriptions are very long."""
+    sizes = (sa.func.octet_length(sa.cast(column, sa.Text)) for column in table.c if isinstance(column.type, sa.JSON))
+    size = sum((sa.func.coalesce(size, 0) for size in sizes), sa.literal(0))
+    query = sa.select(table.c.id, size).where(table.c.project_id == caller.project_id, *conditions)
     if before is not None:
         query = query.where(table.c.number < before)
-    return connection.execute(query.order_by(table.c.number.desc()).limit(limit)).all()
-
-
-def delete_dataset(connection: sa.Connection, caller: Caller, id: str) -> None:
-    get(connection, datasets, caller, id, lock=True)
-    if user := connection.scalar(sa.select(job_inputs.c.job_id).filter_by(dataset_id=id).limit(1)):
-        raise ConflictError(f"This dataset is part of the provenance of {user}. Delete its jobs first.")
-    connection.execute(datasets.delete().filter_by(id=id))
-
-
-def delete_job(connection: sa.Connection, caller: Caller, id: str) -> None:
-    job = get(connection, jobs, caller, id, lock=True)
-    if job.state not in ENDED:
-        raise ConflictError(f"This job is {job.state}. Cancel it first.")
-    if user := connection.scalar(sa.select(job_inputs.c.job_id).filter_by(parent_id=id).limit(1)):
-        raise ConflictError(f"This job is part of the provenance of {user}. Delete that first.")
-    connection.execute(jobs.delete().filter_by(id=id))
+    heads = connection.execute(query.order_by(table.c.number.desc()).limit(limit + 1)).all()
+    count = min(bisect(list(accumulate(size for _, size in heads)), _PAGE_BYTES) or 1, limit)
+    page = table.select().where(table.c.id.in_([id for id, _ in heads[:count]])).order_by(table.c.number.desc())
+    return Listing(connection.execute(page).all(), has_more=len(heads) > count)

@@ -3,8 +3,9 @@
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
 
-REVISION = "0007"
+REVISION = "0008"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -53,11 +54,13 @@ def _chunks(name: str, owner: str) -> sa.Table:
         _owner("owner", owner, primary_key=True),
         sa.Column("name", sa.Text, primary_key=True),
         sa.Column("position", sa.Integer, primary_key=True),
-        _required("data", sa.LargeBinary),
+        sa.Column("data", sa.LargeBinary),  # It is here or in the shared chunk.
+        sa.Column("shared_id", sa.BigInteger, sa.ForeignKey("shared_chunks.id")),
+        sa.Index(None, "shared_id", postgresql_where=sa.text("shared_id IS NOT NULL")),
     )
 
 
-# JSON rather than JSONB throughout, because JSONB would reorder a spec's keys.
+# JSON rather than JSONB, because JSONB would reorder a spec's keys.
 _JSON = sa.JSON(none_as_null=True)
 
 projects = sa.Table(
@@ -66,6 +69,7 @@ projects = sa.Table(
     sa.Column("id", sa.Integer, sa.Identity(), primary_key=True),
     _required("name", sa.Text, unique=True),
     _required("secret", sa.Text, server_default=sa.text("gen_random_uuid()::text || gen_random_uuid()::text")),
+    sa.Column("quota", sa.BigInteger),
 )
 
 api_keys = sa.Table(
@@ -92,6 +96,8 @@ datasets = sa.Table(
     _required("n_rows", sa.BigInteger),
     _required("columns", _JSON),
     _required("read", _JSON),
+    sa.Column("recipe", sa.Text),  # The hash of the options that were asked for, and of the code that read it.
+    sa.Index(None, "project_id", "sha256"),
     sa.Index(None, "project_id", "number"),
 )
 
@@ -119,6 +125,11 @@ jobs = sa.Table(
     _time("webhook_due"),
     _required("files", _JSON, server_default="[]"),
     _required("reading", _JSON, server_default="[]"),
+    _required("labels", JSONB, server_default="{}"),  # The spec's, in a form that can be searched.
+    sa.Index(None, "labels", postgresql_using="gin"),
+    sa.Index(None, "project_id", "task", "number"),
+    sa.Index(None, "project_id", "model", "number"),
+    sa.Index(None, "project_id", "created_at"),
     sa.Index(None, "webhook_due", postgresql_where=sa.text("webhook_due IS NOT NULL")),
     sa.Index(None, "project_id", "state", "number"),
     sa.Index(None, "project_id", "number"),
@@ -204,5 +215,15 @@ workers = sa.Table(
     sa.Column("code", sa.Text),
 )
 
+shared_chunks = sa.Table(
+    "shared_chunks",
+    metadata,
+    sa.Column("id", sa.BigInteger, sa.Identity(), primary_key=True),
+    _required("project_id", sa.Integer, sa.ForeignKey("projects.id")),
+    _required("sha256", sa.LargeBinary),
+    _required("size", sa.Integer),
+    _required("data", sa.LargeBinary),  # It is compressed if it is shorter than `size`.
+    sa.UniqueConstraint("project_id", "sha256"),
+)
 dataset_chunks = _chunks("dataset_chunks", "datasets.id")
 job_chunks = _chunks("job_chunks", "jobs.id")

@@ -4,69 +4,127 @@ import errno
 import hashlib
 import io
 import shutil
+import tempfile
 from functools import partial
-from typing import IO, cast
+from typing import IO, Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
-from cogfit_db import blobs, resources
+from cogfit_db import blobs, queue, resources
 from cogfit_db.engine import reading
 from cogfit_db.requests import Once
-from cogfit_db.resources import Caller, Row, new_id
+from cogfit_db.resources import Caller, NotFoundError, Row, new_id
 from cogfit_db.tables import dataset_chunks, datasets
-from cogfit_jobs.formats import from_parquet, to_parquet
+from cogfit_jobs import quotas
+from cogfit_jobs.formats import from_parquet, write_parquet
+from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.table import FILE, Dataset, ReadOptions
 from cogfit_science.uploads import lone_table, read_upload
 
 _HEADROOM = 256 << 20
+_OF_CONTENT = ("kind", "size", "n_rows", "columns", "read")
 
 
-def ingest(service: Service, caller: Caller, name: str, file: IO[bytes], options: ReadOptions, key: str | None) -> Row:
-    """Reads and stores an upload, never holding an archive in memory. `key` is the request's Idempotency-Key."""
-    id = new_id("ds")
+class Upload(NamedTuple):
+    caller: Caller
+    name: str
+    options: ReadOptions
+    key: str | None
+    """This is the request's Idempotency-Key."""
+
+
+def ingest(service: Service, upload: Upload, file: IO[bytes]) -> Row:
+    """Reads and stores an upload, never holding an archive in memory."""
+    file.seek(0)
     sha256 = hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
-    size = file.tell()
-    once = Once(caller, key, ascii([sha256, name, options.model_dump()]))
-    with reading(service.engine) as connection:
-        if earlier := once.recall(connection):
-            return resources.get(connection, datasets, caller, earlier[""])
+    return _from_twin(service, upload, sha256) or _from_file(service, upload, sha256, file)
+
+
+def holding(engine: sa.Engine, caller: Caller, sha256: str) -> Row:
+    """Finds a dataset of the project's that has this content."""
+    with reading(engine) as connection:
+        row = connection.execute(_with_content(caller, sha256)).first()
+    if row is None:
+        raise NotFoundError("This project has no file with that SHA-256. Upload the file.")
+    return row
+
+
+def ingest_again(service: Service, upload: Upload, source: Row) -> Row:
+    """Makes a dataset of the file that another was made of."""
+    if row := _from_twin(service, upload, source.sha256):
+        return row
+    with tempfile.TemporaryFile() as file:
+        shutil.copyfileobj(original(service.engine, source.id), file, blobs.CHUNK)
+        return _from_file(service, upload, source.sha256, file)
+
+
+def _with_content(caller: Caller, sha256: str) -> sa.Select[*tuple[Any, ...]]:
+    return datasets.select().filter_by(project_id=caller.project_id, sha256=sha256).limit(1)
+
+
+def _recipe(options: ReadOptions) -> str:
+    """Hashes all besides a file that decides how it is read."""
+    return hashlib.sha256(ascii([options.model_dump(), queue.code_of(versions())]).encode()).hexdigest()
+
+
+def _once(upload: Upload, sha256: str) -> Once:
+    return Once(upload.caller, upload.key, ascii([sha256, upload.name, upload.options.model_dump()]))
+
+
+def _record(connection: sa.Connection, upload: Upload, id: str, sha256: str, **content: Any) -> Row:
+    name = "".join(filter(str.isprintable, upload.name))[-200:]
+    fields = {"id": id, "name": name, "sha256": sha256, "recipe": _recipe(upload.options), **content}
+    return connection.execute(datasets.insert().values(**upload.caller.as_owner, **fields).returning(datasets)).one()
+
+
+def _from_twin(service: Service, upload: Upload, sha256: str) -> Row | None:
+    """Reads nothing if this is a retry, or if the project has the same file read in the same way."""
+    id, once = new_id("ds"), _once(upload, sha256)
+    twins = _with_content(upload.caller, sha256).filter_by(recipe=_recipe(upload.options))
+    with service.engine.begin() as connection:
+        twin = connection.execute(twins.with_for_update(read=True, key_share=True)).first()
+        if earlier := once.claim(connection, {"": id}) if twin else once.recall(connection):
+            return resources.get(connection, datasets, upload.caller, earlier[""])
+        quotas.check(connection, service.settings, upload.caller)
+        if twin is None:
+            return None
+        row = _record(connection, upload, id, sha256, **{name: getattr(twin, name) for name in _OF_CONTENT})
+        blobs.duplicate(connection, dataset_chunks, twin.id, id)
+    return row
+
+
+def _from_file(service: Service, upload: Upload, sha256: str, file: IO[bytes]) -> Row:
+    id, size = new_id("ds"), file.seek(0, io.SEEK_END)
     # Postgres stops altogether if its log cannot grow, and everything is written there first.
     if (folder := service.settings.database_folder) and shutil.disk_usage(folder).free < 3 * size + _HEADROOM:
         raise OSError(errno.ENOSPC, "The upload would fill the disk.")
     file.seek(0)
-    dataset = read_upload(file, options)
-    parsed = to_parquet(dataset.cells)
-    record = datasets.insert().values(
-        id=id,
-        **caller.as_owner,
-        name="".join(filter(str.isprintable, name))[-200:],
-        kind="archive" if dataset.is_archive else "table",
-        sha256=sha256,
-        size=size,
-        n_rows=len(dataset.cells),
-        columns=dataset.columns,
-        read=dataset.read.model_dump(),
-    )
+    dataset = read_upload(file, upload.options)
+    kind, read = "archive" if dataset.is_archive else "table", dataset.read.model_dump()
+    content = {"kind": kind, "size": size, "n_rows": len(dataset.cells), "columns": dataset.columns, "read": read}
     with service.engine.begin() as connection:
-        if earlier := once.claim(connection, {"": id}):
-            return resources.get(connection, datasets, caller, earlier[""])
-        row = connection.execute(record.returning(datasets)).one()
-        blobs.copy(connection, dataset_chunks, row.id, "original", file)
-        blobs.write(connection, dataset_chunks, row.id, "cells", parsed)
-        if dataset.is_archive and dataset.files and (repacked := dataset.files().file) is not file:
-            with repacked:
-                blobs.copy(connection, dataset_chunks, row.id, "zip", repacked)
+        if earlier := _once(upload, sha256).claim(connection, {"": id}):
+            return resources.get(connection, datasets, upload.caller, earlier[""])
+        row = _record(connection, upload, id, sha256, **content)
+        with blobs.storing(connection, dataset_chunks, row) as store:
+            store.copy("original", file)
+            with store.open("cells") as sink:
+                write_parquet([dataset.cells], sink)
+            if dataset.is_archive and dataset.files and (repacked := dataset.files().file) is not file:
+                with repacked:
+                    store.copy("zip", repacked)
+        quotas.check(connection, service.settings, upload.caller, afresh=True)
     return row
 
 
-def original(engine: sa.Engine, dataset: Row) -> blobs.Blob:
-    return blobs.Blob(engine, dataset_chunks, dataset.id, "original")
+def original(engine: sa.Engine, dataset_id: str) -> blobs.Blob:
+    return blobs.Blob(engine, dataset_chunks, dataset_id, "original")
 
 
 def files(engine: sa.Engine, dataset: Row) -> Archive:
-    content = original(engine, dataset)
+    content = original(engine, dataset.id)
     if dataset.kind == "table":
         return Archive.of_one(dataset.name.removesuffix(".gz"), lone_table(cast(IO[bytes], content)) or b"")
     if content.read(2) != b"PK":

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
 
@@ -31,11 +31,6 @@ def write_parquet(parts: Iterable[pa.Table | pa.RecordBatch], sink: Any) -> None
             del part  # before the next is made
 
 
-def to_parquet(table: pa.Table) -> bytes:
-    write_parquet([table], sink := io.BytesIO())
-    return sink.getvalue()
-
-
 def from_parquet(content: bytes) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(content)).read()
 
@@ -56,17 +51,17 @@ def unpack(content: bytes) -> Tables:
         return {name: pa.ipc.open_stream(archive.read(name)).read_all() for name in archive.namelist()}
 
 
-def to_csv(table: pa.Table | pa.RecordBatch, *, header: bool) -> bytes:
-    sink = io.BytesIO()
-    pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=header))
+def to_csv(table: pa.Table, *, header: bool) -> bytes:
+    # For a batch without rows, Arrow writes out whatever its buffer holds.
+    sink, filled = io.BytesIO(), pa.Table.from_batches(filter(len, table.to_batches()), table.schema)
+    pyarrow.csv.write_csv(filled, sink, pyarrow.csv.WriteOptions(include_header=header))
     return sink.getvalue()
 
 
-def for_spreadsheets(parts: Iterable[pa.Table]) -> Iterator[bytes]:
-    """Yields CSV in which no text can be taken for a formula."""
-    for index, part in enumerate(parts):
-        columns = [_defuse(column) if pa.types.is_string(column.type) else column for column in part.columns]
-        yield to_csv(pa.table(columns, names=_defuse(pa.array(part.column_names)).to_pylist()), header=not index)
+def for_spreadsheets(table: pa.Table, *, header: bool) -> bytes:
+    """Returns CSV in which no text can be taken for a formula."""
+    columns = [_defuse(column) if pa.types.is_string(column.type) else column for column in table.columns]
+    return to_csv(pa.table(columns, names=_defuse(pa.array(table.column_names)).to_pylist()), header=header)
 
 
 def _defuse(texts: pa.Array) -> pa.Array:

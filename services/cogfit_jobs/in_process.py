@@ -68,7 +68,7 @@ def run_job(task: str, seed: int = 1, **fields: Any) -> Job:
             named(field, given[0])
             return named(field, given[0].tables[given[1]])
         if isinstance(given, Job):
-            jobs[field] = Result(given.spec, given.tables.__getitem__, given.files.__getitem__)
+            jobs[field] = Result(given.spec, given.tables.__getitem__, given.files.__getitem__, list(given.tables))
         elif isinstance(given, bytes):
             datasets[field] = read_upload(given, ReadOptions())
         elif isinstance(given, pa.Table):

@@ -29,7 +29,7 @@ def find(
             raise InputError("Only the steps of a pipeline can name a step. Give a job's id.", at=field.split("/"))
         table, id = (tables.jobs, source.job) if source.dataset is None else (tables.datasets, source.dataset)
         try:
-            rows[field] = resources.get(connection, table, caller, id or "", lock=lock)
+            rows[field] = resources.get(connection, table, caller, id or "", lock=lock, share=table is tables.datasets)
         except NotFoundError as error:
             message = f"{error} Give the id that POST /v1/{table.name} returned."
             raise InputError(message, at=_at(field, source, "job")) from None
@@ -60,9 +60,8 @@ def load(engine: sa.Engine, sources: Mapping[str, Source], rows: Mapping[str, Ro
     for field, source in sources.items():
         row = rows[field]
         if source.dataset is None:
-            jobs[field] = Result(
-                row.spec, partial(results.read_table, engine, row), partial(results.read_file, engine, row)
-            )
+            readers = partial(results.read_table, engine, row), partial(results.read_file, engine, row)
+            jobs[field] = Result(row.spec, *readers, row.tables)
         if source in loaded or source == Source(job=row.id):
             continue
         if source.table is None:

@@ -45,5 +45,9 @@ def bound(**fields: Any) -> Iterator[None]:
         _BOUND.reset(token)
 
 
+def bound_fields() -> dict[str, Any]:
+    return _BOUND.get({})
+
+
 def note(log: logging.Logger, message: str, **fields: Any) -> None:
     log.info(message, extra={"fields": fields})

@@ -24,9 +24,8 @@ class PipelineSpec(Spec):
     """This seeds each step that has no seed of its own."""
 
 
-def submit_pipeline(
-    service: Service, caller: Caller, pipeline: PipelineSpec, as_written: dict[str, Any], once: Once
-) -> dict[str, Row]:
+def submit_pipeline(service: Service, caller: Caller, as_written: dict[str, Any], once: Once) -> dict[str, Row]:
+    pipeline = PipelineSpec.model_validate(as_written)
     ids, submissions = {name: resources.new_id("job") for name in pipeline.steps}, []
     for name in _in_order(pipeline):
         spec: Any = pipeline.steps[name].model_dump(mode="json")

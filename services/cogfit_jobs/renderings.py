@@ -96,7 +96,7 @@ def render(service: Service, lease: queue.Lease) -> None:
         if not is_final:
             queue.finish_provisionally(connection, lease, content)
         elif queue.finish(connection, lease):
-            blobs.write(connection, tables.job_chunks, job.id, file, content)
+            blobs.write(connection, tables.job_chunks, job, file, content)
             queue.announce(connection, job.id)
 
 

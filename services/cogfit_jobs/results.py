@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import sqlalchemy as sa
 
-from cogfit_db import blobs, estimates, queue, workers
+from cogfit_db import blobs, chunks, estimates, queue, workers
 from cogfit_db.resources import ConflictError, NotFoundError, Row
 from cogfit_db.tables import ENDED, job_chunks, jobs
 from cogfit_jobs.contents import Contents
@@ -20,14 +20,14 @@ _LONG_SECONDS = 2
 
 def store(connection: sa.Connection, job: Row, step: Step) -> int:
     """Take a locked job one step on. Returns how many workers to wake once that is committed."""
-    for name, table in step.tables.items():
-        writer = blobs.Writer(connection, job_chunks, job.id, name)
-        write_parquet([table] if isinstance(table, pa.Table) else filter(len, table), writer)
-        writer.finish()
-    for name, content in step.files.items():
-        blobs.write(connection, job_chunks, job.id, name, content)
-    if step.shared:
-        blobs.write(connection, job_chunks, job.id, queue.SHARED, pack(step.shared))
+    with blobs.storing(connection, job_chunks, job) as store:
+        for name, table in step.tables.items():
+            with store.open(name) as sink:
+                write_parquet([table] if isinstance(table, pa.Table) else filter(len, table), sink)
+        for name, content in step.files.items():
+            store.add(name, content)
+        if step.shared:
+            store.add(queue.SHARED, pack(step.shared), share=False)
     if "estimates" in step.tables:
         estimates.store(connection, _estimate_rows(job, step.tables["estimates"]))
     units, carried = list(map(pack, step.units)), pack(step.carried) if step.carried else None
@@ -38,7 +38,7 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
 
 def discard(connection: sa.Connection, job_id: str) -> None:
     """Remove all that a locked job's steps have made, so that a new plan starts from nothing."""
-    connection.execute(job_chunks.delete().filter_by(owner=job_id))
+    chunks.release(connection, job_chunks, [job_id])
     estimates.discard(connection, job_id)
     connection.execute(jobs.update().filter_by(id=job_id).values(Contents.empty()._asdict()))
 

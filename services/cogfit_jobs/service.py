@@ -1,7 +1,10 @@
 """What an API or a worker process holds: the settings, the database and the broker."""
 
-from cogfit_db import schema, workers
+import sqlalchemy as sa
+
+from cogfit_db import resources, schema, workers
 from cogfit_db.engine import UNAVAILABLE, connect, reading
+from cogfit_db.resources import Caller, Row
 from cogfit_jobs.broker import Broker
 from cogfit_jobs.settings import Settings
 
@@ -13,6 +16,10 @@ class Service:
         self.settings = settings
         self.engine = connect(settings.database_url, name)
         self.broker = Broker(settings.broker_url)
+
+    def get(self, table: sa.Table, caller: Caller, id: str) -> Row:
+        with reading(self.engine) as connection:
+            return resources.get(connection, table, caller, id)
 
     def obstacle(self) -> str | None:
         """Says why a job submitted now would not run, if there is a reason."""

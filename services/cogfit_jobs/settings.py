@@ -16,6 +16,8 @@ class DatabaseSettings(BaseSettings):
     database_url: str = Field(pattern=r"^postgres(ql)?(\+\w+)?://", repr=False)
 
 
+PATH_PREFIX = r"(/[A-Za-z0-9._~-]+)*/?"
+
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Origin = Annotated[str, Field(pattern=r"^(\*|https?://[^/\s]+)$")]
 _Host = Annotated[str, Field(pattern=r"^[^/\s*@]+$")]
@@ -30,11 +32,15 @@ class Settings(DatabaseSettings):
     lease_seconds: float = Field(default=15, ge=1, le=3600)
     max_attempts: PositiveInt = 5
     max_upload_bytes: PositiveInt = 16 << 30
+    max_project_bytes: PositiveInt | None = None
+    """The quota of each project that has none of its own."""
     max_job_seconds: _Positive = 7 * 86_400
     max_unit_seconds: _Positive = 4 * 3600
     max_unit_bytes: PositiveInt = Field(default_factory=_most_of_the_memory)
     cors_origins: Annotated[list[_Origin], NoDecode] = []
     webhook_hosts: Annotated[list[_Host], NoDecode] = []
+    path_prefix: str = Field(default="", pattern=f"^{PATH_PREFIX}$")
+    """The path under which a proxy serves the API."""
     log_level: Literal["info", "warning", "error"] = "info"
     database_folder: Path | None = None
     """Where Postgres keeps its files, if that is on this machine."""

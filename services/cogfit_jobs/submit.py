@@ -15,10 +15,11 @@ from cogfit_db import queue, resources, tables
 from cogfit_db.engine import reading
 from cogfit_db.requests import Made, Once
 from cogfit_db.resources import Caller, Row
-from cogfit_jobs import inputs, logs, results, webhooks
+from cogfit_jobs import inputs, logs, quotas, results, webhooks
 from cogfit_jobs.contents import Contents
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
+from cogfit_jobs.settings import Settings
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.fields import Source, TaskSpec
 from cogfit_science.tasks.protocol import Step
@@ -57,6 +58,11 @@ class _Read(NamedTuple):
     number: int
 
 
+def submit_one(service: Service, caller: Caller, as_written: dict[str, Any], once: Once, rerun_of: str | None) -> Row:
+    submission = Submission(parse(as_written), as_written, resources.new_id("job"), rerun_of=rerun_of)
+    return submit(service, caller, [submission], once)[submission.name]
+
+
 def submit(service: Service, caller: Caller, submissions: Sequence[Submission], once: Once) -> dict[str, Row]:
     """Accepts all the submissions or none, and returns their jobs by name. Each may read those before it."""
 
@@ -78,6 +84,7 @@ def submit(service: Service, caller: Caller, submissions: Sequence[Submission], 
     with service.engine.begin() as connection:
         if earlier := once.claim(connection, made):
             return jobs_of(earlier)
+        quotas.check(connection, service.settings, caller)
         # Looked up again, under locks, since one may have been deleted or have ended during the planning.
         read = [
             _Read(field, plan.spec.sources()[field], row.number)
@@ -94,9 +101,9 @@ def submit(service: Service, caller: Caller, submissions: Sequence[Submission], 
     return jobs
 
 
-def plan_only(service: Service, caller: Caller, spec: TaskSpec) -> dict[str, Any]:
+def plan_only(service: Service, caller: Caller, as_written: dict[str, Any]) -> dict[str, Any]:
     """Plans a job as `submit` would, and stores nothing."""
-    spec, step, _ = _plan_new(service, caller, spec, {})
+    spec, step, _ = _plan_new(service, caller, parse(as_written), {})
     contents = Contents.empty().after(step or Step())
     return {
         "spec": spec.model_dump(mode="json"),
@@ -138,11 +145,7 @@ def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Mapping[st
         rows = inputs.find(connection, caller, sources)
     if inputs.are_ready(sources, rows) and sources == spec.sources():
         spec, step = task.plan(spec, inputs.load(service.engine, sources, rows))
-        if (seconds := sum(step.seconds) + step.later) > (most := service.settings.max_job_seconds):
-            raise InputError(
-                f"This job would take about {seconds / 3600:,.3g} hours of one core, and a job may ask for "
-                f"{most / 3600:,.3g} (COGFIT_MAX_JOB_SECONDS). Split it, or ask for less."
-            )
+        _check_time(service.settings, step)
         return Plan(spec, step, rows)
     tasks = {row.id: row.task for field, row in rows.items() if sources[field].job}
     inputs.check_tables(spec.sources(), tasks | {id: plan.spec.task for id, plan in coming.items()})
@@ -150,7 +153,21 @@ def prepare(service: Service, caller: Caller, spec: TaskSpec, coming: Mapping[st
     return Plan(spec, None, rows)
 
 
+def _check_time(settings: Settings, step: Step) -> None:
+    each = step.seconds
+    if (seconds := sum(each) + step.later) > (most := settings.max_job_seconds):
+        raise InputError(
+            f"This job would take about {seconds / 3600:,.3g} hours of one core, and a job may ask for "
+            f"{most / 3600:,.3g} (COGFIT_MAX_JOB_SECONDS). Split it, or ask for less."
+        )
+    if (seconds := max(each, default=0)) > (most := settings.max_unit_seconds):
+        raise InputError(
+            f"A part of this job that cannot be split, such as one person's fit, would take about {seconds:,.0f} s, "
+            f"and would be stopped after {most:,g} s (COGFIT_MAX_UNIT_SECONDS). Use fewer trials, starts or draws."
+        )
+
+
 def recorded(spec: TaskSpec) -> dict[str, Any]:
     """Returns the columns in which a job's row keeps its plan."""
     plan = spec.model_dump(mode="json")
-    return {"model": plan.get("model", {}).get("name"), "spec": plan, "versions": versions()}
+    return {"model": plan.get("model", {}).get("name"), "spec": plan, "labels": spec.labels, "versions": versions()}

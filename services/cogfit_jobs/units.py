@@ -66,9 +66,10 @@ def _prepare(service: Service, lease: queue.Lease) -> None:
     spec, step, _ = submit.prepare(service, Caller(job.project_id, job.key_id), submit.parse(lease.spec), {})
     assert step, "it was queued only once its parents had ended"
     with service.engine.begin() as connection:
-        if not queue.finish(connection, lease):
+        if not (locked := queue.finish(connection, lease)):
             return
         results.discard(connection, job.id)
+        spec = spec.model_copy(update={"labels": locked.spec.get("labels", {})})  # They may have changed meanwhile.
         recording = tables.jobs.update().filter_by(id=job.id).values(submit.recorded(spec))
         wanted = results.store(connection, connection.execute(recording.returning(tables.jobs)).one(), step)
     service.broker.wake(wanted)

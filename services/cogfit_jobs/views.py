@@ -1,18 +1,27 @@
 """A stored table as users get it: by the page, or whole as CSV or Parquet. Packed edges get a column each."""
 
-import tempfile
 from collections.abc import Iterator
-from functools import partial
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cogfit_db.blobs import CHUNK, Blob
+from cogfit_db.blobs import Blob
 from cogfit_jobs import formats
 from cogfit_science.brain import edges
 
+_BYTES = 16 << 20
 _PAGE_CELLS = 500_000
 _CSV_CELLS, _PARQUET_CELLS = 3_000_000, 12_000_000  # at once; each Parquet row group adds metadata for every column
+
+
+class Part(NamedTuple):
+    """A download is written a part at a time."""
+
+    following: int | None
+    """The next part starts at this offset, if there is one."""
+    total: int | None = None
+    """All the parts have this many bytes, if that is known beforehand."""
 
 
 class View:
@@ -42,20 +51,24 @@ class View:
                 yield self._file.read_row_group(group, use_threads=False)[max(first - start, 0) : end - start]
             start = stop
 
-    def _parts(self, cells: int) -> Iterator[pa.Table]:
-        """Reads the table in parts. Even an empty table has one, which carries its columns."""
-        return (self.rows(offset, self.total, cells) for offset in range(0, self.total or 1, self._fitting(cells)))
+    def following(self, offset: int, rows: pa.Table) -> int | None:
+        """Returns the offset after some rows, unless they are the last."""
+        return offset + len(rows) if offset + len(rows) < self.total else None
 
-    def csv(self) -> Iterator[bytes]:
-        return formats.for_spreadsheets(self._parts(_CSV_CELLS))
+    def write_csv(self, offset: int, file: IO[bytes]) -> Part:
+        rows = self.rows(offset, self.total, _CSV_CELLS)
+        file.write(formats.for_spreadsheets(rows, header=not offset))
+        return Part(self.following(offset, rows))
 
-    def parquet(self) -> tuple[Iterator[bytes], int | None]:
-        """Returns the table as a stream of Parquet, with its size if that is known."""
-        self._content.seek(0)
-        return (self._unpacked_parquet(), None) if self._layout else (self._content.chunks(), self._content.size)
+    def write_parquet(self, offset: int, file: IO[bytes]) -> Part:
+        if not self._layout:
+            return write_bytes(self._content, offset, file)
+        starts = range(0, self.total or 1, self._fitting(_PARQUET_CELLS))  # Even an empty table has its columns.
+        formats.write_parquet((self.rows(start, self.total, _PARQUET_CELLS) for start in starts), file)
+        return Part(None)
 
-    def _unpacked_parquet(self) -> Iterator[bytes]:
-        with tempfile.TemporaryFile() as file:
-            formats.write_parquet(self._parts(_PARQUET_CELLS), file)
-            file.seek(0)
-            yield from iter(partial(file.read, CHUNK), b"")
+
+def write_bytes(content: Blob, offset: int, file: IO[bytes]) -> Part:
+    content.seek(offset)
+    end = offset + file.write(content.read(_BYTES))
+    return Part(end if end < content.size else None, content.size)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from cogfit_server import quotas
+
 keys = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -17,6 +19,7 @@ def add_to(app: typer.Typer) -> None:
     for command in (serve, stop, systemd, api, worker, migrate, backup, restore):
         app.command()(command)
     app.add_typer(keys, name="keys")
+    app.add_typer(quotas.app, name="quotas")
 
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Workers = None) -> None:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pytest
 
 from cogfit_db import blobs, tables
-from cogfit_jobs.formats import from_parquet, to_parquet
+from cogfit_jobs.formats import from_parquet, write_parquet
 from tests.stack import EXAMPLE
 
 KEY, WAIT = {"Idempotency-Key": "once"}, {"Prefer": "wait=60"}
@@ -92,7 +92,9 @@ def test_a_rerun_finds_the_largest_difference_and_what_is_no_number(api, server)
     changed = pa.table({name: changes.get(name, table[name]) for name in table.column_names})
     with server.engine.begin() as connection:  # as if another version had made it
         connection.execute(tables.job_chunks.delete().filter_by(owner=job["id"], name="estimates"))
-        blobs.write(connection, tables.job_chunks, job["id"], "estimates", to_parquet(changed))
+        row = connection.execute(tables.jobs.select().filter_by(id=job["id"])).one()
+        with blobs.storing(connection, tables.job_chunks, row) as store, store.open("estimates") as sink:
+            write_parquet([changed], sink)
     comparison = rerun(api, job)["rerun"]
     assert (comparison["identical"], comparison["largest_difference"]) == (False, pytest.approx(0.25))
     assert (comparison["where"], comparison["mismatches"]) == ("estimates.upper", ["estimates.status"])

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import UTC, date, datetime, timedelta
 
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from cogfit import Client, CogfitError, UsageError
 from tests.stack import EXAMPLE
 from tests.support.cohorts import study
+from tests.support.loads import many_trials
 
 QUICK = {"method": {"intervals": False}, "seed": 1, "progress": False}
 
@@ -78,6 +80,40 @@ def test_waiting_can_time_out_and_a_job_can_be_cancelled(client, tmp_path):
         job.wait(progress=False, timeout=0.1)
     with pytest.raises(CogfitError, match="cancelled"):
         job.cancel().wait(progress=False)
+
+
+def test_a_large_file_is_sent_once(client, tmp_path):
+    (path := tmp_path / "trials.csv").write_bytes(many_trials(2, 10_000))
+    sent = []
+    client.connection.http.event_hooks["request"] = [
+        lambda request: sent.append(int(request.headers["content-length"]))
+    ]
+    first, second = client.upload(path), client.upload(path)
+    assert sum(sent) < 1.1 * path.stat().st_size
+    assert first.id != second.id
+    assert (first.columns, first.json["name"]) == (second.columns, second.json["name"])
+
+
+def test_a_folders_recordings_and_broken_links_are_not_sent(client, tmp_path):
+    (tmp_path / "trials.csv").write_bytes(EXAMPLE.read_bytes())
+    (tmp_path / "annexed.csv").symlink_to(tmp_path / "absent")
+    for name in ("bold.nii.gz", "T1w.nii", "task.EDF", "face.mp4"):
+        (tmp_path / name).write_bytes(bytes(100_000))
+    assert client.upload(tmp_path).json["size"] < EXAMPLE.stat().st_size + 1000
+
+
+def test_jobs_are_labelled_found_and_pruned(client):
+    dataset = client.upload(EXAMPLE)
+    job = client.fit(dataset, labels={"study": "a", "draft": ""}, **QUICK).label({"study": "b", "draft": None})
+    assert job.labels == {"study": "b"}
+    filters = {"task": "fit", "dataset": dataset, "since": date(2000, 1, 1), "until": datetime.now(UTC)}
+    assert [each.id for each in client.jobs(labels={"study": "b"}, **filters)] == [job.id]
+    assert list(client.jobs(labels={"draft": None})) == []
+    assert client.prune("1h") == {"jobs": 0, "datasets": 0}
+    with pytest.raises(UsageError, match="such as 90d"):
+        client.prune("3m")
+    assert client.prune(timedelta()) == {"jobs": 1, "datasets": 1}
+    assert client.usage()["bytes"] == 0
 
 
 def test_a_dry_run_gives_the_plan_and_leaves_nothing(client):

@@ -177,8 +177,21 @@ def test_a_project_with_many_jobs_does_not_hold_up_another(do, new_job):
 def test_beside_a_long_unit_a_worker_takes_only_other_jobs_brief_ones(do, new_job):
     new_job("busy", [b""])
     new_job("mixed", [b"long", b"brief"], long={0})
-    assert do(leases.claim, "w", {}, LONG, "busy").input == b"brief"
-    assert do(leases.claim, "w", {}, LONG, "busy") is None
+    busy = do(leases.claim, "w", {}, LONG)
+    assert do(leases.claim, "w", {}, LONG, leases.Beside([busy.project_id])) is None
+    beside = leases.Beside([busy.project_id], overtaken_job="busy")
+    assert do(leases.claim, "w", {}, LONG, beside).input == b"brief"
+    assert do(leases.claim, "w", {}, LONG, beside) is None
+
+
+@pytest.mark.parametrize(("is_crowded", "expected"), [(False, 3), (True, 1)])
+def test_a_busy_worker_takes_even_long_units_of_a_project_that_has_fewer_running(do, new_job, is_crowded, expected):
+    new_job("busy", [b""] * 9)
+    busy, *_ = [do(leases.claim, "w", {}, LONG) for _ in range(3)]
+    new_job("other", [b""] * 9, project="other", long=range(9))
+    beside = leases.Beside([busy.project_id], is_crowded)
+    claimed = iter(lambda: do(leases.claim, "w", {}, LONG, beside), None)
+    assert [lease.job_id for lease in claimed] == ["other"] * expected
 
 
 def test_each_version_keeps_its_jobs_for_as_long_as_it_has_a_worker(do, new_job, job):

@@ -1,11 +1,13 @@
 import io
+import json
 import random
 
 import pytest
+from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from cogfit_db import blobs, schema, tables
+from cogfit_db import blobs, deletion, keys, resources, schema, search, tables, usage
 from cogfit_db.engine import connect
 
 
@@ -44,11 +46,40 @@ def test_a_newer_database_is_left_alone(engine):
 def test_a_blob_reads_like_a_file(engine, new_job, size):
     rng = random.Random(size)
     content = rng.randbytes(size)
+    new_job("job", [])
     with engine.begin() as connection:
-        blobs.write(connection, tables.job_chunks, new_job("job", []), "name", content)
+        blobs.write(connection, tables.job_chunks, connection.execute(tables.jobs.select()).one(), "name", content)
     blob, file = blobs.Blob(engine, tables.job_chunks, "job", "name"), io.BytesIO(content)
-    assert b"".join(blob.chunks()) == content
+    assert blob.read() == content
     for _ in range(20):
         back, length = -rng.randint(0, size), rng.randint(0, size)
         assert blob.seek(back, io.SEEK_END) == file.seek(back, io.SEEK_END)
         assert blob.read(length) == file.read(length)
+
+
+def test_what_was_stored_before_chunks_were_shared_is_read_searched_and_deleted(server):
+    content, labels = random.Random(1).randbytes(blobs.CHUNK + 9), {"study": "pilot"}
+    spec = json.dumps({"labels": labels, "odd": "\0"})
+    with server.new_database() as url:
+        engine = connect(url)
+        with engine.begin() as connection:
+            settings = config.Config(attributes={"connection": connection})
+            settings.set_main_option("script_location", "cogfit_db:migrations")
+            command.upgrade(settings, "0004")
+            keys.register(connection, "key", "lab", "tests")
+            job = "SELECT 'job', project_id, id, 'fit', 'succeeded', '{}', %s, '{}' FROM api_keys"
+            columns = "id, project_id, key_id, task, state, submitted_spec, spec, versions"
+            connection.exec_driver_sql(f"INSERT INTO jobs ({columns}) {job}", (spec,))
+            rows = [(0, content[: blobs.CHUNK]), (1, content[blobs.CHUNK :])]
+            connection.exec_driver_sql("INSERT INTO job_chunks VALUES ('job', 'name', %s, %s)", rows)
+            schema.migrate(connection)
+        assert blobs.Blob(engine, tables.job_chunks, "job", "name").read() == content
+        with engine.begin() as connection:
+            caller = keys.identify(connection, "key")
+            listing = resources.newest(
+                connection, tables.jobs, caller, None, 9, *search.conditions(label=["study:pilot"])
+            )
+            assert [job.labels for job in listing.rows] == [labels]
+            deletion.delete_job(connection, caller, "job")
+            assert usage.measure(connection, caller.project_id) == (0, 0, 0)
+        engine.dispose()

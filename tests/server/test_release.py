@@ -60,6 +60,14 @@ def test_a_finished_job_is_unchanged_and_all_its_figures_draw(restored, name):
     assert hashes(restored, job, expected["rendered"]) == expected["hashes"]
 
 
+def test_the_releases_jobs_can_be_searched_and_are_counted(restored):
+    jobs = restored.get("/v1/jobs").json()["items"]
+    assert all(job["labels"] == job["spec"]["labels"] for job in jobs)
+    fits = restored.get("/v1/jobs", params={"task": "fit"}).json()["items"]
+    assert [job["id"] for job in fits] == [job["id"] for job in jobs if job["task"] == "fit"]
+    assert restored.get("/v1/usage").json()["jobs"] == len(jobs)
+
+
 def count_warnings(job):
     """Their wording may improve, and whether a few draws diverge is a matter of chance."""
     return sum("diverged" not in warning for warning in job["warnings"])

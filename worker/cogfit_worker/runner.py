@@ -1,6 +1,6 @@
 """One process of the pool. It claims units, gives them to its subprocesses, and keeps watch on those.
 
-It has one subprocess busy at a time, but starts a second beside a long unit, so that small jobs get by.
+It has one subprocess busy at a time, unless `sharing` makes room for other projects or for small jobs.
 """
 
 import logging
@@ -12,17 +12,16 @@ import psutil
 
 from cogfit_db import leases, queue, workers
 from cogfit_db.engine import UNAVAILABLE, reading
-from cogfit_jobs import logs
+from cogfit_jobs import limits, logs
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
 from cogfit_worker.periodic import every
+from cogfit_worker.sharing import Shares, room_beside
 from cogfit_worker.subprocesses import Subprocess
 
 _BEATS_PER_LEASE = 5
 _WATCH_SECONDS = 0.2
-_OVERTAKEN_AFTER = 1.2
-_SPARE_MEMORY = 256 << 20  # that a subprocess may keep from one job to the next
 
 _log = logging.getLogger(__name__)
 
@@ -32,20 +31,25 @@ class Runner:
         self.settings, self.name, self.service = settings, name, Service(settings, name)
         self.versions = versions()
         self._idle, self._busy = [Subprocess(settings, name)], list[Subprocess]()
-        self._usual_memory = psutil.Process().memory_info().rss + _SPARE_MEMORY
+        self._usual_memory = psutil.Process().memory_info().rss + limits.SPARE_MEMORY
+        self._shares = Shares()
         every(settings.lease_seconds / _BEATS_PER_LEASE, self.beat)
 
     def beat(self) -> None:
         with self.service.engine.begin() as connection:
             workers.beat(connection, self.name, queue.code_of(self.versions), self.settings.lease)
-            for lease in filter(None, [subprocess.lease for subprocess in self._busy]):
+            for lease in [subprocess.lease for subprocess in self._busy]:
                 leases.renew(connection, lease, self.settings.lease)
 
     def drain(self) -> None:
         """Run units until none is waiting, which spares each a round trip through the broker."""
         watched = time.monotonic()
+        self._shares.charge([])
         while self._claim() or self._busy:
+            for subprocess in self._busy:
+                subprocess.pause(self._shares.must_yield(subprocess, self._busy))
             ready = wait([subprocess.pipe for subprocess in self._busy], _WATCH_SECONDS)
+            self._shares.charge(self._busy)
             for subprocess in [subprocess for subprocess in self._busy if subprocess.pipe in ready]:
                 self._collect(subprocess)
             if time.monotonic() > watched + _WATCH_SECONDS:
@@ -55,11 +59,10 @@ class Runner:
         self._retire("")
 
     def _claim(self) -> bool:
-        if len(self._busy) > 1 or any(subprocess.seconds < _OVERTAKEN_AFTER for subprocess in self._busy):
+        if not (beside := room_beside(self._busy)):
             return False
-        beside = self._busy[0].last_job if self._busy else ""
         try:
-            with self.service.engine.begin() as connection:
+            with reading(self.service.engine) as connection:  # One statement is a transaction by itself.
                 lease = leases.claim(connection, self.name, self.versions, self.settings.lease, beside)
         except UNAVAILABLE:
             return False  # the sweeper wakes the workers once it is back
@@ -78,9 +81,9 @@ class Runner:
                 subprocess.kill()
 
     def _collect(self, subprocess: Subprocess) -> None:
-        lease, subprocess.lease = subprocess.lease, None
-        assert lease
+        lease = subprocess.lease
         self._busy.remove(subprocess)
+        subprocess.pause(False)  # It may have been paused just as it finished.
         try:
             cause = subprocess.pipe.recv()
             self._idle.append(subprocess)
@@ -95,8 +98,8 @@ class Runner:
                 leases.retry(connection, lease, self.settings.max_attempts, error)
 
     def _watch(self, subprocess: Subprocess) -> None:
-        assert subprocess.lease
-        lease, excess, is_void = subprocess.lease, self._excess(subprocess), False
+        lease, is_void = subprocess.lease, False
+        excess = limits.excess(self.settings, subprocess.seconds, subprocess.memory)
         with suppress(*UNAVAILABLE), reading(self.service.engine) as connection:
             is_void = leases.is_void(connection, lease)
         if excess or is_void:
@@ -104,13 +107,6 @@ class Runner:
             subprocess.kill()
         if excess:
             with logs.bound(job_id=lease.job_id, unit=lease.unit_id):
-                _log.warning("%s", excess)
+                _log.warning("The unit %s", excess)
             with suppress(*UNAVAILABLE), self.service.engine.begin() as connection:
-                queue.fail(connection, lease, queue.failure("A limit was passed", excess))
-
-    def _excess(self, subprocess: Subprocess) -> str | None:
-        if subprocess.seconds > (most := self.settings.max_unit_seconds):
-            return f"Part of this job ran past the time limit of {most:,g} s (COGFIT_MAX_UNIT_SECONDS)."
-        if subprocess.memory > (most := self.settings.max_unit_bytes):
-            return f"Part of this job went past the memory limit of {most >> 20:,} MiB (COGFIT_MAX_UNIT_BYTES)."
-        return None
+                queue.fail(connection, lease, queue.failure("A limit was passed", f"Part of this job {excess}."))

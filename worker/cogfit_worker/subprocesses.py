@@ -1,20 +1,21 @@
 """A process that runs units, forked from a warm one.
 
-Compiled code cannot be interrupted. But a subprocess can be killed, and another is ready within milliseconds.
+Compiled code cannot be interrupted. But a subprocess can be paused or killed, and another is ready within milliseconds.
 """
 
 import logging
+import mmap
 import os
 import signal
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 
 import psutil
-from celery.platforms import set_pdeathsig
+import sqlalchemy as sa
 
 from cogfit_db.queue import Lease
+from cogfit_jobs import limits
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
 from cogfit_jobs.units import run_unit
@@ -23,30 +24,56 @@ _log = logging.getLogger(__name__)
 
 
 class Subprocess:
+    lease: Lease
+    """This is the lease of its present unit, or of its last."""
+
     def __init__(self, settings: Settings, name: str) -> None:
         self.pipe, theirs = Pipe()
+        self._connections = mmap.mmap(-1, 1)  # It counts those that it is using here, where its parent can see.
         self._pid = os.fork()
         if not self._pid:
             try:
                 self.pipe.close()
-                _serve(theirs, Service(settings, name))  # the parent's connections are not for sharing
+                self._serve(theirs, Service(settings, name))  # the parent's connections are not for sharing
             except Exception:
                 _log.exception("A subprocess failed")
             finally:
                 os._exit(1)
         theirs.close()
         self._process = psutil.Process(self._pid)
-        self.lease: Lease | None = None
-        self.last_job, self._started = "", 0.0
+        self.last_job, self.is_paused, self._started, self._paused_at = "", False, 0.0, 0.0
+
+    def _serve(self, pipe: Connection[str | None, Lease], service: Service) -> None:
+        limits.become_expendable()
+        sa.event.listen(service.engine, "checkout", lambda *_: self._count_connection(1))
+        sa.event.listen(service.engine, "checkin", lambda *_: self._count_connection(-1))
+        with suppress(EOFError):
+            while True:
+                lease, self._connections[0] = pipe.recv(), 0
+                pipe.send(run_unit(service, lease))
+
+    def _count_connection(self, change: int) -> None:
+        self._connections[0] = max(self._connections[0] + change, 0)
 
     def start(self, lease: Lease) -> None:
         self.lease, self.last_job, self._started = lease._replace(input=None), lease.job_id, time.monotonic()
         with suppress(OSError):  # it has died, which reading will show
             self.pipe.send(lease)
 
+    def pause(self, is_wanted: bool) -> None:
+        """Pauses or resumes it. It is never left paused while it uses the database, where others may wait for it."""
+        if (is_wanted and not self._connections[0]) == self.is_paused:
+            return
+        self.is_paused = not self.is_paused
+        os.kill(self._pid, signal.SIGSTOP if self.is_paused else signal.SIGCONT)
+        if self.is_paused:
+            self._paused_at = time.monotonic()
+        else:
+            self._started += time.monotonic() - self._paused_at
+
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self._started
+        return (self._paused_at if self.is_paused else time.monotonic()) - self._started
 
     @property
     def memory(self) -> int:
@@ -61,15 +88,4 @@ class Subprocess:
         os.kill(self._pid, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         self.pipe.close()
-        if code == -signal.SIGKILL:
-            return "its process was killed, as happens when a machine runs out of memory"
-        return f"its process crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})"
-
-
-def _serve(pipe: Connection[str | None, Lease], service: Service) -> None:
-    set_pdeathsig("SIGKILL")
-    with suppress(OSError):  # when memory runs out, Linux then takes a subprocess and spares the worker
-        Path("/proc/self/oom_score_adj").write_text("500")
-    with suppress(EOFError):
-        while True:
-            pipe.send(run_unit(service, pipe.recv()))
+        return limits.cause_of_death(code)

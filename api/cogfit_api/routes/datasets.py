@@ -1,30 +1,32 @@
 """Uploading and keeping datasets."""
 
 from datetime import datetime
-from functools import partial
-from typing import Annotated, Literal, Self
+from typing import IO, Annotated, Literal, Self
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Form, Query, Response, UploadFile
-from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
 
 from cogfit_api.context import Context
-from cogfit_api.downloads import download
+from cogfit_api.downloads import Download
 from cogfit_api.paging import Page, Paging
 from cogfit_api.problems import fault_in
 from cogfit_api.retries import Key
-from cogfit_db import resources, tables
+from cogfit_api.subprocesses.pool import Allowance
+from cogfit_db import deletion, resources, tables
 from cogfit_db.engine import reading
 from cogfit_db.resources import Row
 from cogfit_jobs import datasets
+from cogfit_jobs.service import Service
+from cogfit_jobs.views import Part, write_bytes
+from cogfit_science.files.archive import MOST_GROWTH
 from cogfit_science.files.table import ReadOptions
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.fields import Spec
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
-# An upload keeps a thread and a connection for long, and all other requests share 40 and 20 of those.
-_AT_ONCE = CapacityLimiter(6)
+
+_LEAST_ALLOWANCE = 256 << 20
 
 
 class Upload(Spec):
@@ -39,6 +41,12 @@ class Upload(Spec):
             error = invalid.errors()[0]
             at, message = fault_in(error, error["loc"], dict.fromkeys(ReadOptions.model_fields))
             raise InputError(message, at=("read", *at)) from None
+
+
+class Copy(Spec):
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+    name: Annotated[str, Field(min_length=1, max_length=1000)] = "upload"
+    read: ReadOptions = ReadOptions()
 
 
 class Shape(BaseModel):
@@ -71,9 +79,37 @@ async def upload_dataset(
     key: Key = None,
 ) -> Dataset:
     """Store a table, or an archive of tables or of scans. The reply says how it was read."""
-    name = upload.file.filename or "upload"
-    ingest = partial(datasets.ingest, context.service, context.caller, name, upload.file.file, upload.options(), key)
-    row = await to_thread.run_sync(ingest, limiter=_AT_ONCE)
+    request = datasets.Upload(context.caller, upload.file.filename or "upload", upload.options(), key)
+    await run_in_threadpool(_put_on_disk, upload.file.file)
+    limited = {"file": upload.file.file, "allowance": _allowance(upload.file.size or 0)}
+    return _created(await context.offload("Reading this file", datasets.ingest, request, **limited), response)
+
+
+@router.post("/copies", status_code=201)
+async def copy_dataset(context: Context, copy: Copy, response: Response, key: Key = None) -> Dataset:
+    """Make a dataset of a file that the project has already, without sending it again. 404 if it has no such file."""
+    source = await run_in_threadpool(datasets.holding, context.service.engine, context.caller, copy.sha256)
+    arguments = datasets.ingest_again, datasets.Upload(context.caller, copy.name, copy.read, key), source
+    return _created(await context.offload("Reading this file", *arguments, allowance=_allowance(source.size)), response)
+
+
+def _put_on_disk(file: IO[bytes]) -> None:
+    """A small upload is held in memory until it is asked for its handle."""
+    file.fileno()
+    file.flush()
+
+
+def _allowance(size: int) -> Allowance:
+    """Limits what a file may expand to in memory, whatever its format, as archives are limited on the disk."""
+    most = _LEAST_ALLOWANCE + MOST_GROWTH * size
+    message = (
+        f"This file expands to over {most >> 20:,} MiB, which is past the limit for its size. Remove any cells or "
+        "columns that are very long, repeated or empty, and save it as CSV."
+    )
+    return Allowance(most, InputError(message, at=("file",)))
+
+
+def _created(row: Row, response: Response) -> Dataset:
     response.headers["Location"] = f"{router.prefix}/{row.id}"
     return Dataset.of(row)
 
@@ -83,7 +119,7 @@ def list_datasets(context: Context, query: Annotated[Paging, Query()]) -> Page[D
     """List the project's datasets, newest first."""
     with reading(context.service.engine) as connection:
         rows = resources.newest(
-            connection, tables.datasets, context.caller, query.position(context.caller), query.limit + 1
+            connection, tables.datasets, context.caller, query.position(context.caller), query.limit
         )
     return query.page(context.caller, rows, Dataset.of)
 
@@ -95,18 +131,21 @@ def get_dataset(context: Context, dataset_id: str) -> Dataset:
 
 @router.get(
     "/{dataset_id}/content",
-    response_class=StreamingResponse,
+    response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
-def get_dataset_content(context: Context, dataset_id: str) -> StreamingResponse:
+def get_dataset_content(context: Context, dataset_id: str) -> Response:
     """Download the bytes that were uploaded."""
     row = context.get(tables.datasets, dataset_id)
-    content = datasets.original(context.service.engine, row)
-    return download(content.chunks(), row.name, "application/octet-stream", content.size)
+    return Download(context, _write_content, row.id, media_type="application/octet-stream", name=row.name or "upload")
+
+
+def _write_content(service: Service, dataset_id: str, offset: int, file: IO[bytes]) -> Part:
+    return write_bytes(datasets.original(service.engine, dataset_id), offset, file)
 
 
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(context: Context, dataset_id: str) -> None:
     """Delete a dataset. This is refused with 409 while any job that used it is kept."""
     with context.service.engine.begin() as connection:
-        resources.delete_dataset(connection, context.caller, dataset_id)
+        deletion.delete_dataset(connection, context.caller, dataset_id)

@@ -1,13 +1,13 @@
 """Submitting, following and ending jobs."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Body, Header, Query, Request, Response
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from cogfit_api import examples
@@ -17,16 +17,18 @@ from cogfit_api.paging import Page, Paging
 from cogfit_api.problems import Problem
 from cogfit_api.retries import SPENDS_KEY, Retriable
 from cogfit_api.waiting import LONGEST_WAIT, seconds_preferred
-from cogfit_db import queue, resources, tables
+from cogfit_db import deletion, queue, resources, search, tables
 from cogfit_db.engine import UNAVAILABLE, reading
-from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, ConflictError, Row
-from cogfit_jobs.submit import Submission, parse, plan_only, submit
+from cogfit_jobs.submit import plan_only, submit_one
+from cogfit_science.specs.errors import InputError
+from cogfit_science.specs.fields import LONGEST_TEXT, MOST_LABELS, Spec, Text
 from cogfit_science.tasks.registry import JobSpec
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 State = Literal["waiting", "queued", "running", "succeeded", "failed", "cancelled"]
+Moment = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
 Prefer = Annotated[
     str | None,
     Header(description=f"`wait=SECONDS` holds the reply until the job ends, up to {LONGEST_WAIT} s."),
@@ -67,6 +69,7 @@ class Job(BaseModel, use_attribute_docstrings=True):
     progress: Progress
     spec: dict[str, Any]
     """The spec with everything filled in. Submitted again, it gives the same numbers."""
+    labels: dict[str, str]
     reading: list[str]
     """How the data were read, in short lines. It is empty until the job has been planned."""
     warnings: list[str]
@@ -111,6 +114,21 @@ class DryRun(BaseModel, use_attribute_docstrings=True):
 
 class JobQuery(Paging):
     state: State | None = None
+    task: Text | None = None
+    model: Text | None = None
+    dataset: Text | None = None
+    """The id of a dataset that the job has read."""
+    label: Annotated[list[Annotated[str, Field(max_length=2 * LONGEST_TEXT + 1)]], Field(max_length=10)] = []
+    """`KEY:VALUE`, or a key alone. Give it again for jobs that have several."""
+    since: Moment | None = None
+    """Jobs submitted at this time or later. A time without a zone is in UTC, and a date is its midnight."""
+    until: Moment | None = None
+    """Jobs submitted before this time."""
+
+
+class JobChange(Spec):
+    labels: dict[Text, Text | None]
+    """These are set, or removed if they are null. The job's other labels stay."""
 
 
 async def awaited(context: Context, job_id: str, seconds: float, response: Response) -> Row:
@@ -131,11 +149,12 @@ async def submit_job(
     dry_run: Annotated[bool, Query(description="Say what the job would do, and queue nothing.")] = False,
 ) -> Job | Response:
     """Check a spec against its data, and queue it."""
+    as_written = await request.json()  # `spec` has had it checked.
     if dry_run:
-        planned = await run_in_threadpool(plan_only, context.service, context.caller, spec)
+        planned = await context.offload("Planning this job", plan_only, context.caller, as_written)
         return JSONResponse(DryRun(**planned).model_dump(mode="json"))
-    submission = Submission(spec, await request.json(), resources.new_id("job"))
-    return await _accept(context, submission, once, prefer, response)
+    job = await context.offload("Planning this job", submit_one, context.caller, as_written, once, None)
+    return await _accepted(context, job, prefer, response)
 
 
 @router.post("/{job_id}/rerun", status_code=202)
@@ -144,12 +163,11 @@ async def rerun_job(context: Context, job_id: str, response: Response, once: Ret
     first = await run_in_threadpool(context.get, tables.jobs, job_id)
     if first.state not in tables.ENDED:
         raise ConflictError(f"This job is {first.state}. Wait for it to end.")
-    submission = Submission(parse(first.spec), first.spec, resources.new_id("job"), rerun_of=first.id)
-    return await _accept(context, submission, once, prefer, response)
+    job = await context.offload("Planning this job", submit_one, context.caller, first.spec, once, first.id)
+    return await _accepted(context, job, prefer, response)
 
 
-async def _accept(context: Context, submission: Submission, once: Once, prefer: str | None, response: Response) -> Job:
-    job = (await run_in_threadpool(submit, context.service, context.caller, [submission], once))[submission.name]
+async def _accepted(context: Context, job: Row, prefer: str | None, response: Response) -> Job:
     response.headers["Location"] = f"{router.prefix}/{job.id}"
     if seconds := seconds_preferred(prefer):
         with suppress(*UNAVAILABLE):  # the job is accepted, and the reply must say so
@@ -159,11 +177,11 @@ async def _accept(context: Context, submission: Submission, once: Once, prefer: 
 
 @router.get("")
 def list_jobs(context: Context, query: Annotated[JobQuery, Query()]) -> Page[Job]:
-    """List the project's jobs, newest first."""
-    equal = query.model_dump(include={"state"}, exclude_none=True)
+    """List the project's jobs that meet all the filters, newest first."""
+    conditions = search.conditions(**query.model_dump(exclude=set(Paging.model_fields), exclude_none=True))
     with reading(context.service.engine) as connection:
         rows = resources.newest(
-            connection, tables.jobs, context.caller, query.position(context.caller), query.limit + 1, **equal
+            connection, tables.jobs, context.caller, query.position(context.caller), query.limit, *conditions
         )
     return query.page(context.caller, rows, partial(Job.of, context.caller))
 
@@ -171,6 +189,17 @@ def list_jobs(context: Context, query: Annotated[JobQuery, Query()]) -> Page[Job
 @router.get("/{job_id}")
 async def get_job(context: Context, job_id: str, response: Response, prefer: Prefer = None) -> Job:
     return Job.of(context.caller, await awaited(context, job_id, seconds_preferred(prefer), response))
+
+
+@router.patch("/{job_id}")
+def change_job(context: Context, job_id: str, change: JobChange) -> Job:
+    """Change a job's labels, at any time."""
+    with context.service.engine.begin() as connection:
+        job = resources.get(connection, tables.jobs, context.caller, job_id, lock=True)
+        labels = {key: value for key, value in (job.spec["labels"] | change.labels).items() if value is not None}
+        if len(labels) > MOST_LABELS:
+            raise InputError(f"This makes {len(labels)} labels, and a job may have {MOST_LABELS}.", at=("labels",))
+        return Job.of(context.caller, search.relabel(connection, job, labels))
 
 
 @router.post("/{job_id}/cancel", dependencies=[SPENDS_KEY])
@@ -189,4 +218,4 @@ def cancel_job(context: Context, job_id: str) -> Job:
 def delete_job(context: Context, job_id: str) -> None:
     """Delete a job and its results. This gets 409 until the job has ended, and while a job that used it is kept."""
     with context.service.engine.begin() as connection:
-        resources.delete_job(connection, context.caller, job_id)
+        deletion.delete_job(connection, context.caller, job_id)

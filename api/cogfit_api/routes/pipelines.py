@@ -6,7 +6,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, Response
 from pydantic import BaseModel
-from starlette.concurrency import run_in_threadpool
 
 from cogfit_api import examples
 from cogfit_api.context import Context
@@ -34,10 +33,8 @@ async def submit_pipeline(
     prefer: Prefer = None,
 ) -> Pipeline:
     """Queue a job for each step, or else none."""
-    as_written = await request.json()
-    jobs = await run_in_threadpool(
-        pipelines.submit_pipeline, context.service, context.caller, pipeline, as_written, once
-    )
+    as_written = await request.json()  # `pipeline` has had it checked.
+    jobs = await context.offload("Planning this job", pipelines.submit_pipeline, context.caller, as_written, once)
     if seconds := seconds_preferred(prefer):
         deadline = time.monotonic() + seconds
         with suppress(*UNAVAILABLE):  # the jobs are accepted, and the reply must say so

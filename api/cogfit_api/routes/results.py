@@ -1,19 +1,20 @@
 """A job's tables and provenance, and estimates across jobs."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import IO, Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from cogfit_api.context import Context
-from cogfit_api.downloads import download
+from cogfit_api.downloads import Download
 from cogfit_api.paging import Page, Paging, cursor_at
 from cogfit_db import estimates, tables
 from cogfit_db.engine import reading
-from cogfit_db.resources import Row
+from cogfit_db.resources import Caller, Row
 from cogfit_jobs import provenance, results
-from cogfit_jobs.views import View
+from cogfit_jobs.service import Service
+from cogfit_jobs.views import Part, View, write_bytes
 from cogfit_science.files.table import ReadOptions
 from cogfit_science.inference.protocol import Status
 from cogfit_science.specs.fields import Text, omitted
@@ -42,23 +43,34 @@ class TablePage(Page[dict[str, Any]]):
     response_model=TablePage,
     responses={200: {"content": {_CSV: {}, _PARQUET: {}}}},
 )
-def get_table(context: Context, job_id: str, name: str, query: Annotated[TableQuery, Query()]) -> Response | TablePage:
-    view = View(results.open_table(context.service.engine, context.get(tables.jobs, job_id), name))
-    if query.format == "parquet":
-        chunks, size = view.parquet()
-        return download(chunks, f"{name}.parquet", _PARQUET, size)
-    if query.format == "csv":
-        return download(view.csv(), f"{name}.csv", _CSV)
-    rows = view.rows(offset := query.position(context.caller) or 0, query.limit)
-    following = cursor_at(context.caller, offset + len(rows)) if offset + len(rows) < view.total else None
-    return TablePage(items=rows.to_pylist(), next_cursor=following, columns=view.columns, total=view.total)
+async def get_table(context: Context, job_id: str, name: str, query: Annotated[TableQuery, Query()]) -> Response:
+    arguments = context, _write_table, context.caller, job_id, name, query
+    if query.format == "json":
+        return Download(*arguments, media_type="application/json")
+    return Download(*arguments, media_type=_CSV if query.format == "csv" else _PARQUET, name=f"{name}.{query.format}")
+
+
+def _write_table(
+    service: Service, caller: Caller, job_id: str, name: str, query: TableQuery, offset: int, file: IO[bytes]
+) -> Part:
+    view = View(results.open_table(service.engine, service.get(tables.jobs, caller, job_id), name))
+    if query.format != "json":
+        return (view.write_csv if query.format == "csv" else view.write_parquet)(offset, file)
+    rows = view.rows(offset := query.position(caller) or 0, query.limit)
+    cursor = cursor_at(caller, following) if (following := view.following(offset, rows)) else None
+    page = TablePage(items=rows.to_pylist(), next_cursor=cursor, columns=view.columns, total=view.total)
+    file.write(page.model_dump_json().encode())
+    return Part(None)
 
 
 @router.get("/jobs/{job_id}/files/{name}", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
-def get_file(context: Context, job_id: str, name: str) -> Response:
+async def get_file(context: Context, job_id: str, name: str) -> Response:
     """Download one of a job's files, such as a hierarchical fit's `draws.nc`, which ArviZ opens."""
-    content = results.open_file(context.service.engine, context.get(tables.jobs, job_id), name)
-    return download(content.chunks(), name, _BYTES, content.size)
+    return Download(context, _write_file, context.caller, job_id, name, media_type=_BYTES, name=name)
+
+
+def _write_file(service: Service, caller: Caller, job_id: str, name: str, offset: int, file: IO[bytes]) -> Part:
+    return write_bytes(results.open_file(service.engine, service.get(tables.jobs, caller, job_id), name), offset, file)
 
 
 class Input(BaseModel):
@@ -147,5 +159,5 @@ def list_estimates(context: Context, query: Annotated[EstimateQuery, Query()]) -
     """List the estimates of all the project's jobs, oldest first."""
     filters = query.model_dump(exclude=set(Paging.model_fields))
     with reading(context.service.engine) as connection:
-        rows = estimates.search(connection, context.caller, query.position(context.caller), query.limit + 1, **filters)
+        rows = estimates.search(connection, context.caller, query.position(context.caller), query.limit, **filters)
     return query.page(context.caller, rows, Estimate.of)

@@ -10,6 +10,7 @@ from cogfit_science.specs.errors import choices, quoted
 from cogfit_science.specs.presets import PresetName, with_preset
 
 LONGEST_TEXT = 200
+MOST_LABELS = 50
 
 
 def _storable(text: str) -> str:
@@ -113,7 +114,7 @@ class TaskSpec(Spec):
     task: str
     seed: Seed | None = None
     """Sets every random stream. If left out, one is drawn and recorded."""
-    labels: Annotated[dict[Text, Text], Field(max_length=50)] = {}
+    labels: Annotated[dict[Text, Text], Field(max_length=MOST_LABELS)] = {}
     """Your own notes on the job."""
     preset: PresetName | None = omitted()
     """A paper's settings, for whatever this spec leaves out."""

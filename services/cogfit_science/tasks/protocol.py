@@ -23,6 +23,8 @@ class Result:
     spec: dict[str, Any]
     table: Callable[[str], pa.Table]
     file: Callable[[str], bytes]
+    tables: Sequence[str] = ()
+    """The names of its tables."""
 
 
 @dataclass(frozen=True)

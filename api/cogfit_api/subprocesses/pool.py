@@ -1,0 +1,147 @@
+"""Runs work in subprocesses, a few at a time, and kills any that passes a limit."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from multiprocessing.reduction import send_handle
+from typing import IO, Any, Literal, NamedTuple, Self, cast, get_args
+
+import psutil
+from starlette.exceptions import HTTPException
+
+from cogfit_api.subprocesses import serving
+from cogfit_api.subprocesses.forking import Channel, Death, ForkServer
+from cogfit_api.subprocesses.turns import Turns
+from cogfit_jobs import limits, logs
+from cogfit_jobs.settings import Settings
+from cogfit_science.specs.errors import InputError
+
+Work = Literal["Reading this file", "Planning this job", "Writing this table"]
+"""Each kind has turns of its own, so that a project's long uploads do not hold up its results."""
+
+_WATCH_SECONDS = 0.01  # Memory can be filled at some gigabytes a second.
+_MOST_IDLE = 4
+_TRY_AGAIN = {"Retry-After": "2"}
+
+
+class Allowance(NamedTuple):
+    """This is a tighter limit on the memory that some work may add, with the error for passing it."""
+
+    size: int
+    refusal: Exception
+
+
+class _Subprocess:
+    def __init__(self, channel: Channel, pid: int) -> None:
+        self.channel, self._process = channel, psutil.Process(pid)
+        self.first_memory = self.latest_memory = self.measure()
+
+    @classmethod
+    async def on(cls, channel: Channel) -> Self:
+        await _is_readable(channel, None)
+        return cls(channel, _receive(channel))
+
+    def measure(self) -> int:
+        with suppress(psutil.NoSuchProcess):
+            self.latest_memory = self._process.memory_info().rss
+        return self.latest_memory
+
+    def kill(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            self._process.kill()
+        self.channel.close()
+
+
+class Pool:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self.forks = settings, ForkServer(serving.warm_up, partial(serving.serve, settings))
+        self._turns = {work: Turns(each=2, in_all=6) for work in get_args(Work)}
+        self._idle, self._busy = list[_Subprocess](), set[_Subprocess]()
+
+    async def run[T](
+        self,
+        work: Work,
+        project_id: int,
+        function: Callable[..., T],
+        *arguments: Any,
+        file: IO[bytes] | None = None,
+        allowance: Allowance | None = None,
+    ) -> T:
+        """Calls `function(service, *arguments, file)` in a subprocess, when it is the project's turn."""
+        async with self._turns[work].take(project_id):
+            subprocess = await self._take()
+            self._busy.add(subprocess)
+            try:
+                subprocess.measure()
+                with suppress(ConnectionError):  # It has died, which reading will show.
+                    subprocess.channel.send(serving.Call(function, arguments, file is not None, logs.bound_fields()))
+                    if file is not None:
+                        send_handle(subprocess.channel, file.fileno(), 0)
+                await self._watch(work, subprocess, allowance)
+                outcome = _receive(subprocess.channel)
+            except BaseException:
+                subprocess.kill()
+                raise
+            finally:
+                self._busy.remove(subprocess)
+            self._put_back(subprocess)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return cast(T, outcome)
+
+    async def _take(self) -> _Subprocess:
+        while self._idle:
+            if not (subprocess := self._idle.pop()).channel.poll():  # An idle one has a message only if it has died.
+                return subprocess
+            subprocess.kill()
+        return await _Subprocess.on(self.forks.fork())
+
+    def _put_back(self, subprocess: _Subprocess) -> None:
+        if len(self._idle) < _MOST_IDLE and subprocess.measure() < subprocess.first_memory + limits.SPARE_MEMORY // 2:
+            self._idle.append(subprocess)
+        else:
+            subprocess.kill()
+
+    async def _watch(self, work: Work, subprocess: _Subprocess, allowance: Allowance | None) -> None:
+        start, before = time.monotonic(), subprocess.latest_memory
+        while not await _is_readable(subprocess.channel, _WATCH_SECONDS):
+            memory = subprocess.measure()
+            if excess := limits.excess(self._settings, time.monotonic() - start, memory):
+                raise InputError(f"{work} {excess}. Split the data, or ask the service's operator for more.")
+            if allowance and memory - before > allowance.size:
+                raise allowance.refusal
+            # Together they get no more than one alone may have. The largest gives way.
+            in_all = sum(each.latest_memory - each.first_memory for each in self._busy)
+            if in_all > self._settings.max_unit_bytes and memory >= max(each.latest_memory for each in self._busy):
+                raise HTTPException(503, f"{work} needs more memory than is free now. Try again shortly.", _TRY_AGAIN)
+
+    def close(self) -> None:
+        for subprocess in (*self._idle, *self._busy):
+            subprocess.kill()
+        self.forks.stop()
+
+
+async def _is_readable(channel: Channel, seconds: float | None) -> bool:
+    loop, event = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(handle := channel.fileno(), event.set)
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(event.wait(), seconds)
+    finally:
+        loop.remove_reader(handle)
+    return event.is_set()
+
+
+def _receive(channel: Channel) -> Any:
+    try:
+        message = channel.recv()
+    except EOFError, OSError:
+        message = Death(-signal.SIGKILL)
+    if not isinstance(message, Death):
+        return message
+    detail = f"The request could not be finished: {limits.cause_of_death(message.exit_code)}."
+    # A crash would recur.
+    raise HTTPException(503, detail, _TRY_AGAIN) if message.exit_code == -signal.SIGKILL else HTTPException(500, detail)

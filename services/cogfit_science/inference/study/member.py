@@ -15,7 +15,9 @@ from cogfit_science.inference.study.seat import Seat
 from cogfit_science.likelihoods.protocol import Likelihood, UnfittableError
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, scored
 from cogfit_science.numerics.links import Link
+from cogfit_science.trials import limits
 
+_SIMULATIONS = 8
 _BY_PARAMETER = ("free", "links", "lower", "upper", "scales", "priors")
 
 
@@ -85,22 +87,24 @@ class Member:
                 sites.biases[row, places] = self._bias(profile, values)
 
     def _bias(self, profile: Profile, values: Floats) -> Floats:
-        """Returns how much the profile's gradient grows if each half of the trials has parameters of its own."""
-        learned, is_first = self.seat.learned, folds(self.trials, 2, self.rng()) == 0
+        """Returns the mean of the profile's gradient, over trials that are simulated at these values."""
+        design, learned, rng = self.seat.design, self.seat.learned, self.rng()
         refitted = np.delete(np.arange(len(profile.x)), learned)
         whole = self.whole._replace(priors=self.whole.priors * self.seat.prior_weight)
         by_parameter = {name: getattr(whole, name)[refitted] for name in _BY_PARAMETER}
-        total, before, after = np.zeros(len(learned)), np.empty(len(profile.x)), np.empty(len(profile.x))
-        for half in (is_first, ~is_first):
-            data, x = data_of(Participant(self.seat.design, self.trials), half), profile.x.copy()
+        # The real trials' windows follow from their RTs, and would not suit simulated ones.
+        schedule = {name: column for name, column in self.trials.items() if name not in limits.COLUMNS}
+        biases, before, after = list[Floats](), np.empty(len(profile.x)), np.empty(len(profile.x))
+        for _ in range(_SIMULATIONS):
+            data, x = design.likelihood(schedule | design.respond(schedule, values, rng)).data, profile.x.copy()
             objective = whole._replace(data=data, values=values.copy())
-            kernel.gradient_at(objective, x, before)
+            kernel.gradient_at(objective._replace(priors=0 * whole.priors), x, before)
             kernel.settle(objective._replace(**by_parameter), moved := x[None, refitted].copy())
             x[refitted] = moved[0]
-            if not math.isfinite(kernel.gradient_at(objective, x, after)):
-                return np.zeros(len(learned))
-            total += after[learned] - before[learned]
-        return total
+            # The likelihood's gradient before the refit has a mean of 0, and most of the noise.
+            if math.isfinite(kernel.gradient_at(objective, x, after)) and np.isfinite(before).all():
+                biases.append(after[learned] - profile.path @ before)
+        return np.mean(biases, axis=0) if biases else np.zeros(len(learned))
 
 
 def data_of(person: Participant, counted: Flags) -> Floats:

@@ -88,6 +88,8 @@ class Study(NamedTuple):
     rounds: int = 0
     lesson: Lesson | None = None
     """What the study has learned unless a probe does better. It lacks the `values`."""
+    probes: int = 0
+    """How many have done no better since the study came to that lesson."""
 
 
 RECORDS = Layout, Guess, Sites, Study, Lesson

@@ -2,13 +2,12 @@
 
 A guess that raises the cost is halved. The last round also measures the bias of mu. Each fit's own parameters are
 estimated with an error that more people do not shrink, so the peak of everyone's likelihood stays off the truth while
-its interval narrows (Neyman & Scott, 1948, Consistent estimates based on partially consistent observations). Fitting
-two halves of each fit's trials doubles that bias, and so the difference measures it (Dhaene & Jochmans, 2015,
-Split-panel jackknife estimation of fixed-effect models). That measure is too noisy to improve the estimate, so the
-interval is stretched over it.
+its interval narrows (Neyman & Scott, 1948, Consistent estimates based on partially consistent observations). The
+mean of each profile's gradient over simulated trials measures that bias (McCullagh & Tibshirani, 1990, A simple method
+for the adjustment of profile likelihoods). That measure is rough, so the interval is stretched over it.
 
 A shared non-decision time has a peak of its own behind each of the fastest RTs, which it makes contaminants. So the
-study ends by probing a shorter one, and goes on from there if that is better.
+study ends by probing shorter ones, near and then far, and goes on from one that is better.
 """
 
 import math
@@ -27,7 +26,7 @@ _NEAR = 0.05  # From a guess that is expected to gain less, one more step reache
 _NEAR_FOR_EACH_POOLED = 0.05  # A prior needs to be right only on the scale of one fit's uncertainty.
 _NEAR_WITH_BOTH = 0.5
 _USUAL_ROUNDS, _PATIENCE_LOST = 6, 1.4
-_PROBE = 4  # This is in standard errors.
+_PROBES = (4, 16)  # These are in standard errors.
 _LEAST_RISE = 0.5
 _ROUNDING = 0.003  # In a non-decision time's scale, this is about the millisecond to which RTs are rounded.
 _FLAT = 20  # This is a standard error, in the coordinate's scale.
@@ -66,7 +65,12 @@ def review(study: Study, everyone: Sites) -> Study | Lesson:
     # With pooling, the cost rests on each round's own quadratics, so a small rise means nothing.
     slack = near + _NEAR_FOR_EACH_POOLED * fitted * has_pooled
     if study.lesson and (-fitted, cost) > (-study.fitted, study.cost - near):
-        return _after_probe(study, study.lesson, cost - study.cost if fitted == study.fitted else math.inf)
+        rise = cost - study.cost if fitted == study.fitted else math.inf
+        lesson = (
+            _after_probe(study, study.lesson, rise) if not study.probes else study.lesson._replace(values=study.values)
+        )
+        is_over = study.probes + 1 == len(_PROBES)
+        return lesson if is_over else _probing(study._replace(probes=study.probes + 1), lesson)
     if study.best and study.gain and (-fitted, cost) > (-study.fitted, study.cost + slack):
         if study.gain < near or study.rounds >= MOST_ROUNDS:
             return study._replace(stage=Stage.LAST, guess=study.best, gain=0.0)
@@ -77,14 +81,14 @@ def review(study: Study, everyone: Sites) -> Study | Lesson:
         return study._replace(stage=Stage.NEWTON, guess=Guess(centre, spreads), gain=study.gain / 2)
 
     proposal = marginal.propose(layout, sites, study.guess)
-    study = study._replace(values=everyone.values, best=study.guess, cost=cost, fitted=fitted, lesson=None)
+    study = study._replace(values=everyone.values, best=study.guess, cost=cost, fitted=fitted, lesson=None, probes=0)
     is_near = proposal.gain < near
     if study.stage == Stage.LAST or (is_near and not study.measures_bias):
         # A step that no round has tried is taken only if it is tiny and can cross no RT, or else moves only priors.
         is_onset = layout.onsets & ~layout.is_pooled
         is_trusted = not has_shared or (proposal.gain < _NEAR and not is_onset.any())
         lesson = _lesson(study, sites, proposal, proposal.guess if is_trusted else study.guess, is_onset)
-        return _probing(study, lesson, is_onset) if is_onset.any() and study.rounds < MOST_ROUNDS else lesson
+        return _probing(study, lesson) if is_onset.any() and study.rounds < MOST_ROUNDS else lesson
     stage = Stage.LAST if is_near or study.rounds >= MOST_ROUNDS else Stage.NEWTON
     return study._replace(stage=stage, guess=proposal.guess, gain=float(proposal.gain))
 
@@ -127,9 +131,9 @@ def _lesson(study: Study, sites: Sites, proposal: marginal.Proposal, guess: Gues
     )
 
 
-def _probing(study: Study, lesson: Lesson, is_onset: Flags) -> Study:
-    loadings = lesson.root[is_onset].sum(axis=0)
-    centre = lesson.guess.centre - _PROBE * lesson.root @ loadings / np.linalg.norm(loadings)
+def _probing(study: Study, lesson: Lesson) -> Study:
+    loadings = lesson.root[study.layout.onsets & ~study.layout.is_pooled].sum(axis=0)
+    centre = lesson.guess.centre - _PROBES[study.probes] * lesson.root @ loadings / np.linalg.norm(loadings)
     guess = lesson.guess._replace(centre=_inside(centre, *study.layout.bounds.T))
     return study._replace(stage=Stage.PROBE, guess=guess, gain=0.0, lesson=lesson._replace(values=lesson.values[:0]))
 

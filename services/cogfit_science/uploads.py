@@ -1,24 +1,25 @@
 """From an uploaded file to a dataset: a table, an archive of tables, or the index of an archive of scans."""
 
-import gzip
 import io
-import zlib
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cogfit_science.brain import scan_paths
-from cogfit_science.files import folder
+from cogfit_science.files import cells, compression, names
 from cogfit_science.files.archive import Archive, is_archive, open_upload
 from cogfit_science.files.table import ROW, Dataset, ReadOptions
-from cogfit_science.files.table_files import LARGEST_TABLE, read_table
+from cogfit_science.files.table_files import read_table, whole
 from cogfit_science.files.workbook import is_workbook
 from cogfit_science.models.actr_zero_back import hcp
 from cogfit_science.specs.errors import InputError
+from cogfit_science.trials import folder
+
+_LARGEST_SAMPLE = 64 << 20
 
 
 def read_upload(file: IO[bytes] | bytes, options: ReadOptions, name: str = "upload.txt") -> Dataset:
@@ -32,35 +33,55 @@ def read_upload(file: IO[bytes] | bytes, options: ReadOptions, name: str = "uplo
     sizes = archive.sizes
     if any(map(hcp.is_task_file, sizes)):
         return hcp.read_archive(archive, options)
-    if paths := _tables_of_trials(archive, options):
-        return folder.read_tables(archive, paths, options)
+    files = folder.find_files(archive, options)
+    if files.trials and (options.files or not _holds_scans(archive, files.trials, options)):
+        return folder.read_folder(archive, files, options)
     if not any(map(scan_paths.suffix, sizes)):
         raise InputError("This archive holds no tables and no scans. Save a table as CSV or xlsx.", at=("file",))
     index = {ROW: np.arange(len(sizes)) + 1, "file": list(sizes), "size": list(map(str, sizes.values()))}
     return Dataset(pa.table(index), options, files=lambda: archive, is_archive=True)
 
 
-def _tables_of_trials(archive: Archive, options: ReadOptions) -> list[str]:
-    """Return nothing for an archive of scans. Both may be text, so one of the larger files is looked into."""
-    tables, sizes = folder.find_tables(archive, options), archive.sizes
-    if options.files or not (likely_scans := scan_paths.likely(sizes, matrices=False)):
-        return tables
-    sample = sorted(likely_scans, key=sizes.__getitem__)[len(likely_scans) * 3 // 4]
-    return tables if sample in tables and folder.holds_trials(archive, sample, options) else []
+def _holds_scans(archive: Archive, tables: list[str], options: ReadOptions) -> bool:
+    """Scans and trials may both be text or MATLAB's, so one of the larger files is looked into."""
+    if not (scans := scan_paths.likely(archive.sizes, matrices=False)):
+        return False
+    if any(map(scan_paths.is_from_a_pipeline, scans)):
+        return True
+    if folder.of_a_program(archive):
+        return False
+    sample = sorted(scans, key=archive.sizes.__getitem__)[len(scans) * 3 // 4]
+    if sample not in tables:  # It is in a format for scans alone, or else beside the same run in another format.
+        return not any(names.stem(path) == names.stem(sample) for path in tables)
+    return not (_holds_trials(archive, sample, options) or 2 * len(scans) < len(tables))
+
+
+def _holds_trials(archive: Archive, path: str, options: ReadOptions) -> bool:
+    """Tell a table of trials, many of whose columns are labels or codes, from one that has only measurements."""
+    if archive.sizes[path] > _LARGEST_SAMPLE:
+        return False
+    content = archive.read(path, _LARGEST_SAMPLE)
+    try:
+        table = read_table(content, options)
+    except InputError as error:  # A scan has one table, and no RTs.
+        return error.pointer == "/read/sheet" or cells.names_an_rt(str(content[:2000]))
+    columns, rows = table.columns[:400], len(table.cells)
+    has_rts = any(map(cells.names_an_rt, columns))
+    if table.read.format not in ("text", "matlab") or (len(columns) < 40 and has_rts):
+        return True
+    distinct = (pc.unique(table.cells[name]) for name in columns)
+    labels = sum(
+        1 < len(texts) <= rows // 4 or cells.parse_many(texts, table.read.decimal or ".")[1].all() for texts in distinct
+    )
+    return bool(labels > (1 if has_rts else len(columns) // 4))
 
 
 def lone_table(file: IO[bytes]) -> bytes | None:
-    """Return the unzipped content of a file that is one table, or None for an archive."""
-    file.seek(0)
-    start, content = file.read(512), None
-    if not is_archive(start) or (start.startswith(b"PK") and is_workbook(file)):
-        file.seek(0)
-        content = file.read(LARGEST_TABLE + 1)
-    elif start.startswith(b"\x1f\x8b"):
-        file.seek(0)
-        with suppress(OSError, EOFError, zlib.error), gzip.open(file) as inner:  # It is then refused as an archive.
-            if not is_archive(start := inner.read(512)) and start.strip(b"\0"):
-                content = start + inner.read(LARGEST_TABLE)
-    if content and len(content) > LARGEST_TABLE:
-        raise InputError(f"A table may have {LARGEST_TABLE >> 30} GiB at most.", at=("file",))
-    return content
+    """Return the unpacked content of a file that is one table, or None for an archive."""
+    try:
+        start = compression.unpacked(file, 512)
+    except InputError:  # It is then refused as an archive.
+        return None
+    if start.startswith(b"PK") and is_workbook(file):
+        return whole(file)
+    return None if is_archive(start) or (start and not start.strip(b"\0")) else whole(file)

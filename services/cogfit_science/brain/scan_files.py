@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.brain import scan_paths
+from cogfit_science.brain import conn, scan_paths
 from cogfit_science.brain.scan_text import Scan, read_text
-from cogfit_science.files import cells
+from cogfit_science.files import cells, matlab
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.delimited import decode
 from cogfit_science.files.table import ReadOptions
+from cogfit_science.files.table_files import read_table
 from cogfit_science.specs.errors import InputError, listed
 
 LARGEST_SCAN = 128 << 20
@@ -32,6 +33,8 @@ def read_scan(archive: Archive, path: str, options: ReadOptions) -> Scan:
             scan = read_text(decode(content, options.encoding)[1], options)
         if scan.values.ndim != 2 or min(scan.values.shape) < 2:
             raise InputError(f"A scan must be a table of numbers, but this has the shape {scan.values.shape}.")
+        if "_timeseries." in path and (outliers := scan_paths.outliers_of(path, archive.beside(path))):
+            scan = _without_outliers(scan, archive, outliers)
     except InputError as error:
         raise error.within(path) from None
     return scan
@@ -85,14 +88,24 @@ def _numpy(content: bytes) -> Scan:
 
 
 def _matlab(content: bytes) -> Scan:
-    from scipy.io import loadmat, whosmat
+    variables = matlab.variables(content, LARGEST_SCAN // 8)
+    return conn.read(variables) or _only_table(variables)
 
-    if content.startswith(b"MATLAB 7.3"):
-        raise InputError("It is in MATLAB's 7.3 format. Save it with -v7.")
-    shapes = {name: shape for name, shape, kind in whosmat(io.BytesIO(content)) if kind in ("double", "single")}
-    if 8 * sum(map(math.prod, shapes.values())) > LARGEST_SCAN:
-        raise InputError(f"It unpacks to over the limit of {LARGEST_SCAN >> 20} MiB.")
-    return _only_table(loadmat(io.BytesIO(content), variable_names=list(shapes)))
+
+def _without_outliers(scan: Scan, archive: Archive, path: str) -> Scan:
+    """XCP-D's modes abcd and hbcd fill censored volumes in, and its others remove them."""
+    try:
+        table = read_table(archive.read(path, LARGEST_SCAN), ReadOptions(delimiter="\t", header_row=1))
+    except InputError as error:
+        raise error.within(path) from None
+    column = "framewise_displacement" if "framewise_displacement" in table.columns else table.columns[0]
+    is_kept = cells.parse_many(table.cells[column].combine_chunks(), ".")[0] == 0
+    if len(scan.values) == len(is_kept):
+        return scan._replace(values=np.where(is_kept[:, None], scan.values, np.nan))
+    if len(scan.values) != is_kept.sum():
+        counts = f"its list of outliers has {len(is_kept):,} and keeps {is_kept.sum():,}"
+        raise InputError(f"It has {len(scan.values):,} volumes, but {counts}.")
+    return scan
 
 
 def _cifti(content: bytes) -> Scan:

@@ -19,6 +19,7 @@ class Scan(NamedTuple):
     values: Floats
     columns: list[str] | None = None
     rows: list[str] | None = None
+    is_fisher_z: bool = False
 
 
 def read_text(text: str, options: ReadOptions) -> Scan:

@@ -1,5 +1,6 @@
 """The files in an archive. A zip is read in place; a tar, which can only be read in order, is first made into one."""
 
+import hashlib
 import io
 import lzma
 import shutil
@@ -7,10 +8,13 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from functools import cached_property
+from typing import IO, cast
 
+from cogfit_science.files import compression, names
 from cogfit_science.specs.errors import InputError
 
 MOST_MEMBERS = 100_000
@@ -21,13 +25,12 @@ MOST_GROWTH = 200
 _SMALL = 256 << 20
 _MOST_PADDING = 16 << 20
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-_COMPRESSED = (b"\x1f\x8b", b"BZh91AY&SY", b"\xfd7zXZ\0")
 _DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
 _UNSUPPORTED = (RuntimeError, NotImplementedError)  # These mean a password, or an unknown compression.
 
 
 def is_archive(start: bytes) -> bool:
-    return start.startswith(_ZIP + _COMPRESSED) or start[257:263] in (b"ustar\0", b"ustar ")
+    return start.startswith(_ZIP + compression.MARKS) or start[257:263] in (b"ustar\0", b"ustar ")
 
 
 class Archive:
@@ -49,9 +52,36 @@ class Archive:
             archive.writestr(name.lstrip("./\\") or "upload", content)
         return cls(sink)
 
-    @property
+    @cached_property
     def sizes(self) -> dict[str, int]:
         return {path: self._members[path].file_size for path in sorted(self._members)}
+
+    def beside(self, path: str) -> list[str]:
+        """List the files in this one's folder."""
+        return self._by_folder[path.rpartition("/")[0]]
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        by_folder = defaultdict[str, list[str]](list)
+        for path in self.sizes:
+            by_folder[path.rpartition("/")[0]].append(path)
+        return by_folder
+
+    def copies(self, paths: Iterable[str]) -> dict[str, str]:
+        """Map each of these files that has another's very bytes to that other, which has the plainer name."""
+        firsts, copies = dict[tuple[int, int], str](), {}
+        for path in sorted(
+            paths, key=lambda path: (not names.stem(path).endswith(names.original_name(path)), len(path))
+        ):
+            info = self._members[path]
+            first = firsts.setdefault((info.file_size, info.CRC), path)
+            if first != path and self._digest(first) == self._digest(path):
+                copies[path] = first
+        return copies
+
+    def _digest(self, path: str) -> bytes:
+        with self.open(path) as file:
+            return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").digest()
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:

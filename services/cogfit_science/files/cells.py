@@ -17,6 +17,12 @@ MISSING = frozenset(
 YES = frozenset(["1", "true", "t", "yes", "y", "correct", "right", "hit", "wahr", "waar", "vrai"])
 NO = frozenset(["0", "-1", "false", "f", "no", "n", "incorrect", "wrong", "error", "falsch", "onwaar", "faux"])
 
+CODES = frozenset(sign + "9" * digits for digits in range(2, 8) for sign in ("", "-"))
+"""These numbers often stand for a missing value."""
+
+_RT = re.compile(
+    r"(^|[\W_]|(?-i:(?<=[a-z])(?=[A-Z])))(rts?|latency|(resp|response|reaction)[ _.]?times?)($|[\W_])", re.I
+)
 _NO_NUMBER = pa.array([*MISSING, "inf", "-inf"])
 _MARKS: tuple[Decimal, Decimal] = (".", ",")
 _NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(?:[ '\u2019]\d{3}(?:[.,]\d*)?)*(?:e[-+]?\d+)?", re.IGNORECASE)
@@ -28,6 +34,10 @@ def folded(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.strip()).casefold().replace("\u2212", "-")
     whole = _WHOLE.fullmatch(text)
     return whole[whole.lastindex or 0] if whole else text
+
+
+def names_an_rt(text: str) -> bool:
+    return bool(_RT.search(text))
 
 
 def looks_numeric(text: str) -> bool:

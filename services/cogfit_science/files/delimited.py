@@ -52,7 +52,11 @@ def read_text(text: str, options: ReadOptions, only: Collection[str] | None = No
         marks = decimal_marks(pa.array([cell for row in dialect.rows for cell in row], pa.string()))
         marks |= {"."} if dialect.delimiter == "," and not marks else set()
         decimal = marks.pop() if len(marks) == 1 else None
-    detected = {"delimiter": dialect.delimiter, "decimal": decimal, "header_row": dialect.header_row}
+    detected = {
+        "delimiter": dialect.delimiter,
+        "decimal": decimal,
+        "header_row": dialect.header_row * dialect.has_header,
+    }
     return Dataset(cells, options.model_copy(update=detected))
 
 
@@ -137,6 +141,8 @@ def _wrong_width(row: int, count: int, expected: int, dialect: Dialect) -> Input
 def _names(dialect: Dialect, columns: list[pa.ChunkedArray], rows: pa.Array, filled: list[Flags]) -> list[str]:
     """Return a distinct name for each column, or "" for one with neither a name nor a value."""
     header = list(dialect.header)
+    if not dialect.has_header and any(header) and len(header) != len(columns):
+        raise InputError(f"There are {len(header)} names, and {len(columns)} columns.", at=("read", "names"))
     if any(cells.any() for cells in filled[len(header) :]):
         first = columns[0].filter(filled[0])
         # R writes no name over its row names. They are distinct, which tells them from a split cell.

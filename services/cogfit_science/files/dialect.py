@@ -12,6 +12,7 @@ from collections import Counter
 from itertools import islice, pairwise, takewhile
 from typing import NamedTuple, get_args
 
+from cogfit_science.files import eprime
 from cogfit_science.files.cells import MISSING, looks_numeric
 from cogfit_science.files.table import Delimiter, ReadOptions
 from cogfit_science.specs.errors import InputError
@@ -35,6 +36,8 @@ class Dialect(NamedTuple):
     """The header ends on this line, which is past `header_row` if a quoted cell spans several."""
     rows: list[list[str]]
     """These are the first rows under the header."""
+    has_header: bool = True
+    """If false, `header_row` and `header_lines` count whatever is above the first row."""
 
     @property
     def agreement(self) -> float:
@@ -90,7 +93,13 @@ def sniff(text: str, options: ReadOptions) -> Dialect:
     given = options.delimiter or (excel_hint and excel_hint[1])
     candidates = [delimiter for delimiter in _DELIMITERS if delimiter == given] or _DELIMITERS
     tried = (_dialect(tidy(sample, delimiter), delimiter, options.header_row, wanted) for delimiter in candidates)
-    return max(tried, key=_merit)
+    best = max(tried, key=_merit)
+    if options.header_row or not (options.header_row == 0 or options.names or _is_data(best.header, best.rows)):
+        return best
+    # The columns get their usual names later, as any without a name do.
+    rows, above = [best.header, *best.rows], best.header_row - 1
+    header = options.names or [""] * max(map(len, rows))
+    return Dialect(best.delimiter, above, header, above, rows, has_header=False)
 
 
 def sniff_numbers(text: str, options: ReadOptions) -> NumberDialect | None:
@@ -161,9 +170,31 @@ def _dialect(sample: str, delimiter: Delimiter, header_row: int | None, wanted: 
         lines.append(reader.line_num)
     if header_row and header_row > len(records):
         raise InputError(f"The file has only {len(records)} rows.", at=("read", "header_row"))
-    index = header_row - 1 if header_row else _find_header(records)
+    if delimiter == " ":  # A comment's mark is no cell, though a space follows it.
+        records = [[f"# {r[1]}", *r[2:]] if r[:1] == ["#"] and len(r) > 1 else r for r in records]
+    index = header_row - 1 if header_row else eprime.export_header(records) or _find_header(records)
+    if header_row is None and index and _is_data(records[index], records[index + 1 :]):
+        # fast-dm and NumPy write the header as a comment.
+        index -= _is_comment(records[index - 1]) and len(_trimmed(records[index - 1])) == len(_trimmed(records[index]))
+    header = [name.removeprefix("# ") for name in records[index][:1]] + records[index][1:]
     rows = [record for record in records[index + 1 :] if any(record)]
-    return Dialect(delimiter, index + 1, records[index], lines[index], rows)
+    return Dialect(delimiter, index + 1, header, lines[index], rows)
+
+
+def _is_data(first: list[str], rows: list[list[str]]) -> bool:
+    """Say whether a row is like those under it: it has numbers where they do, and a word that recurs, if it has any."""
+    columns = [[row[k] for row in rows if k < len(row) and row[k]] for k in range(len(first))]
+    numbers = [cell for cell in first if looks_numeric(cell)]
+    if not (numbers and rows) or (len(numbers) > 2 and _counts_up(numbers)):
+        return False
+    words = [(cell, column) for cell, column in zip(first, columns, strict=True) if not _is_value(cell)]
+    if any(all(map(looks_numeric, column)) for _, column in words if column):
+        return False
+    return not words or any(cell in column for cell, column in words)
+
+
+def _counts_up(cells: list[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and all(int(b[:18]) == int(a[:18]) + 1 for a, b in pairwise(cells))
 
 
 def _find_header(records: list[list[str]]) -> int:
@@ -173,14 +204,19 @@ def _find_header(records: list[list[str]]) -> int:
     best, most = None, 0
     for index, record in enumerate(records[:100]):
         cells = [cell for cell in record if cell]
-        if widths[index] < usual - 1 or 2 * len(cells) <= usual or cells[0].startswith("# "):
+        if widths[index] < usual - 1 or 2 * len(cells) <= usual or _is_comment(cells):
             continue
         if any(map(_is_value, cells)):
             if best is not None and widths[index] >= usual:
                 break
         elif (fullness := min(len(cells), max(widths[index + 1 :], default=usual))) > most:
             best, most = index, fullness
-    return best if best is not None else next(i for i, width in enumerate(widths) if width >= usual)
+    wide = [index for index, width in enumerate(widths) if width >= usual]
+    return best if best is not None else next((index for index in wide if not _is_comment(records[index])), wide[0])
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return bool(cells) and cells[0].startswith("# ")
 
 
 def _header_over_numbers(

@@ -10,6 +10,14 @@ def is_eprime(text: str) -> bool:
     return bool(re.match(r"\s*\*\*\* Header Start", text))
 
 
+def export_header(records: list[list[str]]) -> int | None:
+    """Find the names in an export of E-DataAid's, which puts rows of types, roles and levels above them."""
+    for index, record in enumerate(records[: min(4, len(records) - 2)]):
+        if "VARIABLE" in record and {"EXPNAME", "SUBJECT", "LOG_LEVEL"} & set(record):
+            return index + 2
+    return None
+
+
 def read_eprime(text: str, options: ReadOptions) -> Dataset:
     """A frame is logged when it ends, so a block's comes after its trials', and hands its values down to them."""
     header: Record = {}

@@ -2,13 +2,13 @@
 
 import codecs
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from cogfit_science.files.archive import Archive
 from cogfit_science.specs.errors import quoted
@@ -20,10 +20,12 @@ FILE = " "
 """The column that says which of an archive's files a row is from has this name."""
 SOURCE_FILE = "source_file"
 """This column, which a spec can use, has a short name for the file that a row is from."""
+SOURCE_PARTICIPANT = "source_participant"
+"""Where participants have several files each, this column has the id that the file's name gives."""
 
 Delimiter = Literal["\t", ";", ",", "|", " "]
 Decimal = Literal[".", ","]
-Format = Literal["text", "excel", "parquet", "spss", "json", "eprime"]
+Format = Literal["text", "excel", "parquet", "spss", "json", "eprime", "r", "matlab"]
 
 
 class ReadOptions(Spec):
@@ -34,10 +36,12 @@ class ReadOptions(Spec):
     delimiter: Delimiter | None = None
     decimal: Decimal | None = None
     """This is null on a dataset whose cells did not agree on one; each column then decides for itself."""
-    header_row: Annotated[Count, Field(ge=1, le=10_000)] | None = None
-    """This row names the columns, counting from 1."""
+    header_row: Annotated[Count, Field(le=10_000)] | None = None
+    """This row names the columns, counting from 1. It is 0 if none does."""
+    names: Annotated[list[Text], Field(min_length=1, max_length=1000)] | None = omitted()
+    """These are the names of the columns, in a file without a header. By default they are `column 1` and so on."""
     sheet: Text | None = omitted()
-    """This sheet of a workbook holds the table."""
+    """This sheet of a workbook, or this variable of R's or MATLAB's, holds the table."""
     files: Text | None = omitted()
     """An archive's tables are the files that match this pattern, such as `*_test.csv`."""
 
@@ -49,6 +53,16 @@ class ReadOptions(Spec):
         except LookupError, UnicodeError:
             raise ValueError(f"Unknown encoding {quoted(name)}. Try 'utf-8', 'utf-16' or 'cp1252'.") from None
         return name and codecs.lookup(name).name
+
+
+class Annex(BaseModel, frozen=True):
+    """What a folder holds besides its trials. It is stored as the metadata of their table."""
+
+    people: dict[str, list[str]] = {}
+    """These are the columns of a table with a row for each participant, whose ids come first."""
+    parts: list[str] = []
+    """These columns come from the files' names, and may tell one task from another."""
+    warnings: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -65,6 +79,19 @@ class Dataset:
     @cached_property
     def columns(self) -> list[str]:
         return [name for name in self.cells.column_names if name not in (ROW, FILE)]
+
+    @cached_property
+    def annex(self) -> Annex:
+        return Annex.model_validate_json((self.cells.schema.metadata or {}).get(b"annex", b"{}"))
+
+    def with_annex(self, annex: Annex) -> Dataset:
+        return replace(self, cells=self.cells.replace_schema_metadata({"annex": annex.model_dump_json()}))
+
+    def with_column(self, name: str, texts: pa.Array) -> Dataset:
+        """Add a column, or replace the one of that name."""
+        if name in self.columns:
+            return replace(self, cells=self.cells.set_column(self.cells.column_names.index(name), name, texts))
+        return replace(self, cells=self.cells.append_column(name, texts))
 
     @classmethod
     def of(cls, table: pa.Table) -> Dataset:

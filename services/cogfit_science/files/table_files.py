@@ -1,6 +1,9 @@
 """Reads one file of any format into a table of text. The content decides the format, since names mislead."""
 
-from cogfit_science.files import eprime, json_text, typed, workbook
+import io
+from typing import IO
+
+from cogfit_science.files import compression, eprime, json_text, matlab, r_data, typed, workbook
 from cogfit_science.files.delimited import decode, read_text
 from cogfit_science.files.table import Dataset, Format, ReadOptions
 from cogfit_science.specs.errors import InputError
@@ -13,20 +16,37 @@ _MARKS: dict[bytes, Format] = {
     b"PAR1\x15": "parquet",
     b"$FL2": "spss",
     b"$FL3": "spss",
+    **dict.fromkeys(matlab.MARKS, "matlab"),
+    **dict.fromkeys(r_data.MARKS, "r"),
 }
-_BINARY = {"excel": workbook.read_workbook, "parquet": typed.read_parquet, "spss": typed.read_spss}
+_BINARY = {
+    "excel": workbook.read_workbook,
+    "parquet": typed.read_parquet,
+    "spss": typed.read_spss,
+    "r": r_data.read_r,
+    "matlab": matlab.read_matlab,
+}
 _TEXT = {"text": read_text, "json": json_text.read_json, "eprime": eprime.read_eprime}
 
 
 def read_table(content: bytes, options: ReadOptions) -> Dataset:
+    if content.startswith(compression.MARKS):
+        content = whole(io.BytesIO(content))
     format = options.format or next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
-    if options.sheet is not None and format != "excel":
+    if options.sheet is not None and format not in ("excel", "r", "matlab"):
         raise InputError("This file is not a workbook, so it has no sheets.", at=("read", "sheet"))
     if format in _BINARY:
         return _BINARY[format](content, options.model_copy(update={"format": format}))
     encoding, text = decode(content, options.encoding)
     format = format or _text_format(text)
     return _TEXT[format](text, options.model_copy(update={"format": format, "encoding": encoding}))
+
+
+def whole(file: IO[bytes]) -> bytes:
+    """Return the content of a file that is one table, and may be compressed."""
+    if len(content := compression.unpacked(file, LARGEST_TABLE + 1)) > LARGEST_TABLE:
+        raise InputError(f"A table may have {LARGEST_TABLE >> 30} GiB at most.", at=("file",))
+    return content
 
 
 def _text_format(text: str) -> Format:

@@ -21,6 +21,11 @@ class NoRowsError(InputError):
         super().__init__(message, at=("file",))
 
 
+def damaged(format: str, error: Exception) -> InputError:
+    cause = str(error)[:200] or type(error).__name__
+    return InputError(f"This {format} file cannot be read ({cause}). Save it again.", at=("file",))
+
+
 def check_size(rows: int, columns: int, most: int = MOST_CELLS) -> None:
     if columns > MOST_COLUMNS or rows * columns > most:
         raise InputError(f"The table is past the limits of {MOST_COLUMNS:,} columns and {most:,} cells.", at=("file",))

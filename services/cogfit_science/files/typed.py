@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cogfit_science.files.table import Dataset, ReadOptions
-from cogfit_science.files.tidy import check_size, named_columns
+from cogfit_science.files.tidy import check_size, damaged, named_columns
 from cogfit_science.specs.errors import InputError
 
 _TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -23,17 +23,17 @@ def read_parquet(content: bytes, options: ReadOptions) -> Dataset:
             raise InputError(f"The table is past the limit of {_MOST_UNPACKED >> 30} GiB unpacked.", at=("file",))
         table = file.read()
         columns = zip(table.column_names, table.columns, strict=True)
-        texts = [(name, _text(column)) for name, column in columns if not _is_opaque(column.type)]
+        texts = [(name, as_text(column)) for name, column in columns if not is_opaque(column.type)]
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise _damaged("Parquet", error) from None
+        raise damaged("Parquet", error) from None
     return named_columns(texts, options.model_copy(update={"decimal": options.decimal or "."}))
 
 
-def _is_opaque(kind: pa.DataType) -> bool:
+def is_opaque(kind: pa.DataType) -> bool:
     return bool(pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
 
 
-def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_duration(column.type):
         column = pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), _TICKS[column.type.unit])
     return column.cast(pa.string())
@@ -49,7 +49,7 @@ def read_spss(content: bytes, options: ReadOptions) -> Dataset:
             io.BytesIO(content), output_format="dict", disable_datetime_conversion=True, encoding=options.encoding
         )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
-        raise _damaged("SPSS", error) from None
+        raise damaged("SPSS", error) from None
     texts = [(name, _labelled(column, about.variable_value_labels.get(name, {}))) for name, column in values.items()]
     return named_columns(texts, options.model_copy(update={"decimal": options.decimal or "."}))
 
@@ -62,7 +62,3 @@ def _labelled(values: Iterable[object], labels: Mapping[float, str]) -> pa.Array
     if names and None not in names and len(set(names)) == len(names):
         return pa.array(names).take(pc.index_in(column, codes))
     return column.cast(pa.string())
-
-
-def _damaged(format: str, error: Exception) -> InputError:
-    return InputError(f"This {format} file cannot be read ({str(error)[:200]}). Save it again.", at=("file",))

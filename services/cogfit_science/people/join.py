@@ -1,7 +1,6 @@
 """Gives each row of a dataset its participant's values from a table of people, such as their group and age."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +14,12 @@ from cogfit_science.people import ids
 from cogfit_science.people.table import People, PeopleSpec
 from cogfit_science.specs.errors import InputError, choices, listed, quoted
 from cogfit_science.specs.fields import Data
-from cogfit_science.trials.roles import PARTICIPANT, check_given, column_of, existing, look_for, not_found
-from cogfit_science.trials.selection import apply_where, exclude_furniture
+from cogfit_science.trials.exports.registry import recognise
+from cogfit_science.trials.filters import apply_where, exclude_furniture
+from cogfit_science.trials.participants import find_participant
+from cogfit_science.trials.roles import PARTICIPANT, check_given, existing, not_found
 from cogfit_science.trials.sheet import Labels, Sheet
-from cogfit_science.trials.spec import TrialsSpec
+from cogfit_science.trials.spec import Bounds, TrialsSpec
 
 FIELD = "people"
 SOURCE = f"{FIELD}/data"
@@ -36,22 +37,43 @@ class Joined(NamedTuple):
     warnings: list[str]
 
 
+def people_beside(dataset: Dataset) -> pa.Table | None:
+    """Returns the table of people that was in the folder of these trials."""
+    return pa.table(dataset.annex.people) if dataset.annex.people else None
+
+
 def join_people(
-    datasets: Mapping[str, Dataset], spec: PeopleTable | None, reading: TrialsSpec, kinds: Mapping[str, str | None]
+    datasets: Mapping[str, Dataset],
+    spec: PeopleTable | None,
+    reading: TrialsSpec,
+    kinds: Mapping[str, str | None],
+    beside: pa.Table | None,
 ) -> Joined:
     """Adds to a job's `data` the people's columns that `reading` filters or splits by, or that `kinds` names.
 
     `kinds` says of each whether it is a "factor" or "numeric", if the spec does. No other column is added, so that
-    none is mistaken for one of the trials' roles.
+    none is mistaken for one of the trials' roles. Without a `spec`, the people are those that came `beside` the
+    trials, and they give only the columns that the data lack.
     """
-    if spec is None:
-        return Joined(datasets["data"], None, [])
-    dataset, table = datasets["data"], datasets[SOURCE]
-    sheet, wanted = Sheet(dataset), dict.fromkeys([*reading.select.where, *reading.by], "factor") | dict(kinds)
+    dataset = datasets["data"]
+    filters = {
+        name: "numeric" if isinstance(values, Bounds) else "factor" for name, values in reading.select.where.items()
+    }
+    wanted: dict[str, str | None] = {**filters, **dict.fromkeys(reading.by, "factor"), **kinds}
+    in_data = set(map(cells.folded, dataset.columns))
+    if spec:
+        table = datasets[SOURCE]
+    elif beside and (lacking := set(map(cells.folded, wanted)) - in_data) & set(map(cells.folded, beside.column_names)):
+        table, wanted = (
+            Dataset.of(beside),
+            {name: kind for name, kind in wanted.items() if cells.folded(name) in lacking},
+        )
+    else:
+        return Joined(dataset, None, [])
+    sheet, in_table = Sheet(dataset), set(map(cells.folded, table.columns))
     participants = _participants(sheet, reading)
-    in_data, in_table = (set(map(cells.folded, source.columns)) for source in (dataset, table))
     try:
-        people = People(table, spec, FIELD)
+        people = People(table, spec or PeopleSpec(), FIELD)
         places = _places(participants, sheet, people)
         texts = {
             column: _texts(people, column, kind, dataset.read.decimal or ".")
@@ -64,27 +86,25 @@ def join_people(
         unknown = [name for name in wanted if cells.folded(name) not in in_data]
         advice = choices(unknown[0], table.columns) if unknown else f"It has {listed(table.columns)}."
         people.sheet.warnings.append(f"The job uses no column of the table of people. {advice}")
-    joined = dataset.cells
     for column, by_person in texts.items():
         # The last text is for the rows that are of no participant, or are filtered out.
         by_row = Labels([*by_person, ""], np.where(places < 0, len(by_person), places)[participants.codes])
         filled = pa.array(by_row.levels, pa.string()).take(by_row.codes)
+        name = column
         if cells.folded(column) in in_data:
             # A fit's estimates have a group only in the rows of those parameters that depend on it.
             name = existing(sheet, column, FIELD)
             _require_agreement(sheet, name, by_row, participants)
-            filled = pc.if_else(sheet.equals(name, ""), filled, joined[name])
-            joined = joined.set_column(joined.column_names.index(name), name, filled)
-        else:
-            joined = joined.append_column(column, filled)
+            filled = pc.if_else(sheet.equals(name, ""), filled, dataset.cells[name])
+        dataset = dataset.with_column(name, filled)
     warnings = [f"In the table of people: {warning}" for warning in people.sheet.warnings]
-    return Joined(replace(dataset, cells=joined), spec.model_copy(update={"id": people.id}), warnings)
+    return Joined(dataset, spec and spec.model_copy(update={"id": people.id}), warnings)
 
 
 def _participants(sheet: Sheet, reading: TrialsSpec) -> Labels:
     """Returns each row's participant, and leaves kept only the rows that need a row in the table of people."""
     named = {role: column for role, column in reading.columns.items() if role == PARTICIPANT.name}
-    column = column_of(look_for(sheet, PARTICIPANT, reading.columns | check_given(sheet, (PARTICIPANT,), named)))
+    column = find_participant(sheet, recognise(sheet), reading.columns | check_given(sheet, (PARTICIPANT,), named))
     if column is None:
         raise not_found(sheet, PARTICIPANT, ", since the table of people is joined by it")
     exclude_furniture(sheet, {PARTICIPANT.name: column})

@@ -14,8 +14,8 @@ from cogfit_science.numerics.arrays import Floats, repeated
 from cogfit_science.people.gaps import coded_as_missing
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.specs.fields import LONGEST_TEXT, Number, Spec, Text, omitted
+from cogfit_science.trials.filters import apply_where, exclude_furniture
 from cogfit_science.trials.roles import PARTICIPANT, existing, named_like
-from cogfit_science.trials.selection import apply_where, exclude_furniture
 from cogfit_science.trials.sheet import Sheet
 from cogfit_science.trials.spec import Where
 

@@ -8,15 +8,15 @@ import numpy as np
 from cogfit_science.files import cells
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.specs.errors import InputError, listed, quoted
-from cogfit_science.trials import deadlines
-from cogfit_science.trials.exports import conventions
+from cogfit_science.trials import deadlines, doubts, unanswered
+from cogfit_science.trials.doubts import Outcomes
 from cogfit_science.trials.roles import (
     Columns,
+    Marked,
     Role,
     TrialFormat,
     Unit,
     Units,
-    column_of,
     look_for,
     named_like,
     not_found,
@@ -29,8 +29,15 @@ RT = Role(
     "rt",
     "Response time; blank, NA, 0 or negative for no response",
     "rts rtms rtsec responsetime responsetimems reactiontime reactiontimems latency latencyms",
+    last_resort="resptime rtsecs rtseconds reactiontimes responsetimes",
 )
-CORRECT = Role("correct", "Whether the response was right", "iscorrect acc accuracy corr", yes_or_no=True)
+CORRECT = Role(
+    "correct",
+    "Whether the response was right",
+    "iscorrect acc accuracy corr",
+    "correctness wascorrect responsecorrect respcorrect trialcorrect",
+    yes_or_no=True,
+)
 RESPONSE = Role("response", "The response given; with answer, it stands in for correct", "resp choice")
 ANSWER = Role("answer", "The right response", "correctanswer correctresponse correctresp corrans cresp")
 
@@ -38,15 +45,15 @@ NO_RESPONSE = "no response"
 """The reason for leaving out a blank."""
 
 _LONGEST_RT = 1e9
+_LEAST_SIGNED = 5
 _FEW_CHOICES = 4
 _YES_NO_KEYS = ({"y", "n"}, {"yes", "no"}, {"t", "f"})
 
 
 def find(sheet: Sheet, given: Columns) -> Columns:
-    given = conventions.find_part(sheet, given, column_of(look_for(sheet, RT, given))) | given
-    if (rt := given["rt"]) is None:
+    if (rt := look_for(sheet, RT, given)) is None:
         raise not_found(sheet, RT)
-    return {"rt": rt} | find_score(sheet, given)
+    return {"rt": rt} | find_score(sheet, given | {"rt": rt})
 
 
 def find_score(sheet: Sheet, given: Columns) -> Columns:
@@ -78,30 +85,72 @@ def _rule_out_answer(sheet: Sheet, column: str) -> None:
         )
 
 
-def read(sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Trials, Units]:
-    conventions.exclude_non_trials(sheet, columns)
+def read(sheet: Sheet, columns: Columns, units: Units, fits: Ints, *, for_model: bool = True) -> tuple[Trials, Units]:
+    """Without a model, a trial that has no RT still has a score, where leaving it out would bias accuracy."""
     rt, unit = read_rts(sheet, str(columns["rt"]), units)
+    right, wrong = (rows & sheet.kept for rows in _verdicts(sheet, columns))
+    responses = [str(columns["response"])] if columns.get("response") else named_like(sheet, RESPONSE, columns.values())
+    rt[unanswered.timed_out(sheet, rt, right, responses[0] if len(responses) == 1 else None)] = np.nan
+    outcomes = Outcomes(sheet.kept & (rt > 0), right, wrong)
+    # A raw export, or a blank response, shows that the errors without an RT were timeouts.
+    had_none = (
+        sheet.program
+        or any(sheet.holds(name, unanswered.NO_KEY)[wrong].all() for name in responses)
+        or (sheet.parsed(str(columns["rt"]))[wrong] > 0).any()
+    )
     missed, limits = deadlines.read(sheet, columns, rt, unit)
+    doubts.require_one_rt_column(sheet, columns, outcomes)
+    doubts.require_scores(columns, outcomes)
+    if for_model:
+        doubts.require_right_answers(columns, outcomes)
+        doubts.require_choices(sheet, columns, outcomes)
+        missed &= ~outcomes.withheld
+        if not limits:
+            doubts.require_rts(columns, outcomes)
+            doubts.require_errors(columns, outcomes, had_no_response=bool(had_none))
+        sheet.exclude(outcomes.withheld, "it called for no response")
+    elif outcomes.withheld.any() or (outcomes.errors_are_untimed and not had_none):
+        missed |= (right | wrong) & ~outcomes.timed
     sheet.kept &= ~missed  # they need no response and no score, so they are set aside while those are read
     sheet.exclude(~(rt > 0), NO_RESPONSE)
-    correct = read_score(sheet, columns)
+    correct = np.where(missed, outcomes.withheld, read_score(sheet, columns))
     sheet.kept |= missed
-    return {"rt": np.where(missed, np.nan, rt), "correct": correct & ~missed, **limits}, Units(rt=unit)
+    return {"rt": np.where(missed, np.nan, rt), "correct": correct, **limits}, Units(rt=unit)
 
 
 def read_rts(sheet: Sheet, column: str, units: Units) -> tuple[Floats, Unit | None]:
-    rt = sheet.numbers(column)
-    rt[conventions.timeouts(sheet, column)] = np.nan
+    is_endless = sheet.starts_with(column, "(?i)inf") and sheet.holds(column, ["inf", "infinity"])
+    sheet.kept, kept = sheet.kept & ~(sheet.timed_out | is_endless), sheet.kept
+    rt, sheet.kept = sheet.numbers(column), kept
+    rt[sheet.timed_out | unanswered.coded(np.abs(rt), kept)] = np.nan
+    # Anticipations are slightly negative, and a code is one value. Negative RTs as large as the rest carry a sign.
+    negative, positive = -rt[kept & (rt < 0)], rt[kept & (rt > 0)]
+    if len(np.unique(negative)) >= _LEAST_SIGNED and len(positive) and 2 * np.median(negative) > np.median(positive):
+        sheet.warnings.append(f"{len(negative):,} RTs are negative but as long as the rest, so their sign was dropped.")
+        rt = np.abs(rt)
     sheet.refuse(rt > _LONGEST_RT, column, "is too long for an RT. Is this a column of clock times?")
     unit = infer_unit(rt[sheet.kept & (rt > 0)], units.rt, "rt")
     return in_seconds(rt, unit), unit
+
+
+def _verdicts(sheet: Sheet, columns: Columns) -> tuple[Flags, Flags]:
+    """Return the rows that are plainly right, and those that are plainly wrong. Nothing is refused yet."""
+    if isinstance(score := columns.get("correct"), Marked):
+        return score.rows(sheet)
+    if score:
+        return sheet.holds(score, [True]), sheet.holds(score, [False])
+    answers = sheet.labels(str(columns["answer"]))
+    is_same = _same(sheet.labels(str(columns["response"])), answers, cells.folded)
+    return is_same & ~answers.where((cells.MISSING - {"none"}).__contains__), ~is_same & ~answers.where(
+        cells.MISSING.__contains__
+    )
 
 
 def read_score(sheet: Sheet, columns: Columns) -> Flags:
     if not (scores := columns.get("correct")):
         return _compare(sheet, str(columns["response"]), str(columns["answer"]))
     if response := columns.get("response"):
-        sheet.exclude(sheet.holds(str(response), [None]), NO_RESPONSE)
+        sheet.exclude(sheet.holds(str(response), unanswered.NO_KEY), NO_RESPONSE)
     correct, missing = yes_or_no(sheet, CORRECT, scores)
     sheet.exclude(missing, "not scored")
     return correct
@@ -112,9 +161,9 @@ def _compare(sheet: Sheet, response: str, answer: str) -> Flags:
     correct = _same(given, right, cells.folded)
     # "None" or "." is a response like any other in a task where it can be the answer.
     words = {cells.folded(level) for level in right.among(sheet.kept & correct)} - {"", "na", "nan"}
-    missing = cells.MISSING - words
+    missing = unanswered.NO_KEY - words
     sheet.exclude(given.where(missing.__contains__), NO_RESPONSE)
-    sheet.exclude(right.where(missing.__contains__), "no answer")
+    sheet.exclude(right.where((cells.MISSING - words).__contains__), "no answer")
 
     responses, answers = (set(map(cells.folded, labels.among(sheet.kept))) for labels in (given, right))
     # Codes such as 1/2 against 0/1 match now and then by accident.

@@ -6,18 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogfit_science.files import cells
+from cogfit_science.files.table import FILE
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, repeated
 from cogfit_science.trials.roles import Columns
 from cogfit_science.trials.sheet import Labels, Sheet
 
 
 class Events:
-    """The events are the kept rows, with each fit's together and in the file's order."""
+    """The events are the kept rows, with each fit's together and in order."""
 
     def __init__(self, sheet: Sheet, columns: Columns, fits: Ints) -> None:
         self.sheet, self.columns = sheet, columns
-        kept = np.flatnonzero(sheet.kept)
-        self.rows = kept[np.argsort(fits[kept], kind="stable")]
+        self.rows = sheet.in_order(np.flatnonzero(sheet.kept), fits)
         self.fits = fits[self.rows]
         self.first: Flags = np.diff(self.fits, prepend=-1) != 0
 
@@ -47,6 +47,14 @@ class Events:
         """Return the events that begin a fit, or whose label differs from the one before."""
         changed: Flags = self.first | (np.diff(self.codes(role), prepend=-1) != 0)
         return changed
+
+    def new_sessions(self) -> Flags:
+        """Return the events at which a clock may restart: where the session changes, or the file does."""
+        if FILE not in self.sheet.dataset.cells.column_names or self.sheet.times is not None:
+            return self.changes("session")
+        return np.asarray(
+            self.changes("session") | (np.diff(self.sheet.labels(FILE).codes[self.rows], prepend=-1) != 0)
+        )
 
     def returns(self, role: str) -> Flags:
         """Return the events whose label has been seen before in their fit."""

@@ -3,16 +3,37 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
+
 from cogfit_science.files import cells
 from cogfit_science.numerics.arrays import Flags
 from cogfit_science.specs.errors import quoted
 from cogfit_science.trials.sheet import Sheet
 
-_FLAG = re.compile(r"(is)?practi[cs]e(trial|block)?")
-_PHASE = re.compile(r"(trial|block|task|exp)?(block|phase|part|stage|type|name|task|running|procedure)")
-_PRACTICE = re.compile(r"prac(ti[cs]e)?[\W_]*(\d*|trials?|block\d*|list|proc)")
+KEEP = 'keep them with select.keep, as ["practice"]'
+
+_FLAG = re.compile(r"(is|values)?(practi[cs]e|prac|training|warmup)(trials?|block)?")
+_PHASE = re.compile(
+    r"(trial|block|task|exp|test|source|spreadsheet)?"
+    r"(block|phase|part|stage|type|name|task|running|procedure|code|display|sender|section)|column\d+"
+)
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_PRACTICE = re.compile(
+    r"prac|pract|\w*(?<!un)(?<!non)practi[cs]e(?!d)\w*|prac(list|proc|trial|block)\w*|training|warmup"
+)
+_NEGATIONS = {"no", "non", "not", "post", "after", "end"}
 _MOST = 1 / 3
 """Where more of the trials are practice, it is what the study is about, as in retrieval practice."""
+
+
+def names_practice(text: str) -> bool:
+    words = {word.lower() for word in _WORDS.findall(text[:200])}
+    return any(map(_PRACTICE.fullmatch, words)) and not words & _NEGATIONS
+
+
+def is_phase(column: str) -> bool:
+    """Say whether a column is named as one that says which part of an experiment a row is from."""
+    return bool(_PHASE.fullmatch(_plain(column)))
 
 
 def exclude_practice(sheet: Sheet, used: Collection[str], *, remembered: bool) -> None:
@@ -30,9 +51,16 @@ def exclude_practice(sheet: Sheet, used: Collection[str], *, remembered: bool) -
             sheet.warnings.append(f"{message}; select.where can leave them out.")
 
 
+def _plain(column: str) -> str:
+    return re.sub(r"\[\w+]$|[\W_]", "", column.casefold())
+
+
 def _marked(sheet: Sheet, column: str) -> Flags | None:
-    name = re.sub(r"[\W_]", "", column.casefold())
-    if _FLAG.fullmatch(name):
-        is_flag = sheet.words(column) <= cells.YES | cells.NO | cells.MISSING
-        return sheet.holds(column, [True]) if is_flag else None
-    return sheet.labels(column).where(lambda text: bool(_PRACTICE.fullmatch(text))) if _PHASE.fullmatch(name) else None
+    if _FLAG.fullmatch(_plain(column)) and sheet.words(column) <= cells.YES | cells.NO | cells.MISSING:
+        return sheet.holds(column, [True])
+    if (is_phase(column) or _FLAG.fullmatch(_plain(column))) and sheet.starts_with(
+        column, r"(?i).*(prac|training|warmup)"
+    ):
+        labels = sheet.labels(column)
+        return np.array(list(map(names_practice, labels.levels)))[labels.codes]
+    return None

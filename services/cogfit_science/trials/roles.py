@@ -20,12 +20,21 @@ class Marked(Spec):
 
     column: Text
     values: Annotated[list[Value], Field(min_length=1, max_length=100)]
+    no: Annotated[list[Value], Field(min_length=1, max_length=100)] | None = omitted()
+    """If given, only these mean no, and null stands for a blank. By default, all that is not missing does."""
+
+    def rows(self, sheet: Sheet) -> tuple[Flags, Flags]:
+        """Return the rows that say yes, and those that say no."""
+        yes = sheet.holds(self.column, self.values)
+        return yes, ~yes & (
+            sheet.holds(self.column, self.no) if self.no else ~sheet.holds(self.column, [None, *cells.CODES])
+        )
 
 
 Column = Text | Marked | None
 Columns = dict[str, Column]
 Unit = Literal["s", "ms"]
-ClockUnit = Literal["s", "ms", "min", "h", "d"]
+ClockUnit = Literal["ns", "us", "ms", "s", "min", "h", "d"]
 
 
 class Units(Spec):
@@ -70,6 +79,10 @@ class TrialFormat:
     most_trials: int = 10_000_000
     """A simulated participant may have this many trials."""
 
+    @property
+    def needs_responses(self) -> bool:
+        return any(role.name == "rt" for role in self.roles)
+
     def check_deadline(self, deadline: float | str | None) -> None:
         if deadline is not None and not self.takes_deadline:
             raise InputError("This model takes no deadline. It may have an option of its own.", at=("deadline",))
@@ -80,7 +93,8 @@ PARTICIPANT = Role(
     "Who did the trial; null if the file holds one person",
     "participants participantid participantnr participantnumber subject subjects subjectid subjectnr "
     "subjectnumber subj subjid subjidx sub subid pp ppn ppt pid person userid prolificpid workerid",
-    last_resort="id runid sourcefile",
+    last_resort="id runid participantno participantnum participantcode participantprivateid subjectno subjectnum "
+    "subjectcode subjno subjnr subjnum subjcode subno subnr subnum ppid ppnr vp vpn sid prolificid sonaid",
 )
 STUDY = Role("study", "Marks trials that are never scored", "isstudy studytrial", yes_or_no=True)
 
@@ -107,7 +121,7 @@ def check_given(sheet: Sheet, roles: tuple[Role, ...], given: Mapping[str, Colum
         if not isinstance(column, Marked):
             checked[name] = None if column is None else existing(sheet, column, "columns", name)
         elif by_name[name].yes_or_no:
-            checked[name] = Marked(column=existing(sheet, column.column, "columns", name), values=column.values)
+            checked[name] = column.model_copy(update={"column": existing(sheet, column.column, "columns", name)})
         else:
             raise InputError(f"The role {name} takes just a column's name.", at=("columns", name))
     return checked
@@ -129,7 +143,10 @@ def look_for(sheet: Sheet, role: Role, given: Columns) -> Column:
     if role.name in given:
         return given[role.name]
     candidates = named_like(sheet, role, given.values())
-    if len(candidates) > 1:
+    if empty := list(filter(sheet.is_empty, candidates)):
+        candidates = named_like(sheet, role, [*given.values(), *empty]) or candidates
+    # A copy of a column leaves no doubt.
+    if any(not sheet.dataset.cells[name].equals(sheet.dataset.cells[candidates[0]]) for name in candidates[1:]):
         message = f"More than one column could be {role.name}: {listed(candidates)}. Name the right one."
         raise InputError(message, at=("columns", role.name))
     return candidates[0] if candidates else None
@@ -139,21 +156,24 @@ def not_found(sheet: Sheet, role: Role, advice: str = "") -> InputError:
     message = f"No column was found for {role.name}. Name one of {listed(sheet.dataset.columns, most=40)}{advice}."
     if row := sheet.dataset.read.header_row:
         message += f" (These are row {row}; the read option header_row picks another.)"
+    elif row == 0:
+        first = (sheet.dataset.cells[name][0].as_py() for name in sheet.dataset.columns)
+        message += f" (The file has no header, and its first row is {listed(first, 40)}.)"
     return InputError(message, at=("columns", role.name))
 
 
 def yes_or_no(sheet: Sheet, role: Role, column: str | Marked) -> tuple[Flags, Flags]:
     """Return the rows that say yes, and those that say nothing."""
     if isinstance(column, Marked):
-        yes = sheet.holds(column.column, column.values)
+        yes, no = column.rows(sheet)
         if not yes.any():
             levels = listed(sheet.labels(column.column).levels)
             message = f"No row holds {listed(column.values)}. The column {quoted(column.column)} has {levels}."
             raise InputError(message, at=("columns", role.name, "values"))
-        return yes, sheet.holds(column.column, [None]) & ~yes
+        return yes, ~yes & ~no
 
     labels = sheet.labels(column)
-    spellings = {*cells.YES, *role.yes}, {*cells.NO, *role.no}, cells.MISSING
+    spellings = {*cells.YES, *role.yes}, {*cells.NO, *role.no}, cells.MISSING | cells.CODES
     yes, no, missing = (labels.where(words.__contains__) for words in spellings)
     remedy = f'say which values mean yes: "{role.name}": {{"column": {quoted(column)}, "values": [...]}}.'
     remedy = remedy.replace("'", '"')

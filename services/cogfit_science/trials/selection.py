@@ -8,18 +8,22 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.files import cells
-from cogfit_science.files.table import SOURCE_FILE, Dataset
+from cogfit_science.files.table import SOURCE_PARTICIPANT, Dataset
 from cogfit_science.numerics.arrays import Flags, Ints, Trials, scored
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.specs.fields import LONGEST_TEXT
-from cogfit_science.trials import limits
+from cogfit_science.trials import doubts, limits, reading
 from cogfit_science.trials.chance import exclude_at_chance
-from cogfit_science.trials.exports import conventions
+from cogfit_science.trials.copies import exclude_copies
+from cogfit_science.trials.exports.program import Program
+from cogfit_science.trials.exports.registry import recognise
+from cogfit_science.trials.exports.screens import named_screens
+from cogfit_science.trials.filters import apply_where, exclude_furniture
+from cogfit_science.trials.participants import find_participant
 from cogfit_science.trials.practice import exclude_practice
 from cogfit_science.trials.roles import (
     PARTICIPANT,
     STUDY,
-    Column,
     Columns,
     TrialFormat,
     check_given,
@@ -30,14 +34,13 @@ from cogfit_science.trials.roles import (
     yes_or_no,
 )
 from cogfit_science.trials.sheet import Labels, Sheet
-from cogfit_science.trials.spec import Select, TrialsSpec, Where
+from cogfit_science.trials.spec import Select, TrialsSpec
 from cogfit_science.trials.tables import to_table
 from cogfit_science.trials.unstated import Layout, allow_for_limits
 from cogfit_science.trials.variables import Wanted, read_for_model
 
 ONE_PERSON = "1"
 _OUTCOMES = ("rt", "correct", "response")
-_SUMMARIES = ("average", "grand total", "mean", "median", "sd", "sum", "total")
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,9 @@ class Selection:
     """The model takes these columns of `trials`."""
     excluded: pa.Table
     warnings: list[str]
+    reading: list[str]
+    """These lines say how the table was read."""
+    counts: dict[str, int]
 
 
 def select_trials(
@@ -70,23 +76,43 @@ def select_trials(
     form.check_deadline(spec.deadline)
     sheet = Sheet(dataset, None if isinstance(spec.deadline, str) else spec.deadline)
     deadline = {"deadline": existing(sheet, spec.deadline, "deadline")} if isinstance(spec.deadline, str) else {}
-    columns = _find_columns(sheet, form, spec.columns | deadline)
+    program = recognise(sheet)
+    columns = _find_columns(sheet, program, form, spec.columns | deadline)
     select = _complete(spec.select, form)
     by = _check_by(sheet, spec.by)
 
     exclude_furniture(sheet, columns)
     apply_where(sheet, select.where, "select", "where")
+    _exclude_non_trials(sheet, program, columns, form)
     if study := columns["study"]:
         is_study, _ = yes_or_no(sheet, STUDY, study)
         sheet.exclude(is_study, "study trial", asked="study" in spec.columns, remembered=form.history)
-    if form.schedule or named is not None:
-        exclude_practice(sheet, {*select.where, *by, *(wanted or ()), *(named or ())}, remembered=form.history)
+    are_responses, keep = bool(form.schedule) or named is not None, select.keep or ()
+    used = set(map(cells.folded, [*select.where, *by, *(wanted or ()), *(named or ())]))
+    if are_responses and "practice" not in keep:
+        exclude_practice(sheet, used, remembered=form.history)
+        if program.practice and not form.history and (rows := program.practice(sheet, columns)) is not None:
+            sheet.exclude(rows, "practice, by its loop")
     factors = {"participant": _factor(sheet, column_of(columns["participant"]))}
     factors |= {name: _factor(sheet, column) for name, column in by.items()}
     fits, first_rows = number_fits(list(factors.values()), sheet.kept)
+    if are_responses:
+        # What follows an id in a file's name matters only where that id is the participant.
+        parts = [
+            name
+            for name in dataset.annex.parts
+            if name != "source_part" or columns["participant"] == SOURCE_PARTICIPANT
+        ]
+        tasks = [name for name in (*parts, program.task) if name and name in sheet.dataset.columns]
+        doubts.require_one_task(sheet, [name for name in tasks if cells.folded(name) not in used], fits)
+        if columns["participant"] and "participant" not in spec.columns:
+            doubts.require_distinct_ids(
+                sheet, [name for name in sheet.dataset.columns if name not in by.values()], factors["participant"]
+            )
+        if columns.get("rt") and "copies" not in keep and exclude_copies(sheet, sheet.parsed(str(columns["rt"])), fits):
+            fits, first_rows = number_fits(list(factors.values()), sheet.kept)  # A whole fit may have been a copy.
 
     values, units = form.read(sheet, columns, spec.units, fits)
-    _warn_of_pooling(sheet, factors["participant"], columns["participant"], by)
     output_columns = {"participant", "reason", *limits.COLUMNS, *sheet.places(first_rows), *values}
     _check_reserved(spec.by, reserved | output_columns)
     if wanted:
@@ -119,7 +145,8 @@ def select_trials(
         return {name: labels.texts(rows) for name, labels in factors.items()}
 
     kept, dropped = np.flatnonzero(sheet.kept), np.flatnonzero(sheet.reasons.codes)
-    kept = kept[np.argsort(fits[kept], kind="stable")]
+    kept = sheet.in_order(kept, fits)
+    counted = sheet.kept & scored(values)
     sizes = np.bincount(fits[kept], minlength=len(first_rows))[enough]
     return Selection(
         resolved=TrialsSpec(columns=columns, units=units, by=spec.by, select=select, deadline=spec.deadline),
@@ -128,16 +155,22 @@ def select_trials(
         trials=to_table({role: column[kept] for role, column in values.items()}, sheet.places(kept) | labelled(kept)),
         roles=list(values),
         excluded=pa.table({**sheet.places(dropped), **labelled(dropped), "reason": sheet.reasons.texts(dropped)}),
-        warnings=sheet.warnings,
+        warnings=[*dataset.annex.warnings, *sheet.warnings],
+        reading=reading.describe(sheet, columns, units, factors["participant"], values, counted),
+        counts=reading.counts(factors["participant"], counted),
     )
 
 
-def _warn_of_pooling(sheet: Sheet, people: Labels, column: Column, by: dict[str, str]) -> None:
-    """A program's default number for the participant is often left as it is."""
-    is_one = column and not by and SOURCE_FILE in sheet.dataset.columns and len(people.among(sheet.kept)) == 1
-    if is_one and (files := len(sheet.labels(SOURCE_FILE).among(sheet.kept))) > 1:
-        message = f"All {files:,} files name the same participant, and are fitted as one."
-        sheet.warnings.append(f"{message} If they are of different people, give {SOURCE_FILE} as participant.")
+def _exclude_non_trials(sheet: Sheet, program: Program, columns: Columns, form: TrialFormat) -> None:
+    """Where earlier events bear on later ones, a row without a score may be a cue or a study trial."""
+    if not columns.get("rt"):
+        return
+    if program.timeouts and (timed_out := program.timeouts(sheet, columns)) is not None:
+        sheet.timed_out = timed_out
+    if not form.history:
+        for rule in filter(None, (program.screens, named_screens)):
+            if (rows := rule(sheet, columns)) is not None:
+                sheet.exclude(rows, "not a trial")
 
 
 def _complete(select: Select, form: TrialFormat) -> Select:
@@ -151,14 +184,22 @@ def _complete(select: Select, form: TrialFormat) -> Select:
     return select.model_copy(update={name: getattr(select, name) is not False for name in applies if applies[name]})
 
 
-def _find_columns(sheet: Sheet, form: TrialFormat, named: Columns) -> Columns:
+def _find_columns(sheet: Sheet, program: Program, form: TrialFormat, named: Columns) -> Columns:
     given = check_given(sheet, (PARTICIPANT, *form.roles, STUDY), named)
-    columns = {"participant": look_for(sheet, PARTICIPANT, given), **form.find(sheet, given)}
+    usual = program.roles(sheet, given) if program.roles and form.needs_responses else {}
+    usual = {
+        role.name: usual[role.name]
+        for role in form.roles
+        if role.name in usual and usual[role.name] not in given.values()
+    }
+    if given.get("answer"):  # This asks for a comparison, in place of the program's score.
+        usual.pop("correct", None)
+    columns: Columns = {"participant": find_participant(sheet, program, given), **form.find(sheet, usual | given)}
     # Pooling people unasked would give a wrong result, so any unclaimed column leaves a doubt. A bare
     # schedule has no responses to pool.
     unclaimed = set(sheet.dataset.columns) - set(map(column_of, columns.values()))
     is_unsure = columns["participant"] is None and "participant" not in given and unclaimed and form.schedule
-    if is_unsure and not conventions.is_one_run(sheet):
+    if is_unsure and not program.has_one_person:
         raise not_found(sheet, PARTICIPANT, ", or give null if the file holds one person")
     study = look_for(sheet, STUDY, given)
     if isinstance(study, str) and "study" not in given:
@@ -194,32 +235,6 @@ def _check_variables(wanted: Mapping[str, Wanted], columns: Columns, by: dict[st
             raise InputError(message, at=variable.at)
         if cells.folded(name) in map(cells.folded, by):
             raise InputError(f"{quoted(name)} is in by, so each fit has only one level of it.", at=variable.at)
-
-
-def exclude_furniture(sheet: Sheet, columns: Columns) -> None:
-    """Exclude the rows that joining files, or summing in a spreadsheet, leaves among the trials."""
-    sheet.exclude(sheet.rows == 0, "the file has no rows")
-    headings = [sheet.equals(name, name) for name in map(column_of, columns.values()) if name]
-    if headings:
-        sheet.exclude(np.logical_and.reduce(headings), "a repeat of the header")
-    first = sheet.dataset.columns[0]
-    for text in sheet.dataset.cells[first][-5:].to_pylist():
-        if cells.folded(text).rstrip(":") in _SUMMARIES and (rows := sheet.equals(first, text)).sum() == 1:
-            sheet.exclude(rows, "a summary row")
-
-
-def apply_where(sheet: Sheet, where: Where, *at: str) -> None:
-    for name, values in where.items():
-        column = existing(sheet, name, *at, name)
-        wanted = sheet.holds(column, values)
-        if not wanted.any():
-            levels = listed(sheet.labels(column).levels)
-            message = f"No row holds {listed(values)}. The column {quoted(column)} has {levels}."
-            raise InputError(message, at=(*at, name))
-        present = sheet.words(column)
-        if absent := [v for v in values if isinstance(v, str) and cells.folded(v) not in present]:
-            sheet.warnings.append(f"{'.'.join(at)} asks for {listed(absent)} in {quoted(column)}, which no row has.")
-        sheet.exclude(~wanted, f"{column} not selected", asked=True)
 
 
 def _factor(sheet: Sheet, column: str | None) -> Labels:

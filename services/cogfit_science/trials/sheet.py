@@ -13,7 +13,6 @@ from cogfit_science.files.table import FILE, ROW, Dataset, Decimal
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.specs.fields import Value
-from cogfit_science.trials.exports.registry import PROGRAMS
 
 _CELLS_AT_ONCE = 500_000
 
@@ -50,8 +49,26 @@ class Sheet:
         self.kept: Flags = np.ones(len(self.rows), dtype=bool)
         self.reasons = Labels(["kept"], np.zeros(len(self.rows), dtype=np.int64))
         self.warnings: list[str] = []
+        self.program = ""
+        """This names the lab program that wrote the table, once that is known."""
+        self.timed_out: Flags = np.zeros(len(self.rows), dtype=bool)
+        """That program logged these rows as having had no response, whatever their RT."""
+        self.times: Floats | None = None
+        self._numbers: dict[str, Floats] = {}
         self._encoded: dict[str, pa.DictionaryArray] = {}
         self._labels: dict[str, Labels] = {}
+
+    def put(self, column: str, texts: pa.Array) -> None:
+        """Add a column, or mend one."""
+        self.dataset = self.dataset.with_column(column, texts)
+        for cache in (self._numbers, self._encoded, self._labels):
+            cache.pop(column, None)
+
+    def in_order(self, rows: Ints, fits: Ints) -> Ints:
+        """Sort rows by their fit, and then by time if there are absolute times, or else as the file has them."""
+        return rows[
+            np.argsort(fits[rows], kind="stable") if self.times is None else np.lexsort((self.times[rows], fits[rows]))
+        ]
 
     def exclude(self, rows: Flags, reason: str, *, asked: bool = False, remembered: bool = False) -> None:
         """Leave rows out, with a warning unless the spec `asked` for it.
@@ -100,13 +117,16 @@ class Sheet:
             encoded = self._encode(column)
             texts = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
             index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-            codes = np.array([index[text] for text in texts])[encoded.indices.to_numpy()]
+            codes = np.array([index[text] for text in texts], dtype=np.int64)[encoded.indices.to_numpy()]
             self._labels[column] = Labels(list(index), codes)
         return self._labels[column]
 
     def words(self, column: str) -> set[str]:
         """Return every text in a column, in folded form."""
         return set(map(cells.folded, self.labels(column).levels))
+
+    def is_empty(self, column: str) -> bool:
+        return len(self._encode(column).dictionary) <= len(cells.MISSING) and self.words(column) <= cells.MISSING
 
     def equals(self, column: str, text: str) -> Flags:
         same: Flags = pc.equal(self.dataset.cells[column], text).to_numpy()
@@ -130,11 +150,11 @@ class Sheet:
             else:
                 numbers.append(value)
         spelled = self.labels(column).where(spellings.__contains__)
-        return spelled | np.isin(self._parse(column), numbers) if numbers else spelled
+        return spelled | np.isin(self.parsed(column), numbers) if numbers else spelled
 
     def numbers(self, column: str) -> Floats:
         """Return a column's numbers, with NaN where a cell is missing. Any other text in a kept row is refused."""
-        numbers, encoded = self._parse(column), self._encode(column)
+        numbers, encoded = self.parsed(column).copy(), self._encode(column)
         codes = encoded.indices.to_numpy()
         odd = np.unique(codes[np.isnan(numbers) & self.kept])
         texts = encoded.dictionary.take(odd).to_pylist()
@@ -162,17 +182,17 @@ class Sheet:
 
     def _encode(self, column: str) -> pa.DictionaryArray:
         if column not in self._encoded:
-            texts = self.dataset.cells[column].combine_chunks()
-            for program in PROGRAMS:
-                if program.clean_cells:
-                    texts = program.clean_cells(column, texts)
-            self._encoded[column] = texts.dictionary_encode()
+            self._encoded[column] = self.dataset.cells[column].combine_chunks().dictionary_encode()
         return self._encoded[column]
 
-    def _parse(self, column: str) -> Floats:
-        encoded = self._encode(column)
-        codes: Ints = encoded.indices.to_numpy()
-        return cells.parse_many(encoded.dictionary, self._decimal(column))[0][codes]
+    def parsed(self, column: str) -> Floats:
+        """Return a column's numbers, with NaN for any other cell. They are shared, and must not be changed."""
+        if column not in self._numbers:
+            encoded = self._encode(column)
+            self._numbers[column] = cells.parse_many(encoded.dictionary, self._decimal(column))[0][
+                encoded.indices.to_numpy()
+            ]
+        return self._numbers[column]
 
     def _decimal(self, column: str) -> Decimal:
         if self.dataset.read.decimal:

@@ -1,13 +1,30 @@
 """What a spec says of its trials: the columns, the fits and the filters."""
 
+import math
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
 from cogfit_science.specs.fields import Count, Number, Range, Spec, Switch, Text, Value, omitted
 from cogfit_science.trials.roles import Column, Units
 
-Where = Annotated[dict[Text, Annotated[list[Value], Field(min_length=1, max_length=10_000)]], Field(max_length=50)]
+
+class Bounds(Spec):
+    """A range of numbers, ends included."""
+
+    min: Number | None = omitted()
+    max: Number | None = omitted()
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return -math.inf if self.min is None else self.min, math.inf if self.max is None else self.max
+
+
+_Wanted = Annotated[
+    Annotated[list[Value], Field(min_length=1, max_length=10_000), Tag("a list")] | Annotated[Bounds, Tag("a range")],
+    Discriminator(lambda given: "a range" if isinstance(given, dict | Bounds) else "a list"),
+]
+Where = Annotated[dict[Text, _Wanted], Field(max_length=50)]
 
 
 Deadline = Annotated[Number, Field(ge=0.01, le=3600)]
@@ -15,7 +32,9 @@ Deadline = Annotated[Number, Field(ge=0.01, le=3600)]
 
 class Select(Spec):
     where: Where = {}
-    """Keep the rows in which each of these columns holds one of its values."""
+    """Keep the rows in which each of these columns holds one of its values, or a number in its range."""
+    keep: list[Literal["practice", "copies"]] | None = omitted()
+    """These trials count too, though they would be left out unasked."""
     rt: Range | None = None
     """Keep RTs within this window, in seconds, ends included."""
     renormalize: Switch | None = omitted()

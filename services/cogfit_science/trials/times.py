@@ -10,6 +10,8 @@ PLAUSIBLE_MEDIAN = (0.03, 150.0)
 """If the median RT or time between events is outside these seconds, the times must be in another unit."""
 
 _SURELY_SECONDS, _SURELY_MILLISECONDS = 30, 100
+_SECONDS: dict[ClockUnit | None, float] = {"min": 60, "h": 3600, "d": 86_400}
+_PER_SECOND: dict[ClockUnit | None, float] = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 _MEASURES = {"rt": "RT", "onset": "time between onsets"}
 
 
@@ -31,4 +33,4 @@ def infer_unit[U: ClockUnit](times: Floats, given: U | None, role: str) -> U | U
 
 
 def in_seconds(times: Floats, unit: ClockUnit | None) -> Floats:
-    return times / 1000 if unit == "ms" else times * {"min": 60, "h": 3600, "d": 86_400}.get(unit or "s", 1)
+    return times * _SECONDS.get(unit, 1) / _PER_SECOND.get(unit, 1)

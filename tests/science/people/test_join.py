@@ -14,7 +14,7 @@ PEOPLE = "participant_id,group,age,rt\nsub-01,control,20.5,9\nsub-02,patient,31,
 def joined(people=PEOPLE, names=("group", "age"), reading=None, trials=TRIALS, **fields):
     data, table = (read_upload(text.encode(), ReadOptions()) for text in (trials, people))
     datasets, spec = {"data": data, "people/data": table}, PeopleTable(data="ds", **fields)
-    return join_people(datasets, spec, TrialsSpec.model_validate(reading or {}), dict.fromkeys(names))
+    return join_people(datasets, spec, TrialsSpec.model_validate(reading or {}), dict.fromkeys(names), None)
 
 
 def test_each_row_gets_its_participants_values_of_the_named_columns_alone():

@@ -44,6 +44,23 @@ def test_networks_are_dropped_after_partialling_on_every_region():
     assert job.tables["mean_edges"]["partial"].to_numpy() == pytest.approx(expected, abs=1e-12)
 
 
+@pytest.mark.parametrize("is_filled_in", [True, False])
+def test_censored_volumes_stay_out(is_filled_in):
+    values, is_outlier = np.random.default_rng(0).standard_normal((60, 4)), np.arange(60) % 5 == 0
+
+    def tsv(rows, header):
+        return binary(lambda file: np.savetxt(file, rows, delimiter="\t", header=header, comments=""))
+
+    files = {
+        "sub-1_task-rest_seg-A_timeseries.tsv": tsv(values[is_filled_in | ~is_outlier], "a\tb\tc\td"),
+        "sub-1_task-rest_outliers.tsv": tsv(is_outlier, "framewise_displacement"),
+        "sub-1_task-rest_run-2_outliers.tsv": tsv(~is_outlier, "framewise_displacement"),
+    }
+    job = run_job("connectome", data=zipped(files), kind="pearson")
+    assert job.rows("quality")[0]["n_volumes"] == 48
+    assert edge_values(job)[0] == pytest.approx(np.corrcoef(values[~is_outlier].T)[np.triu_indices(4, 1)], abs=1e-6)
+
+
 def spoiled(seed, region, value):
     scan = series(seed)
     scan[:, region] = scan[:, 0] if value is None else value
@@ -114,9 +131,9 @@ def test_columns_align_by_name_and_censored_volumes_are_passed_over():
         ({"1.npy": binary(np.save, np.array([{}]))}, {}, "cannot be read .*pickle"),
         ({"1.npy": binary(np.save, np.ones((3, 4, 5)))}, {}, r"shape \(3, 4, 5\)"),
         ({"1.npz": binary(np.savez, a=series(1), b=series(2))}, {}, "one table .* 'a', 'b'"),
-        ({"1.mat": b"MATLAB 7.3 MAT-file"}, {}, "-v7"),
+        ({"1.mat": b"MATLAB 7.3 MAT-file"}, {}, "MATLAB file cannot be read"),
         ({"1.ptseries.nii": b"nothing"}, {}, "cannot be read"),
-        ({f"sub-1_seg-{k}_timeseries.tsv": b"" for k in "AB"}, {}, r'several kinds.*"\*_seg-A_\*.tsv"'),
+        ({f"sub-1_seg-{k}_timeseries.tsv": k for k in "AB"}, {}, r'several kinds.*"sub-\*_seg-A_timeseries.tsv"'),
     ],
 )
 def test_scans_that_cannot_be_used_are_refused_by_name(files, fields, words):

@@ -8,71 +8,39 @@ import pytest
 from cogfit_science.specs.errors import InputError
 from tests.hcp_files import zipped
 from tests.science.files.clean_trials import CLEAN, PEOPLE, check, reasons, select
-
-
-def as_text(records, **options):
-    return pd.DataFrame(records, dtype=object).to_csv(index=False, **options)
-
-
-def psychopy(name, trials):
-    about = {"participant": name, "date": "2026-01-05_10h00", "psychopyVersion": "2025.1", "": ""}
-    stim = [{"corrAns": "left", "resp.keys": "['left']", "resp.corr": c, "resp.rt": f"[{t}]"} for c, t in trials]
-    missed = {"corrAns": "left", "resp.keys": "None", "resp.corr": 0}
-    records = [{"start.keys": "space", "start.rt": 9.1}, {"pause.started": 3}, *stim, missed]
-    return as_text([record | about for record in records]).encode("utf-8-sig")
-
-
-def jspsych(name, trials):
-    records = [{"trial_type": "instructions", "rt": 9100, "view_history": [{"page_index": 0}]}]
-    for correct, rt in [*trials, (0, None)]:
-        records += [{"trial_type": "html-keyboard-response", "stimulus": '<p class="a">+,\n</p>', "rt": None}]
-        records += [{"trial_type": "image-keyboard-response", "rt": rt and round(1000 * rt), "correct": bool(correct)}]
-    return json.dumps(
-        [record | {"trial_index": k, "time_elapsed": 900 * k} for k, record in enumerate(records)]
-    ).encode()
-
-
-def opensesame(name, trials):
-    records = [{"correct": c, "response": "z", "response_time": round(1000 * t)} for c, t in trials]
-    records += [{"correct": 0, "response": "None", "response_time": 3001}]
-    running = {"acc": 85, "accuracy": 85, "avg_rt": 800, "correct_response": "z", "practice": "no", "subject_nr": name}
-    return as_text([running | record for record in records], quoting=1).encode()
-
-
-def _frames(trials):
-    unused = {"Fix.ACC": 0, "Fix.RT": 0, "Stim.RTTime": 51234}
-    return [unused | {"Stim.ACC": c, "Stim.RT": round(1000 * t)} for c, t in [*trials, (0, 0)]]
-
-
-def edataaid(name, trials):
-    records = [
-        {"ExperimentName": "A", "Subject": name, "Session": 1} | frame for frame in [{"Pause.RT": 5}, *_frames(trials)]
-    ]
-    return ("C:\\data\\A.emrg3\r\n" + as_text(records, sep="\t", lineterminator="\r\n")).encode("utf-16")
-
-
-def eprime_log(name, trials):
-    def frame(level, values):
-        lines = [f"Level: {level}", "*** LogFrame Start ***", *(f"{k}: {v}" for k, v in values.items())]
-        return ["\t" * (level - 1) + line for line in (*lines, "*** LogFrame End ***")]
-
-    lines = ["*** Header Start ***", "LevelName: Session", f"Subject: {name}", "*** Header End ***"]
-    frames = _frames(trials)
-    lines += frame(2, {"Procedure": "Instructions"})
-    for block, of_block in enumerate((frames[:5], frames[5:])):
-        lines += [line for values in of_block for line in frame(3, values)] + frame(2, {"Block": block})
-    return "\r\n".join(lines + frame(1, {"Experiment": "A"})).encode("utf-16")
+from tests.science.trials.exports import (
+    edataaid,
+    eprime_log,
+    gorilla,
+    inquisit,
+    jspsych,
+    labjs,
+    opensesame,
+    psychopy,
+    psytoolkit,
+)
 
 
 def exported(program):
+    encoding = {psychopy: "utf-8-sig", edataaid: "utf-16", eprime_log: "utf-16"}.get(program, "utf-8")
     return {
-        f"{name}.txt": program(name, list(zip(person.correct, person.rt, strict=True)))
+        f"{name}.txt": program(name, list(zip(person.correct, person.rt, strict=True))).encode(encoding)
         for name, person in PEOPLE.items()
     }
 
 
 @pytest.mark.parametrize(
-    ("program", "others"), [(psychopy, 2), (jspsych, 22), (opensesame, 0), (edataaid, 1), (eprime_log, 1)]
+    ("program", "others"),
+    [
+        (psychopy, 2),
+        (jspsych, 22),
+        (opensesame, 0),
+        (edataaid, 1),
+        (eprime_log, 1),
+        (gorilla, 43),
+        (inquisit, 2),
+        (labjs, 43),
+    ],
 )
 def test_an_export_needs_no_options_and_accounts_for_every_row(program, others):
     files, left_out = exported(program), {"not a trial": 3 * others} if others else {}
@@ -93,3 +61,48 @@ def test_two_parts_with_responses_must_be_told_apart():
     with pytest.raises(InputError, match=r"could be rt: 'a.rt', 'b.rt'"):
         select(content)
     check(content, columns={"rt": "a.rt"})
+
+
+def test_psychopys_copy_of_a_component_under_its_loop_leaves_no_doubt():
+    named = CLEAN.rename(columns={"rt": "key_resp.rt", "correct": "key_resp.corr"})
+    check(named.assign(**{"trials.key_resp.rt": CLEAN.rt, "trials.key_resp.corr": CLEAN.correct}).to_csv().encode())
+
+
+def test_psychopys_short_first_loop_may_be_practice():
+    named = CLEAN.rename(columns={"rt": "a.rt", "correct": "a.corr"})
+    content = (
+        pd.concat([named[:4].assign(**{"a.rt": 2, "trials.thisN": 1}), named.assign(**{"trials_2.thisN": 1})])
+        .to_csv()
+        .encode()
+    )
+    with pytest.raises(InputError, match=r'may be practice.*"trials_2.thisN": {"min": 0}'):
+        select(content)
+    check(content, select={"where": {"trials_2.thisN": {"min": 0}}})
+
+
+def test_the_runs_in_one_file_of_jspsychs_are_people():
+    runs = [row for content in exported(jspsych).values() for row in json.loads(content)]
+    assert check(json.dumps(runs).encode(), CLEAN[["correct", "rt"]]).sizes.tolist() == [20] * 3
+
+
+def test_psytoolkits_status_is_found_and_its_survey_is_passed_over():
+    trials = [(int(k % 5 > 0), rt) for k, rt in enumerate(CLEAN.rt)]
+    files = {"a.2026-01-05-1000.data.f3.txt": psytoolkit("", trials), "s.f3.txt": "l: age\nt: 30\n"}
+    chosen = check(zipped(files), pd.DataFrame(trials, columns=["correct", "rt"]))
+    assert reasons(chosen) == {"no response": 1}
+
+
+def test_fast_dms_names_come_from_its_control_file_and_its_coding_may_be_in_doubt():
+    trials = CLEAN.assign(side=[0, 1] * 30, correct=(CLEAN.index % 7 > 0) * 1)
+
+    def folder(response):
+        lines = trials.assign(response=response).to_csv(
+            columns=["side", "response", "rt"], sep=" ", header=False, index=False
+        )
+        return zipped({"experiment.ctl": 'format side RESPONSE TIME\nload "data/*.dat"\n', "data/1.dat": lines})
+
+    check(folder(trials.correct), trials[["correct", "rt"]])
+    by_response = folder((trials.side == trials.correct) * 1)
+    with pytest.raises(InputError, match="may say which response was given"):
+        select(by_response)
+    check(by_response, trials[["correct", "rt"]], columns={"answer": "side"})

@@ -131,7 +131,7 @@ def test_a_wrong_cell_is_named(content, message, row, column):
         (b"PK\x03\x04" + bytes(range(256)), {}, "not a table", "/file"),
         (CLEAN.encode("cp1252"), {"read": {"encoding": "utf-8"}}, "not utf-8", "/read/encoding"),
         (CLEAN, {"read": {"header_row": 9}}, "only 5 rows", "/read/header_row"),
-        (recoded(header="VP,rt,correct"), {}, "'VP'.* or give null", "/columns/participant"),
+        (recoded(header="who,rt,correct"), {}, "'who'.* or give null", "/columns/participant"),
         (recoded(header="participant,time,correct"), {}, "No column was found for rt", "/columns/rt"),
         ("id,rt,rt,correct\n1,0.5,0.6,1", {}, "More than one", "/columns/rt"),
         (CLEAN, {"columns": {"rt": "rtt"}}, "Did you mean 'rt'", "/columns/rt"),

@@ -9,6 +9,7 @@ from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, repeated
 from cogfit_science.specs.errors import InputError
 from cogfit_science.trials import choices, deadlines
 from cogfit_science.trials.choices import ANSWER, CORRECT, RESPONSE, RT
+from cogfit_science.trials.clocks import read_times
 from cogfit_science.trials.events import Events
 from cogfit_science.trials.roles import ClockUnit, Columns, Role, TrialFormat, Units, look_for, not_found
 from cogfit_science.trials.sheet import Sheet
@@ -16,7 +17,10 @@ from cogfit_science.trials.times import in_seconds, infer_unit
 
 ITEM = Role("item", "What was practised", "itemid fact factid", last_resort="stimulus word cue")
 ONSET = Role(
-    "onset", "When the trial began: a number, or a date and time", "onsetms onsettime starttime", "time timestamp"
+    "onset",
+    "When the trial began: a number, or a date and time",
+    "onsetms onsettime starttime presentationstarttime",
+    "time timestamp",
 )
 RESPONDED_AT = Role("responded_at", "Instead of onset: when the response came")
 SESSION = Role("session", "Optional; the clock may restart where it changes", "sitting")
@@ -61,19 +65,22 @@ def _read_schedule(
     gap: float, sheet: Sheet, columns: Columns, units: Units, fits: Ints, rts: Floats | None = None
 ) -> tuple[Trials, Units]:
     role = "onset" if "onset" in columns else "responded_at"
-    times, is_dated = _times(sheet, str(columns[role]))
+    times, absolute_unit = read_times(sheet, str(columns[role]), units.onset)
     sheet.exclude(np.isnan(times), "no time")
     sheet.exclude(sheet.labels(str(columns["item"])).where(lambda text: text in ("", "na")), "no item")
+    sheet.times = times if absolute_unit else None
     events = Events(sheet, columns, fits)
-    new_session, times = events.changes("session"), times[events.rows]
+    new_session, times = events.new_sessions(), times[events.rows]
     events.refuse(
-        new_session & events.returns("session"), "session", "comes again after another session. Sort the rows by time."
+        events.changes("session") & events.returns("session"),
+        "session",
+        "comes again after another session. Sort the rows by time.",
     )
     steps = np.diff(times, prepend=0)
     latencies = np.nan_to_num(rts[events.rows]) if rts is not None else np.zeros(len(times))
     fault = "is before the time above it. Sort the rows, or mark a clock that restarts with the role session."
     events.refuse(~new_session & (steps < 0), role, fault)
-    unit = "s" if is_dated else units.onset or _infer_clock_unit(str(columns[role]), steps[~new_session])
+    unit = absolute_unit or units.onset or _infer_clock_unit(str(columns[role]), steps[~new_session])
     steps = in_seconds(steps, unit)
     _check_overlaps(
         sheet,
@@ -81,7 +88,7 @@ def _read_schedule(
         steps[~new_session],
         np.roll(latencies, 1)[~new_session],
         latencies[~new_session],
-        is_dated or bool(units.onset),
+        bool(absolute_unit or units.onset),
     )
 
     restarts = new_session & (steps <= 0)
@@ -105,21 +112,6 @@ def _read_schedule(
 def _counted(sheet: Sheet) -> Flags:
     counted: Flags = sheet.reasons.codes == 0
     return counted
-
-
-def _times(sheet: Sheet, column: str) -> tuple[Floats, bool]:
-    """Return a column's times, and whether they were dates. Dates become seconds since the earliest."""
-    if not sheet.starts_with(column, r"\d{4}-\d\d-\d\d"):
-        times = sheet.numbers(column)
-        sheet.refuse(np.abs(times) > 1e14, column, "is too large for a time in seconds or milliseconds.")
-        return times, False
-    import pandas as pd
-
-    labels = sheet.labels(column)
-    moments = pd.to_datetime(labels.levels, format="ISO8601", utc=True, errors="coerce")
-    times = (moments - moments.min()).total_seconds().to_numpy()[labels.codes]
-    sheet.refuse(np.isnan(times) & ~sheet.holds(column, [None]), column, "is not a time such as 2026-01-31 14:05:09.")
-    return times, True
 
 
 def _infer_clock_unit(column: str, steps: Floats) -> ClockUnit | None:

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from cogfit_science.files import cells
+from cogfit_science.files import cells, names
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.delimited import read_delimited
 from cogfit_science.files.table import FILE, ROW, Dataset, ReadOptions
-from cogfit_science.models.actr_zero_back.trials import NEITHER_KEY
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.trials.selection import ONE_PERSON
 
+NEITHER_KEY = "other"
+
 _NAME = re.compile(r"(?:(.+?)[_-])??(?:[37]T_)?(?:tfMRI_)?WM_run(\d{1,3})_TAB\.txt", re.IGNORECASE)
 _HCP_FOLDER = re.compile(
-    r"MNINonLinear|Results|[rt]fMRI_.*|unprocessed|[37]T|LINKED_DATA|EPRIME|WM|LR|RL", re.IGNORECASE
+    r"MNINonLinear|Results|[rt]fMRI_.*|unprocessed|[37]T|LINKED_DATA|EPRIME|WM|LR|RL|func|beh|ses-.*", re.IGNORECASE
 )
 _HCP_ID = re.compile(r"(?<!\d)\d{6}(?!\d)")
 _LARGEST_FILE = 16 << 20
@@ -69,9 +70,11 @@ def read_archive(archive: Archive, options: ReadOptions) -> Dataset:
 
 
 def _identify(path: PurePosixPath) -> tuple[str, int]:
-    """The participant is the file name's prefix, or else a folder named as HCP's ids are, or else the innermost."""
+    """The participant is BIDS's subject, the file name's prefix, a folder named as HCP's ids are, or the innermost."""
     named = _NAME.fullmatch(path.name)
     assert named
+    if subject := names.bids_subject(str(path)):
+        return subject, int(named[2])
     folders = [name for name in path.parent.parts if not _HCP_FOLDER.fullmatch(name)]
     label = named[1] or [ONE_PERSON, *folders, *filter(_HCP_ID.fullmatch, folders)][-1]
     return (_HCP_ID.findall(label) or [label])[-1], int(named[2])

@@ -6,8 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogfit_science.files import cells
+from cogfit_science.files.table import FILE
+from cogfit_science.models.actr_zero_back import hcp
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, repeated
 from cogfit_science.specs.errors import listed
+from cogfit_science.trials.clocks import Times, read_times
 from cogfit_science.trials.events import Events
 from cogfit_science.trials.roles import Columns, Role, Units, look_for, not_found
 from cogfit_science.trials.sheet import Sheet
@@ -30,7 +33,6 @@ _TRIAL_TYPES = frozenset(["target", "lure", "nonlure", "non-lure", "nontarget", 
 _JITTER = 0.1
 """Screens may miss their nominal times by this many seconds."""
 SHORTEST_STIMULUS, LONGEST_STIMULUS = 0.2, 60.0
-_LATEST_ONSET = 1e14
 
 
 class Clock(NamedTuple):
@@ -59,13 +61,17 @@ def read(clock: Clock, most: int, sheet: Sheet, columns: Columns, units: Units, 
         sheet.exclude(sheet.holds(kind, [word]), f"not a zero-back event ({word})", asked=True)
     cues, stimuli = sheet.holds(kind, _CUES), sheet.holds(kind, _STIMULI)
     sheet.refuse(~cues & ~stimuli, kind, "is neither cue nor stimulus. Leave out other rows with select.where.")
+    times = read_times(sheet, str(columns["onset"]), units.onset)
+    sheet.times = times.values if times.absolute_unit else None
     events = Events(sheet, columns, fits)
     events.refuse(events.since(events.first) >= most, "kind", f"is past the limit of {most:,} events for one fit.")
 
-    cue, new_session = cues[events.rows], events.changes("session")
-    events.refuse(new_session & events.returns("session"), "session", "comes again after another session.")
+    cue, new_session = cues[events.rows], events.new_sessions()
+    events.refuse(
+        events.changes("session") & events.returns("session"), "session", "comes again after another session."
+    )
     events.refuse((new_session | events.changes("block")) & ~cue, "kind", "comes before any cue in its block.")
-    onset, duration, unit = _times(events, clock, cue, new_session, units)
+    onset, duration, unit = _times(events, clock, cue, new_session, times, units)
     category, item = events.names("category"), events.names("item")
     if len(pairs := np.unique(item.codes * len(category.levels) + category.codes)) > len(np.unique(item.codes)):
         shared = np.flatnonzero(np.bincount(pairs // len(category.levels)) > 1)
@@ -105,28 +111,37 @@ def trial_types(cue: Flags, items: Ints) -> NDArray[np.object_]:
     return types
 
 
-def _times(events: Events, clock: Clock, cue: Flags, new_session: Flags, units: Units) -> tuple[Floats, Floats, Units]:
+def _has_own_clock(events: Events) -> bool:
+    """Each of HCP's runs starts its clock anew, however long it then waits for the scanner."""
+    table = events.sheet.dataset.cells
+    return FILE in table.column_names and hcp.is_task_file(table[FILE][0].as_py())
+
+
+def _times(
+    events: Events, clock: Clock, cue: Flags, new_session: Flags, times: Times, units: Units
+) -> tuple[Floats, Floats, Units]:
     """Return the onsets, on one clock for each fit; the durations of the stimuli; and the unit that both had."""
-    onset = events.numbers("onset")
-    events.refuse(~(np.abs(onset) < _LATEST_ONSET), "onset", "is not a time. Every cue and stimulus needs an onset.")
+    onset = times.values[events.rows]
+    events.refuse(np.isnan(onset), "onset", "is not a time. Every cue and stimulus needs an onset.")
     steps = np.diff(onset, prepend=0)
     fault = "is not after the onset before it. Sort the rows, or mark a clock that restarts with the role session."
     events.refuse(~new_session & (steps <= 0), "onset", fault)
-    unit = infer_unit(steps[~new_session], units.onset, "onset")
+    unit = times.absolute_unit or infer_unit(steps[~new_session], units.onset, "onset")
     onset, steps = in_seconds(onset, unit), in_seconds(steps, unit)
 
     duration = np.full(len(onset), clock.stimulus_duration)
     if events.columns["duration"]:
-        duration = in_seconds(events.numbers("duration"), unit)
+        duration_unit = unit if unit in ("s", "ms") else infer_unit(events.numbers("duration")[~cue], None, "onset")
+        duration = in_seconds(events.numbers("duration"), duration_unit)
         usable = (duration >= SHORTEST_STIMULUS) & (duration <= LONGEST_STIMULUS)
-        fault = f"is not a duration of {SHORTEST_STIMULUS:g} to {LONGEST_STIMULUS:g} s, in the onsets' unit ({unit})."
+        fault = f"is not a duration of {SHORTEST_STIMULUS:g} to {LONGEST_STIMULUS:g} s, in the unit {duration_unit}."
         events.refuse(~cue & ~usable, "duration", fault)
     duration = np.where(cue, np.nan, duration)
     before = np.nan_to_num(np.roll(duration, 1))
     fault = "comes while the stimulus before it is still shown. Check the model's stimulus_duration, or the durations."
     events.refuse(~new_session & (steps < before - _JITTER), "onset", fault)
 
-    restarts = new_session & ~events.first & (steps < before - _JITTER)
+    restarts = new_session & ~events.first & ((steps < before - _JITTER) | _has_own_clock(events))
     shifts = np.where(restarts, before + clock.session_gap - steps, 0)
     # Each fit is shifted by itself, so that the rounding of its onsets does not depend on other fits.
     for start in np.flatnonzero(restarts):

@@ -5,14 +5,15 @@ from functools import partial
 import numpy as np
 
 from cogfit_science.models.actr_zero_back import schedules
+from cogfit_science.models.actr_zero_back.hcp import NEITHER_KEY
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.specs.errors import InputError, listed
+from cogfit_science.trials import unanswered
 from cogfit_science.trials.choices import CORRECT, RT
 from cogfit_science.trials.roles import Columns, Role, TrialFormat, Units, look_for, not_found, yes_or_no
 from cogfit_science.trials.sheet import Sheet
 from cogfit_science.trials.times import in_seconds, infer_unit
 
-NEITHER_KEY = "other"
 RESPONSE = Role(
     "response",
     "target or nontarget; empty on a miss. Without it, correct says which was pressed",
@@ -61,7 +62,7 @@ def _find(sheet: Sheet, given: Columns) -> Columns:
 def _read(schedule: TrialFormat, sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Trials, Units]:
     events, schedule_units = schedule.read(sheet, columns, units, fits)
     stimuli, rt = sheet.kept & events["scored"], sheet.numbers(str(columns["rt"]))
-    timed = stimuli & (rt > 0)
+    timed = stimuli & (rt > 0) & ~unanswered.coded(rt, stimuli) & ~sheet.timed_out
     if response := columns.get("response"):
         target, missing = yes_or_no(sheet, RESPONSE, response)
         if isinstance(response, str):

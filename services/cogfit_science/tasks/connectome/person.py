@@ -42,7 +42,7 @@ def is_matrix(scan: Scan) -> bool:
 
 def upright(spec: ConnectomeSpec, scan: Scan) -> tuple[Floats, list[str] | None]:
     """Return the values with the regions in columns, and the regions' names."""
-    values, columns, rows = scan
+    values, columns, rows, _ = scan
     if spec.kind == "matrix":
         if values.shape[0] != values.shape[1]:
             raise InputError(f"It has {values.shape[0]} rows and {values.shape[1]} columns, so is no matrix. {_PICK}")
@@ -85,11 +85,11 @@ def measure(
         if spec.kind == "matrix":
             values, asymmetry = correlation.symmetric(values)
             bad, quality.asymmetry = correlation.unusable_in_matrix(values), max(asymmetry, quality.asymmetry or 0)
-            if spec.fisher_z and np.nan_to_num(np.abs(values)).max() > 1:
-                message = "It has values beyond 1, so they are not correlations, and may be Fisher's z already."
+            if spec.fisher_z and (scan.is_fisher_z or np.nan_to_num(np.abs(values)).max() > 1):
+                message = "It is from CONN or has values beyond 1, so they may be Fisher's z already."
                 raise InputError(message, at=("fisher_z",)).within(path)
         else:
-            censored = np.isnan(values).all(axis=1)
+            censored = np.isnan(values).all(axis=1) | ~values.any(axis=1)  # AFNI writes zeros for such a volume.
             values = values[~censored] if censored.any() else values
             bad = correlation.unusable_series(values) if len(values) >= _LEAST_VOLUMES else np.ones(len(names), bool)
             quality.n_volumes += len(values)

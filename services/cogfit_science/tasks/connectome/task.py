@@ -1,7 +1,7 @@
 """The `connectome` task: each participant's edges, from an archive of scans."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import pairwise
 
 import numpy as np
@@ -19,6 +19,7 @@ from cogfit_science.tasks.connectome import cohort, figures, person
 from cogfit_science.tasks.connectome.report import report_text
 from cogfit_science.tasks.connectome.spec import ConnectomeSpec, Recipe
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task
+from cogfit_science.trials.reading import counted
 
 MOST_REGIONS = 1200
 
@@ -31,7 +32,7 @@ def plan(spec: ConnectomeSpec, inputs: Inputs) -> tuple[ConnectomeSpec, Step]:
     if dataset.files is None:
         raise InputError("This dataset holds trials. Upload the scans in an archive of their own.", at=("data",))
     archive, read = dataset.files(), dataset.read if dataset.is_archive else ReadOptions()
-    scan_paths = find_scans(archive.sizes, spec.files, matrices=spec.kind == "matrix")
+    scan_paths = find_scans(archive, spec.files, matrices=spec.kind == "matrix")
     people = _people(archive, scan_paths)
     _, first_scans = next(_scans(archive, people[:1], read))
     path, scan = next(first_scans)
@@ -72,7 +73,14 @@ def plan(spec: ConnectomeSpec, inputs: Inputs) -> tuple[ConnectomeSpec, Step]:
         "atlas": table,
         "passed_over": pa.table({"file": pa.array(scan_paths.passed_over, pa.string())}),
     }
-    return spec, _round(carried, recipe, warnings)
+    files = len({path for paths in people["files"].to_pylist() for path in paths})
+    what = "a matrix" if spec.kind == "matrix" else counted(len(values), "volume")
+    ids = listed(people["participant"].to_pylist(), 3)
+    reading = [
+        f"Read {counted(files, 'file')} of {counted(len(people), 'participant')} ({ids}).",
+        f"The first is {path[-150:]!r}, with {what} of {counted(len(known), 'region')}.",
+    ]
+    return spec, replace(_round(carried, recipe, warnings), reading=reading, counts={"participants": len(people)})
 
 
 def _people(archive: Archive, scan_paths: Scans) -> pa.Table:

@@ -71,7 +71,9 @@ class Reader:
             return {}
 
     def read(self, sheet: Sheet, columns: Columns, units: Units, people: Ints) -> tuple[Trials, Units]:
-        trials, units = choice_trials.read(sheet, columns, units, people) if "rt" in columns else ({}, units)
+        trials, units = (
+            choice_trials.read(sheet, columns, units, people, for_model=False) if "rt" in columns else ({}, units)
+        )
         self.sheet, self.variables = sheet, self._variables(sheet)
         outcomes, family = self._outcomes(sheet), self.spec.family
         if isinstance(family, dict) and (unknown := family.keys() - set(outcomes)):

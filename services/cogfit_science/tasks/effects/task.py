@@ -5,10 +5,11 @@ which are then small, are fitted when their results are combined.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 
-from cogfit_science.people.join import join_people
+from cogfit_science.people.join import join_people, people_beside
 from cogfit_science.specs import formulas
 from cogfit_science.tasks.effects import (
     adjustments,
@@ -38,7 +39,8 @@ def plan(spec: EffectsSpec, inputs: Inputs) -> tuple[EffectsSpec, Step]:
     reader, parent = Reader(spec), inputs.jobs.get("data")
     reading = TrialsSpec(columns=spec.columns, units=spec.units, select=spec.select)
     kinds = formulas.parse(spec.formula).kinds | dict.fromkeys([*spec.reference, *(spec.by or ())], "factor")
-    joined = join_people(inputs.datasets, spec.people, reading, kinds)
+    beside = parent.table("people") if parent and "people" in parent.tables else people_beside(inputs.datasets["data"])
+    joined = join_people(inputs.datasets, spec.people, reading, kinds, beside)
     # Naming the columns in use has practice left out, which a fit has already done for its estimates.
     named = None if caveats.holds_estimates(Sheet(joined.dataset)) else [*kinds, *spec.outcomes]
     form = TrialFormat(choice_trials.ROLES, reader.find, reader.read)
@@ -65,6 +67,8 @@ def plan(spec: EffectsSpec, inputs: Inputs) -> tuple[EffectsSpec, Step]:
     }
     said = [*joined.warnings, *chosen.warnings, *warnings.on_estimates(reader.sheet, parent, families)]
     step = Step({"excluded": chosen.excluded} | tables, list(dict.fromkeys(said)), units, carried)
+    if named is not None:
+        step = replace(step, reading=chosen.reading, counts=chosen.counts)
     return spec.model_copy(update=resolved), step
 
 

@@ -47,7 +47,8 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     reserved = {*fit_tables.COLUMNS, *predictions.COLUMNS, *checks.RESERVED, *model.columns}
     variables = resolution.formula_variables(model_spec)
     kinds = dict.fromkeys(spec.checks.by or ()) | {name: use.kind for name, use in variables.items()}
-    joined = join.join_people(inputs.datasets, spec.people, spec, kinds)
+    beside = join.people_beside(inputs.datasets["data"])
+    joined = join.join_people(inputs.datasets, spec.people, spec, kinds, beside)
     chosen = select_trials(joined.dataset, model.trials, spec, reserved, variables)
     if len(chosen.keys) > batching.MOST_GROUPS:
         message = f"This makes {len(chosen.keys):,} fits, and a job may have {batching.MOST_GROUPS:,}."
@@ -68,7 +69,8 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     warnings = joined.warnings + chosen.warnings + [lapses.FREED] * bool(freed) + cautions(model_spec, method_spec)
     if spec.preset:
         warnings += PRESETS[spec.preset].cautions(spec.model_dump(mode="json"))
-    tables = {"trials": chosen.trials, "excluded": chosen.excluded}
+    tables = {"trials": chosen.trials, "excluded": chosen.excluded} | ({"people": beside} if beside else {})
+    step = replace(step, reading=chosen.reading, counts=chosen.counts)
     return spec, replace(step, tables=tables, warnings=warnings, carried=step.carried | checked.carried)
 
 
@@ -173,7 +175,7 @@ TASK = Task(
     },
     tables=(
         *("estimates", "coefficients", "fits", *checks.TABLES, "predictions", "correlations", "trials", "excluded"),
-        *("population", "population_sds", "population_correlations", "sampler", "pooled"),
+        *("population", "population_sds", "population_correlations", "sampler", "pooled", "people"),
         *(name for model in MODELS.values() for name in model.table_names),
     ),
 )

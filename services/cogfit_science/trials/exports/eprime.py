@@ -1,8 +1,18 @@
-"""E-Prime logs each object of a trial under its name, as in `Stim.RT` and `Stim.ACC`.
+"""E-Prime's exports, whose objects are parts of a trial. Its text logs are read by `files/eprime.py`."""
 
-E-DataAid may add the level, as in `Stim.RT[Trial]`. The program's text logs are read by `files/eprime.py`.
-"""
-
+from cogfit_science.trials.exports import parts
 from cogfit_science.trials.exports.program import Program
+from cogfit_science.trials.sheet import Sheet
 
-EPRIME = Program("E-Prime", score_suffix="acc")
+
+def _parts(sheet: Sheet) -> list[parts.Part]:
+    return parts.parts_of(sheet, score="acc", response="resp")
+
+
+EPRIME = Program(
+    "E-Prime",
+    recognises=lambda sheet: bool(_parts(sheet)),
+    roles=lambda sheet, given: parts.roles(sheet, given, _parts(sheet)),
+    screens=parts.not_run,
+    task="ExperimentName",
+)

@@ -1,19 +1,15 @@
 """OpenSesame logs a timeout with the time that was allowed, as if it were an RT."""
 
-from typing import TYPE_CHECKING
-
 from cogfit_science.numerics.arrays import Flags
-from cogfit_science.trials.exports.program import Program
-
-if TYPE_CHECKING:
-    from cogfit_science.trials.sheet import Sheet
-
-
-def _timeouts(sheet: Sheet, rt: str) -> Flags | None:
-    response = rt.replace("response_time", "response")
-    if response != rt and {"subject_nr", response} <= set(sheet.dataset.columns):
-        return sheet.holds(response, ["none", "timeout"])
-    return None
+from cogfit_science.trials.exports.program import Program, has_columns
+from cogfit_science.trials.roles import Columns
+from cogfit_science.trials.sheet import Sheet
 
 
-OPENSESAME = Program("OpenSesame", timeouts=_timeouts)
+def _timeouts(sheet: Sheet, columns: Columns) -> Flags | None:
+    response = str(columns["rt"]).replace("response_time", "response")
+    is_logged = response != columns["rt"] and response in sheet.dataset.columns
+    return sheet.holds(response, ["none", "timeout"]) if is_logged else None
+
+
+OPENSESAME = Program("OpenSesame", has_columns("subject_nr"), timeouts=_timeouts)

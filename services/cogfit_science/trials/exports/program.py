@@ -1,49 +1,51 @@
 """The record that describes one lab program's exports."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-import pyarrow as pa
-
+from cogfit_science.files.archive import Archive
 from cogfit_science.numerics.arrays import Flags
+from cogfit_science.trials.roles import Columns
+from cogfit_science.trials.sheet import Sheet
 
-if TYPE_CHECKING:
-    from cogfit_science.trials.sheet import Sheet
-
-_OF_A_PART = re.compile(r"(?P<part>.+)\.(?P<measure>\w+)(?P<level>\[\w+])?")
+Rule = Callable[[Sheet, Columns], Flags | None]
+"""Takes the column of each role, and marks rows."""
 
 
-class PartColumn(NamedTuple):
-    """A column such as `Stim.RT[Trial]`, which holds the RT or the score of one part of a trial."""
+class Files(NamedTuple):
+    """A folder's tables, where the program that wrote it says which they are."""
 
-    part: str
-    level: str | None
-    is_rt: bool
+    trials: list[str]
+    people: tuple[str, ...] = ()
+    names: list[str] | None = None
+    """These are the names of the columns, if the trials' files have none."""
 
 
 @dataclass(frozen=True)
 class Program:
-    """A program gives only the fields in which its exports differ from a plain table.
-
-    Every program is asked about every table, so each function must first recognise its program's columns.
-    """
+    """A program gives only the fields in which its exports differ from a plain table."""
 
     name: str
-    score_suffix: str | None = None
-    """If the program logs each part of a trial as `PART.rt`, this is what stands for `rt` in the score's column."""
-    clean_cells: Callable[[str, pa.Array], pa.Array] | None = None
-    """Takes a column's name and cells, and returns the cells as a plain table would have them."""
-    logs_other_screens: Callable[[Sheet], bool] | None = None
-    """Says whether instructions, fixations and the like have rows of their own."""
-    is_one_run: Callable[[Sheet], bool] | None = None
-    """Says whether the table holds one person's run, although it names nobody."""
-    timeouts: Callable[[Sheet, str], Flags | None] | None = None
-    """Takes the column of RTs, and returns the rows that have an RT but had no response."""
+    recognises: Callable[[Sheet], bool]
+    files: Callable[[Archive], Files | None] | None = None
+    """Returns nothing for a folder that is not this program's."""
+    prepare: Callable[[Sheet], None] | None = None
+    """Mends or adds columns, before any is read."""
+    ids: tuple[str, ...] = ()
+    """The first of these columns that the table has names the participant."""
+    has_one_person: bool = False
+    """If true, a file that names nobody is one person's."""
+    roles: Callable[[Sheet, Columns], Columns] | None = None
+    """Takes the columns that the spec gives, and returns those of any roles that go by unusual names."""
+    screens: Rule | None = None
+    """Marks the instructions, fixations and the like, which have rows of their own."""
+    practice: Rule | None = None
+    timeouts: Rule | None = None
+    """Marks the trials that have an RT, but had no response."""
+    task: str | None = None
+    """This column says which task a row is from."""
 
-    def part_column(self, name: str) -> PartColumn | None:
-        match = _OF_A_PART.fullmatch(name) if self.score_suffix else None
-        if match and (measure := match["measure"].lower()) in ("rt", self.score_suffix):
-            return PartColumn(match["part"], match["level"], is_rt=measure == "rt")
-        return None
+
+def has_columns(*names: str) -> Callable[[Sheet], bool]:
+    return lambda sheet: set(names) <= set(sheet.dataset.columns)

@@ -1,16 +1,60 @@
-"""PsychoPy logs each component of a routine under its name, as in `key_resp.rt` and `key_resp.corr`."""
+"""PsychoPy's and Pavlovia's exports. Each component is a part of a trial, and each loop counts its rows."""
 
-import pyarrow as pa
+import numpy as np
 import pyarrow.compute as pc
 
+from cogfit_science.numerics.arrays import Flags
+from cogfit_science.specs.errors import InputError, quoted
+from cogfit_science.trials.exports import parts
 from cogfit_science.trials.exports.program import Program
+from cogfit_science.trials.practice import KEEP, names_practice
+from cogfit_science.trials.roles import Columns
+from cogfit_science.trials.sheet import Sheet
+
+_COUNTER = ".thisN"
+_SHORT = 0.25
+"""A first loop with under this share of the trials may well be practice, whatever its name."""
 
 
-def _unwrap_key_presses(column: str, cells: pa.Array) -> pa.Array:
+def _parts(sheet: Sheet) -> list[parts.Part]:
+    """A mouse has a `time` where a keyboard has an `rt`."""
+    clicks = parts.parts_of(sheet, score="corr", response="keys", rt="time")
+    return parts.parts_of(sheet, score="corr", response="keys") + clicks
+
+
+def _unwrap_key_presses(sheet: Sheet) -> None:
     """A keyboard that stores all keys writes even one press as a list, such as `['left']`."""
-    if not column.endswith((".rt", ".keys")):
-        return cells
-    return pc.replace_substring_regex(cells, r"^\['?([^,']+)'?\]$", r"\1")
+    for column in sheet.dataset.columns:
+        if column.endswith((".rt", ".keys", ".time", ".corr")) and sheet.starts_with(column, r"\["):
+            sheet.put(
+                column, pc.replace_substring_regex(sheet.dataset.cells[column], r"""^\[['"]?([^,'"]+)['"]?\]$""", r"\1")
+            )
 
 
-PSYCHOPY = Program("PsychoPy", score_suffix="corr", clean_cells=_unwrap_key_presses)
+def _practice(sheet: Sheet, columns: Columns) -> Flags | None:
+    loops = {name: sheet.kept & ~sheet.holds(name, [None]) for name in sheet.dataset.columns if name.endswith(_COUNTER)}
+    loops = {name: rows for name, rows in loops.items() if 0 < rows.sum() < sheet.kept.sum()}
+    if named := [rows for name, rows in loops.items() if names_practice(name)]:
+        return np.asarray(np.logical_or.reduce(named))
+    if len(loops) > 1:
+        first, main = min(loops, key=lambda name: loops[name].argmax()), max(loops, key=lambda name: loops[name].sum())
+        short, long = loops[first].sum(), loops[main].sum()
+        if short < _SHORT * long and not (loops[first] & loops[main]).any():
+            counts = f"{short:,} trials in the loop {quoted(first.removesuffix(_COUNTER))}"
+            raise InputError(
+                f"There are {counts} before {long:,} in {quoted(main.removesuffix(_COUNTER))}, and the first may be "
+                f'practice. Leave them out with select.where, as "{main}": {{"min": 0}}, or {KEEP}.',
+                at=("select", "where"),
+            )
+    return None
+
+
+PSYCHOPY = Program(
+    "PsychoPy",
+    recognises=lambda sheet: bool(_parts(sheet)),
+    prepare=_unwrap_key_presses,
+    roles=lambda sheet, given: parts.roles(sheet, given, _parts(sheet)),
+    screens=parts.not_run,
+    practice=_practice,
+    task="expName",
+)

@@ -32,7 +32,7 @@ def fit(data, **fields):
         "HCP/{id}/MNINonLinear/Results/tfMRI_WM_RL/WM_run{run}_TAB.txt",
         "{id}/unprocessed/3T/tfMRI_WM_LR/LINKED_DATA/EPRIME/{id}_3T_WM_run{run}_TAB.txt",
         "./export 202403/{id}_WM_run{run}_TAB.txt",
-        "data\\sub-{id}\\wm_run{run}_tab.TXT",
+        "data\\{id}\\wm_run{run}_tab.TXT",
     ],
 )
 def test_an_archive_gives_the_result_of_the_clean_table(trials, pack, path):
@@ -42,6 +42,29 @@ def test_an_archive_gives_the_result_of_the_clean_table(trials, pack, path):
     estimates = (job.tables["estimates"]["estimate"].to_numpy() for job in (packed, clean))
     np.testing.assert_allclose(*estimates, atol=1e-4)
     assert [warning.replace("'10000", "'") for warning in packed.warnings] == clean.warnings
+
+
+def test_files_in_bids_folders_are_their_subjects(trials):
+    files = tab_files(trials, "sub-{id}/ses-01/func/WM_run{run}_TAB.txt")
+    assert fit(zipped(files)).tables["fits"]["participant"].to_pylist() == ["sub-100001", "sub-100002"]
+
+
+def test_the_second_run_comes_a_day_later_however_long_it_waited_for_the_scanner(trials):
+    files, second = tab_files(trials), FIRST.replace("run1", "run2")
+    rows = [line.split("\t") for line in files[second].decode().splitlines()]
+    later = [
+        [str(int(cell) + 310_000) if k in (6, 7) and cell.isdigit() else cell for k, cell in enumerate(row)]
+        for row in rows
+    ]
+    waited = files | {second: "\n".join(map("\t".join, later))}
+    assert fit(zipped(waited)).tables["trials"]["onset"] == fit(zipped(files)).tables["trials"]["onset"]
+
+
+def test_a_go_no_go_task_is_refused_as_one(trials):
+    frame = trials.to_pandas()
+    frame.loc[frame.response == "nontarget", ["response", "rt"]] = None
+    with pytest.raises(InputError, match="go/no-go task, where withholding is right"):
+        run_job("fit", data=frame.to_csv().encode(), model=MODEL)
 
 
 def test_every_row_of_every_file_is_accounted_for(trials):

@@ -1,0 +1,45 @@
+"""Gorilla writes one file for each task, with a row for each event on each screen, and scores all the others 0.
+
+Its first task builder says what an event was in `Zone Type`, and its second in `Response Type`.
+"""
+
+from cogfit_science.numerics.arrays import Flags
+from cogfit_science.trials.exports import screens
+from cogfit_science.trials.exports.program import Program, has_columns
+from cogfit_science.trials.roles import Columns
+from cogfit_science.trials.sheet import Sheet
+
+_ID = "Participant Private ID"
+_SCREEN = ("Task Name", "display", "Display", "Screen Number", "Screen Name", "Screen")
+_ZONE = ("Zone Name", "Zone Type", "Object ID", "Object Name")
+
+
+def _holds(sheet: Sheet, column: str, value: str | bool) -> Flags:
+    return sheet.holds(column, [value]) if column in sheet.dataset.columns else sheet.rows < 0
+
+
+def _timeouts(sheet: Sheet, columns: Columns) -> Flags:
+    return _holds(sheet, "Timed Out", True) | _holds(sheet, "Response Type", "timedout")
+
+
+def _screens(sheet: Sheet, columns: Columns) -> Flags:
+    """A trial is the first response in a zone that is ever scored right, or a timeout on such a zone's screen."""
+    if "Zone Type" in sheet.dataset.columns:
+        responses = sheet.labels("Zone Type").where(lambda text: text.startswith("response"))
+    else:
+        responses = _holds(sheet, "Response Type", "response")
+    if "Attempt" in sheet.dataset.columns:
+        responses &= ~(sheet.parsed("Attempt") > 1)
+    if (right := responses & _holds(sheet, "Correct", True)).any():
+        responses &= screens.like(sheet, _SCREEN + _ZONE, right)
+    return ~(responses | (_timeouts(sheet, columns) & screens.like(sheet, _SCREEN, responses)))
+
+
+GORILLA = Program(
+    "Gorilla",
+    lambda sheet: has_columns(_ID, "Zone Type")(sheet) or has_columns(_ID, "Response Type")(sheet),
+    ids=(_ID,),
+    screens=_screens,
+    timeouts=_timeouts,
+    task="Task Name",
+)

@@ -1,0 +1,61 @@
+"""Trials that have a number for an RT, but had no response: missing-value codes, and timeouts."""
+
+import re
+
+import numpy as np
+
+from cogfit_science.files import cells
+from cogfit_science.numerics.arrays import Flags, Floats
+from cogfit_science.trials.sheet import Sheet
+
+NO_KEY = (
+    cells.MISSING
+    | cells.CODES
+    | {"timeout", "timed out", "time out", "too slow", "no response", "noresponse", "no_response"}
+)
+"""In a column of responses, these say that there was none."""
+
+_FLAG = re.compile(r"(is)?(timeout|timedout|tooslow|toolate|miss|missed|noresponse|omission)")
+_CODES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 99_999, 999_999, 9_999_999)
+_FAR = 10
+_LEAST_PILE, _PILE = 5, 4
+_JITTER = 0.02
+"""A timeout is logged up to this share of the deadline after it."""
+
+
+def coded(rts: Floats, kept: Flags) -> Flags:
+    """Mark codes such as 999. One that could be an RT in ms counts only if it is much commoner than its neighbours."""
+    is_code: Flags = np.isin(rts, _CODES)
+    if not is_code.any() or not len(real := rts[kept & ~is_code & (rts > 0)]):
+        return is_code
+    values, counts = np.unique(real, return_counts=True)
+    for code in np.unique(rts[is_code]):
+        place, count = np.searchsorted(values, code), (rts[kept] == code).sum()
+        neighbours = counts[max(place - _LEAST_PILE, 0) : place + _LEAST_PILE]
+        is_pile = count >= _LEAST_PILE and count > _PILE * neighbours.mean()
+        if not is_pile and code < _FAR * np.median(real):
+            is_code &= rts != code
+    return is_code
+
+
+def timed_out(sheet: Sheet, rts: Floats, right: Flags, response: str | None) -> Flags:
+    """Mark the timeouts that a column names, and those that pile up at the slow end. None of either is `right`."""
+    timed, marked = sheet.kept & (rts > 0), np.zeros(len(rts), dtype=bool)
+    flags = [name for name in sheet.dataset.columns if _FLAG.fullmatch(re.sub(r"[\W_]", "", name.casefold()))]
+    signs = [sheet.holds(name, [True]) for name in flags if sheet.words(name) <= cells.YES | cells.NO | cells.MISSING]
+    for rows in (*signs, *([sheet.holds(response, NO_KEY)] if response else [])):
+        if not (rows & timed & right).any() and 2 * (rows & timed).sum() < timed.sum():
+            marked |= rows & timed
+    return marked | _pile_of_errors(rts, timed & ~marked, right)
+
+
+def _pile_of_errors(rts: Floats, timed: Flags, right: Flags) -> Flags:
+    slowest_right = rts[timed & right].max(initial=0)
+    beyond = np.sort(rts[timed & (rts > slowest_right)])
+    if not slowest_right or len(beyond) < _LEAST_PILE:
+        return timed & False
+    widths = np.searchsorted(beyond, beyond * (1 + _JITTER), side="right") - np.arange(len(beyond))
+    start, count = beyond[widths.argmax()], widths.max()
+    below = (timed & (rts < start) & (rts >= start * (1 - _PILE * _JITTER))).sum()
+    is_pile = count >= _LEAST_PILE and count > below and 2 * count > len(beyond)
+    return np.asarray(timed & (rts >= start) & is_pile)

@@ -25,6 +25,10 @@ def _many(metavar: str, help: str) -> Any:
 
 
 Many = list[str] | None
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say how the data would be read.")]
+Settings = Annotated[
+    Many, typer.Option("--set", metavar="FIELD=VALUE", help="Any field of the spec, such as select.above_chance=false.")
+]
 
 
 @app.command()
@@ -37,9 +41,13 @@ def fit(
     by: Annotated[Many, _many("COLUMN", "Fit each level apart.")] = None,
     column: Annotated[Many, _many("ROLE=NAME", "The column for a role; ROLE= for none.")] = None,
     yes: Annotated[Many, _many("ROLE=VALUES", "The values that mean yes, such as study=STUDY.")] = None,
-    unit: Annotated[str | None, typer.Option(metavar="s|ms", help="Of the RTs; by default it is inferred.")] = None,
+    no: Annotated[Many, _many("ROLE=VALUES", "Beside --yes, the values that mean no; ROLE= for a blank.")] = None,
+    unit: Annotated[Many, _many("s|ms", "Of the RTs, or as onset=UNIT; by default it is inferred.")] = None,
     read: Annotated[Many, _many("OPTION=VALUE", "How to read the file, such as sheet=data.")] = None,
-    where: Annotated[Many, _many("COLUMN=VALUES", "Keep the rows with one of these values, between commas.")] = None,
+    where: Annotated[
+        Many, _many("COLUMN=VALUES", "Keep the rows with one of these values, as a,b or as MIN..MAX.")
+    ] = None,
+    keep: Annotated[Many, _many("practice|copies", "Count these trials too.")] = None,
     rt: Annotated[
         tuple[float, float] | None, typer.Option(metavar="MIN MAX", help="Keep these RTs, in seconds.")
     ] = None,
@@ -61,6 +69,8 @@ def fit(
     no_intervals: Annotated[bool, typer.Option("--no-intervals", help="Skip them, which is quicker.")] = False,
     preset: Annotated[str | None, typer.Option(help="A paper's own settings, such as rice_stocco_2021.")] = None,
     seed: Annotated[int | None, typer.Option(help="By default one is drawn and recorded.")] = None,
+    settings: Settings = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Fit a model to each participant's trials."""
     from cogfit import fit_flags as flags
@@ -70,10 +80,10 @@ def fit(
         task="fit",
         data={"file": file, "read": flags.read(read)},
         people=people and {"data": {"file": people}},
-        columns=flags.columns(column, yes),
-        units=flags.given(rt=unit),
+        columns=flags.columns(column, yes, no),
+        units=flags.units(unit),
         by=by,
-        select=flags.given(where=flags.where(where), rt=rt, min_trials=min_trials, min_errors=min_errors),
+        select=flags.given(where=flags.where(where), keep=keep, rt=rt, min_trials=min_trials, min_errors=min_errors),
         deadline=deadline and flags.number_or_text(deadline),
         model=flags.given(
             name=model or (None if preset else "actr_lba"), parameters=flags.parameters(fix, free, share, formula)
@@ -84,17 +94,23 @@ def fit(
         seed=seed,
     )
     try:
-        run_job(spec, Path(), out)
+        run_job(flags.with_settings(spec, settings), Path(), out, is_dry=dry_run)
     except UsageError as error:
-        raise UsageError(f"{error}{flags.hint(error.problem.get('pointer'))}") from None
+        raise UsageError(f"{error}{flags.hint(error.problem.get('pointer'), str(error))}") from None
 
 
 @app.command()
-def run(spec: Annotated[Path, typer.Argument(help="A job or a pipeline, in JSON or YAML.")], out: Out = None) -> None:
+def run(
+    spec: Annotated[Path, typer.Argument(help="A job or a pipeline, in JSON or YAML.")],
+    out: Out = None,
+    settings: Settings = None,
+    dry_run: DryRun = False,
+) -> None:
     """Run any job or pipeline, first uploading the files that it names."""
+    from cogfit.fit_flags import with_settings
     from cogfit.session import run_job
 
-    run_job(_read_spec(spec), spec.parent, out)
+    run_job(with_settings(_read_spec(spec), settings), spec.parent, out, is_dry=dry_run)
 
 
 def _read_spec(path: Path) -> dict[str, Any]:

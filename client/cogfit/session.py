@@ -6,16 +6,18 @@ from pathlib import Path
 
 from cogfit import Client, Job, display, uploads
 from cogfit.connection import Connection, Json
-from cogfit.errors import CogfitError, IncompleteError, from_problem
+from cogfit.errors import CogfitError, IncompleteError, UsageError, from_problem
 
 _MOST_SHOWN = 100
 _MEASURES = {"rt": ("mean RT", " s", 0.05), "accuracy": ("accuracy", "", 0.03)}
 """Each measure's name, its unit, and the least bias in it that is large."""
 
 
-def run_job(spec: Json, folder: Path, out: Path | None) -> None:
+def run_job(spec: Json, folder: Path, out: Path | None, *, is_dry: bool = False) -> None:
     """Runs a job or a pipeline. A file that the spec names is relative to `folder`."""
     is_pipeline, spec = "steps" in spec, uploads.located(spec, folder)
+    if is_dry:
+        return _say_plan(spec)
     if out:
         out.mkdir(parents=True, exist_ok=True)
 
@@ -24,6 +26,7 @@ def run_job(spec: Json, folder: Path, out: Path | None) -> None:
         try:
             for name, job in jobs.items():
                 display.say(f"Job {job.id}" + f" ({name})" * is_pipeline)
+                _say_reading(job.json)
                 try:
                     _deliver(client.connection, job.wait(), out and out / name, is_shown=name == list(jobs)[-1])
                 except CogfitError as error:  # the other steps' results are still worth having
@@ -39,6 +42,20 @@ def run_job(spec: Json, folder: Path, out: Path | None) -> None:
                 if isinstance(later, IncompleteError):  # Any other most likely follows from the first.
                     display.say(f"Error: {later}")
             raise failures[0]
+    return None
+
+
+def _say_plan(spec: Json) -> None:
+    if "steps" in spec:
+        raise UsageError("--dry-run takes one job, since a pipeline's later steps read what the earlier ones make.")
+    with Client() as client:
+        plan = client.dry_run(spec)
+    print(display.printable("\n".join([*plan["reading"], *(f"Note: {warning}" for warning in plan["warnings"])])))
+
+
+def _say_reading(job: Json) -> None:
+    for line in job["reading"]:
+        display.say(line)
 
 
 def _deliver(client: Connection, job: Job, out: Path | None, *, is_shown: bool) -> None:
@@ -63,6 +80,7 @@ def save(job: Job, out: Path) -> None:
 
 def show_job(client: Client, job: Job) -> None:
     display.say("Job {id} ({task}): {state}, with {progress[done]} of {progress[total]} units done".format(**job.json))
+    _say_reading(job.json)
     if job.json["error"]:
         raise CogfitError(str(from_problem(job.json["error"])))
     if job.state == "succeeded":

@@ -29,6 +29,17 @@ def test_run_takes_a_spec_file_to_a_remote_service(server, home):
     assert not home.exists()
 
 
+def test_a_dry_run_shows_the_reading_and_any_field_can_be_set(server):
+    flags = ["--where", "rt=..2", "--set", "select.min_trials=5", "--unit", "s", "--keep", "copies"]
+    result = cogfit(server.home, "fit", EXAMPLE, "--dry-run", *flags)
+    read, left_out, summary = result.stdout.splitlines()[:3]
+    assert read == "Read 1,600 rows: participant is 'participant', rt is 'rt' (s), correct is 'correct'."
+    assert left_out.endswith("(rt not selected).")
+    assert re.fullmatch(r"\d+ participants and .* trials .*; median RT 1\.\d+ s; accuracy \d+\.\d%\.", summary)
+    refused = cogfit(server.home, "fit", EXAMPLE, "--set", "select.above_chance=true")
+    assert "On the command line: --set select.above_chance=VALUE." in refused.stderr
+
+
 def test_a_label_named_file_is_not_an_upload(server, tmp_path):
     spec = {"task": "fit", "data": {"file": str(EXAMPLE)}, "model": {"name": "actr_lba"}, "labels": {"file": "pilot"}}
     (tmp_path / "spec.json").write_text(json.dumps(spec))

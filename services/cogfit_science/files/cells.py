@@ -36,6 +36,11 @@ def folded(text: str) -> str:
     return whole[whole.lastindex or 0] if whole else text
 
 
+def letters(name: str) -> str:
+    """Return the form in which the names of columns are compared: their letters and digits, in lower case."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
 def names_an_rt(text: str) -> bool:
     return bool(_RT.search(text))
 

@@ -40,7 +40,9 @@ def read_text(text: str, options: ReadOptions, only: Collection[str] | None = No
     if only and (places := [place for place, name in enumerate(dialect.header) if name in only]):
         header, *sample = ([row[k] if k < len(row) else "" for k in places] for row in (dialect.header, *dialect.rows))
         columns, dialect = [columns[k] for k in places], dialect._replace(header=header, rows=sample)
-    columns = [pc.utf8_trim(column, PADDING) for column in columns]
+    # A line's end is in a cell only within quotes.
+    if any(mark in body for mark in {*PADDING, '"'} - {"\n", dialect.delimiter}):
+        columns = [pc.utf8_trim(column, PADDING) for column in columns]
     filled = [pc.not_equal(column, "").to_numpy() for column in columns]
     names = _names(dialect, columns, rows, filled)
     cells = pa.table({ROW: rows, **{name: c for name, c in zip(names, columns, strict=True) if name}})

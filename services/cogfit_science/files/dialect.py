@@ -80,7 +80,7 @@ class _Merit(NamedTuple):
 def tidy(text: str, delimiter: Delimiter) -> str:
     """Remove the padding that would be taken for empty cells, or would hide an opening quote."""
     if delimiter == " ":
-        text = re.sub(r'("[^"]*")|( ) +', r"\1\2", text.replace("\t", " "))
+        text = re.sub(r'("[^"]*")|( ) +', r"\1\2", text.replace("\t", " ").replace("\xa0", " "))
         return text.replace("\n ", "\n").replace(" \n", "\n").strip(" ")
     padding = f'([{delimiter}]) +(?=")'
     return re.sub(f'("[^"]*")|{padding}', r"\1\2", text) if ' "' in text and re.search(padding, text) else text
@@ -88,12 +88,12 @@ def tidy(text: str, delimiter: Delimiter) -> str:
 
 def sniff(text: str, options: ReadOptions) -> Dialect:
     wanted = (options.header_row or 0) + _SAMPLE_ROWS
-    sample = "".join(islice(io.StringIO(text[:_SAMPLE_CHARACTERS]), 5 * wanted))
+    sample = "\n".join(text[:_SAMPLE_CHARACTERS].split("\n", 5 * wanted)[: 5 * wanted])
     excel_hint = re.match(r'"?sep=(.)"?\n', sample)
     given = options.delimiter or (excel_hint and excel_hint[1])
-    candidates = [delimiter for delimiter in _DELIMITERS if delimiter == given] or _DELIMITERS
+    candidates = [d for d in _DELIMITERS if d == given] or [d for d in _DELIMITERS if d in sample] or _DELIMITERS[:1]
     tried = (_dialect(tidy(sample, delimiter), delimiter, options.header_row, wanted) for delimiter in candidates)
-    best = max(tried, key=_merit)
+    best = max(tried, key=_merit) if len(candidates) > 1 else next(tried)
     if options.header_row or not (options.header_row == 0 or options.names or _is_data(best.header, best.rows)):
         return best
     # The columns get their usual names later, as any without a name do.
@@ -183,11 +183,14 @@ def _dialect(sample: str, delimiter: Delimiter, header_row: int | None, wanted: 
 
 def _is_data(first: list[str], rows: list[list[str]]) -> bool:
     """Say whether a row is like those under it: it has numbers where they do, and a word that recurs, if it has any."""
-    columns = [[row[k] for row in rows if k < len(row) and row[k]] for k in range(len(first))]
     numbers = [cell for cell in first if looks_numeric(cell)]
     if not (numbers and rows) or (len(numbers) > 2 and _counts_up(numbers)):
         return False
-    words = [(cell, column) for cell, column in zip(first, columns, strict=True) if not _is_value(cell)]
+    words = [
+        (cell, [row[k] for row in rows if k < len(row) and row[k]])
+        for k, cell in enumerate(first)
+        if not _is_value(cell)
+    ]
     if any(all(map(looks_numeric, column)) for _, column in words if column):
         return False
     return not words or any(cell in column for cell, column in words)
@@ -211,8 +214,12 @@ def _find_header(records: list[list[str]]) -> int:
                 break
         elif (fullness := min(len(cells), max(widths[index + 1 :], default=usual))) > most:
             best, most = index, fullness
-    wide = [index for index, width in enumerate(widths) if width >= usual]
-    return best if best is not None else next((index for index in wide if not _is_comment(records[index])), wide[0])
+    if best is not None:
+        return best
+    wide = [
+        index for index, width in enumerate(widths) if width >= usual or sum(map(looks_numeric, records[index])) > 1
+    ]
+    return next((index for index in wide if not _is_comment(records[index])), wide[0])
 
 
 def _is_comment(cells: list[str]) -> bool:

@@ -12,9 +12,10 @@ def is_eprime(text: str) -> bool:
 
 def export_header(records: list[list[str]]) -> int | None:
     """Find the names in an export of E-DataAid's, which puts rows of types, roles and levels above them."""
-    for index, record in enumerate(records[: min(4, len(records) - 2)]):
-        if "VARIABLE" in record and {"EXPNAME", "SUBJECT", "LOG_LEVEL"} & set(record):
-            return index + 2
+    filled = [index for index, record in enumerate(records[:20]) if any(record)]
+    for index, header in zip(filled[:4], filled[2:], strict=False):
+        if "VARIABLE" in records[index] and {"EXPNAME", "SUBJECT", "LOG_LEVEL"} & set(records[index]):
+            return header
     return None
 
 

@@ -30,6 +30,8 @@ def variables(content: bytes, most_numbers: int = _MOST_NUMBERS) -> dict[str, An
     import h5py
     import matio
 
+    # The library's own conversion of a table needs a version number, which MATLAB has not always written.
+    matio.mat_opaque_tools.MAT_TO_PY["table"] = _data_frame
     with tempfile.NamedTemporaryFile() as file, warnings.catch_warnings(action="ignore"):
         file.write(content)
         file.flush()
@@ -42,6 +44,12 @@ def variables(content: bytes, most_numbers: int = _MOST_NUMBERS) -> dict[str, An
             raise
         except Exception as error:  # The library raises all kinds of error for a damaged file.
             raise damaged("MATLAB", error) from None
+
+
+def _data_frame(properties: dict[str, Any], **_: object) -> Any:
+    from matio.utils.mattables import to_dataframe
+
+    return to_dataframe(properties["data"], int(properties["nvars"].item()), properties["varnames"])
 
 
 def _count(path: str) -> int:

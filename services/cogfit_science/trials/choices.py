@@ -65,11 +65,22 @@ def find_score(sheet: Sheet, given: Columns) -> Columns:
     response, answer = look_for(sheet, RESPONSE, given), look_for(sheet, ANSWER, given)
     if response is None and given.get("answer"):
         raise not_found(sheet, RESPONSE)
+    if (response is None or answer is None) and (errors := _column_of_errors(sheet)):
+        return {"correct": Marked(column=errors, values=[False]), "response": given.get("response")}
     if response is None or answer is None:
         raise not_found(sheet, CORRECT, ", or else name both response and answer")
     if response == answer:
         raise InputError("The response and the answer must be different columns.", at=("columns", "answer"))
     return {"response": response, "answer": answer}
+
+
+def _column_of_errors(sheet: Sheet) -> str | None:
+    column = next(filter(None, map(sheet.column_like, ("error", "errors", "err", "incorrect"))), None)
+    return (
+        column
+        if column and cells.NO & (words := sheet.words(column) - cells.MISSING) and words <= cells.YES | cells.NO
+        else None
+    )
 
 
 def _rule_out_answer(sheet: Sheet, column: str) -> None:

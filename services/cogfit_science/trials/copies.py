@@ -11,8 +11,10 @@ from cogfit_science.numerics.arrays import Flags, Floats, Ints, repeated
 from cogfit_science.trials.limits import numbered
 from cogfit_science.trials.sheet import Sheet
 
-_STRETCH, _LEAST_DISTINCT = 12, 9
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_STEPS = (1, 2, 3, 5)
+"""Each lengthens the stretches that are hashed by so many trials."""
+_STRETCH, _LEAST_DISTINCT = 1 + sum(_STEPS), 9
+_MULTIPLIER = 0x9E3779B97F4A7C15
 _COVERED, _VARIANT = 0.97, 0.5
 """A file is a copy if others have the first share of its trials, and a cleaned version if they have the second."""
 _MOSTLY = 0.9
@@ -23,17 +25,19 @@ def exclude_copies(sheet: Sheet, rts: Floats, fits: Ints) -> bool:
     files = sheet.labels(FILE).codes if FILE in sheet.dataset.cells.column_names else np.zeros_like(fits)
     rows = np.flatnonzero(sheet.kept)
     pieces = numbered([files[rows], fits[rows]], len(rows)) if files.any() else fits[rows]
-    order = np.argsort(pieces, kind="stable")
-    rows, pieces = rows[order], pieces[order]
-    timed = np.flatnonzero(rts[rows] > 0)
+    if (np.diff(pieces) < 0).any():
+        rows, pieces = rows[order := np.argsort(pieces, kind="stable")], pieces[order]
+    timed = np.flatnonzero((rts > 0)[rows])
     if len(timed) < _STRETCH:
         return False
-    is_echo = _echoes(rts[rows[timed]], pieces[timed])
-    marked = np.zeros(len(fits), dtype=bool)
-    marked[rows[timed[is_echo]]] = True
-    sheet.exclude(marked, "a second row of one trial")
-    timed = timed[~is_echo]
-    if (is_copy := _copies(rts[rows[timed]], pieces[timed], files[rows[timed]])).any():
+    marked, values, owners = np.zeros(len(fits), dtype=bool), rts[rows[timed]], pieces[timed]
+    if (is_echo := _echoes(values, owners)).any():
+        marked[rows[timed[is_echo]]] = True
+        sheet.exclude(marked, "a second row of one trial")
+        timed, values, owners = timed[~is_echo], values[~is_echo], owners[~is_echo]
+    starts, stretches = _recurring(values, owners)
+    is_copy = _copies(starts, stretches, owners, files[rows[timed[starts]]]) if len(starts) else marked[:0]
+    if is_copy.any():
         # A row without an RT goes with the next that has one, or at the end of its piece with the last.
         following = np.searchsorted(timed, np.arange(len(rows))).clip(max=len(timed) - 1)
         nearest = np.where(pieces[timed[following]] == pieces, following, following - 1)
@@ -45,23 +49,21 @@ def exclude_copies(sheet: Sheet, rts: Floats, fits: Ints) -> bool:
 def _echoes(rts: Floats, pieces: Ints) -> Flags:
     """Mark the later rows of each trial, in the pieces that give nearly every trial several."""
     is_same: Flags = np.r_[False, (rts[1:] == rts[:-1]) & (pieces[1:] == pieces[:-1])]
-    if not is_same.any():
-        return is_same
+    if not (is_same[:-2] & is_same[2:]).any():  # Echoes come close together.
+        return np.zeros(len(rts), dtype=bool)
     trials, with_echo = np.bincount(pieces, ~is_same), np.bincount(pieces, ~is_same & np.r_[is_same[1:], False])
     falls = np.bincount(pieces, np.diff(rts, prepend=0) < 0)  # Sorted RTs have ties without being echoes.
     is_echoed = (trials >= _STRETCH) & (with_echo >= _MOSTLY * trials) & (4 * falls > trials) & (4 * falls < 3 * trials)
     return np.asarray(is_same & is_echoed[pieces])
 
 
-def _copies(rts: Floats, pieces: Ints, files: Ints) -> Flags:
-    starts, stretches = _recurring(rts, pieces)
-    if not len(starts):
-        return np.zeros(len(rts), dtype=bool)
+def _copies(starts: Ints, stretches: Ints, pieces: Ints, files: Ints) -> Flags:
+    """`pieces` has a number for each trial, and the others one for each stretch that recurs."""
     owners = pieces[starts]
-    is_again = repeated(owners * len(rts) + stretches)
-    is_first = ~repeated(files[starts] * len(rts) + stretches)
+    is_again = repeated(owners * len(pieces) + stretches)
+    is_first = ~repeated(files * len(pieces) + stretches)
     redundant = _redundant(owners[is_first], starts[is_first], stretches[is_first], np.bincount(pieces))
-    return np.asarray(_covered(starts[is_again], len(rts)) | redundant[pieces])
+    return np.asarray(_covered(starts[is_again], len(pieces)) | redundant[pieces])
 
 
 def _covered(starts: Ints, count: int) -> Flags:
@@ -74,13 +76,9 @@ def _recurring(rts: Floats, pieces: Ints) -> tuple[Ints, Ints]:
     """Return where the stretches start that occur more than once, and a number that equal ones share."""
     count = len(rts) - _STRETCH + 1
     # Dropping the last bits lets a copy match that was saved with fewer digits.
-    digits, hashes = (
-        rts.astype(np.float32).view(np.uint32).astype(np.uint64) >> np.uint64(6),
-        np.zeros(max(count, 0), dtype=np.uint64),
-    )
-    for offset in range(_STRETCH * (count > 0)):
-        hashes *= _MULTIPLIER
-        hashes += digits[offset : offset + count]
+    hashes = (rts.astype(np.float32).view(np.uint32) >> 6).astype(np.uint64)
+    for step in _STEPS:
+        hashes = hashes[:-step] * np.uint64(pow(_MULTIPLIER, step + len(_STEPS), 2**64)) + hashes[step:]
     ordered = np.sort(hashes)
     if not len(twice := np.unique(ordered[1:][ordered[1:] == ordered[:-1]])):
         return pieces[:0], pieces[:0]

@@ -46,6 +46,7 @@ def _where(column: str, values: object) -> str:
 def require_one_task(sheet: Sheet, columns: Collection[str], fits: Ints) -> None:
     for column in columns:
         labels, named = sheet.labels(column), sheet.kept & (sheet.reasons.codes == 0) & ~sheet.equals(column, "")
+        named &= np.bincount(labels.codes, named)[labels.codes] > 1  # A lone cell is a slip, and no task.
         one = np.zeros(fits.max() + 1, dtype=np.int64)
         one[fits[named]] = labels.codes[named]
         if (labels.codes[named] != one[fits[named]]).any():
@@ -61,6 +62,7 @@ def require_distinct_ids(sheet: Sheet, columns: Collection[str], people: Labels)
     """Ids may start again from 1 in each group, in a table that has one group after another."""
     for column in (name for name in columns if name.casefold() in _SAMPLES):
         labels, rows = sheet.labels(column), sheet.kept & ~sheet.equals(column, "")
+        rows &= np.bincount(labels.codes, rows)[labels.codes] > 1
         pairs = people.codes[rows] * len(labels.levels) + labels.codes[rows]
         stretches, count = np.count_nonzero(np.diff(pairs)) + 1, len(np.unique(pairs))
         if len(people.among(rows)) < count == stretches and np.count_nonzero(np.diff(labels.codes[rows])) < len(

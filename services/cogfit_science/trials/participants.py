@@ -49,7 +49,7 @@ def find_participant(sheet: Sheet, program: Program, given: Columns) -> str | No
     if "participant" in given:
         column = column_of(given["participant"])
     else:
-        own = [name for name in program.ids if name in sheet.dataset.columns]
+        own = [name for name in map(sheet.column_like, program.ids) if name and not sheet.is_empty(name)]
         column = _choose(sheet, own[:1] or [name for name in _named_ids(sheet) if name not in given.values()])
     if column:
         _fill_blanks(sheet, column)

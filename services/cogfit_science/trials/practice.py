@@ -52,7 +52,7 @@ def exclude_practice(sheet: Sheet, used: Collection[str], *, remembered: bool) -
 
 
 def _plain(column: str) -> str:
-    return re.sub(r"\[\w+]$|[\W_]", "", column.casefold())
+    return cells.letters(column.partition("[")[0])
 
 
 def _marked(sheet: Sheet, column: str) -> Flags | None:

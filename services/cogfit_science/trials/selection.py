@@ -103,7 +103,7 @@ def select_trials(
             for name in dataset.annex.parts
             if name != "source_part" or columns["participant"] == SOURCE_PARTICIPANT
         ]
-        tasks = [name for name in (*parts, program.task) if name and name in sheet.dataset.columns]
+        tasks = [name for name in (*parts, program.task and sheet.column_like(program.task)) if name]
         doubts.require_one_task(sheet, [name for name in tasks if cells.folded(name) not in used], fits)
         if columns["participant"] and "participant" not in spec.columns:
             doubts.require_distinct_ids(
@@ -252,14 +252,22 @@ def _factor(sheet: Sheet, column: str | None) -> Labels:
 
 def number_fits(factors: list[Labels], rows: Flags) -> tuple[Ints, Ints]:
     """Number the fits in the order in which their labels first appear. Return each row's, and each one's first row."""
-    indices = np.flatnonzero(rows)
-    numbers = first_rows = np.zeros(len(indices), dtype=np.int64)
+    indices, fits = np.flatnonzero(rows), np.zeros(len(rows), dtype=np.int64)
+    numbers, count = np.zeros(len(indices), dtype=np.int64), 1
     for labels in factors:
-        combined = numbers * len(labels.levels) + labels.codes[indices]
-        _, first_rows, numbers = np.unique(combined, return_index=True, return_inverse=True)
-    fits = np.zeros(len(rows), dtype=np.int64)
-    fits[indices] = numbers
-    return fits, indices[first_rows]
+        numbers, count = _ranks(numbers * len(labels.levels) + labels.codes[indices], count * len(labels.levels))
+    fits[indices], first_rows = numbers, np.full(count, len(rows))
+    np.minimum.at(first_rows, numbers, indices)
+    return fits, first_rows
+
+
+def _ranks(codes: Ints, limit: int) -> tuple[Ints, int]:
+    """Number the distinct codes in order, and count them. Counting is quicker than sorting, unless they are sparse."""
+    if limit > 4 * len(codes):
+        distinct, ranks = np.unique(codes, return_inverse=True)
+        return ranks, len(distinct)
+    is_present = np.bincount(codes, minlength=limit) > 0
+    return (is_present.cumsum() - 1)[codes], int(is_present.sum())
 
 
 def _screen(sheet: Sheet, select: Select, form: TrialFormat, values: Trials, fits: Ints, people: Labels) -> Flags:

@@ -25,7 +25,8 @@ class Labels(NamedTuple):
 
     def where(self, test: Callable[[str], bool]) -> Flags:
         """Return the rows whose text, in folded form, passes the test."""
-        return np.array([test(cells.folded(level)) for level in self.levels], dtype=bool)[self.codes]
+        passed = np.array([test(cells.folded(level)) for level in self.levels], dtype=bool)
+        return passed.take(self.codes) if passed.any() else np.zeros(len(self.codes), dtype=bool)
 
     def among(self, rows: Flags) -> list[str]:
         return [self.levels[code] for code in np.flatnonzero(np.bincount(self.codes[rows]))]
@@ -54,21 +55,28 @@ class Sheet:
         self.timed_out: Flags = np.zeros(len(self.rows), dtype=bool)
         """That program logged these rows as having had no response, whatever their RT."""
         self.times: Floats | None = None
+        self._by_letters: dict[str, str] | None = None
         self._numbers: dict[str, Floats] = {}
         self._encoded: dict[str, pa.DictionaryArray] = {}
         self._labels: dict[str, Labels] = {}
 
+    def column_like(self, name: str) -> str | None:
+        """Find a program's column in any letter case and punctuation, since R and others respell names."""
+        if self._by_letters is None:
+            self._by_letters = {cells.letters(column): column for column in self.dataset.columns[::-1]}
+        return self._by_letters.get(cells.letters(name))
+
     def put(self, column: str, texts: pa.Array) -> None:
         """Add a column, or mend one."""
-        self.dataset = self.dataset.with_column(column, texts)
+        self.dataset, self._by_letters = self.dataset.with_column(column, texts), None
         for cache in (self._numbers, self._encoded, self._labels):
             cache.pop(column, None)
 
     def in_order(self, rows: Ints, fits: Ints) -> Ints:
         """Sort rows by their fit, and then by time if there are absolute times, or else as the file has them."""
-        return rows[
-            np.argsort(fits[rows], kind="stable") if self.times is None else np.lexsort((self.times[rows], fits[rows]))
-        ]
+        if self.times is not None:
+            return rows[np.lexsort((self.times[rows], fits[rows]))]
+        return rows[np.argsort(fits[rows], kind="stable")]
 
     def exclude(self, rows: Flags, reason: str, *, asked: bool = False, remembered: bool = False) -> None:
         """Leave rows out, with a warning unless the spec `asked` for it.
@@ -117,7 +125,9 @@ class Sheet:
             encoded = self._encode(column)
             texts = [unicodedata.normalize("NFC", text) for text in encoded.dictionary.to_pylist()]
             index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-            codes = np.array([index[text] for text in texts], dtype=np.int64)[encoded.indices.to_numpy()]
+            codes = encoded.indices.to_numpy().astype(np.int64)
+            if len(index) < len(texts):
+                codes = np.array([index[text] for text in texts])[codes]
             self._labels[column] = Labels(list(index), codes)
         return self._labels[column]
 
@@ -129,7 +139,8 @@ class Sheet:
         return len(self._encode(column).dictionary) <= len(cells.MISSING) and self.words(column) <= cells.MISSING
 
     def equals(self, column: str, text: str) -> Flags:
-        same: Flags = pc.equal(self.dataset.cells[column], text).to_numpy()
+        encoded = self._encode(column)
+        same: Flags = encoded.indices.to_numpy() == pc.index(encoded.dictionary, text).as_py()
         return same
 
     def starts_with(self, column: str, pattern: str) -> bool:
@@ -156,7 +167,8 @@ class Sheet:
         """Return a column's numbers, with NaN where a cell is missing. Any other text in a kept row is refused."""
         numbers, encoded = self.parsed(column).copy(), self._encode(column)
         codes = encoded.indices.to_numpy()
-        odd = np.unique(codes[np.isnan(numbers) & self.kept])
+        if not len(odd := np.unique(codes[np.isnan(numbers) & self.kept])):
+            return numbers
         texts = encoded.dictionary.take(odd).to_pylist()
         wrong = odd[[cells.folded(text) not in cells.MISSING for text in texts]]
         expected = f"is not a number such as 0{self._decimal(column)}52. Leave a missing value blank, or write NA."

@@ -17,6 +17,7 @@ NO_KEY = (
 
 _FLAG = re.compile(r"(is)?(timeout|timedout|tooslow|toolate|miss|missed|noresponse|omission)")
 _CODES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 99_999, 999_999, 9_999_999)
+_MOST_KEYS = 30
 _FAR = 10
 _LEAST_PILE, _PILE = 5, 4
 _JITTER = 0.02
@@ -25,7 +26,8 @@ _JITTER = 0.02
 
 def coded(rts: Floats, kept: Flags) -> Flags:
     """Mark codes such as 999. One that could be an RT in ms counts only if it is much commoner than its neighbours."""
-    is_code: Flags = np.isin(rts, _CODES)
+    is_code: Flags = rts >= _CODES[0]
+    is_code[is_code] = np.isin(rts[is_code], _CODES)
     if not is_code.any() or not len(real := rts[kept & ~is_code & (rts > 0)]):
         return is_code
     values, counts = np.unique(real, return_counts=True)
@@ -41,9 +43,12 @@ def coded(rts: Floats, kept: Flags) -> Flags:
 def timed_out(sheet: Sheet, rts: Floats, right: Flags, response: str | None) -> Flags:
     """Mark the timeouts that a column names, and those that pile up at the slow end. None of either is `right`."""
     timed, marked = sheet.kept & (rts > 0), np.zeros(len(rts), dtype=bool)
-    flags = [name for name in sheet.dataset.columns if _FLAG.fullmatch(re.sub(r"[\W_]", "", name.casefold()))]
+    flags = [name for name in sheet.dataset.columns if _FLAG.fullmatch(cells.letters(name))]
     signs = [sheet.holds(name, [True]) for name in flags if sheet.words(name) <= cells.YES | cells.NO | cells.MISSING]
-    for rows in (*signs, *([sheet.holds(response, NO_KEY)] if response else [])):
+    # Where answers are typed, a blank one is an error like any other.
+    if response and len(sheet.labels(response).levels) <= _MOST_KEYS:
+        signs.append(sheet.holds(response, NO_KEY))
+    for rows in signs:
         if not (rows & timed & right).any() and 2 * (rows & timed).sum() < timed.sum():
             marked |= rows & timed
     return marked | _pile_of_errors(rts, timed & ~marked, right)

@@ -50,6 +50,15 @@ def test_an_export_needs_no_options_and_accounts_for_every_row(program, others):
     assert (censored.trials["rt"].null_count, reasons(censored)) == (3, left_out)
 
 
+@pytest.mark.parametrize("program", [gorilla, inquisit, psychopy])
+def test_an_export_is_recognised_after_r_has_respelled_its_names(program):
+    def respelled(content):
+        header, _, rows = content.partition(b"\n")
+        return header.replace(b" ", b".").upper() + b"\n" + rows
+
+    check(zipped({name: respelled(content) for name, content in exported(program).items()}))
+
+
 def test_eprimes_blocks_hand_their_values_down():
     assert select(exported(eprime_log)["007.txt"], by=["Block"]).sizes.tolist() == [5, 15]
 

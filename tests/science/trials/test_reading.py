@@ -105,7 +105,7 @@ def test_a_row_that_is_no_trial_is_listed_under_its_own_number(row, reason):
     ("content", "message", "row", "column"),
     [
         (CLEAN + "Zoë,fast,1", "'fast' is not a number", 6, "rt"),
-        (CLEAN + "Zoë,inf,1", "'inf' is not a number", 6, "rt"),
+        (CLEAN + "Zoë,1e,1", "'1e' is not a number", 6, "rt"),
         (CLEAN + "Zoë,1700000000000,1", "clock times", 6, "rt"),
         (CLEAN + "Zoë,0.5,2", "not a yes or a no", 6, "correct"),
         (CLEAN + "Zoë,0.5,-1", "may mean a miss", 6, "correct"),

@@ -10,12 +10,12 @@ from cogfit_science.trials.roles import Columns
 from cogfit_science.trials.sheet import Sheet
 
 _ID = "Participant Private ID"
-_SCREEN = ("Task Name", "display", "Display", "Screen Number", "Screen Name", "Screen")
+_SCREEN = ("Task Name", "Display", "Screen Number", "Screen Name", "Screen")
 _ZONE = ("Zone Name", "Zone Type", "Object ID", "Object Name")
 
 
 def _holds(sheet: Sheet, column: str, value: str | bool) -> Flags:
-    return sheet.holds(column, [value]) if column in sheet.dataset.columns else sheet.rows < 0
+    return sheet.holds(name, [value]) if (name := sheet.column_like(column)) else sheet.rows < 0
 
 
 def _timeouts(sheet: Sheet, columns: Columns) -> Flags:
@@ -24,12 +24,12 @@ def _timeouts(sheet: Sheet, columns: Columns) -> Flags:
 
 def _screens(sheet: Sheet, columns: Columns) -> Flags:
     """A trial is the first response in a zone that is ever scored right, or a timeout on such a zone's screen."""
-    if "Zone Type" in sheet.dataset.columns:
-        responses = sheet.labels("Zone Type").where(lambda text: text.startswith("response"))
+    if zone := sheet.column_like("Zone Type"):
+        responses = sheet.labels(zone).where(lambda text: text.startswith("response"))
     else:
         responses = _holds(sheet, "Response Type", "response")
-    if "Attempt" in sheet.dataset.columns:
-        responses &= ~(sheet.parsed("Attempt") > 1)
+    if attempt := sheet.column_like("Attempt"):
+        responses &= ~(sheet.parsed(attempt) > 1)
     if (right := responses & _holds(sheet, "Correct", True)).any():
         responses &= screens.like(sheet, _SCREEN + _ZONE, right)
     return ~(responses | (_timeouts(sheet, columns) & screens.like(sheet, _SCREEN, responses)))

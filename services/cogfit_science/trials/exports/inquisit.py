@@ -4,40 +4,35 @@ import numpy as np
 
 from cogfit_science.numerics.arrays import Flags
 from cogfit_science.trials.exports import screens
-from cogfit_science.trials.exports.program import Program
+from cogfit_science.trials.exports.program import Program, has_columns
 from cogfit_science.trials.roles import Columns
 from cogfit_science.trials.sheet import Sheet
 
 
-def _spelled(sheet: Sheet) -> dict[str, str]:
-    return {name.casefold(): name for name in sheet.dataset.columns}
-
-
 def _roles(sheet: Sheet, given: Columns) -> Columns:
-    spelled = _spelled(sheet)
-    usual = {"rt": "latency", "correct": "correct"}
-    return {role: spelled[name] for role, name in usual.items() if name in spelled}
+    score = sheet.column_like("correct")
+    return {"rt": sheet.column_like("latency"), "correct": score} if score else {"rt": sheet.column_like("latency")}
 
 
 def _timeouts(sheet: Sheet, columns: Columns) -> Flags:
-    return sheet.holds(_spelled(sheet)["response"], ["0", ""])
+    return sheet.holds(str(sheet.column_like("response")), ["0", ""])
 
 
 def _screens(sheet: Sheet, columns: Columns) -> Flags:
     """A kind of trial is a screen if it is never right, or never gets a key with which errors are made too."""
-    spelled = _spelled(sheet)
-    kinds, responses = [spelled["trialcode"]], sheet.labels(spelled["response"]).codes
+    kinds, responses = ["trialcode"], sheet.labels(response := str(sheet.column_like("response"))).codes
     pressed = sheet.kept & ~_timeouts(sheet, columns)
-    right = sheet.holds(spelled["correct"], [True]) if "correct" in spelled else sheet.kept
+    right = sheet.holds(score, [True]) if (score := sheet.column_like("correct")) else sheet.kept
     can_be_right = screens.like(sheet, kinds, right) | ~right.any()
     can_err = can_be_right & screens.like(sheet, kinds, pressed & ~right)
     has_a_choice_key = pressed & (np.isin(responses, responses[pressed & can_err]) | ~can_err.any())
-    return ~(can_be_right & screens.like(sheet, kinds, has_a_choice_key))
+    is_abort = sheet.labels(response).where(lambda text: text.startswith("ctrl+"))
+    return is_abort | ~(can_be_right & screens.like(sheet, kinds, has_a_choice_key))
 
 
 INQUISIT = Program(
     "Inquisit",
-    lambda sheet: {"trialcode", "response", "latency"} <= _spelled(sheet).keys(),
+    has_columns("trialcode", "response", "latency"),
     ids=("subject",),
     roles=_roles,
     screens=_screens,

@@ -8,7 +8,7 @@ from cogfit_science.trials.sheet import Sheet
 
 def _number_runs(sheet: Sheet) -> None:
     """Each run counts its rows from 0."""
-    number_runs(sheet, sheet.parsed("trial_index") == 0)
+    number_runs(sheet, sheet.parsed(str(sheet.column_like("trial_index"))) == 0)
 
 
 JSPSYCH = Program(

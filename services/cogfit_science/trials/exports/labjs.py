@@ -13,18 +13,21 @@ from cogfit_science.trials.sheet import Sheet
 def _number_runs(sheet: Sheet) -> None:
     """A run's clock starts anew. The rows of sequences come late, but are committed in order."""
     starts = np.zeros(len(sheet.rows), dtype=bool)
-    if "time_commit" in sheet.dataset.columns:
-        rows = np.flatnonzero((times := sheet.parsed("time_commit")) >= 0)
+    if committed := sheet.column_like("time_commit"):
+        rows = np.flatnonzero((times := sheet.parsed(committed)) >= 0)
         starts[rows[1:][times[rows[1:]] < times[rows[:-1]] / 2]] = True
     number_runs(sheet, starts)
 
 
+def _ended_on(sheet: Sheet, event: str) -> Flags:
+    return sheet.holds(str(sheet.column_like("ended_on")), [event])
+
+
 def _screens(sheet: Sheet, columns: Columns) -> Flags:
     """A screen that timed out has no score, so it is known by being of a kind that has scores."""
-    is_shown = sheet.holds("ended_on", ["response", "timeout"]) & ~sheet.labels("sender_type").where(
-        lambda text: text.startswith("flow.")
-    )
-    is_scored = ~screens.unscored(sheet, columns) & sheet.holds("ended_on", ["response"])
+    is_sequence = sheet.labels(str(sheet.column_like("sender_type"))).where(lambda text: text.startswith("flow."))
+    is_shown = (_ended_on(sheet, "response") | _ended_on(sheet, "timeout")) & ~is_sequence
+    is_scored = ~screens.unscored(sheet, columns) & _ended_on(sheet, "response")
     return ~(is_shown & screens.like(sheet, ["sender"], is_scored))
 
 
@@ -33,7 +36,7 @@ LABJS = Program(
     has_columns("sender", "sender_type", "ended_on", "duration"),
     ids=("openLabId", "observation", "srid"),
     prepare=_number_runs,
-    roles=lambda sheet, given: {"rt": "duration"},
+    roles=lambda sheet, given: {"rt": sheet.column_like("duration")},
     screens=_screens,
-    timeouts=lambda sheet, columns: sheet.holds("ended_on", ["timeout"]),
+    timeouts=lambda sheet, columns: _ended_on(sheet, "timeout"),
 )

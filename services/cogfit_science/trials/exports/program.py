@@ -48,4 +48,4 @@ class Program:
 
 
 def has_columns(*names: str) -> Callable[[Sheet], bool]:
-    return lambda sheet: set(names) <= set(sheet.dataset.columns)
+    return lambda sheet: all(map(sheet.column_like, names))

@@ -1,5 +1,7 @@
 """PsychoPy's and Pavlovia's exports. Each component is a part of a trial, and each loop counts its rows."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -11,7 +13,7 @@ from cogfit_science.trials.practice import KEEP, names_practice
 from cogfit_science.trials.roles import Columns
 from cogfit_science.trials.sheet import Sheet
 
-_COUNTER = ".thisN"
+_COUNTER = re.compile(r"[._ ]this ?N$", re.IGNORECASE)
 _SHORT = 0.25
 """A first loop with under this share of the trials may well be practice, whatever its name."""
 
@@ -25,14 +27,14 @@ def _parts(sheet: Sheet) -> list[parts.Part]:
 def _unwrap_key_presses(sheet: Sheet) -> None:
     """A keyboard that stores all keys writes even one press as a list, such as `['left']`."""
     for column in sheet.dataset.columns:
-        if column.endswith((".rt", ".keys", ".time", ".corr")) and sheet.starts_with(column, r"\["):
+        if column.lower().endswith((".rt", ".keys", ".time", ".corr")) and sheet.starts_with(column, r"\["):
             sheet.put(
                 column, pc.replace_substring_regex(sheet.dataset.cells[column], r"""^\[['"]?([^,'"]+)['"]?\]$""", r"\1")
             )
 
 
 def _practice(sheet: Sheet, columns: Columns) -> Flags | None:
-    loops = {name: sheet.kept & ~sheet.holds(name, [None]) for name in sheet.dataset.columns if name.endswith(_COUNTER)}
+    loops = {name: sheet.kept & ~sheet.holds(name, [None]) for name in sheet.dataset.columns if _COUNTER.search(name)}
     loops = {name: rows for name, rows in loops.items() if 0 < rows.sum() < sheet.kept.sum()}
     if named := [rows for name, rows in loops.items() if names_practice(name)]:
         return np.asarray(np.logical_or.reduce(named))
@@ -40,9 +42,9 @@ def _practice(sheet: Sheet, columns: Columns) -> Flags | None:
         first, main = min(loops, key=lambda name: loops[name].argmax()), max(loops, key=lambda name: loops[name].sum())
         short, long = loops[first].sum(), loops[main].sum()
         if short < _SHORT * long and not (loops[first] & loops[main]).any():
-            counts = f"{short:,} trials in the loop {quoted(first.removesuffix(_COUNTER))}"
+            counts = f"{short:,} trials in the loop {quoted(_COUNTER.sub('', first))}"
             raise InputError(
-                f"There are {counts} before {long:,} in {quoted(main.removesuffix(_COUNTER))}, and the first may be "
+                f"There are {counts} before {long:,} in {quoted(_COUNTER.sub('', main))}, and the first may be "
                 f'practice. Leave them out with select.where, as "{main}": {{"min": 0}}, or {KEEP}.',
                 at=("select", "where"),
             )

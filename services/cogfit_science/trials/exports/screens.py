@@ -33,5 +33,5 @@ def named_screens(sheet: Sheet, columns: Columns) -> Flags:
 
 def like(sheet: Sheet, kinds: Sequence[str], examples: Flags) -> Flags:
     """Mark the rows that agree with any of the `examples` in all those of the columns `kinds` that the table has."""
-    codes = numbered((sheet.labels(name).codes for name in kinds if name in sheet.dataset.columns), len(examples))
+    codes = numbered((sheet.labels(name).codes for name in map(sheet.column_like, kinds) if name), len(examples))
     return np.asarray(np.bincount(codes, examples)[codes] > 0)

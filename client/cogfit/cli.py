@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cogfit import job_commands, optional_server
+from cogfit import job_commands, optional_server, storage_commands
 from cogfit.errors import CogfitError, UsageError
 
 app = typer.Typer(
@@ -130,6 +130,7 @@ def _read_spec(path: Path) -> dict[str, Any]:
 
 
 app.add_typer(job_commands.app, name="jobs")
+storage_commands.add_to(app)
 optional_server.add_commands(app)
 
 

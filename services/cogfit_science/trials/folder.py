@@ -60,8 +60,8 @@ def find_files(archive: Archive, options: ReadOptions) -> Files:
 def read_folder(archive: Archive, files: Files, options: ReadOptions) -> Dataset:
     if sum(map(archive.sizes.__getitem__, files.trials)) > LARGEST_TABLE:
         raise InputError(f"An archive's tables may have {LARGEST_TABLE >> 30} GiB together.", at=("file",))
-    copies = [copy for copy, first in archive.copies(files.trials).items() if _is_one_name(copy, first)]
-    paths = [path for path in files.trials if path not in set(copies)] if copies else files.trials
+    copies = {copy for copy, first in archive.copies(files.trials).items() if _is_one_name(copy, first)}
+    paths = [path for path in files.trials if path not in copies]
     named = options.model_copy(update={"names": options.names or files.names})
     tables = {path: _read(archive, path, named) for path in paths}
     trials = paths if options.files else _of_trials(archive, tables)
@@ -69,18 +69,13 @@ def read_folder(archive: Archive, files: Files, options: ReadOptions) -> Dataset
         if isinstance(error := tables[path], InputError) and not isinstance(error, NoRowsError):
             raise error.within(path)
 
-    beside = {path: _read(archive, path, ReadOptions()) for path in files.people} | tables
-    beside = {path: beside[path] for path in beside.keys() - set(trials)}
-    people, of_people = people_files.merge(
-        {
-            path: t
-            for path, t in sorted(beside.items(), key=lambda item: ("participants." not in item[0], item[0]))
-            if isinstance(t, Dataset)
-        }
-    )
+    # Where two tables of people have a column of one name, the first has its way, which in BIDS is participants.tsv.
+    beside = {path: _read(archive, path, ReadOptions()) for path in files.people}
+    beside |= {path: tables[path] for path in sorted(tables.keys() - set(trials))}
+    people, of_people = people_files.merge({path: t for path, t in beside.items() if isinstance(t, Dataset)})
     warnings = [
-        f"{counted(len(left_out), 'file')} left out as {what} ({listed(left_out, _MOST_SHOWN)})."
-        for what, left_out in (("copies of others", copies), ("not trials", sorted(beside.keys() - of_people)))
+        f"{counted(len(left_out), 'file')} left out as {what} ({listed(sorted(left_out), _MOST_SHOWN)})."
+        for what, left_out in (("copies of others", copies), ("not trials", beside.keys() - of_people))
         if left_out
     ]
     by_path = {path: table if isinstance(table := tables[path], Dataset) else None for path in trials}
@@ -142,9 +137,7 @@ def _from_names(paths: list[str], taken: set[str]) -> tuple[dict[str, list[str]]
     owners = [origin.participant for origin in origins]
     is_bids = all(map(names.bids_subject, paths))
     # Names such as run1 and run2 say nothing of whose the runs are.
-    is_nameless = len(set(owners)) == 1 and not all(
-        owners[0] in names.stem(path) and re.search(r"\d", owners[0]) and owners[0] != "1" for path in paths
-    )
+    is_nameless = len(set(owners)) == 1 and (owners[0] == "1" or not any(map(str.isdigit, owners[0])))
     if not is_bids and (len(set(owners)) == len(paths) or is_nameless):
         return {}, []
     tasks = [names.entities(path).get("task", "") for path in paths]

@@ -50,7 +50,16 @@ def _say_plan(spec: Json) -> None:
         raise UsageError("--dry-run takes one job, since a pipeline's later steps read what the earlier ones make.")
     with Client() as client:
         plan = client.dry_run(spec)
-    print(display.printable("\n".join([*plan["reading"], *(f"Note: {warning}" for warning in plan["warnings"])])))
+    print(
+        display.printable(
+            "\n".join(
+                [
+                    *(plan["reading"] or ["The job would be accepted."]),
+                    *(f"Note: {warning}" for warning in plan["warnings"]),
+                ]
+            )
+        )
+    )
 
 
 def _say_reading(job: Json) -> None:

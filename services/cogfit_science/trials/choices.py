@@ -76,11 +76,8 @@ def find_score(sheet: Sheet, given: Columns) -> Columns:
 
 def _column_of_errors(sheet: Sheet) -> str | None:
     column = next(filter(None, map(sheet.column_like, ("error", "errors", "err", "incorrect"))), None)
-    return (
-        column
-        if column and cells.NO & (words := sheet.words(column) - cells.MISSING) and words <= cells.YES | cells.NO
-        else None
-    )
+    words = sheet.words(column) - cells.MISSING if column else set()
+    return column if words & cells.NO and words <= cells.YES | cells.NO else None
 
 
 def _rule_out_answer(sheet: Sheet, column: str) -> None:
@@ -152,9 +149,9 @@ def _verdicts(sheet: Sheet, columns: Columns) -> tuple[Flags, Flags]:
         return sheet.holds(score, [True]), sheet.holds(score, [False])
     answers = sheet.labels(str(columns["answer"]))
     is_same = _same(sheet.labels(str(columns["response"])), answers, cells.folded)
-    return is_same & ~answers.where((cells.MISSING - {"none"}).__contains__), ~is_same & ~answers.where(
-        cells.MISSING.__contains__
-    )
+    has_answer = ~answers.where(cells.MISSING.__contains__)
+    # PsychoPy's answer is None where no key should be pressed.
+    return is_same & (has_answer | answers.where("none".__eq__)), ~is_same & has_answer
 
 
 def read_score(sheet: Sheet, columns: Columns) -> Flags:

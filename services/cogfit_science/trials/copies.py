@@ -10,6 +10,7 @@ from cogfit_science.files.table import FILE
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, repeated
 from cogfit_science.trials.limits import numbered
 from cogfit_science.trials.sheet import Sheet
+from cogfit_science.trials.times import SURELY_SECONDS
 
 _STEPS = (1, 2, 3, 5)
 """Each lengthens the stretches that are hashed by so many trials."""
@@ -75,8 +76,9 @@ def _covered(starts: Ints, count: int) -> Flags:
 def _recurring(rts: Floats, pieces: Ints) -> tuple[Ints, Ints]:
     """Return where the stretches start that occur more than once, and a number that equal ones share."""
     count = len(rts) - _STRETCH + 1
-    # Dropping the last bits lets a copy match that was saved with fewer digits.
-    hashes = (rts.astype(np.float32).view(np.uint32) >> 6).astype(np.uint64)
+    # In whole ms, a copy matches even if it was saved with fewer digits or in the other unit.
+    milliseconds = np.rint(np.where(rts < SURELY_SECONDS, 1000 * rts, rts.clip(max=1e15)))
+    hashes = milliseconds.astype(np.uint64)
     for step in _STEPS:
         hashes = hashes[:-step] * np.uint64(pow(_MULTIPLIER, step + len(_STEPS), 2**64)) + hashes[step:]
     ordered = np.sort(hashes)
@@ -84,7 +86,7 @@ def _recurring(rts: Floats, pieces: Ints) -> tuple[Ints, Ints]:
         return pieces[:0], pieces[:0]
     starts = np.flatnonzero(np.isin(hashes, twice) & (pieces[:count] == pieces[_STRETCH - 1 :]))
     # Fixed durations, a coarse clock and sorted RTs all recur by themselves.
-    values = sliding_window_view(rts.astype(np.float32), _STRETCH)[starts]
+    values = sliding_window_view(milliseconds, _STRETCH)[starts]
     falls, distinct = (np.diff(values) < 0).sum(axis=1), 1 + (np.diff(np.sort(values)) > 0).sum(axis=1)
     starts = starts[(distinct >= _LEAST_DISTINCT) & (falls > 1) & ((np.diff(values) > 0).sum(axis=1) > 1)]
     return starts, np.searchsorted(twice, hashes[starts])

@@ -130,7 +130,9 @@ def _rule_out_a_default(sheet: Sheet, column: str) -> None:
     if len(files) < 2 * len(ids) or _varies_in_a_file(sheet, column):
         return
     # A few numbers from 0 or 1 on could as well be conditions, unless the files' names have them too.
-    are_named = len(ids) > 1 and (max(map(len, ids)) > 1 or SOURCE_PARTICIPANT in sheet.dataset.columns)
+    each = zip(_files(sheet).levels, _ids_by_file(sheet, column)[1], strict=True)
+    in_names = all(sheet.labels(column).levels[code] in re.findall(r"0*(\d+)", file) for file, code in each)
+    are_named = len(ids) > 1 and (max(map(len, ids)) > 1 or in_names)
     occasions = [name for name in sheet.dataset.columns if _OCCASION.fullmatch(name.replace("_", ""))]
     if not are_named and not any(
         len(sheet.words(name)) > 1 and not _varies_in_a_file(sheet, name) for name in occasions

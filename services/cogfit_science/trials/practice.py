@@ -17,9 +17,9 @@ _PHASE = re.compile(
     r"(trial|block|task|exp|test|source|spreadsheet)?"
     r"(block|phase|part|stage|type|name|task|running|procedure|code|display|sender|section)|column\d+"
 )
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORDS = re.compile(r"(?i:warm.?up)|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PRACTICE = re.compile(
-    r"prac|pract|\w*(?<!un)(?<!non)practi[cs]e(?!d)\w*|prac(list|proc|trial|block)\w*|training|warmup"
+    r"prac|pract|\w*(?<!un)(?<!non)practi[cs]e(?!d)\w*|prac(list|proc|trial|block)\w*|training|warm.?up"
 )
 _NEGATIONS = {"no", "non", "not", "post", "after", "end"}
 _MOST = 1 / 3
@@ -59,7 +59,7 @@ def _marked(sheet: Sheet, column: str) -> Flags | None:
     if _FLAG.fullmatch(_plain(column)) and sheet.words(column) <= cells.YES | cells.NO | cells.MISSING:
         return sheet.holds(column, [True])
     if (is_phase(column) or _FLAG.fullmatch(_plain(column))) and sheet.starts_with(
-        column, r"(?i).*(prac|training|warmup)"
+        column, r"(?i).*(prac|training|warm)"
     ):
         labels = sheet.labels(column)
         return np.array(list(map(names_practice, labels.levels)))[labels.codes]

@@ -80,7 +80,7 @@ class TrialFormat:
     """A simulated participant may have this many trials."""
 
     @property
-    def needs_responses(self) -> bool:
+    def has_rts(self) -> bool:
         return any(role.name == "rt" for role in self.roles)
 
     def check_deadline(self, deadline: float | str | None) -> None:

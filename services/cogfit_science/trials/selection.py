@@ -12,7 +12,7 @@ from cogfit_science.files.table import SOURCE_PARTICIPANT, Dataset
 from cogfit_science.numerics.arrays import Flags, Ints, Trials, scored
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.specs.fields import LONGEST_TEXT
-from cogfit_science.trials import doubts, limits, reading
+from cogfit_science.trials import doubts, limits, reading, recognition
 from cogfit_science.trials.chance import exclude_at_chance
 from cogfit_science.trials.copies import exclude_copies
 from cogfit_science.trials.exports.program import Program
@@ -77,13 +77,13 @@ def select_trials(
     sheet = Sheet(dataset, None if isinstance(spec.deadline, str) else spec.deadline)
     deadline = {"deadline": existing(sheet, spec.deadline, "deadline")} if isinstance(spec.deadline, str) else {}
     program = recognise(sheet)
-    columns = _find_columns(sheet, program, form, spec.columns | deadline)
+    columns = recognition.find_columns(sheet, program, form, spec.columns | deadline)
     select = _complete(spec.select, form)
     by = _check_by(sheet, spec.by)
 
     exclude_furniture(sheet, columns)
     apply_where(sheet, select.where, "select", "where")
-    _exclude_non_trials(sheet, program, columns, form)
+    recognition.exclude_screens(sheet, program, columns, form)
     if study := columns["study"]:
         is_study, _ = yes_or_no(sheet, STUDY, study)
         sheet.exclude(is_study, "study trial", asked="study" in spec.columns, remembered=form.history)
@@ -97,18 +97,10 @@ def select_trials(
     factors |= {name: _factor(sheet, column) for name, column in by.items()}
     fits, first_rows = number_fits(list(factors.values()), sheet.kept)
     if are_responses:
-        # What follows an id in a file's name matters only where that id is the participant.
-        parts = [
-            name
-            for name in dataset.annex.parts
-            if name != "source_part" or columns["participant"] == SOURCE_PARTICIPANT
-        ]
-        tasks = [name for name in (*parts, program.task and sheet.column_like(program.task)) if name]
-        doubts.require_one_task(sheet, [name for name in tasks if cells.folded(name) not in used], fits)
+        recognition.require_one_task(sheet, program, columns, fits, used)
         if columns["participant"] and "participant" not in spec.columns:
-            doubts.require_distinct_ids(
-                sheet, [name for name in sheet.dataset.columns if name not in by.values()], factors["participant"]
-            )
+            others = [name for name in sheet.dataset.columns if name not in by.values()]
+            doubts.require_distinct_ids(sheet, others, factors["participant"])
         if columns.get("rt") and "copies" not in keep and exclude_copies(sheet, sheet.parsed(str(columns["rt"])), fits):
             fits, first_rows = number_fits(list(factors.values()), sheet.kept)  # A whole fit may have been a copy.
 
@@ -161,18 +153,6 @@ def select_trials(
     )
 
 
-def _exclude_non_trials(sheet: Sheet, program: Program, columns: Columns, form: TrialFormat) -> None:
-    """Where earlier events bear on later ones, a row without a score may be a cue or a study trial."""
-    if not columns.get("rt"):
-        return
-    if program.timeouts and (timed_out := program.timeouts(sheet, columns)) is not None:
-        sheet.timed_out = timed_out
-    if not form.history:
-        for rule in filter(None, (program.screens, named_screens)):
-            if (rows := rule(sheet, columns)) is not None:
-                sheet.exclude(rows, "not a trial")
-
-
 def _complete(select: Select, form: TrialFormat) -> Select:
     if select.above_chance and not form.chance_by:
         raise InputError("This model has no test against chance.", at=("select", "above_chance"))
@@ -182,31 +162,6 @@ def _complete(select: Select, form: TrialFormat) -> Select:
         raise InputError("This needs a model's likelihood, with renormalize left on.", at=("select", "infer_limits"))
     applies = {"above_chance": form.chance_by, "renormalize": select.rt, "infer_limits": can_infer}
     return select.model_copy(update={name: getattr(select, name) is not False for name in applies if applies[name]})
-
-
-def _find_columns(sheet: Sheet, program: Program, form: TrialFormat, named: Columns) -> Columns:
-    given = check_given(sheet, (PARTICIPANT, *form.roles, STUDY), named)
-    usual = program.roles(sheet, given) if program.roles and form.needs_responses else {}
-    usual = {
-        role.name: usual[role.name]
-        for role in form.roles
-        if role.name in usual and usual[role.name] not in given.values()
-    }
-    if given.get("answer"):  # This asks for a comparison, in place of the program's score.
-        usual.pop("correct", None)
-    columns: Columns = {"participant": find_participant(sheet, program, given), **form.find(sheet, usual | given)}
-    # Pooling people unasked would give a wrong result, so any unclaimed column leaves a doubt. A bare
-    # schedule has no responses to pool.
-    unclaimed = set(sheet.dataset.columns) - set(map(column_of, columns.values()))
-    is_unsure = columns["participant"] is None and "participant" not in given and unclaimed and form.schedule
-    if is_unsure and not program.has_one_person:
-        raise not_found(sheet, PARTICIPANT, ", or give null if the file holds one person")
-    study = look_for(sheet, STUDY, given)
-    if isinstance(study, str) and "study" not in given:
-        # A column of that name more often says which study a row is from.
-        words = sheet.words(study) - cells.MISSING
-        study = study if words & cells.NO and words <= cells.YES | cells.NO else None
-    return columns | {"study": study}
 
 
 def _check_by(sheet: Sheet, named: list[str]) -> dict[str, str]:

@@ -18,7 +18,7 @@ NO_KEY = (
 _FLAG = re.compile(r"(is)?(timeout|timedout|tooslow|toolate|miss|missed|noresponse|omission)")
 _CODES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 99_999, 999_999, 9_999_999)
 _MOST_KEYS = 30
-_FAR = 10
+_FAR, _NEAR, _RARE = 10, 0.1, 0.001
 _LEAST_PILE, _PILE = 5, 4
 _JITTER = 0.02
 """A timeout is logged up to this share of the deadline after it."""
@@ -30,14 +30,20 @@ def coded(rts: Floats, kept: Flags) -> Flags:
     is_code[is_code] = np.isin(rts[is_code], _CODES)
     if not is_code.any() or not len(real := rts[kept & ~is_code & (rts > 0)]):
         return is_code
-    values, counts = np.unique(real, return_counts=True)
+    from scipy.special import pdtrc
+
     for code in np.unique(rts[is_code]):
-        place, count = np.searchsorted(values, code), (rts[kept] == code).sum()
-        neighbours = counts[max(place - _LEAST_PILE, 0) : place + _LEAST_PILE]
-        is_pile = count >= _LEAST_PILE and count > _PILE * neighbours.mean()
-        if not is_pile and code < _FAR * np.median(real):
+        # pdtrc(k, m) is the Poisson chance of more than k.
+        if code < _FAR * np.median(real) and pdtrc((rts[kept] == code).sum() - 1, _usual_count(real, code)) > _RARE:
             is_code &= rts != code
     return is_code
+
+
+def _usual_count(rts: Floats, value: float) -> float:
+    """Return how often a value should occur, from how many RTs are near it and how often those are tied."""
+    near, counts = np.unique(rts[np.abs(rts - value) < _NEAR * value], return_counts=True)
+    tick = 1 if (rts % 1 == 0).all() else 0.1
+    return float(max((counts.sum() + 1) * tick / (2 * _NEAR * value), counts.sum() / max(len(near), 1) - 1))
 
 
 def timed_out(sheet: Sheet, rts: Floats, right: Flags, response: str | None) -> Flags:

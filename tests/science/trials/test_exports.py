@@ -77,6 +77,10 @@ def test_psychopys_copy_of_a_component_under_its_loop_leaves_no_doubt():
     check(named.assign(**{"trials.key_resp.rt": CLEAN.rt, "trials.key_resp.corr": CLEAN.correct}).to_csv().encode())
 
 
+def test_a_lone_file_of_psychopys_needs_no_id():
+    check(psychopy("", CLEAN[:20][["correct", "rt"]].to_numpy(dtype=object)).encode(), CLEAN[:20][["correct", "rt"]])
+
+
 def test_psychopys_short_first_loop_may_be_practice():
     named = CLEAN.rename(columns={"rt": "a.rt", "correct": "a.corr"})
     content = (

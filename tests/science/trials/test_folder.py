@@ -141,6 +141,7 @@ def test_an_id_that_is_given_once_holds_for_its_file_or_the_rows_under_it():
         csvs("backup/s{}.csv"),
         csvs("s{} (1).csv"),
         csvs("again{}.tsv", lambda person: person[["correct", "rt"]].assign(note="x")),
+        csvs("t{}.csv", lambda person: person[["rt", "correct"]].assign(rt=person.rt * 1000)),
         csvs("autosave{}.csv", lambda person: person[["rt", "correct"]][:15]),
         csvs("z{}.csv", lambda person: person[["rt", "correct"]].drop(person.index[16])),
         {"all.csv": CLEAN[["rt", "correct"]].to_csv(index=False)},

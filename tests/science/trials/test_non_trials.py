@@ -26,7 +26,7 @@ def extra(count, **columns):
         (CLEAN, extra(2, rt=[99, -99])),
         (CLEAN, extra(1, rt="Inf")),
         (MS, extra(1, rt=99999)),
-        (MS, extra(8, rt=999)),
+        (MS, extra(3, rt=999)),
         (MS, extra(6, rt=[3001, 3016, 3003, 3000, 3017, 3150])),
         (CLEAN.assign(timed_out=False), extra(1, rt=3, timed_out=True)),
         (CLEAN.assign(response="z"), extra(3, rt=3, response=["timeout", "", "999"])),

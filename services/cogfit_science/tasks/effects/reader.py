@@ -59,6 +59,13 @@ class Reader:
     families: dict[str, Family] = field(default_factory=dict)
     variables: Mapping[str, Factor | Floats] = field(default_factory=dict)
 
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """A program's RTs are looked for only if the job has a use for them."""
+        select = self.spec.select
+        is_wanted = _ROLES.keys() & set(self.spec.outcomes) or select.rt or select.min_errors
+        return choice_trials.ROLES if is_wanted or self.spec.columns.keys() - {"participant", "study"} else ()
+
     def find(self, sheet: Sheet, given: Columns) -> Columns:
         """Choice trials are read as a fit reads them, where they can be, so that both leave out the same rows."""
         select, needed = self.spec.select, _ROLES.keys() & set(self.spec.outcomes)

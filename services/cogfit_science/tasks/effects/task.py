@@ -43,7 +43,7 @@ def plan(spec: EffectsSpec, inputs: Inputs) -> tuple[EffectsSpec, Step]:
     joined = join_people(inputs.datasets, spec.people, reading, kinds, beside)
     # Naming the columns in use has practice left out, which a fit has already done for its estimates.
     named = None if caveats.holds_estimates(Sheet(joined.dataset)) else [*kinds, *spec.outcomes]
-    form = TrialFormat(choice_trials.ROLES, reader.find, reader.read)
+    form = TrialFormat(reader.roles, reader.find, reader.read)
     chosen = select_trials(joined.dataset, form, reading, set(), named=named)
     fit = adjustments.parent_fit(spec, reader.sheet, parent)
     by, has_draws = outcomes.columns_to_split_by(spec, reader.sheet, reader.variables), adjustments.is_hierarchical(fit)

@@ -35,8 +35,8 @@ def _files(archive: Archive) -> Files | None:
 
 def _columns(sheet: Sheet) -> tuple[str, str] | None:
     names = [name for name in sheet.dataset.columns if not name.startswith("source_")]
-    if {"RESPONSE", "TIME"} <= set(names):
-        return "RESPONSE", "TIME"
+    if {"RESPONSE", "TIME"} <= (spelled := {name.lstrip("#"): name for name in names}).keys():
+        return spelled["RESPONSE"], spelled["TIME"]
     return ("column 1", "column 2") if names == ["column 1", "column 2"] else None
 
 

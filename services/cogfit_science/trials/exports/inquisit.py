@@ -21,8 +21,8 @@ def _timeouts(sheet: Sheet, columns: Columns) -> Flags:
 def _screens(sheet: Sheet, columns: Columns) -> Flags:
     """A kind of trial is a screen if it is never right, or never gets a key with which errors are made too."""
     kinds, responses = ["trialcode"], sheet.labels(response := str(sheet.column_like("response"))).codes
-    pressed = sheet.kept & ~_timeouts(sheet, columns)
-    right = sheet.holds(score, [True]) if (score := sheet.column_like("correct")) else sheet.kept
+    pressed = ~_timeouts(sheet, columns)
+    right = sheet.holds(score, [True]) if (score := sheet.column_like("correct")) else pressed
     can_be_right = screens.like(sheet, kinds, right) | ~right.any()
     can_err = can_be_right & screens.like(sheet, kinds, pressed & ~right)
     has_a_choice_key = pressed & (np.isin(responses, responses[pressed & can_err]) | ~can_err.any())
@@ -33,7 +33,7 @@ def _screens(sheet: Sheet, columns: Columns) -> Flags:
 INQUISIT = Program(
     "Inquisit",
     has_columns("trialcode", "response", "latency"),
-    ids=("subject",),
+    ids=("subject", "script.subjectid"),
     roles=_roles,
     screens=_screens,
     timeouts=_timeouts,

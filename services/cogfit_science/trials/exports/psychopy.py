@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from cogfit_science.numerics.arrays import Flags
-from cogfit_science.specs.errors import InputError, quoted
+from cogfit_science.numerics.arrays import Flags, repeated
+from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.trials.exports import parts
 from cogfit_science.trials.exports.program import Program
+from cogfit_science.trials.participants import number_runs
 from cogfit_science.trials.practice import KEEP, names_practice
 from cogfit_science.trials.roles import Columns
 from cogfit_science.trials.sheet import Sheet
@@ -24,6 +25,12 @@ def _parts(sheet: Sheet) -> list[parts.Part]:
     return parts.parts_of(sheet, score="corr", response="keys") + clicks
 
 
+def _prepare(sheet: Sheet) -> None:
+    _unwrap_key_presses(sheet)
+    if date := sheet.column_like("date"):  # It is when the run began.
+        number_runs(sheet, ~repeated(sheet.labels(date).codes) & ~sheet.equals(date, ""))
+
+
 def _unwrap_key_presses(sheet: Sheet) -> None:
     """A keyboard that stores all keys writes even one press as a list, such as `['left']`."""
     for column in sheet.dataset.columns:
@@ -36,8 +43,12 @@ def _unwrap_key_presses(sheet: Sheet) -> None:
 def _practice(sheet: Sheet, columns: Columns) -> Flags | None:
     loops = {name: sheet.kept & ~sheet.holds(name, [None]) for name in sheet.dataset.columns if _COUNTER.search(name)}
     loops = {name: rows for name, rows in loops.items() if 0 < rows.sum() < sheet.kept.sum()}
-    if named := [rows for name, rows in loops.items() if names_practice(name)]:
-        return np.asarray(np.logical_or.reduce(named))
+    if named := {name: rows for name, rows in loops.items() if names_practice(name)}:
+        practice: Flags = np.logical_or.reduce(list(named.values()))
+        if 2 * practice.sum() > sheet.kept.sum():
+            message = f"Most trials are in {listed(named)}, which is named as practice. Pick a loop with select.where"
+            raise InputError(f'{message}, as "{min(named)}": {{"min": 0}}, or {KEEP}.', at=("select", "where"))
+        return practice
     if len(loops) > 1:
         first, main = min(loops, key=lambda name: loops[name].argmax()), max(loops, key=lambda name: loops[name].sum())
         short, long = loops[first].sum(), loops[main].sum()
@@ -54,7 +65,7 @@ def _practice(sheet: Sheet, columns: Columns) -> Flags | None:
 PSYCHOPY = Program(
     "PsychoPy",
     recognises=lambda sheet: bool(_parts(sheet)),
-    prepare=_unwrap_key_presses,
+    prepare=_prepare,
     roles=lambda sheet, given: parts.roles(sheet, given, _parts(sheet)),
     screens=parts.not_run,
     practice=_practice,

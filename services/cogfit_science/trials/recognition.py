@@ -9,7 +9,16 @@ from cogfit_science.trials import doubts
 from cogfit_science.trials.exports.program import Program
 from cogfit_science.trials.exports.screens import named_screens
 from cogfit_science.trials.participants import find_participant
-from cogfit_science.trials.roles import PARTICIPANT, STUDY, Columns, TrialFormat, check_given, column_of, look_for, not_found
+from cogfit_science.trials.roles import (
+    PARTICIPANT,
+    STUDY,
+    Columns,
+    TrialFormat,
+    check_given,
+    column_of,
+    look_for,
+    not_found,
+)
 from cogfit_science.trials.sheet import Sheet
 
 

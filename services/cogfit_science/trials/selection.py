@@ -8,29 +8,22 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.files import cells
-from cogfit_science.files.table import SOURCE_PARTICIPANT, Dataset
+from cogfit_science.files.table import Dataset
 from cogfit_science.numerics.arrays import Flags, Ints, Trials, scored
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.specs.fields import LONGEST_TEXT
 from cogfit_science.trials import doubts, limits, reading, recognition
 from cogfit_science.trials.chance import exclude_at_chance
 from cogfit_science.trials.copies import exclude_copies
-from cogfit_science.trials.exports.program import Program
 from cogfit_science.trials.exports.registry import recognise
-from cogfit_science.trials.exports.screens import named_screens
 from cogfit_science.trials.filters import apply_where, exclude_furniture
-from cogfit_science.trials.participants import find_participant
 from cogfit_science.trials.practice import exclude_practice
 from cogfit_science.trials.roles import (
-    PARTICIPANT,
     STUDY,
     Columns,
     TrialFormat,
-    check_given,
     column_of,
     existing,
-    look_for,
-    not_found,
     yes_or_no,
 )
 from cogfit_science.trials.sheet import Labels, Sheet

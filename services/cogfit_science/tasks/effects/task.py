@@ -27,7 +27,6 @@ from cogfit_science.tasks.effects.report import report_text
 from cogfit_science.tasks.effects.spec import EffectsSpec
 from cogfit_science.tasks.fit import caveats
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
-from cogfit_science.trials import choices as choice_trials
 from cogfit_science.trials.roles import TrialFormat
 from cogfit_science.trials.selection import select_trials
 from cogfit_science.trials.sheet import Sheet

@@ -1,4 +1,4 @@
-"""Every benchmark of speed, one after the other. Needs an idle machine, and R with rtdists, glmnet and lmerTest.
+"""Every benchmark of speed, one after the other. Needs an idle machine, and R with rtdists, fddm, glmnet and lmerTest.
 
 python -m benchmarks
 """
@@ -19,6 +19,7 @@ PARTS = (
     "around",
     "tour",
     "accumulators",
+    "diffusion",
     "zero_back",
     "memory",
     "lasso",

@@ -123,16 +123,16 @@ def covariates() -> None:
         timed_out = table.drop_columns("rt").append_column("rt", pa.array(rts, mask=rts >= deadline))
         observed = {
             "": table,
-            ", with a deadline": _with(timed_out, deadline=deadline),
-            ", with a cut": _with(table, rt_min=0, rt_max=rts.max()),
-            ", with a window": _with(table, rt_min=rts.min(), rt_max=rts.max()),
+            ", with a deadline": with_columns(timed_out, deadline=deadline),
+            ", with a cut": with_columns(table, rt_min=0, rt_max=rts.max()),
+            ", with a window": with_columns(table, rt_min=rts.min(), rt_max=rts.max()),
         }
         for how, trials in observed.items():
             ratio = timed(model, values, trials)[0] / timed(varied, values | {f"{name}:x": 0.1}, trials)[0]
             report(f"{label}: a covariate{how}", ratio, "x a plain trial", most=None if how else 2.5)
 
 
-def _with(table: pa.Table, **constants: float) -> pa.Table:
+def with_columns(table: pa.Table, **constants: float) -> pa.Table:
     for name, value in constants.items():
         table = table.append_column(name, pa.array(np.full(len(table), value)))
     return table

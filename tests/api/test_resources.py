@@ -86,7 +86,7 @@ def test_a_project_sees_nothing_of_another(api, server):
 
 def test_the_catalogue_gives_the_defaults_that_a_job_gets(api):
     catalogue = api.get("/v1/models").json()
-    model, _, _, zero_back, _ = catalogue["models"]
+    model, _, _, zero_back, *_ = catalogue["models"]
     assert zero_back["methods"] == ["map", "ml", "bayes", "rmse_powell"]
     assert [preset["name"] for preset in catalogue["presets"]] == ["van_der_velde_2021", "rice_stocco_2021"]
     resolved = api.fit(api.dataset())["spec"]["model"]["parameters"]

@@ -86,6 +86,15 @@ def test_the_retrieval_tutorial_gives_what_it_says(follow, tmp_path):
 
 
 @pytest.mark.slow
+def test_the_two_choice_tutorial_gives_what_it_says(follow, tmp_path):
+    follow("docs/tutorial_two_choice.md", "sh")
+    first = rows(tmp_path / "results/fit/estimates.csv")[:4]
+    assert [round(float(row["estimate"]), 2) for row in first] == [3.08, 2.22, 1.37, 0.57]
+    assert round(float(rows(tmp_path / "results/study/test/effects.csv")[1]["estimate"]), 2) == -0.56
+    assert round(float(rows(tmp_path / "results/study/compare/comparison.csv")[1]["delta_aic"])) == 327
+
+
+@pytest.mark.slow
 def test_the_working_memory_tutorial_gives_what_it_says(follow, tmp_path):
     follow("docs/tutorial_working_memory.md", "sh")
     study = tmp_path / "results/study"

@@ -10,10 +10,13 @@ VARIANTS = [
     *({"name": name} for name in MODELS),
     *({"name": "lba", "rates": rates} for rates in FAMILIES if rates not in ("truncated_normal", "normal")),
     {"name": "actr_memory", "base_level": "spacing"},
+    {"name": "ddm", "parameters": {"sw": {"free": True}, "drift_bias": {"free": True}}},
 ]
 
 
 @pytest.mark.parametrize("check", LIKELIHOOD_CHECKS, ids=lambda check: check.__name__)
-@pytest.mark.parametrize("model", VARIANTS, ids=lambda model: "-".join(model.values()))
+@pytest.mark.parametrize(
+    "model", VARIANTS, ids=lambda model: "-".join(v if isinstance(v, str) else "+".join(v) for v in model.values())
+)
 def test_a_built_in_model_passes(model, check):
     assert check(model) is None

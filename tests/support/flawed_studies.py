@@ -1,6 +1,6 @@
 """Studies with the flaws that labs' data have, and how often a default fit's intervals cover the truth in them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,10 +68,10 @@ def with_practice(person: Columns, rng: np.random.Generator) -> Columns:
     return person | {"rt": np.where(is_practice, 1.5 * person["rt"], person["rt"]), "practice": is_practice}
 
 
-def contaminated(person: Columns, rng: np.random.Generator) -> Columns:
-    """One trial in twenty is a guess at 0.1 to 2 s."""
+def contaminated(person: Columns, rng: np.random.Generator, share: float = 0.05) -> Columns:
+    """That share of the trials are guesses at 0.1 to 2 s."""
     count = len(person["rt"])
-    is_guess = rng.random(count) < 0.05
+    is_guess = rng.random(count) < share
     guesses = {"rt": rng.uniform(0.1, 2, count), "correct": rng.random(count) < 0.5}
     return {name: np.where(is_guess, guesses[name], person[name]) for name in guesses} | {"is_guess": is_guess}
 
@@ -97,7 +97,7 @@ class Intervals(NamedTuple):
     """The median over people."""
 
 
-def intervals(job: Job, truth: dict[str, float]) -> Intervals:
+def intervals(job: Job, truth: Mapping[str, float | Floats]) -> Intervals:
     """An open end covers everything beyond it, and a missing estimate covers nothing."""
     columns = []
     for quantity, true in truth.items():

@@ -53,7 +53,7 @@ def choice_likelihood(
         cells, times = cells.take(counted), times[counted]
     responses = given_responses(names, trials, cells)
     observed = Observed.of(trials, cells.of, responses, trials["rt"], contaminants)
-    packed, responded = layout.pack(process, cells, observed), responses != NO_RESPONSE
+    packed, responded = layout.pack(process, cells, observed, fixed=fixed), responses != NO_RESPONSE
 
     onsets = process.lineups(cells.places)[..., ONSET]
     leaders = np.where(responded, responses, cells.answers[cells.of]) % onsets.shape[1]

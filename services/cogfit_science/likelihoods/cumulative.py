@@ -1,4 +1,4 @@
-"""A process's densities and distribution functions in one cell, from the likelihood's own kernel.
+"""A process's densities and a race's distribution functions in one cell, from the likelihood's own kernel.
 
 The chance of response r by time T is the integral of its density f, taken over x = ln(t - t0) by the trapezoid rule:
 
@@ -15,6 +15,7 @@ from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.observation import Observed
 from cogfit_science.likelihoods.process import LAPSE, ONSET, ChoiceProcess
 from cogfit_science.likelihoods.protocol import Cells, evaluate
+from cogfit_science.likelihoods.race.race import Race
 from cogfit_science.numerics.arrays import Floats, Trials
 
 _CONTAMINANT_TIMES = np.geomspace(0.01, 1e4, 60)  # in units of their scale
@@ -36,7 +37,7 @@ def densities(process: ChoiceProcess, values: Floats, cell: Cells, rts: Floats) 
     return np.array([by_response[~is_right].sum(axis=0), by_response[is_right][0]])
 
 
-def cumulative(process: ChoiceProcess, values: Floats, trials: Trials, cell: Cells) -> tuple[Floats, Floats]:
+def cumulative(process: Race, values: Floats, trials: Trials, cell: Cells) -> tuple[Floats, Floats]:
     """Returns times, and the chance of an error and of a correct response by each."""
     fields, contaminants = values[process.lineups(cell.places)[0]], Contaminants.of(trials)
     rts, lapse = process.likely_rts(values, cell), fields[0, LAPSE]

@@ -245,13 +245,13 @@ def _add(points: Block, accumulator: int, field: int, total: float, gradient: Fl
 
 @inline
 def _differentiate(points: Block, gradient: Floats) -> None:
-    count = int(points.data[at.FIELDS]) - FIRST_PARAMETER
+    count = int(points.data[at.MOVING])
     for k in range(int(points.data[at.ACCUMULATORS])):
-        for first in range(0, count, 4):
+        for first in range(0, count, at.SUMMED_TOGETHER):
             sums = _sums(points.rows, _part(points, k).outputs, points.size, first, count - 1)
             if first == 0:
                 _add(points, k, ONSET, sums[0], gradient)
-            for j in range(min(4, count - first)):
+            for j in range(min(at.SUMMED_TOGETHER, count - first)):
                 _add(points, k, FIRST_PARAMETER + first + j, sums[1 + j], gradient)
 
 

@@ -6,6 +6,7 @@ A place from FIRST_ROW on is the start of a row, which has a value for each of t
 one value for them all, so a factor costs no more than a constant does.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -24,14 +25,17 @@ from cogfit_science.likelihoods.process import FIRST_PARAMETER, Process
 from cogfit_science.likelihoods.protocol import Cells, Pointwise
 from cogfit_science.numerics.arrays import Floats, Ints
 
-# The header. ZERO is always 0, for the terms that a trial lacks.
+# The header. MOVING is how many of a distribution's parameters, from the first, need derivatives. ZERO is always 0, for
+# the terms that a trial lacks.
 KERNEL, OPTION, LOG_TIMES, BY_TRIAL, ACCUMULATORS, FIELDS, VALUES, FIRST_ROW, RUNS, POINTS, TERMS = range(11)
-POINTWISE, ZERO, HEADER = range(11, 14)
+MOVING, POINTWISE, ZERO, HEADER = range(11, 15)
 # A run's record. START is its first point, and COUNT how many it has before they are PADDED to whole vectors.
 FUNCTION, RESPONSE, ANSWER, START, COUNT, PADDED, LINEUP = range(7)
 # The columns, which have a number for each point. Only data with shared factors have the last three.
 TIME, CONTAMINANT, LOGLIK, SIGN, CONSTANT, POWER = range(6)
 
+SUMMED_TOGETHER = 4
+"""The kernel sums the derivatives of so many parameters in each pass over a block."""
 FACTORS = len(Function)
 """The function of a run whose points are the terms of shared factors."""
 
@@ -52,8 +56,13 @@ class _Runs(NamedTuple):
     """Where each point goes in the columns."""
 
 
-def pack(process: Process, cells: Cells, observed: Observed, *, omissions_differ: bool = False) -> Packed:
-    """`omissions_differ` says that their deadlines are too varied to be worth gathering."""
+def pack(
+    process: Process, cells: Cells, observed: Observed, *, omissions_differ: bool = False, fixed: Collection[str] = ()
+) -> Packed:
+    """`omissions_differ` says that their deadlines are too varied to be worth gathering.
+
+    The gradient may have 0 for a parameter that is `fixed` and has a single value.
+    """
     counted = np.ones(len(observed.cells), dtype=bool) if observed.sets_cut is None else ~observed.sets_cut
     # With rows of parameters, no two omissions would have anything to share.
     has_point = counted & ((observed.responses != NO_RESPONSE) | bool(cells.by_trial) | omissions_differ)
@@ -93,6 +102,7 @@ def pack(process: Process, cells: Cells, observed: Observed, *, omissions_differ
     header[[KERNEL, BY_TRIAL]] = process.distribution.kernel(by_trial), by_trial
     header[[OPTION, LOG_TIMES]] = process.distribution.option, process.distribution.takes_log_times
     header[[ACCUMULATORS, FIELDS, RUNS, POINTS, TERMS]] = accumulators, fields, len(records), columns.shape[1], terms
+    header[MOVING] = _moving(process, cells, fixed)
     header[[VALUES, FIRST_ROW]] = first_row if sources is None else len(sources), first_row
 
     logliks = HEADER + records.size + LOGLIK * columns.shape[1] + runs.positions
@@ -101,6 +111,17 @@ def pack(process: Process, cells: Cells, observed: Observed, *, omissions_differ
     if factors:
         places = np.vstack([places, np.append(logliks[trials::terms], ZERO)[factors.members]])
     return Packed(np.concatenate([header, records.ravel(), columns.ravel()]), sources, Pointwise(POINTWISE, places))
+
+
+def _moving(process: Process, cells: Cells, fixed: Collection[str]) -> int:
+    """Counts a distribution's parameters, but for the constants at the end. Its first few are summed in any case."""
+    count: int = process.fields.shape[1] - FIRST_PARAMETER
+    while count > SUMMED_TOGETHER:
+        last = process.fields[:, FIRST_PARAMETER + count - 1]
+        if any(process.names[k] not in fixed or np.ptp(cells.places[..., k]) for k in last):
+            break
+        count -= 1
+    return count
 
 
 def _with_factors(points: Points, factors: Factors, contaminants: Floats) -> Points:

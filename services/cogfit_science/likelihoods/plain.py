@@ -134,10 +134,3 @@ class PlainProcess(ChoiceProcess):
             return Decisions(fields[ONSET] + times, np.asarray(responses, dtype=np.int64))
 
         return sample
-
-    def likely_rts(self, values: Floats, cell: Cells) -> Floats:
-        """Spreads times evenly on the log scale, a little beyond the range of a sample."""
-        onset, many = values[self.lineups(cell.places)[0, 0, ONSET]], cell.take(np.zeros(1000, dtype=np.int64))
-        times = np.clip(self.sampler(many, np.random.default_rng(0), "C")(values).rts - onset, 1e-4, LONGEST)
-        rts: Floats = onset + np.geomspace(times.min() / 3, times.max() * 3, 300)
-        return rts

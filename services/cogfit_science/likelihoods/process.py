@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +25,16 @@ class Distribution:
     option: float
     """It reaches the kernel as it is."""
     takes_log_times: bool = field(default=True, kw_only=True)
+
+
+def kernels_in(module: str) -> Callable[[bool], int]:
+    """Makes a `Distribution.kernel` of one of this package's modules, which has the kernels `shared` and `by_trial`."""
+
+    def address(by_trial: bool) -> int:
+        kernels = import_module(f"{__package__}.{module}")  # only now, since that loads Numba
+        return int((kernels.by_trial if by_trial else kernels.shared).address)
+
+    return address
 
 
 @dataclass(frozen=True)
@@ -68,10 +79,6 @@ class ChoiceProcess(Process, ABC):
     @abstractmethod
     def sampler(self, cells: Cells, rng: np.random.Generator, order: Literal["C", "F"]) -> Sampler:
         """Draws the random numbers. Their `order` in memory is "F" for a sampler that will be called often."""
-
-    @abstractmethod
-    def likely_rts(self, values: Floats, cell: Cells) -> Floats:
-        """Returns sorted RTs that follow the densities in one cell closely enough to integrate them."""
 
     def uninformed(self, cells: Cells, responses: Ints, free: Flags) -> Flags:
         """Marks the free slots that these trials' responses are too few to set."""

@@ -39,8 +39,10 @@ def _distinct(names: list[str]) -> list[str]:
     return names
 
 
-_Name = Annotated[Text, BeforeValidator(lambda given: str(given) if type(given) is int else given, str | int)]
-ResponseNames = Annotated[list[_Name], Field(min_length=2, max_length=MOST_ACCUMULATORS), AfterValidator(_distinct)]
+ResponseName = Annotated[Text, BeforeValidator(lambda given: str(given) if type(given) is int else given, str | int)]
+ResponseNames = Annotated[
+    list[ResponseName], Field(min_length=2, max_length=MOST_ACCUMULATORS), AfterValidator(_distinct)
+]
 
 
 class ChoiceSpec(ModelSpec):
@@ -49,7 +51,7 @@ class ChoiceSpec(ModelSpec):
     most_responses: ClassVar[int] = MOST_ACCUMULATORS
 
     responses: ResponseNames | None = omitted()
-    """Each has an accumulator. By default, those in the data; with scores alone, the right one and any error."""
+    """In a race, each has an accumulator. By default, those in the data; with scores alone, right and wrong."""
 
     @property
     def response_names(self) -> tuple[str, ...]:
@@ -58,7 +60,7 @@ class ChoiceSpec(ModelSpec):
     def completed(self, trials: Trials) -> Self:
         if "answer" in trials:
             seen = {*trials["answer"].tolist(), *trials.get("response", trials["answer"]).tolist()} - {None}
-            names = seen if len(seen) > 1 else _MADE_UP
+            names = seen if len(seen) > 1 else self.response_names
             return self.model_copy(update={"responses": self.responses or sorted(names, key=natural_order)})
         if any(ACCUMULATOR in setting.terms.kinds for setting in self.parameters.values()):
             raise InputError(
@@ -112,7 +114,7 @@ def choice_model(
         likelihood=partial(choice_likelihood, process, names, starts, declared["scales"]),
         effort=lambda sizes: (sizes + 40.0) * cost,
         starts=STARTS,
-        schedule=partial(_schedule, names if spec else ()),
+        schedule=partial(schedule, names if spec else ()),
         respond=partial(simulation.respond, process, names),
         predict=partial(simulation.predict, process),
         chances=partial(choice_chances, process),
@@ -138,6 +140,7 @@ def race_model(
     return choice_model(name=spec.name, process=race, starts=starts, spec=spec, **declared)
 
 
-def _schedule(answers: Sequence[str], count: int, rng: np.random.Generator) -> Trials:
+def schedule(answers: Sequence[str], count: int, rng: np.random.Generator) -> Trials:
+    """Makes up trials that take the answers in turn."""
     trials = {"trial": np.arange(1, count + 1)}
     return trials | {"answer": np.resize(np.array(answers, dtype=object), count)} if answers else trials

@@ -3,9 +3,12 @@
     e^x = 2^k P(r),   where x = k ln 2 + r and |r| <= ln 2 / 2
     ln x = k ln 2 + 2 artanh(s) = k ln 2 + s Q(s^2),   where x = m 2^k and s = (m - 1) / (m + 1)
     Mills' ratio, (1 - Phi(x)) / phi(x) for x >= 0, is a polynomial of degree 8 over one of degree 9.
+    sin(pi x) is its Taylor series, to the term in x^19.
 
-The coefficients are near-minimax fits made in 90-digit arithmetic; the tests hold them to mpmath.
+The other coefficients are near-minimax fits made in 90-digit arithmetic; the tests hold them to mpmath.
 """
+
+import math
 
 import numpy as np
 
@@ -40,6 +43,7 @@ _MILLS_BELOW = (
     24329.49264884338, 56352.727495655075, 87823.54266068012, 83203.47331453983, 36380.63046394181,
 )
 # fmt: on
+_SINE = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in reversed(range(10)))
 
 
 @inline
@@ -90,3 +94,9 @@ def signed_mills(z: float) -> float:
     x = abs(z)
     ratio = _polynomial(_MILLS_ABOVE, x) / _polynomial(_MILLS_BELOW, x)
     return -ratio if z > 0 else ratio
+
+
+@inline
+def sin_pi(x: float) -> float:
+    """Returns sin(pi x). It holds for x from -1/2 to 1/2."""
+    return x * _polynomial(_SINE, x * x)

@@ -63,6 +63,11 @@ POWER = Reference(
     "Power et al., 2011",
     "Power, J. D., et al. (2011). Functional network organization of the human brain. Neuron, 72(4), 665-678.",
 )
+DDM = Reference(
+    "Ratcliff & McKoon, 2008",
+    "Ratcliff, R., & McKoon, G. (2008). The diffusion decision model: Theory and data for two-choice decision tasks. "
+    "Neural Computation, 20(4), 873-922.",
+)
 RICE = Reference(
     "Rice & Stocco, 2021",
     "Rice, P., & Stocco, A. (2021). Estimating individual differences in working memory through ACT-R modeling and "
@@ -77,6 +82,12 @@ LASSO = Reference(
     "Tibshirani, 1996",
     "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. Journal of the Royal Statistical "
     "Society, Series B, 58(1), 267-288.",
+)
+RDM = Reference(
+    "Tillman et al., 2020",
+    "Tillman, G., Van Zandt, T., & Logan, G. D. (2020). Sequential sampling models without random between-trial "
+    "variability: The racing diffusion model of speeded decision making. Psychonomic Bulletin & Review, 27(5), "
+    "911-936.",
 )
 VAN_DER_VELDE = Reference(
     "van der Velde et al., 2021",

@@ -53,25 +53,40 @@ def _read(
         return trials, units
     response, answer, responded = str(columns["response"]), str(columns["answer"]), ~np.isnan(trials["rt"])
     sheet.exclude(~responded & sheet.holds(answer, [None]), "no answer")
-    names = given or _usual(sheet, response, answer, responded)
+    names = given or usual(sheet, response, responded, answer)
     if not 1 < len(names) <= most:
         if len(names) > most:
-            sheet.warnings.append(f"There are over {most} responses, so the race is of the right one and any error.")
+            sheet.warnings.append(f"There are over {most} responses, so the model is of the right one and any error.")
         return trials, units
-    right, chosen = _answers(sheet, answer, names), _codes(sheet, response, names)
-    sheet.exclude(responded & (chosen < 0), f"the response is not one of {listed(names)}")
+    right, chosen = _answers(sheet, answer, names), given_codes(sheet, response, names, responded)
     if not given and _in_pairs(sheet, columns, names, right, np.where(responded, chosen, right)):
         return trials, units
+    return labelled(names, right, chosen) | trials, units
+
+
+def labelled(names: tuple[str, ...], right: Ints, chosen: Ints) -> Trials:
     labels = np.array([*names, None], dtype=object)
-    return {"answer": labels[right], "response": labels[np.where(responded, chosen, -1)]} | trials, units
+    return {"answer": labels[right], "response": labels[chosen]}
 
 
-def _usual(sheet: Sheet, response: str, answer: str, responded: Flags) -> tuple[str, ...]:
-    """Return every answer, and any other response that is too common to be a slip of the finger."""
+def given_codes(sheet: Sheet, column: str, names: tuple[str, ...], responded: Flags) -> Ints:
+    """Return each response's index, or -1 where there was none. Rows with any other response are left out."""
+    chosen = _codes(sheet, column, names)
+    sheet.exclude(responded & (chosen < 0), f"the response is not one of {listed(names)}")
+    return np.where(responded, chosen, -1)
+
+
+def usual(sheet: Sheet, response: str, responded: Flags, answer: str | None = None) -> tuple[str, ...]:
+    """Return every answer, and any other response that is too common to be a slip of the finger.
+
+    Without answers, the two commonest responses count however rare they are.
+    """
     given = sheet.labels(response)
     counts = np.bincount(given.codes[sheet.kept & responded], minlength=len(given.levels))
     common = [given.levels[code] for code in np.flatnonzero(counts > _RARE * counts.sum())]
-    spelled = {cells.folded(name): name for name in [*common, *sheet.labels(answer).among(sheet.kept)[::-1]]}
+    commonest = [given.levels[code] for code in np.argsort(counts)[-2:] if counts[code]]
+    certain = sheet.labels(answer).among(sheet.kept)[::-1] if answer else commonest
+    spelled = {cells.folded(name): name for name in [*common, *certain]}
     return tuple(sorted(spelled.values(), key=natural_order))
 
 
@@ -121,9 +136,10 @@ def _read_schedule(
 ) -> tuple[Trials, Units]:
     if column := columns["answer"]:
         sheet.exclude(sheet.holds(str(column), [None]), "no answer")
-        names = given or _usual(sheet, str(column), str(column), sheet.kept)
+        names = given or usual(sheet, str(column), sheet.kept, str(column))
         if not 1 < len(names) <= most:
-            message = f"A race has 2 to {most} responses, and the schedule's answers are {listed(names)}. List them."
+            allowed = f"2 to {most}" if most > 2 else "2"
+            message = f"The model has {allowed} responses, and the schedule's answers are {listed(names)}. List them."
             raise InputError(message, at=_AT)
         right = _answers(sheet, str(column), names)
     else:

@@ -12,6 +12,7 @@ from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, Window
 from cogfit_science.likelihoods.protocol import Cells, evaluate
 from cogfit_science.likelihoods.race import accumulators
 from cogfit_science.likelihoods.race.race import Race
+from cogfit_science.likelihoods.wiener.process import Wiener
 
 DISTANCES = {"B": (0.3, 1.2), "A": (1e-5, 1)}
 RANGES = {
@@ -22,7 +23,11 @@ RANGES = {
     "FRECHET": {"v": (0.5, 3), "sv": (0.2, 0.9), **DISTANCES},
     "ACTIVATION": {"mu": (-1, 1.5), "sigma": (0.3, 1.5), "F": (0.5, 2), "start_range": (1e-5, 1)},
     "LOGNORMAL_TIME": {"m": (-1.5, 0.5), "s": (0.3, 1.5)},
+    "WALD": {"v": (1e-4, 5), "s": (0.5, 2), **DISTANCES},
+    "WIENER": {"v": (-3, 3), "a": (0.7, 3), "w": (0.3, 0.7), "sv": (0, 2), "drift_bias": (-1, 1)},
 }
+RANGES["WIENER_WITH_RANGES"] = RANGES["WIENER"] | {"sw": (0, 0.8), "st0": (0, 0.3)}
+RANGES["WIENER"] |= {"sw": (0, 0), "st0": (0, 0)}
 
 
 def draw(low, high, count, rng):
@@ -41,11 +46,15 @@ def draw(low, high, count, rng):
 )
 def test_rows_give_what_each_trial_gives_by_itself(family, seed, count, responses, window, has_deadlines):
     ranges, rng = {"lapse": (0.01, 0.2), "t0": (0.1, 0.4), **RANGES[family]}, np.random.default_rng(seed)
-    race = Race.of(getattr(accumulators, family), list(ranges), [list(ranges)[1:]] * responses)
+    if family.startswith("WIENER"):
+        process = Wiener.of(list(ranges), upper=seed % 2)
+    else:
+        process = Race.of(getattr(accumulators, family), list(ranges), [list(ranges)[1:]] * responses)
+    responses, sets = process.responses, len(process.accumulators)
     by_trial = frozenset(rng.choice(len(ranges), rng.integers(1, len(ranges) + 1), replace=False).tolist())
-    values, places = [], np.empty((count, responses, len(ranges)), dtype=int)
+    values, places = [], np.empty((count, sets, len(ranges)), dtype=int)
     for k, ends in enumerate(ranges.values()):
-        shape = count if k in by_trial else 1, rng.choice([1, responses]) if k else 1
+        shape = count if k in by_trial else 1, rng.choice([1, sets]) if k else 1
         places[..., k] = len(values) + np.arange(np.prod(shape)).reshape(shape)
         values += draw(*ends, np.prod(shape), rng).tolist()
     values, zeros = np.array(values), np.zeros(count, dtype=int)
@@ -57,7 +66,7 @@ def test_rows_give_what_each_trial_gives_by_itself(family, seed, count, response
         limits = None if deadlines is None else deadlines[rows]
         kept = window and Window(np.where(rows % 2, window[0], 0), np.where(rows % 3, window[1], np.inf))
         observed = Observed(rows, given_responses[rows], rts[rows], limits, kept, Contaminants(0.7, 0.75))
-        data, sources, pointwise = pack(race, cells, observed)
+        data, sources, pointwise = pack(process, cells, observed)
         sources, data[pointwise.switch] = np.arange(len(values)) if sources is None else sources, 1
         total, gradient = evaluate(loglik_address(), values[sources], data)
         return total, np.bincount(sources, gradient, len(values)), data[pointwise.places].sum(axis=0)

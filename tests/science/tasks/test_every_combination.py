@@ -16,7 +16,9 @@ COMBINATIONS = [
 
 @cache
 def reached_by(model, method, coding):
-    return run_every_task({"name": model}, method, coding)
+    # st0 makes ddm seven times as dear, and no task or method can tell it from another parameter, so once is enough.
+    is_spared = model == "ddm" and (method, coding) != ("map", "correct")
+    return run_every_task({"name": model, "parameters": {"st0": {"fixed": 0}} if is_spared else {}}, method, coding)
 
 
 @pytest.mark.parametrize(("model", "method", "coding"), COMBINATIONS)

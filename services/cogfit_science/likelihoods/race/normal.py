@@ -66,7 +66,7 @@ def _truncation_at(shared: Truncation | None, rows: Floats, i: int) -> Truncatio
 
 
 @inline
-def _density_end(u: float, mean: float, end: Tail, step: float) -> End:
+def density_end(u: float, mean: float, end: Tail, step: float) -> End:
     """`step` is how much of the step in Phi this end counts."""
     phi, below = end.phi, step + end.phi * end.mills
     return End(mean * below - phi, u * phi, (1 - u * end.z) * phi, below - u * phi, u * end.z * phi)
@@ -109,8 +109,8 @@ def _fill(
         for i in range(size):
             rates, (peak, far, near) = _normal_at(shared, inputs, i), tails.ends(work, i)
             x, width = _needed(rates, times, i), rates.distances.width
-            far_end = _density_end(x * (1 + width / 2), rates.mean, far, step_between(far.z, near.z))
-            near_end = _density_end(x * (1 - width / 2), rates.mean, near, 0.0)
+            far_end = density_end(x * (1 + width / 2), rates.mean, far, step_between(far.z, near.z))
+            near_end = density_end(x * (1 - width / 2), rates.mean, near, 0.0)
             terms = averaged(-peak, x, width, x * width * (1 + abs(far.z)) < NARROW, far_end, near_end)
             _store(outputs, i, terms, rates, _truncation_at(cut, cuts, i))
         return

@@ -60,7 +60,10 @@ class Race(ChoiceProcess):
         return sample
 
     def likely_rts(self, values: Floats, cell: Cells) -> Floats:
-        """Each accumulator adds its times from the lowest start, and some from starts just below the threshold."""
+        """Returns sorted RTs that follow the densities in one cell closely enough to integrate them.
+
+        Each accumulator adds its times from the lowest start, and some from starts just below the threshold.
+        """
         fields = values[self.lineups(cell.places)[0]].T
         starts, scores = np.zeros((len(_SCORES) + 1, 1)), np.vstack([_SCORES, _SCORES[:1]])
         starts[-1] = 1 - 1e-4

@@ -1,4 +1,4 @@
-"""The quantity that is derived from lba's parameters: the threshold, b = A + B."""
+"""The quantity that is derived from the parameters of lba and of rdm: the threshold, b = A + B."""
 
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import kernel

@@ -5,48 +5,29 @@ is the first arrival plus t0. `likelihoods.race` has the density and survivor fo
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from cogfit_science.design.model import Model
-from cogfit_science.design.parameters import Derived, Parameter, TradeOff
+from cogfit_science.design.parameters import TradeOff
 from cogfit_science.likelihoods.race import accumulators
 from cogfit_science.likelihoods.race.starts import Sketch
 from cogfit_science.models.choice import ChoiceSpec, race_model
+from cogfit_science.models.lba import thresholds
 from cogfit_science.models.lba.families import FAMILIES, Family, Name
 from cogfit_science.models.shared_parameters import LAPSE, T0, by_match
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.links import Link
-from cogfit_science.numerics.priors import Distribution, Prior
 from cogfit_science.reporting import references
-
-
-def _distance(name: str, meaning: str, typical: float, lowest: float, *, fixed: bool = False) -> Parameter:
-    people, prior = Distribution(normal=(typical, typical / 5), bounds=(0.1, 10)), Prior(gamma=(1.5, 0.4))
-    return Parameter(
-        name, meaning, typical, (lowest, 1000), prior, fixed, open_ends=(False, True), forks=True, population=people
-    )
 
 
 def _trade_off(family: Family) -> TradeOff:
     multiplied, anchor = (*family.scaled, "A", "B"), "sv" if "sv" in family.scaled else "B"
     names = multiplied if family.scaled else ("v", *multiplied)
-    other = "B" if anchor == "sv" else "v"
-    return TradeOff(
-        parameters=names,
-        direction=(1,) * len(names),
-        multiplied=multiplied,
-        carries=("b",),
-        cause=f"The data cannot tell {', '.join(names[:-1])} and B apart: multiplying the rates and the distances by "
-        "the same number leaves the likelihood as it was.",
-        anchors=(
-            f'Fix {anchor}, as the default does: "{anchor}": {{"fixed": 1}}. With a formula, that holds one cell.',
-            f'Fix {other} in that way, and free {anchor}: "{anchor}": {{"free": true}}.',
-            "Use the method 'map', whose priors then place them all.",
-        ),
-    )
+    return thresholds.scale_trade_off(names, multiplied, anchor, other="B" if anchor == "sv" else "v")
 
 
 def _from_sketch(family: Family, sketch: Sketch, fixed: Mapping[str, float]) -> Floats:
@@ -67,12 +48,6 @@ def _scales(family: Family, typical_rt: float) -> Floats:
     return np.array([0.5 if family.v.link == Link.LOG else 1, 0.5, distance, distance, typical_rt / 4, 0.05])
 
 
-def _derived() -> int:
-    from cogfit_science.models.lba import kernel
-
-    return kernel.derived.address
-
-
 class LbaSpec(ChoiceSpec):
     name: Literal["lba"]
     rates: Name = "truncated_normal"
@@ -80,8 +55,8 @@ class LbaSpec(ChoiceSpec):
 
     def build(self) -> Model:
         family = FAMILIES[self.rates]
-        A = _distance("A", "Upper end of the starting points", 0.7, 0)
-        B = _distance("B", "The threshold less A", 1, 1e-3, fixed="sv" not in family.scaled)
+        A = thresholds.start_range(0.7)
+        B = replace(thresholds.least_distance(1), fixed="sv" not in family.scaled)
         return race_model(
             self,
             summary="The linear ballistic accumulator, for two or more responses.",
@@ -91,8 +66,8 @@ class LbaSpec(ChoiceSpec):
             arguments=("v", "sv", "B", "A"),
             from_sketch=partial(_from_sketch, family),
             scales=partial(_scales, family),
-            derived=(Derived("b", "Threshold, A + B", ("A", "B")),),
-            derived_kernel=_derived,
+            derived=(thresholds.THRESHOLD,),
+            derived_kernel=thresholds.kernel_address,
             trade_offs=(_trade_off(family),),
             cost=family.cost,
         )

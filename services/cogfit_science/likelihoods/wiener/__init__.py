@@ -1,0 +1,1 @@
+"""The Wiener process between two bounds, with variability between trials."""

@@ -1,0 +1,1 @@
+"""The diffusion decision model."""

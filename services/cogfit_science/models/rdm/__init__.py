@@ -1,0 +1,1 @@
+"""The racing diffusion model."""

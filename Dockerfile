@@ -11,5 +11,7 @@ USER cogfit
 WORKDIR /home/cogfit
 # A volume mounted here inherits this owner, and keeps the compiled kernels between containers.
 RUN mkdir .cache
+# For pg_dump and pg_restore, which must be as new as the server. Debian's are older.
+RUN python -m cogfit_server.install
 ENTRYPOINT ["cogfit"]
 CMD ["--help"]

@@ -26,6 +26,9 @@ services:
   postgres:
     image: postgres:18
     restart: unless-stopped
+    # An API takes up to 16 connections, and each of a worker's processes about 4.
+    command: [postgres, "--max_connections=${POSTGRES_MAX_CONNECTIONS:-500}"]
+    shm_size: 256mb # Docker's 64 MB is too little for parallel queries.
     environment:
       POSTGRES_USER: cogfit
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD, for example in .env}
@@ -64,11 +67,28 @@ services:
     <<: *cogfit
     command: [worker]
     init: true
+    # 0 means no limit. The number of processes, and the memory that a unit may take, follow these.
+    cpus: ${COGFIT_WORKER_CPUS:-0}
+    mem_limit: ${COGFIT_WORKER_MEMORY:-0}
     volumes: [kernels:/home/cogfit/.cache]
     healthcheck:
       test: [CMD, python, -m, cogfit_worker.health]
       interval: 30s
       start_period: 3m # the first start compiles the models
+
+  # These two run only when they are named: `docker compose run --rm -T backup > FILE`, and `restore < FILE`.
+  backup: &on-request
+    <<: *cogfit
+    command: [backup, "-"]
+    profiles: [on-request]
+    restart: "no"
+    logging: {driver: none} # or Docker would keep a copy of the backup in its logs
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  restore:
+    <<: *on-request
+    command: [restore, "-"]
 
 volumes:
   postgres:

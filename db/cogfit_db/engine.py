@@ -58,6 +58,16 @@ def connect(url: str, name: str = "cogfit") -> sa.Engine:
     return engine
 
 
+def accepts_connections(engine: sa.Engine) -> bool:
+    """Opens a new connection, since a server can go on serving the old ones after it has begun to refuse others."""
+    _, address = engine.dialect.create_connect_args(engine.url)
+    try:
+        psycopg.connect(**{**address, **OPTIONS}).close()
+    except psycopg.Error:
+        return False
+    return True
+
+
 def reading(engine: sa.Engine) -> sa.Connection:
     """Connects without a transaction, whose rollback would cost two round trips and every prepared statement."""
     return engine.connect().execution_options(isolation_level="AUTOCOMMIT")

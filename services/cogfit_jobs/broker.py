@@ -2,6 +2,7 @@
 
 import logging
 import os
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -14,10 +15,21 @@ _DOWN = (KombuError, RedisError, OSError)
 _log = logging.getLogger(__name__)
 
 
+def _with_certificate_checked(url: str) -> str:
+    """Left to itself, Celery would accept any certificate. Only the URL itself can waive the checks."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    given = dict(parse_qsl(parts.query))
+    is_waived = given.get("ssl_cert_reqs", "").lower() in ("none", "cert_none")
+    checks = {"ssl_cert_reqs": "none" if is_waived else "required"}
+    return parts._replace(query=urlencode({"ssl_check_hostname": not is_waived} | given | checks)).geturl()
+
+
 def celery_app(url: str) -> Celery:
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]  # meant for another application, but Celery would put them before all that is set here
-    app = Celery("cogfit", broker=url, set_as_current=False)
+    app = Celery("cogfit", broker=_with_certificate_checked(url), set_as_current=False)
     # Leases give the delivery guarantee, so messages are acknowledged early. Late acknowledgement and
     # remote control are left off because with them a broker's restart can crash the worker.
     app.conf.update(
@@ -51,7 +63,18 @@ class Broker:
     def backlog(self) -> int | None:
         """Counts the wake-ups not yet taken, or returns None if the broker is down."""
         try:
-            with self._app.pool.acquire(block=True) as connection:
-                return int(connection.default_channel.client.llen(QUEUE))
+            return self._count()
         except _DOWN:
             return None
+
+    def fault(self) -> str | None:
+        """Says why the broker cannot be used, if it cannot."""
+        try:
+            self._count()
+        except _DOWN as error:
+            return str(error)
+        return None
+
+    def _count(self) -> int:
+        with self._app.pool.acquire(block=True) as connection:
+            return int(connection.default_channel.client.llen(QUEUE))

@@ -12,6 +12,7 @@ from cogfit_db import keys, schema
 from cogfit_db.engine import UNAVAILABLE, connect
 from cogfit_jobs.settings import DatabaseSettings, Settings
 from cogfit_server.attach import attach
+from cogfit_server.home import Home, write_private
 from cogfit_server.settings import load
 
 
@@ -51,8 +52,8 @@ def check_settings(*, reach_broker: bool) -> None:
     if reach_broker:
         from cogfit_jobs.broker import Broker
 
-        if Broker(settings.broker_url).backlog() is None:
-            raise CogfitError("The broker at COGFIT_BROKER_URL cannot be reached.")
+        if fault := Broker(settings.broker_url).fault():
+            raise CogfitError(f"The broker at COGFIT_BROKER_URL cannot be reached: {fault}")
 
 
 def database_answers() -> bool:
@@ -68,8 +69,21 @@ def migrate() -> None:
         schema.migrate(connection)
 
 
-def create_key(project: str, name: str, key: str | None = None, **rights: bool) -> str:
-    key = key or keys.new_key()
+def register_key_of_home(connection: sa.Connection, key: str) -> None:
+    keys.register(connection, key, "default", "embedded", operator=True)
+
+
+def ensure_key_of_home(home: Home) -> str:
+    kept = home.key.read_text().strip() if home.key.exists() else None
+    with transaction() as connection:
+        register_key_of_home(connection, key := kept or keys.new_key())
+    if key != kept:
+        write_private(home.key, key + "\n")
+    return key
+
+
+def create_key(project: str, name: str, **rights: bool) -> str:
+    key = keys.new_key()
     with transaction() as connection:
         keys.register(connection, key, project, name, **rights)
     return key

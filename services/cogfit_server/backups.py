@@ -1,63 +1,93 @@
-"""Backing up the database and restoring it, with Postgres's own programs."""
+"""Backing up the database and restoring it. Each happens whole or not at all."""
 
 import os
-import shutil
-import subprocess
-from contextlib import ExitStack
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
+import psycopg
 import sqlalchemy as sa
 
 from cogfit.errors import CogfitError, UsageError
-from cogfit_db import schema
-from cogfit_server import admin
+from cogfit_db import schema, tables
+from cogfit_jobs.settings import DatabaseSettings
+from cogfit_server import admin, dumps
 from cogfit_server.home import Home
-from cogfit_server.install import servers
+from cogfit_server.settings import load
 
-
-def _run(program: str, *arguments: str, embedded: bool, stdin: IO[bytes] | None = None) -> str:
-    path = servers() / "bin" / program if embedded else shutil.which(program)
-    if not path:
-        raise CogfitError(f"This needs {program}, from Postgres's client programs, in your server's version.")
-    url = sa.make_url(os.environ["COGFIT_DATABASE_URL"]).set(drivername="postgresql")
-    # In the environment, since anyone can read a command line.
-    password = {"PGPASSWORD": url.password} if url.password else {}
-    address = url._replace(password=None).render_as_string().replace("+", "%20")
-    command = [str(path), f"--dbname={address}", *arguments]
-    done = subprocess.run(command, stdin=stdin, capture_output=True, env=os.environ | password)
-    if done.returncode:
-        raise CogfitError(done.stderr.decode(errors="replace").strip()[-2000:])
-    return done.stdout.decode(errors="replace")
+_STANDARD_STREAM = Path("-")
 
 
 def back_up(path: Path) -> None:
-    """Writes one consistent snapshot, even while jobs run. The file appears only once it is whole."""
-    if path.exists():
+    """Writes one consistent snapshot, even while jobs run."""
+    target = _piped(sys.stdout.buffer) if path == _STANDARD_STREAM else _new_file(path)
+    with target as file, admin.database() as embedded:
+        dumps.write(load(DatabaseSettings).database_url, file, embedded=embedded)
+
+
+def _piped(stream: IO[bytes]) -> nullcontext[IO[bytes]]:
+    if stream.isatty():
+        raise UsageError("With -, a backup goes through a pipe or a redirection, and this is a terminal.")
+    return nullcontext(stream)
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[IO[bytes]]:
+    """The file appears only once it is whole and on the disk, and nobody else can ever have read it."""
+    _refuse_to_replace(path)
+    if not path.parent.is_dir():
+        raise UsageError(f"There is no folder {path.parent}.")
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", suffix=".partial") as draft:
+        yield draft
+        os.fsync(draft.fileno())
+        _refuse_to_replace(path)
+        Path(draft.name).rename(path)
+
+
+def _refuse_to_replace(path: Path) -> None:
+    if path.exists(follow_symlinks=False):
         raise UsageError(f"{path} exists. Name a new file.")
-    draft = path.with_name(f"{path.name}.partial")
-    with admin.database() as embedded, ExitStack() as stack:
-        stack.callback(draft.unlink, missing_ok=True)
-        draft.touch(0o600)
-        _run("pg_dump", "--format=custom", f"--file={draft}", embedded=embedded)
-        draft.replace(path)
 
 
 def restore(path: Path) -> None:
     """Restores into a database that holds no datasets and no jobs. Its keys give way to the backup's."""
-    if not path.is_file():
+    if path != _STANDARD_STREAM and not path.is_file():
         raise UsageError(f"There is no file {path}.")
-    with admin.database() as embedded:
-        with path.open("rb") as file:
-            if " alembic_version " not in _run("pg_restore", "--list", embedded=embedded, stdin=file):
-                raise UsageError(f"{path} is not a backup of cogfit.")
-        with admin.transaction(migrated=False) as connection:
-            if not schema.drop_if_unused(connection):
-                raise UsageError("This database has datasets or jobs. Restore into a new home, or a new database.")
+    source = _piped(sys.stdin.buffer) if path == _STANDARD_STREAM else path.open("rb")
+    with source as file, admin.database() as embedded:
         try:
-            with path.open("rb") as file:
-                _run("pg_restore", "--single-transaction", "--no-owner", "--no-acl", embedded=embedded, stdin=file)
-        finally:
-            admin.migrate()
-            if embedded:
-                admin.create_key("default", "embedded", Home().key.read_text().strip(), operator=True)
+            with admin.transaction(migrated=False) as connection:
+                _clear(connection)
+                _fill(connection, file)
+                if embedded:
+                    admin.register_key_of_home(connection, Home().key.read_text().strip())
+        except CogfitError as error:
+            raise type(error)(f"{error}\nNothing was restored, and the database is as it was.") from None
+
+
+def _clear(connection: sa.Connection) -> None:
+    """Tries again after a deadlock, which a running worker's hold on two tables can cause."""
+    while True:
+        try:
+            with connection.begin_nested():
+                if not schema.drop_if_unused(connection):
+                    raise UsageError("This database has datasets or jobs. Restore into a new home, or a new database.")
+                return
+        except sa.exc.OperationalError as error:
+            if not isinstance(error.orig, psycopg.errors.DeadlockDetected):
+                raise
+
+
+def _fill(connection: sa.Connection, file: IO[bytes]) -> None:
+    driver = connection.connection.driver_connection
+    assert driver
+    try:
+        dumps.replay(file, driver)
+        if not (schema.revision(connection) and sa.inspect(connection).has_table(tables.api_keys.name)):
+            raise UsageError("That is not a backup of cogfit.")
+        schema.migrate(connection)
+    except (psycopg.Error, sa.exc.DBAPIError) as error:
+        raise CogfitError(f"The database refused the backup: {getattr(error, 'orig', error)}") from None

@@ -69,14 +69,14 @@ def migrate() -> None:
     admin.migrate()
 
 
-def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+def backup(file: Annotated[Path, typer.Argument(help="A new file, or - for standard output.")]) -> None:
     """Write all datasets, jobs, results and keys to one file. The service may be running."""
     from cogfit_server import backups
 
     backups.back_up(file)
 
 
-def restore(file: Annotated[Path, typer.Argument(help="What `cogfit backup` wrote.")]) -> None:
+def restore(file: Annotated[Path, typer.Argument(help="What `backup` wrote, or - for standard input.")]) -> None:
     """Fill a new home or database from a backup."""
     from cogfit_server import backups
 

@@ -11,20 +11,24 @@ from cogfit.errors import CogfitError
 from cogfit_server.home import make_passable, shared_folder
 
 POSTGRES_MAJOR = "18"
+_MARK = "installed"
 
 
 def servers() -> Path:
     return shared_folder() / f"servers-{POSTGRES_MAJOR}"
 
 
+def are_installed() -> bool:
+    return (servers() / _MARK).exists()
+
+
 def ensure_servers(report: Callable[[str], None]) -> None:
-    done = servers() / "installed"
-    if done.exists():
+    if are_installed():
         return
     make_passable(shared_folder())
     with (shared_folder() / "install.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if done.exists():
+        if are_installed():
             return
         report(f"First start: downloading Postgres and Redis (about 55 MB) into {servers()}")
         shutil.rmtree(servers(), ignore_errors=True)  # what an interrupted install left
@@ -39,7 +43,7 @@ def ensure_servers(report: Callable[[str], None]) -> None:
         finally:
             os.umask(umask)
             shutil.rmtree(cache, ignore_errors=True)
-        done.touch()
+        (servers() / _MARK).touch()
 
 
 async def _install(cache: Path) -> None:
@@ -52,3 +56,7 @@ async def _install(cache: Path) -> None:
         virtual_packages=VirtualPackage.detect(),
     )
     await install(records, servers(), cache_dir=cache / "packages", show_progress=True)
+
+
+if __name__ == "__main__":  # as an image is built
+    ensure_servers(print)

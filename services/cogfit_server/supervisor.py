@@ -15,7 +15,7 @@ from cogfit.errors import CogfitError
 from cogfit_server import messages, servers, sockets
 from cogfit_server.account import is_root, make_private
 from cogfit_server.claims import Claim
-from cogfit_server.home import Home, forget_other_postgres, write_private
+from cogfit_server.home import Home, forget_other_postgres
 from cogfit_server.parts import default_workers
 from cogfit_server.process import Process, adopt_orphans, reap_orphans
 from cogfit_server.public_api import PublicApi
@@ -91,11 +91,7 @@ class Supervisor:
         if embeds_database:
             self._await(admin.database_answers)
         admin.migrate()
-        kept = self.home.key.read_text().strip() if self.home.key.exists() else None
-        key = admin.create_key("default", "embedded", kept, operator=True)
-        if key != kept:
-            write_private(self.home.key, key + "\n")
-        return key
+        return admin.ensure_key_of_home(self.home)
 
     def _launch(self, tier: list[Process], process: Process) -> None:
         tier.append(process)

@@ -5,12 +5,14 @@ import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from contextlib import ExitStack
 
+import psycopg
 import pytest
 
+from cogfit_jobs.settings import Settings
 from tests.stack import ROOT, api_at
-from tests.support.deployment import deployment, program, until
+from tests.support.deployment import COGFIT, SERVICES, deployment, until
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +35,20 @@ def test_compose_accepts_the_file_only_with_a_password_and_publishes_only_the_ap
         name: [port["host_ip"] for port in service["ports"]] for name, service in services.items() if "ports" in service
     } == {"api": ["127.0.0.1"]}
     assert {name for name, service in services.items() if "healthcheck" not in service} == {"migrate"}
+    assert services["postgres"]["command"] == ["postgres", "--max_connections=500"]
     assert not any("container_name" in service for service in services.values())  # which would forbid --scale
+
+
+def test_every_setting_reaches_the_containers():
+    settings = {f"COGFIT_{name.upper()}" for name in Settings.model_fields} - {"COGFIT_DATABASE_FOLDER"}
+    assert settings <= set(SERVICES["api"]["environment"])
+
+
+def test_postgres_takes_more_than_its_default_of_100_connections(parts):
+    address = parts.engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
+    with ExitStack() as held:
+        connections = [held.enter_context(psycopg.connect(address)) for _ in range(110)]
+        assert connections[-1].execute("SHOW max_connections").fetchone() == ("500",)
 
 
 def test_the_health_checks_tell_the_living_from_the_dead(parts):
@@ -84,10 +99,12 @@ def test_logs_are_json_that_ties_a_request_to_its_job_and_units(parts, api):
 
 
 def test_a_backup_restores_into_a_new_database(parts, api, tmp_path):
-    job, path = api.fit(api.dataset()), {"PATH": str(Path(program("pg_dump")).parent)}
-    assert parts.run("backup", tmp_path / "backup", **path).returncode == 0
+    """By Compose's two services, through a pipe. The image has no Postgres programs on its path."""
+    job, bare = api.fit(api.dataset()), {"PATH": str(tmp_path)}
+    backup, restore = ([COGFIT, *SERVICES[name]["command"]] for name in ("backup", "restore"))
+    content = subprocess.check_output(backup, env=parts.environment | bare)
     with deployment() as other:
-        assert other.run("restore", tmp_path / "backup", **path).returncode == 0
+        subprocess.run(restore, input=content, env=other.environment | bare, check=True)
         other.start("api")
         until(other.answers)
         with api_at(other.url(), parts.key) as restored:

@@ -237,10 +237,10 @@ def test_a_small_job_gets_past_long_units_on_every_worker(parts, api):
 
 
 def test_a_worker_that_cannot_start_ends_with_the_cause(parts, tmp_path):
-    (tmp_path / "file").touch()
-    result = parts.run("worker", "--workers=1", XDG_CACHE_HOME=str(tmp_path / "file"))
+    (tmp_path / "numba.py").write_text("raise ImportError('This installation is broken.')")
+    result = parts.run("worker", "--workers=1", PYTHONPATH=str(tmp_path))
     assert result.returncode != 0
-    assert f"Not a directory: '{tmp_path}/file" in result.stderr
+    assert "This installation is broken." in result.stderr
 
 
 def test_a_short_soak():

@@ -93,7 +93,8 @@ class Deployment:
         service = name.partition("-")[0]
         if service == "postgres":
             where = ["-h127.0.0.1", f"-p{self.ports[name]}", "--unix_socket_directories="]
-            return [program("postgres"), f"-D{self.folder}/postgres", *where]
+            options = [re.sub(r"\$\{\w+:-(.*)}", r"\1", word) for word in SERVICES["postgres"]["command"][1:]]
+            return [program("postgres"), f"-D{self.folder}/postgres", *where, *options]
         if service == "redis":
             where = ["--bind", "127.0.0.1", "--port", str(self.ports[name])]
             return [program("redis-server"), *SERVICES["redis"]["command"][1:], *where]

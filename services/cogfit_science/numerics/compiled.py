@@ -11,28 +11,22 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
-from platformdirs import user_cache_path
 
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.fingerprints import kernel_digest, kernel_folders
+from cogfit_science.numerics.kernel_cache import KernelCache
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _POINTER = types.CPointer(types.float64)
 
 
-def _choose_cache(function: Callable[..., Any]) -> None:
-    """Numba notices edits only to a function's own file, so a cached caller would keep a callee's old code."""
-    folder = user_cache_path("cogfit") / "kernels" / kernel_digest(kernel_folders(function.__module__))[:16]
-    folder.mkdir(parents=True, exist_ok=True)  # or Numba would quietly fall back on a folder without the digest
-    numba.config.CACHE_DIR = str(folder)
-
-
 def entry[F: Callable[..., Any]](function: F) -> F:
     """A function that Python calls. It releases the GIL, so a worker's heartbeat goes on."""
-    _choose_cache(function)
-    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(F, dispatcher)
 
 
 def internal[F: Callable[..., Any]](function: F) -> F:
@@ -71,9 +65,10 @@ class Kernel:
     @cached_property
     def address(self) -> int:
         """The function is compiled, or loaded from the cache, when this is first read."""
-        _choose_cache(self._function)
-        signature = types.float64(_POINTER, _POINTER, _POINTER)
-        self._compiled = numba.cfunc(signature, cache=True, **_OPTIONS)(self._function)
+        signature = (_POINTER, _POINTER, _POINTER), types.float64
+        self._compiled: Any = CFunc(self._function, signature, locals={}, options=dict(_OPTIONS))
+        self._compiled._cache = KernelCache(self._function)
+        self._compiled.compile()
         return int(self._compiled.address)
 
 

@@ -1,7 +1,6 @@
 """One chain of nutpie's No-U-Turn sampler (Hoffman & Gelman, 2014)."""
 
 import ctypes
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -15,9 +14,8 @@ from cogfit_science.numerics.arrays import Floats
 def sample(
     target: Target, start: Floats, draws: int, target_accept: float, scatter: bool, rng: np.random.Generator
 ) -> Sampled:
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ announces its next version.
-        import nutpie
-        from nutpie.compiled_pyfunc import from_pyfunc
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
 
     posterior = target.posterior
 

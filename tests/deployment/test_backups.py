@@ -8,6 +8,8 @@ import pytest
 import sqlalchemy as sa
 
 from cogfit_db import keys, schema, tables
+from cogfit_db.engine import connect
+from cogfit_server.install import servers
 from tests.stack import ROOT
 from tests.support.deployment import deployment, program
 
@@ -25,19 +27,20 @@ def unused():
         yield parts
 
 
+def address_of(parts, database):
+    return parts.engine.url.set(drivername="postgresql", database=database).render_as_string(hide_password=False)
+
+
 def dump_after(parts, change, file):
     """Backs up a copy of the database to which something has been done."""
     parts.engine.dispose()
-    url = parts.engine.url.set(drivername="postgresql")
 
     def psql(database, statement):
-        address = url.set(database=database).render_as_string(hide_password=False)
-        subprocess.run([program("psql"), address, "--command", statement], check=True, capture_output=True)
+        subprocess.run([program("psql"), address_of(parts, database), "-c", statement], check=True, capture_output=True)
 
     psql("postgres", f"CREATE DATABASE {file.name} TEMPLATE cogfit")
     psql(file.name, change)
-    address = url.set(database=file.name).render_as_string(hide_password=False)
-    assert parts.run("backup", file, COGFIT_DATABASE_URL=address).returncode == 0
+    assert parts.run("backup", file, COGFIT_DATABASE_URL=address_of(parts, file.name)).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -72,3 +75,23 @@ def test_a_backup_is_private_whatever_was_left_in_its_way(unused, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["backup", "backup.partial"]
     assert stat.S_IMODE((tmp_path / "backup").stat().st_mode) == 0o600
     assert left.read_text() == "left over"
+
+
+def test_the_releases_backup_is_restored_with_every_byte():
+    """The reference is the same dump, as Postgres's own programs load it."""
+    digests = [
+        *(f"SELECT array_agg(md5(t::text) ORDER BY md5(t::text)) FROM {name} t" for name in tables.metadata.tables),
+        "SELECT nextval('jobs_number_seq')",
+    ]
+    with deployment() as parts:
+        assert parts.run("restore", RELEASED).returncode == 0
+        with parts.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql("CREATE DATABASE reference")
+            restored = [connection.scalar(sa.text(digest)) for digest in digests]
+        script = subprocess.check_output([servers() / "bin/pg_restore", "--no-owner", "--file=-", RELEASED])
+        address = address_of(parts, "reference")
+        subprocess.run([servers() / "bin/psql", "--quiet", address], input=script, check=True, capture_output=True)
+        with (reference := connect(address)).begin() as connection:
+            schema.migrate(connection)
+            assert restored == [connection.scalar(sa.text(digest)) for digest in digests]
+        reference.dispose()

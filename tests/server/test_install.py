@@ -10,6 +10,7 @@ import zipfile
 
 import pytest
 
+from cogfit_server import install
 from tests.stack import ROOT, environment
 
 # In a user namespace, root becomes nobody and loses its privileges, but keeps the files that it made.
@@ -59,3 +60,10 @@ def test_a_first_start_fits_real_data(source, shared, home, tmp_path):
     assert (home / ".local/share/cogfit/home/postgres/PG_VERSION").exists()
     assert len({row["participant"] for row in csv.DictReader(io.StringIO(done.stdout))}) == 20
     assert "image/svg+xml" in (tmp_path / "results/report.html").read_text()
+
+
+@pytest.mark.slow
+def test_the_servers_are_fetched_and_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(install, "shared_folder", lambda: tmp_path)
+    install.ensure_servers(print)
+    assert f" {install.POSTGRES_MAJOR}." in run(tmp_path / "servers-18/bin/pg_restore", "--version").stdout

@@ -14,9 +14,11 @@ x-cogfit: &cogfit
     COGFIT_LOG_LEVEL:
     COGFIT_MAX_ATTEMPTS:
     COGFIT_MAX_JOB_SECONDS:
+    COGFIT_MAX_PROJECT_BYTES:
     COGFIT_MAX_UNIT_BYTES:
     COGFIT_MAX_UNIT_SECONDS:
     COGFIT_MAX_UPLOAD_BYTES:
+    COGFIT_PATH_PREFIX:
     COGFIT_WEBHOOK_HOSTS:
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -26,7 +28,7 @@ services:
   postgres:
     image: postgres:18
     restart: unless-stopped
-    # An API takes up to 16 connections, and each of a worker's processes about 4.
+    # At their busiest, an API holds about 45 connections, and each process of a worker 10.
     command: [postgres, "--max_connections=${POSTGRES_MAX_CONNECTIONS:-500}"]
     shm_size: 256mb # Docker's 64 MB is too little for parallel queries.
     environment:

@@ -26,6 +26,10 @@ _LONGEST_HANDOVER = 120
 _SLOW_START = 6
 
 
+class StoppedError(CogfitError):
+    pass
+
+
 @dataclass(frozen=True)
 class Stack:
     home: Home
@@ -139,9 +143,14 @@ def _greeting(home: Home, control: socket.socket, report: Callable[[str], None])
     """Waits until the stack is ready, or returns None if it was already stopping."""
     if not select.select([control], [], [], _SLOW_START)[0]:
         report("Waiting for the workers. After an install, they first compile the models.")
-    match messages.receive(control):
-        case {"environment": environment, "api_socket": api_socket, "workers": workers}:
-            return Stack(home, control, environment, Path(api_socket), workers)
-        case {"requested": True}:
-            raise CogfitError("`cogfit stop` stopped the embedded stack as it started.")
+    if greeting := next_message(control):
+        return Stack(home, control, greeting["environment"], Path(greeting["api_socket"]), greeting["workers"])
     return None
+
+
+def next_message(control: socket.socket) -> messages.Message | None:
+    """Waits to hear from the supervisor. Returns None if it has ended, unless someone asked for that."""
+    message = messages.receive(control)
+    if message and message.get("requested"):
+        raise StoppedError("`cogfit stop` has stopped the embedded stack.")
+    return None if not message or "stopped" in message else message

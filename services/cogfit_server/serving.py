@@ -9,16 +9,18 @@ import signal
 import socket
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 from cogfit.display import say
-from cogfit.errors import UsageError
+from cogfit.errors import CogfitError, UsageError
 from cogfit_server import claims, listeners, messages, sockets, systemd
-from cogfit_server.attach import Stack, attach, attempts, join, leave, locked
+from cogfit_server.attach import Stack, StoppedError, attach, attempts, join, leave, locked, next_message
 from cogfit_server.home import Home
 
 _LONGEST_WAIT_FOR_PORT = 30
+_RETRIES = 3
 
 
 def serve(host: str, port: int, workers: int | None) -> None:
@@ -29,32 +31,44 @@ def serve(host: str, port: int, workers: int | None) -> None:
         signal.signal(signal.SIGHUP, lambda *_: sys.exit())
     if not sockets.linked_folder(Home()):  # Otherwise the port may be held for a killed `serve`, which this replaces.
         listeners.listen(host, port).close()
+    retries = 0  # A failure of the first start is a mistake to report.
     while True:
-        with attach(say, workers) as stack:
-            if workers and workers != stack.workers:
-                say(f"This home's stack was already running, with {stack.workers} workers.")
-            port, is_over = _serve_on(stack, host, port)
-        if is_over:
+        try:
+            with attach(say, workers) as stack, _withdrawing(stack):
+                if workers and workers != stack.workers:
+                    say(f"This home's stack was already running, with {stack.workers} workers.")
+                port, retries = _open_port(stack, host, port), 0
+                next_message(stack.control)  # This returns when the stack ends.
+            retries = _RETRIES
+            say(f"The embedded stack ended, and is being restarted. See {stack.home.log}.")
+        except StoppedError:
             return
-        say(f"The embedded stack ended, and is being restarted. See {stack.home.log}.")
+        except CogfitError as error:
+            if not retries:
+                raise
+            retries -= 1
+            say(f"{error}\nTrying again.")
         _await_port(host, port)
 
 
-def _serve_on(stack: Stack, host: str, port: int) -> tuple[int, bool]:
-    """Serves until the stack ends. Returns the port that was used, and whether the end was asked for."""
+@contextmanager
+def _withdrawing(stack: Stack) -> Iterator[None]:
+    """Only a command that is killed leaves without this word, which is how the supervisor knows to go on serving."""
     try:
-        messages.send(stack.control, {"request": "serve", "host": host, "port": port, "environment": dict(os.environ)})
-        while message := messages.receive(stack.control):
-            if "url" in message:
-                port = urlsplit(message["url"]).port or port
-                say(f"The API key is in {stack.home.key}")
-                listeners.announce(message["url"])
-                systemd.notify_ready()
-            elif message.get("requested"):
-                return port, True
-        return port, False
+        yield
     finally:
         messages.send(stack.control, {"request": "withdraw"})
+
+
+def _open_port(stack: Stack, host: str, port: int) -> int:
+    """Has the supervisor run an API, and returns the port that it took."""
+    messages.send(stack.control, {"request": "serve", "host": host, "port": port, "environment": dict(os.environ)})
+    if not (reply := next_message(stack.control)):
+        raise CogfitError(f"The embedded stack hung up before it served. See {stack.home.log}.")
+    say(f"The API key is in {stack.home.key}")
+    listeners.announce(reply["url"])
+    systemd.notify_ready()
+    return urlsplit(reply["url"]).port or port
 
 
 def _await_port(host: str, port: int) -> None:

@@ -23,25 +23,24 @@ _STANDARD_STREAM = Path("-")
 
 def back_up(path: Path) -> None:
     """Writes one consistent snapshot, even while jobs run."""
-    target = _piped(sys.stdout.buffer) if path == _STANDARD_STREAM else _new_file(path)
-    with target as file, admin.database() as embedded:
-        dumps.write(load(DatabaseSettings).database_url, file, embedded=embedded)
+    _refuse_terminal(path, sys.stdout)
+    with nullcontext() if path == _STANDARD_STREAM else _new_file(path) as draft, admin.database() as embedded:
+        dumps.write(load(DatabaseSettings).database_url, draft, embedded=embedded)
 
 
-def _piped(stream: IO[bytes]) -> nullcontext[IO[bytes]]:
-    if stream.isatty():
+def _refuse_terminal(path: Path, stream: IO[str]) -> None:
+    if path == _STANDARD_STREAM and stream.isatty():
         raise UsageError("With -, a backup goes through a pipe or a redirection, and this is a terminal.")
-    return nullcontext(stream)
 
 
 @contextmanager
-def _new_file(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears only once it is whole and on the disk, and nobody else can ever have read it."""
+def _new_file(path: Path) -> Iterator[Path]:
+    """Gives a draft to write. The file appears only once it is whole, and is private from the start."""
     _refuse_to_replace(path)
     if not path.parent.is_dir():
         raise UsageError(f"There is no folder {path.parent}.")
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", suffix=".partial") as draft:
-        yield draft
+        yield Path(draft.name)
         os.fsync(draft.fileno())
         _refuse_to_replace(path)
         Path(draft.name).rename(path)
@@ -56,7 +55,8 @@ def restore(path: Path) -> None:
     """Restores into a database that holds no datasets and no jobs. Its keys give way to the backup's."""
     if path != _STANDARD_STREAM and not path.is_file():
         raise UsageError(f"There is no file {path}.")
-    source = _piped(sys.stdin.buffer) if path == _STANDARD_STREAM else path.open("rb")
+    _refuse_terminal(path, sys.stdin)
+    source = nullcontext(sys.stdin.buffer) if path == _STANDARD_STREAM else path.open("rb")
     with source as file, admin.database() as embedded:
         try:
             with admin.transaction(migrated=False) as connection:

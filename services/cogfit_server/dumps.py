@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import psycopg
@@ -44,13 +45,15 @@ def _running(program: str, *arguments: str, **options: Any) -> Iterator[subproce
             raise CogfitError(complaints.read().decode(errors="replace").strip()[-2000:] or f"{program} was killed.")
 
 
-def write(database_url: str, file: IO[bytes], *, embedded: bool) -> None:
+def write(database_url: str, path: Path | None, *, embedded: bool) -> None:
+    """Dumps the database to a file, or else to standard output."""
     url = sa.make_url(database_url).set(drivername="postgresql")
     # In the environment, since anyone can read a command line.
     password = {"PGPASSWORD": url.password} if url.password else {}
     address = url._replace(password=None).render_as_string().replace("+", "%20")
     program = _program("pg_dump", prefer_path=not embedded)
-    with _running(program, f"--dbname={address}", "--format=custom", stdout=file, env=os.environ | password) as dump:
+    options = [f"--dbname={address}", "--format=custom", *([f"--file={path}"] if path else [])]
+    with _running(program, *options, env=os.environ | password) as dump:
         dump.wait()
 
 

@@ -15,7 +15,6 @@ from tests.stack import EXAMPLE, cogfit
 pytestmark = pytest.mark.slow
 
 
-
 def test_the_service_describes_itself(server):
     with server.api() as api:
         assert "/v1/jobs" in api.get("/openapi.json").json()["paths"]

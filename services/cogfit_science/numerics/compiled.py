@@ -66,7 +66,7 @@ class Kernel:
     def address(self) -> int:
         """The function is compiled, or loaded from the cache, when this is first read."""
         signature = (_POINTER, _POINTER, _POINTER), types.float64
-        self._compiled: Any = CFunc(self._function, signature, locals={}, options=dict(_OPTIONS))
+        self._compiled = cast(Any, CFunc(self._function, signature, locals={}, options=dict(_OPTIONS)))
         self._compiled._cache = KernelCache(self._function)
         self._compiled.compile()
         return int(self._compiled.address)

@@ -27,8 +27,9 @@ missed: list[str] = []
 
 
 def report(what: str, value: float, unit: str, *, least: float | None = None, most: float | None = None) -> None:
-    target = f"target {least or most:,g} {unit}" if least or most else ""
-    if (least and value < least) or (most and value > most):
+    bound = most if least is None else least
+    target = "" if bound is None else f"target {bound:,g} {unit}"
+    if (least is not None and value < least) or (most is not None and value > most):
         missed.append(what)
         target += ": MISSED"
     print(f"{what:<68}{value:>11,.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit:<4} {target}", flush=True)

@@ -15,7 +15,7 @@ from tests.support.deployment import until
 
 pytestmark = pytest.mark.slow
 
-LARGE = study(40, 5000, seed=1)
+LARGE = study(40, 15_000, seed=1)
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def cramped(parts, table):
     ):
         make_private(disk / "space")
         connection.exec_driver_sql(f"CREATE TABLESPACE small LOCATION '{disk}/space'")
-        connection.exec_driver_sql(f"TRUNCATE datasets, jobs CASCADE; ALTER TABLE {table} SET TABLESPACE small")
+        connection.exec_driver_sql(f"TRUNCATE datasets, jobs, shared_chunks CASCADE; ALTER TABLE {table} SET TABLESPACE small")
         try:
             yield
         finally:
@@ -61,13 +61,13 @@ def refused(parts, api):
 
 
 def test_the_databases_disk_fills_during_an_upload(parts, api):
-    with cramped(parts, "dataset_chunks"):
+    with cramped(parts, "shared_chunks"):
         refused(parts, api)
     api.fit(api.dataset(LARGE), method={"starts": 1, "intervals": False})
 
 
 def test_the_databases_disk_fills_with_a_result(parts, api):
-    with cramped(parts, "job_chunks"):
+    with cramped(parts, "shared_chunks"):
         job = api.post("/v1/jobs", json={"task": "simulate", "model": {"name": "lnr"}, "trials": 20_000}).json()
         job = eventually(lambda: (latest := api.job(job, wait=5))["finished_at"] and latest)
         assert (job["state"], job["tables"]) == ("failed", [])

@@ -15,6 +15,7 @@ from tests.stack import alive, eventually
 from tests.support.cohorts import study
 from tests.support.deployment import deployment, until
 from tests.support.soak import soak
+from tests.support.victims import Deployed
 
 pytestmark = pytest.mark.slow
 
@@ -245,6 +246,6 @@ def test_a_worker_that_cannot_start_ends_with_the_cause(parts, tmp_path):
 
 def test_a_short_soak():
     with deployment(lease_seconds=3) as parts:
-        kills, faults = soak(parts, jobs=120, clients=12, seed=2)
+        kills, faults = soak(Deployed(parts), jobs=120, clients=12, seed=2)
     assert kills.total() >= 2
     assert faults == []

@@ -83,8 +83,9 @@ def claim(
 
 def renew(connection: sa.Connection, lease: Lease, duration: timedelta) -> None:
     """Extend a lease, unless its unit is locked because its result is being stored."""
-    unlocked = sa.select(units.c.id).filter_by(id=lease.unit_id).with_for_update(skip_locked=True)
-    connection.execute(queue.held(lease).where(units.c.id.in_(unlocked)).values(lease_until=sa.func.now() + duration))
+    unlocked = sa.select(sa.func.now()).where(units.c.id == lease.unit_id).with_for_update(skip_locked=True)
+    if now := connection.scalar(unlocked):
+        queue.change_held(connection, lease, lease_until=now + duration)
 
 
 def is_void(connection: sa.Connection, lease: Lease) -> bool:
@@ -96,7 +97,7 @@ def is_void(connection: sa.Connection, lease: Lease) -> bool:
 def retry(connection: sa.Connection, lease: Lease, most_attempts: int, error: dict[str, Any]) -> None:
     """Requeue a unit that came to nothing or, if that has happened too often, fail its job."""
     if lease.attempt < most_attempts:
-        connection.execute(queue.held(lease).values(state="queued"))
+        queue.change_held(connection, lease, state="queued")
     else:
         queue.fail(connection, lease, error)
 

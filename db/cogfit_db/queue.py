@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from cogfit_db.resources import Row
-from cogfit_db.tables import ENDED, job_chunks, job_inputs, jobs, units
+from cogfit_db.tables import ENDED, job_inputs, jobs, units
 
 CHANNEL = "cogfit_job_ended"
 """Postgres notifies it with a job's id when the job ends, and when the drawing of one of its figures does."""
@@ -24,6 +24,40 @@ _ALONE = -1  # the position of a unit that prepares or combines
 _PLACE = ["job_id", "round", "position"]
 QUEUED = units.c.state == sa.literal_column("'queued'")  # literal, so a prepared plan can use the index
 RUNNING = units.c.state == sa.literal_column("'running'")
+
+# Every job goes through these statements. Building one takes longer than running it, so each is built once.
+_LOCK = jobs.select().filter_by(id=sa.bindparam("job")).with_for_update(key_share=True)
+_CHANGE_JOB = jobs.update().filter_by(id=sa.bindparam("job"))
+_COUNT_DONE = _CHANGE_JOB.values(
+    units_done=jobs.c.units_done + 1, state="running", started_at=sa.func.coalesce(jobs.c.started_at, sa.func.now())
+)
+_FRONT = sa.select(sa.func.min(units.c.turn)).where(QUEUED, units.c.project_id == sa.bindparam("project"))
+_CHANGE_HELD = (
+    units.update()
+    .where(RUNNING)
+    .filter_by(id=sa.bindparam("unit"), worker=sa.bindparam("holder"), attempts=sa.bindparam("attempt"))
+)
+_QUEUE_COMBINING = sa.text(f"""
+    INSERT INTO units (job_id, project_id, round, position, kind, state, turn, code)
+    VALUES (:job, :project, :round, {_ALONE}, 'combine', 'queued', :turn, :code)
+    ON CONFLICT (job_id, round, position) DO UPDATE SET state = 'queued', turn = excluded.turn, code = excluded.code
+""")
+_OF_ROUND = (units.c.job_id == sa.bindparam("job")) & (units.c.round == sa.bindparam("round"))
+_COUNT_OUTPUTS = sa.select(sa.func.count()).where(_OF_ROUND, units.c.kind == "run")
+_OUTPUT = sa.select(units.c.output).where(_OF_ROUND, units.c.position == sa.bindparam("position"))
+_END = _CHANGE_JOB.where(*(jobs.c.state != state for state in ENDED)).values(
+    finished_at=sa.func.clock_timestamp(),
+    webhook_due=sa.case((jobs.c.webhook.is_not(None), sa.func.clock_timestamp())),
+)
+_CLEAR_UP = sa.text(f"""
+    WITH dropped AS (
+        UPDATE units SET state = CASE state WHEN 'done' THEN 'done' ELSE 'dropped' END, input = NULL, output = NULL
+        WHERE job_id = :job AND (state <> 'done' OR output IS NOT NULL)
+    ), unshared AS (
+        DELETE FROM job_chunks WHERE owner = :job AND name = '{SHARED}'
+    )
+    SELECT EXISTS (SELECT FROM job_inputs WHERE parent_id = :job) AS has_children, pg_notify('{CHANNEL}', :job)
+""")
 
 
 def code_of(versions: Mapping[str, str]) -> str | None:
@@ -46,7 +80,7 @@ class Lease(NamedTuple):
 
 def _at_front(connection: sa.Connection, job: Row) -> dict[str, Any]:
     """Give a job's unit a turn at the front of its project's queue, so that it alternates with those there."""
-    turn = connection.scalar(sa.select(sa.func.min(units.c.turn)).where(QUEUED, units.c.project_id == job.project_id))
+    turn = connection.scalar(_FRONT, {"project": job.project_id})
     return {"job_id": job.id, "project_id": job.project_id, "turn": turn or 0}
 
 
@@ -63,7 +97,7 @@ def advance(
     A job with no more units ends.
     """
     progress = {"round": job.round + 1, "units_total": job.units_total + len(inputs)}
-    connection.execute(jobs.update().filter_by(id=job.id).values(**progress, **contents or {}))
+    connection.execute(_CHANGE_JOB, {"job": job.id, **progress, **(contents or {})})
     if not (inputs or job.rerun):
         return end(connection, job.id, "succeeded")
     shared: dict[str, Any] = _at_front(connection, job) | {"round": job.round + 1, "kind": "run"}
@@ -75,7 +109,7 @@ def advance(
     connection.execute(units.insert(), rows or [shared | {"position": _ALONE, "kind": "verify"}])
     if inputs and carried:
         combine = {"position": _ALONE, "kind": "combine", "state": "blocked", "input": carried}
-        connection.execute(units.insert().values(shared | combine))
+        connection.execute(units.insert(), shared | combine)
     return None
 
 
@@ -124,7 +158,7 @@ def figure_units(connection: sa.Connection, job_id: str) -> dict[int, Row]:
 
 def finish_provisionally(connection: sa.Connection, lease: Lease, content: bytes) -> None:
     """Keep a drawing that will do for the requests now waiting, and that the next request makes again."""
-    connection.execute(held(lease).values(state="dropped", output=content, error=None))
+    change_held(connection, lease, state="dropped", output=content, error=None)
     announce(connection, lease.job_id)
 
 
@@ -132,18 +166,20 @@ def provisional(connection: sa.Connection, job_id: str, position: int) -> bytes 
     return _output(connection, job_id, _FIGURES, position)
 
 
-def held(lease: Lease) -> sa.Update:
-    return units.update().where(RUNNING).filter_by(id=lease.unit_id, worker=lease.worker, attempts=lease.attempt)
+def change_held(connection: sa.Connection, lease: Lease, **values: Any) -> bool:
+    """Change a unit if its lease still holds, and return whether it does."""
+    holding = {"unit": lease.unit_id, "holder": lease.worker, "attempt": lease.attempt}
+    return connection.execute(_CHANGE_HELD, holding | values).rowcount > 0
 
 
 def _lock(connection: sa.Connection, job_id: str) -> Row | None:
-    return connection.execute(jobs.select().filter_by(id=job_id).with_for_update(key_share=True)).first()
+    return connection.execute(_LOCK, {"job": job_id}).first()
 
 
 def finish(connection: sa.Connection, lease: Lease, output: bytes | None = None) -> Row | None:
     """Mark a unit done and return its job, locked; or return None, if the lease has been lost."""
     job = _lock(connection, lease.job_id)
-    if job is None or not connection.execute(held(lease).values(state="done", input=None, output=output)).rowcount:
+    if job is None or not change_held(connection, lease, state="done", input=None, output=output):
         return None
     return job
 
@@ -153,20 +189,16 @@ def finish_run(connection: sa.Connection, lease: Lease, output: bytes) -> bool:
     job = finish(connection, lease, output)
     if job is None:
         return False
-    started = sa.func.coalesce(jobs.c.started_at, sa.func.now())
-    progress = {"units_done": job.units_done + 1, "state": "running", "started_at": started}
-    connection.execute(jobs.update().filter_by(id=job.id).values(progress))
+    connection.execute(_COUNT_DONE, {"job": job.id})
     if job.units_done + 1 == job.units_total:
-        due = {"state": "queued", "turn": lease.turn, "project_id": job.project_id, "code": code_of(job.versions)}
-        combine = insert(units).values(job_id=job.id, round=job.round, position=_ALONE, kind="combine", **due)
-        connection.execute(combine.on_conflict_do_update(index_elements=_PLACE, set_=due))
+        place = {"job": job.id, "project": job.project_id, "round": job.round, "turn": lease.turn}
+        connection.execute(_QUEUE_COMBINING, place | {"code": code_of(job.versions)})
     return True
 
 
 def count_outputs(connection: sa.Connection, lease: Lease) -> int:
     """Count the results that a combining unit combines."""
-    query = sa.select(sa.func.count()).select_from(units).filter_by(job_id=lease.job_id, round=lease.round, kind="run")
-    return connection.execute(query).scalar_one()
+    return connection.execute(_COUNT_OUTPUTS, {"job": lease.job_id, "round": lease.round}).scalar_one()
 
 
 def output(connection: sa.Connection, lease: Lease, position: int) -> bytes | None:
@@ -175,8 +207,8 @@ def output(connection: sa.Connection, lease: Lease, position: int) -> bytes | No
 
 
 def _output(connection: sa.Connection, job_id: str, round: int, position: int) -> bytes | None:
-    query = sa.select(units.c.output).filter_by(job_id=job_id, round=round, position=position)
-    content: bytes | None = connection.scalar(query, execution_options={"binary": True})
+    place = {"job": job_id, "round": round, "position": position}
+    content: bytes | None = connection.scalar(_OUTPUT, place, execution_options={"binary": True})
     return content
 
 
@@ -188,7 +220,7 @@ def failure(title: str, detail: str) -> dict[str, Any]:
 def fail(connection: sa.Connection, lease: Lease, error: dict[str, Any]) -> None:
     """Fail a unit and its job. A figure's unit leaves its job as it was, and is tried again at the next request."""
     if lease.kind == "figure":
-        connection.execute(held(lease).values(state="dropped", error=error))
+        change_held(connection, lease, state="dropped", error=error)
         announce(connection, lease.job_id)
     elif finish(connection, lease):
         end(connection, lease.job_id, "failed", error)
@@ -200,14 +232,8 @@ def announce(connection: sa.Connection, job_id: str) -> None:
 
 def end(connection: sa.Connection, job_id: str, state: str, error: dict[str, Any] | None = None) -> None:
     """End a job, unless it has ended. Its unfinished units are dropped, which voids their leases."""
-    ending = jobs.update().filter_by(id=job_id).where(jobs.c.state.not_in(ENDED))
-    now = sa.func.clock_timestamp()
-    due = sa.case((jobs.c.webhook.is_not(None), now))
-    if connection.execute(ending.values(state=state, error=error, finished_at=now, webhook_due=due)).rowcount:
-        dropped = sa.case((units.c.state == "done", "done"), else_="dropped")
-        connection.execute(units.update().filter_by(job_id=job_id).values(state=dropped, input=None, output=None))
-        connection.execute(job_chunks.delete().filter_by(owner=job_id, name=SHARED))
-        announce(connection, job_id)
+    has_ended_now = connection.execute(_END, {"job": job_id, "state": state, "error": error}).rowcount
+    if has_ended_now and connection.execute(_CLEAR_UP, {"job": job_id}).one().has_children:
         children = jobs.c.id.in_(sa.select(job_inputs.c.job_id).filter_by(parent_id=job_id))
         waiting = sa.select(jobs.c.id).where(children, jobs.c.state == "waiting").order_by(jobs.c.number)
         for child in connection.scalars(waiting.with_for_update(key_share=True)).all():

@@ -11,6 +11,8 @@ from cogfit_db.tables import requests
 HEADER = "Idempotency-Key"
 
 _KEPT = timedelta(days=7)
+_EARLIER = requests.select().filter_by(project_id=sa.bindparam("project_id"), key=sa.bindparam("key"))
+_CLAIM = insert(requests).on_conflict_do_nothing().returning(requests.c.key)
 
 Made = dict[str, str]
 """A request makes ids, which are kept by the name of their step. A lone resource has the empty name."""
@@ -25,7 +27,7 @@ class Once:
     def recall(self, connection: sa.Connection) -> Made | None:
         if self._place["key"] is None:
             return None
-        earlier = connection.execute(requests.select().filter_by(**self._place)).first()
+        earlier = connection.execute(_EARLIER, self._place).first()
         if earlier and earlier.fingerprint != self.fingerprint:
             raise ParameterError(HEADER, f"This {HEADER} was used for a different request. Make a new one.")
         return earlier.made if earlier else None
@@ -34,8 +36,7 @@ class Once:
         """Returns None if this transaction is the first. Otherwise it returns what the first made, once committed."""
         if self._place["key"] is None:
             return None
-        row = insert(requests).values(**self._place, fingerprint=self.fingerprint, made=made)
-        is_first = connection.execute(row.on_conflict_do_nothing().returning(requests.c.key)).first()
+        is_first = connection.execute(_CLAIM, self._place | {"fingerprint": self.fingerprint, "made": made}).first()
         return None if is_first else self.recall(connection)
 
 

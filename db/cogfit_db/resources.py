@@ -3,6 +3,7 @@
 import secrets
 from bisect import bisect
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
@@ -56,12 +57,17 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(10)}"
 
 
+@cache
+def _by_id(table: sa.Table, lock: bool, share: bool) -> sa.Select[*tuple[Any, ...]]:
+    query = table.select().filter_by(id=sa.bindparam("id"), project_id=sa.bindparam("project_id"))
+    return query.with_for_update(read=share, key_share=share) if lock else query
+
+
 def get(
     connection: sa.Connection, table: sa.Table, caller: Caller, id: str, *, lock: bool = False, share: bool = False
 ) -> Row:
     """Fetches a dataset or a job. A lock that others may `share` only keeps it from being deleted."""
-    query = table.select().filter_by(id=id, project_id=caller.project_id)
-    row = connection.execute(query.with_for_update(read=share, key_share=share) if lock else query).first()
+    row = connection.execute(_by_id(table, lock, share), {"id": id, "project_id": caller.project_id}).first()
     if row is None:
         raise NotFoundError(f"There is no {table.name.removesuffix('s')} {id[:60]!r}.")
     return row

@@ -27,6 +27,7 @@ from cogfit_science.tasks.registry import TASKS, JobSpec
 
 parse = TypeAdapter[TaskSpec](JobSpec).validate_python
 
+_NEW_JOB = tables.jobs.insert().returning(tables.jobs)
 _log = logging.getLogger(__name__)
 
 
@@ -130,10 +131,10 @@ def _store(connection: sa.Connection, caller: Caller, submission: Submission, pl
         "webhook": {"delivered": False, "attempts": 0, "outcome": None} if plan.spec.webhook else None,
         **recorded(plan.spec),
     }
-    job = connection.execute(tables.jobs.insert().values(**caller.as_owner, **fields).returning(tables.jobs)).one()
+    job = connection.execute(_NEW_JOB, caller.as_owner | fields).one()
     for field, source in plan.spec.sources().items():
         link = {"dataset_id": source.dataset, "parent_id": source.job, "parent_table": source.table}
-        connection.execute(tables.job_inputs.insert().values(job_id=job.id, field=field, **link))
+        connection.execute(tables.job_inputs.insert(), {"job_id": job.id, "field": field, **link})
     return results.store(connection, job, plan.step) if plan.step else queue.await_parents(connection, job.id)
 
 

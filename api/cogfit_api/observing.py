@@ -1,5 +1,6 @@
 """Gives each request an id, a line in the log and a place in the metrics."""
 
+import asyncio
 import logging
 import re
 import secrets
@@ -9,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cogfit_api.problems import unexpected
+from cogfit_api.problems import problem, unexpected
 from cogfit_jobs import logs
 
 REQUEST_ID = "X-Request-ID"
@@ -20,6 +21,7 @@ _REQUESTS = Counter("cogfit_http_requests", "Answered by this API", ["method", "
 _SECONDS = Histogram("cogfit_http_request_seconds", "Not counting `Prefer: wait`", ["route"], registry=REGISTRY)
 
 _METHODS = ("GET", "POST", "PATCH", "DELETE")
+_STOPPING = "This API is stopping. Try again shortly, with the same Idempotency-Key if the request had one."
 _log = logging.getLogger(__name__)
 
 
@@ -44,6 +46,9 @@ class Observer:
         with logs.bound(request_id=request_id):
             try:
                 await self.app(scope, receive, stamping)
+            except asyncio.CancelledError:  # Uvicorn would answer 500, which no client tries again.
+                if not status:
+                    await problem(503, _STOPPING, {"Retry-After": "2"})(scope, receive, stamping)
             except Exception as error:
                 _log.exception("A request failed")
                 if not status:  # else it ends unfinished, so that no client takes part of a download for the whole

@@ -38,7 +38,9 @@ def cramped(parts, table):
     ):
         make_private(disk / "space")
         connection.exec_driver_sql(f"CREATE TABLESPACE small LOCATION '{disk}/space'")
-        connection.exec_driver_sql(f"TRUNCATE datasets, jobs, shared_chunks CASCADE; ALTER TABLE {table} SET TABLESPACE small")
+        connection.exec_driver_sql(
+            f"TRUNCATE datasets, jobs, shared_chunks CASCADE; ALTER TABLE {table} SET TABLESPACE small"
+        )
         try:
             yield
         finally:

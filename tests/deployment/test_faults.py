@@ -1,6 +1,7 @@
 """Real processes that are really killed. Every job must end once, with the numbers of an undisturbed run."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 import httpx
@@ -11,7 +12,7 @@ import sqlalchemy as sa
 
 from cogfit_db import tables
 from cogfit_jobs.in_process import run_job
-from tests.stack import alive, eventually
+from tests.stack import alive, api_at, eventually
 from tests.support.cohorts import study
 from tests.support.deployment import deployment, until
 from tests.support.soak import soak
@@ -164,6 +165,19 @@ def test_sigterm_hands_work_back_at_once_and_for_free(parts, api, undisturbed):
     assert {(unit.state, unit.attempts) for unit in units_of(parts, job).values()} == {("done", 1), ("queued", 0)}
     parts.start("worker")
     check(api, job, undisturbed)
+
+
+def test_a_reply_that_is_held_when_its_api_stops_is_one_to_try_again(parts, api):
+    parts.start("api-b")
+    until(lambda: parts.answers("api-b"))
+    job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    with api_at(parts.url("api-b"), parts.key) as second, ThreadPoolExecutor(1) as pool:
+        second.get("/v1/jobs")
+        reply = pool.submit(second.get, job["links"]["self"], headers={"Prefer": "wait=100"})
+        assert wait([reply], 0.5).not_done
+        parts.stop("api-b")
+        assert reply.result().status_code == 503
+    api.post(job["links"]["self"] + "/cancel")
 
 
 def test_while_postgres_is_down_the_api_answers_503(parts, api):

@@ -21,7 +21,8 @@ from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.table import FILE, Dataset, ReadOptions
-from cogfit_science.uploads import lone_table, read_upload
+from cogfit_science.files.table_files import whole
+from cogfit_science.uploads import read_upload
 
 _HEADROOM = 256 << 20
 _OF_CONTENT = ("kind", "size", "n_rows", "columns", "read")
@@ -126,7 +127,7 @@ def original(engine: sa.Engine, dataset_id: str) -> blobs.Blob:
 def files(engine: sa.Engine, dataset: Row) -> Archive:
     content = original(engine, dataset.id)
     if dataset.kind == "table":
-        return Archive.of_one(dataset.name.removesuffix(".gz"), lone_table(cast(IO[bytes], content)) or b"")
+        return Archive.of_one(dataset.name.removesuffix(".gz"), whole(cast(IO[bytes], content)))
     if content.read(2) != b"PK":
         content = blobs.Blob(engine, dataset_chunks, dataset.id, "zip")
     return Archive(cast(IO[bytes], content))

@@ -2,7 +2,6 @@
 
 import io
 from dataclasses import replace
-from functools import partial
 from typing import IO
 
 import numpy as np
@@ -24,10 +23,10 @@ _LARGEST_SAMPLE = 64 << 20
 
 def read_upload(file: IO[bytes] | bytes, options: ReadOptions, name: str = "upload.txt") -> Dataset:
     file = io.BytesIO(file) if isinstance(file, bytes) else file
-    if (content := lone_table(file)) is not None:
+    if _is_one_table(file):
         if options.files:
             raise InputError("This file is not an archive.", at=("read", "files"))
-        return replace(read_table(content, options), files=partial(Archive.of_one, name, content))
+        return replace(read_table(file, options), files=lambda: Archive.of_one(name, whole(file)))
 
     archive = open_upload(file)
     sizes = archive.sizes
@@ -76,12 +75,11 @@ def _holds_trials(archive: Archive, path: str, options: ReadOptions) -> bool:
     return bool(labels > (1 if has_rts else len(columns) // 4))
 
 
-def lone_table(file: IO[bytes]) -> bytes | None:
-    """Return the unpacked content of a file that is one table, or None for an archive."""
+def _is_one_table(file: IO[bytes]) -> bool:
     try:
         start = compression.unpacked(file, 512)
     except InputError:  # It is then refused as an archive.
-        return None
+        return False
     if start.startswith(b"PK") and is_workbook(file):
-        return whole(file)
-    return None if is_archive(start) or (start and not start.strip(b"\0")) else whole(file)
+        return True
+    return not (is_archive(start) or (start and not start.strip(b"\0")))

@@ -14,9 +14,9 @@ from cogfit_science.brain import conn, scan_paths
 from cogfit_science.brain.scan_text import Scan, read_text
 from cogfit_science.files import cells, matlab
 from cogfit_science.files.archive import Archive
-from cogfit_science.files.delimited import decode
 from cogfit_science.files.table import ReadOptions
 from cogfit_science.files.table_files import read_table
+from cogfit_science.files.text import decode
 from cogfit_science.specs.errors import InputError, listed
 
 LARGEST_SCAN = 128 << 20

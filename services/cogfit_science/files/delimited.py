@@ -2,9 +2,9 @@
 
 import csv
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import chain, pairwise
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,41 +13,50 @@ import pyarrow.csv
 from cogfit_science.files.cells import decimal_marks
 from cogfit_science.files.dialect import Dialect, sniff, tidy
 from cogfit_science.files.table import ROW, Dataset, ReadOptions
+from cogfit_science.files.text import open_text
 from cogfit_science.files.tidy import PADDING, NoRowsError, check_size, distinct
-from cogfit_science.numerics.arrays import Flags
 from cogfit_science.specs.errors import InputError
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_FILE = ("file",)
-_NOT_A_TABLE = "This is not a table in a format that cogfit reads. Save it as CSV or xlsx, and upload that."
+_UNCLOSED = 'a cell opens a quote (") and does not end by closing it. Close or remove the quote.'
+_MOST_JOINED = 8  # A quote that is still open after so many blocks will never be closed.
+
+
+class _OpenQuoteError(InputError):
+    """The text ends within a quoted cell."""
 
 
 def read_delimited(content: bytes, options: ReadOptions, only: Collection[str] | None = None) -> Dataset:
-    encoding, text = decode(content, options.encoding)
-    return read_text(text, options.model_copy(update={"encoding": encoding}), only)
+    text = open_text(io.BytesIO(content), options.encoding)
+    return read_blocks(text.blocks, options.model_copy(update={"encoding": text.encoding}), only)
 
 
-def read_text(text: str, options: ReadOptions, only: Collection[str] | None = None) -> Dataset:
-    """With `only`, columns of other names are passed over, which saves much in a wide file."""
-    dialect = sniff(text, options)
-    body = "".join(tidy(text, dialect.delimiter).split("\n", dialect.header_lines)[dialect.header_lines :])
+def read_text(text: str, options: ReadOptions) -> Dataset:
+    return read_blocks(iter([text]), options)
+
+
+def read_blocks(blocks: Iterator[str], options: ReadOptions, only: Collection[str] | None = None) -> Dataset:
+    """Read blocks of whole lines. With `only`, columns of other names are passed over, which saves much."""
+    dialect = sniff(start := next(blocks), options)
     if not dialect.rows:
         raise NoRowsError
     width = max(len(dialect.header), dialect.usual_width)
-    check_size(body.count("\n"), width)
+    tables = _tables(chain([start], blocks), dialect, width)
+    places = list(range(width))
+    if only and (wanted := [place for place, name in enumerate(dialect.header) if name in only]):
+        header, *sample = ([row[k] if k < len(row) else "" for k in wanted] for row in (dialect.header, *dialect.rows))
+        places, dialect = wanted, dialect._replace(header=header, rows=sample)
 
-    rows, columns = _parse(body, dialect, width)
-    if only and (places := [place for place, name in enumerate(dialect.header) if name in only]):
-        header, *sample = ([row[k] if k < len(row) else "" for k in places] for row in (dialect.header, *dialect.rows))
-        columns, dialect = [columns[k] for k in places], dialect._replace(header=header, rows=sample)
-    # A line's end is in a cell only within quotes.
-    if any(mark in body for mark in {*PADDING, '"'} - {"\n", dialect.delimiter}):
-        columns = [pc.utf8_trim(column, PADDING) for column in columns]
-    filled = [pc.not_equal(column, "").to_numpy() for column in columns]
-    names = _names(dialect, columns, rows, filled)
+    parts, has_values, first_row = [], np.zeros(1, bool), dialect.header_row + 1
+    for records, may_be_padded in tables:
+        table = records.select(places)
+        columns = [pc.utf8_trim(column, PADDING) if may_be_padded else column for column in table.columns]
+        filled = np.array([pc.not_equal(column, "").to_numpy() for column in columns])
+        part = pa.table([first_row + np.arange(len(table)), *columns], [ROW, *table.column_names])
+        parts.append(part if (used := filled.any(axis=0)).all() else part.filter(used))
+        has_values, first_row = has_values | filled.any(axis=1), first_row + len(table)
+    rows, *columns = pa.concat_tables(parts).columns
+    names = _names(dialect, columns, rows, has_values.tolist())
     cells = pa.table({ROW: rows, **{name: c for name, c in zip(names, columns, strict=True) if name}})
-    if not (used := np.logical_or.reduce(filled)).all():
-        cells = cells.filter(used)
 
     decimal = options.decimal
     if decimal is None:
@@ -62,25 +71,31 @@ def read_text(text: str, options: ReadOptions, only: Collection[str] | None = No
     return Dataset(cells, options.model_copy(update=detected))
 
 
-def decode(content: bytes, given: str | None) -> tuple[str, str]:
-    """Return the encoding and the text."""
-    encoding = given or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)["encoding"]
-    if encoding is None:
-        raise InputError(_NOT_A_TABLE, at=_FILE)
-    try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding).read().removeprefix("\ufeff")
-    except UnicodeError as error:
-        message = f"The file is not {encoding} text ({error}). Give its encoding in the read options."
-        raise InputError(message, at=("read", "encoding")) from None
-    if "\0" in text:
-        raise InputError(_NOT_A_TABLE, at=_FILE)
-    if not text or text.isspace():
-        raise NoRowsError("The file is empty.")
-    return encoding, text
+def _tables(blocks: Iterator[str], dialect: Dialect, width: int) -> Iterator[tuple[pa.Table, bool]]:
+    """Yield each block's records under the header, and whether their cells may have padding.
+
+    A block that ends within a quoted cell is joined to the next.
+    """
+    pending, above, last_row = list[str](), dialect.header_lines, dialect.header_row
+    for block, following in pairwise(chain(blocks, [None])):
+        pending.append(block or "")
+        body = "".join(tidy("".join(pending), dialect.delimiter).split("\n", above)[above:])
+        check_size(last_row - dialect.header_row + body.count("\n"), width)
+        try:
+            table = _parse(body, dialect, width, last_row, is_cut=following is not None) if body else None
+        except _OpenQuoteError:
+            if following is None or len(pending) >= _MOST_JOINED:
+                raise
+            continue
+        pending, above = [], 0
+        if table:
+            last_row += len(table)
+            # A line's end is in a cell only within quotes.
+            yield table, any(mark in body for mark in {*PADDING, '"'} - {"\n", dialect.delimiter})
 
 
-def _parse(body: str, dialect: Dialect, width: int) -> tuple[pa.Array, list[pa.ChunkedArray]]:
-    """Return each record's row number, and the columns. Rows count as in a spreadsheet."""
+def _parse(body: str, dialect: Dialect, width: int, last_row: int, *, is_cut: bool) -> pa.Table:
+    """Return the records that come after the file's `last_row`. Rows count as in a spreadsheet."""
     ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -102,25 +117,32 @@ def _parse(body: str, dialect: Dialect, width: int) -> tuple[pa.Array, list[pa.C
     )
     records = table.num_rows + len(ragged)
     if records < body.count("\n") + (not body.endswith("\n")):
-        _check_quotes(body, dialect)
+        _check_quotes(body, dialect, last_row)
+    elif is_cut:
+        _check_end(body[body.rfind("\n", 0, -1) + 1 :], dialect, last_row + records)
     if ragged:
-        mended = [_mend(text, dialect.header_row + number, dialect, width) for number, text in ragged.items()]
+        mended = [_mend(text, last_row + number, dialect, width) for number, text in ragged.items()]
         late = np.zeros(records, dtype=bool)
         late[np.array(list(ragged)) - 1] = True
         table = pa.concat_tables([table, pa.table(list(zip(*mended, strict=True)), schema=table.schema)])
         table = table.take(np.argsort(np.argsort(late, kind="stable")))
-    return pa.array(np.arange(records) + dialect.header_row + 1), table.columns
+    return table
 
 
-def _check_quotes(body: str, dialect: Dialect) -> None:
+def _check_end(line: str, dialect: Dialect, row: int) -> None:
+    """No cell spans lines, but one may open in a block's last line."""
+    if line.strip("\n") and next(csv.reader([line], delimiter=dialect.delimiter))[-1].endswith("\n"):
+        raise _OpenQuoteError(_UNCLOSED, row=row)
+
+
+def _check_quotes(body: str, dialect: Dialect, last_row: int) -> None:
     """A cell spans lines. Make sure that it is not an unclosed quote, swallowing the rows after it."""
-    row = dialect.header_row + 1
+    row = last_row + 1
     try:
         for _ in csv.reader(io.StringIO(body), delimiter=dialect.delimiter, strict=True):
             row += 1
-    except csv.Error:
-        message = 'a cell opens a quote (") and does not end by closing it. Close or remove the quote.'
-        raise InputError(message, row=row) from None
+    except csv.Error as error:
+        raise (_OpenQuoteError if "end of data" in str(error) else InputError)(_UNCLOSED, row=row) from None
 
 
 def _mend(text: str, row: int, dialect: Dialect, width: int) -> list[str]:
@@ -140,18 +162,21 @@ def _wrong_width(row: int, count: int, expected: int, dialect: Dialect) -> Input
     )
 
 
-def _names(dialect: Dialect, columns: list[pa.ChunkedArray], rows: pa.Array, filled: list[Flags]) -> list[str]:
+def _names(
+    dialect: Dialect, columns: list[pa.ChunkedArray], rows: pa.ChunkedArray, has_values: list[bool]
+) -> list[str]:
     """Return a distinct name for each column, or "" for one with neither a name nor a value."""
     header = list(dialect.header)
     if not dialect.has_header and any(header) and len(header) != len(columns):
         raise InputError(f"There are {len(header)} names, and {len(columns)} columns.", at=("read", "names"))
-    if any(cells.any() for cells in filled[len(header) :]):
-        first = columns[0].filter(filled[0])
+    if any(has_values[len(header) :]):
+        first = columns[0].filter(pc.not_equal(columns[0], ""))
         # R writes no name over its row names. They are distinct, which tells them from a split cell.
         if len(columns) > len(header) + 1 or len(pc.unique(first)) < len(first):
-            row = rows[int(np.argmax(np.logical_or.reduce(filled[len(header) :])))].as_py()
+            filled = [pc.not_equal(column, "").to_numpy() for column in columns[len(header) :]]
+            row = rows[int(np.argmax(np.logical_or.reduce(filled)))].as_py()
             raise _wrong_width(row, len(columns), len(header), dialect)
         header.insert(0, "")
     header += [""] * (len(columns) - len(header))
 
-    return distinct(header, [bool(cells.any()) for cells in filled])
+    return distinct(header, has_values)

@@ -4,11 +4,10 @@ import io
 from typing import IO
 
 from cogfit_science.files import compression, eprime, json_text, matlab, r_data, typed, workbook
-from cogfit_science.files.delimited import decode, read_text
+from cogfit_science.files.delimited import read_blocks
 from cogfit_science.files.table import Dataset, Format, ReadOptions
+from cogfit_science.files.text import LARGEST_TABLE, check_length, open_text
 from cogfit_science.specs.errors import InputError
-
-LARGEST_TABLE = 1 << 30
 
 _MARKS: dict[bytes, Format] = {
     b"PK\x03\x04": "excel",
@@ -26,26 +25,26 @@ _BINARY = {
     "r": r_data.read_r,
     "matlab": matlab.read_matlab,
 }
-_TEXT = {"text": read_text, "json": json_text.read_json, "eprime": eprime.read_eprime}
+_TEXT = {"json": json_text.read_json, "eprime": eprime.read_eprime}
 
 
-def read_table(content: bytes, options: ReadOptions) -> Dataset:
-    if content.startswith(compression.MARKS):
-        content = whole(io.BytesIO(content))
-    format = options.format or next((name for mark, name in _MARKS.items() if content.startswith(mark)), None)
+def read_table(content: bytes | IO[bytes], options: ReadOptions) -> Dataset:
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    start = compression.unpacked(file, 512)
+    format = options.format or next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
     if options.sheet is not None and format not in ("excel", "r", "matlab"):
         raise InputError("This file is not a workbook, so it has no sheets.", at=("read", "sheet"))
     if format in _BINARY:
-        return _BINARY[format](content, options.model_copy(update={"format": format}))
-    encoding, text = decode(content, options.encoding)
-    format = format or _text_format(text)
-    return _TEXT[format](text, options.model_copy(update={"format": format, "encoding": encoding}))
+        return _BINARY[format](whole(file), options.model_copy(update={"format": format}))
+    text = open_text(file, options.encoding)
+    format = format or _text_format(text.start)
+    options = options.model_copy(update={"format": format, "encoding": text.encoding})
+    return _TEXT[format]("".join(text.blocks), options) if format in _TEXT else read_blocks(text.blocks, options)
 
 
 def whole(file: IO[bytes]) -> bytes:
     """Return the content of a file that is one table, and may be compressed."""
-    if len(content := compression.unpacked(file, LARGEST_TABLE + 1)) > LARGEST_TABLE:
-        raise InputError(f"A table may have {LARGEST_TABLE >> 30} GiB at most.", at=("file",))
+    check_length(len(content := compression.unpacked(file, LARGEST_TABLE + 1)))
     return content
 
 

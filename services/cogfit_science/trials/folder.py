@@ -8,7 +8,8 @@ from cogfit_science.files import cells, names
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.stack import stack
 from cogfit_science.files.table import SOURCE_PARTICIPANT, Annex, Dataset, ReadOptions
-from cogfit_science.files.table_files import LARGEST_TABLE, read_table
+from cogfit_science.files.table_files import read_table
+from cogfit_science.files.text import LARGEST_TABLE
 from cogfit_science.files.tidy import NoRowsError
 from cogfit_science.specs.errors import InputError, listed
 from cogfit_science.trials import people_files

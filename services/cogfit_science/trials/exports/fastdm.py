@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from cogfit_science.files.archive import Archive
-from cogfit_science.files.delimited import decode
+from cogfit_science.files.text import decode
 from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.trials.exports.program import Files, Program
 from cogfit_science.trials.roles import Columns

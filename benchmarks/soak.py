@@ -40,7 +40,7 @@ def _run(victim: Victim, jobs: int, given: argparse.Namespace) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("jobs", 10_000), ("again", None), ("clients", 20), ("calm", 30), ("seed", 1)):
+    for name, default in (("jobs", 10_000), ("again", None), ("clients", 20), ("calm", 45), ("seed", 1)):
         parser.add_argument(f"--{name}", type=int, default=default)
     given = parser.parse_args()
     with benchmark() as folder, served(folder / "home", lease_seconds=5) as victim:

@@ -11,6 +11,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from cogfit.connection import Connection, Json
+from cogfit.errors import CogfitError
 from cogfit_db import tables
 from cogfit_db.engine import UNAVAILABLE, reading
 from tests.support.cohorts import study
@@ -76,18 +77,21 @@ def soak(victim: Victim, jobs: int, clients: int, seed: int, calm: float = 5) ->
     references = _references(everyone[0])
     expected = [_main_table(everyone[0], job) for job in references]
 
-    def work(client: Connection, numbers: range) -> list[str]:
-        faults = []
-        for number in numbers:
-            kind, deadline = number % len(references), time.monotonic() + LONGEST
+    def fault_in(client: Connection, number: int) -> str | None:
+        kind, deadline = number % len(references), time.monotonic() + LONGEST
+        try:
             job = client.submit(references[kind]["spec"] | {"labels": {"number": str(number)}}, 20)
             while job["state"] not in tables.ENDED and time.monotonic() < deadline:
                 job = client.get(job["links"]["self"], headers={"Prefer": "wait=20"})
             if job["state"] != "succeeded":
-                faults.append(f"Job {number} is {job['state']}: {job['error']}")
-            elif _main_table(client, job) != expected[kind]:
-                faults.append(f"Job {number} has other numbers than an undisturbed run.")
-        return faults
+                return f"Job {number} is {job['state']}: {job['error']}"
+            is_same = _main_table(client, job) == expected[kind]
+        except CogfitError as error:
+            return f"Job {number} met an error: {error}"
+        return None if is_same else f"Job {number} has other numbers than an undisturbed run."
+
+    def work(client: Connection, numbers: range) -> list[str]:
+        return [fault for number in numbers if (fault := fault_in(client, number))]
 
     rng, kills = random.Random(seed), Counter[str]()
     with ThreadPoolExecutor(clients) as pool:

@@ -150,3 +150,26 @@ def test_the_practice_example_runs_and_can_be_fitted_hierarchically(server, tmp_
     assert result.returncode == 0, result.stderr
     assert (tmp_path / "pooled/draws.nc").read_bytes().startswith(b"\x89HDF")
     assert "The chains converged." in (tmp_path / "pooled/report.html").read_text()
+
+
+def test_jobs_and_datasets_are_found_labelled_and_deleted(server, api):
+    remote = {"url": server.url, "api_key": api.headers["authorization"].split()[1]}
+
+    def run(*arguments, code=0):
+        done = cogfit(server.home, *arguments, **remote)
+        assert done.returncode == code, done.stderr
+        return done.stdout + done.stderr
+
+    dataset, quick = api.dataset(), {"method": {"starts": 1, "intervals": False}}
+    parent = api.fit(dataset, **quick)["id"]
+    child = api.fit({"job": parent, "table": "trials"}, **quick)["id"]
+    assert "study\tmain" in run("jobs", "label", child, "study=main")
+    listed = run("jobs", "list", "--label", "study=main", "--task", "fit", "--since", "2000-01-01")
+    assert (child in listed, parent in listed) == (True, False)
+    assert "Deleted 0 jobs and 0 datasets." in run("prune", "--older-than", "90d")
+    assert "would delete 2 jobs and 1 dataset." in run("prune", "--older-than", "0s", "--dry-run")
+    assert "Delete its jobs first" in run("datasets", "delete", dataset, code=2)
+    run("jobs", "delete", parent, child)
+    assert f"{dataset}\ttrials.csv" in run("datasets", "list")
+    run("datasets", "delete", dataset)
+    assert "0\t0\t0 B\tnone" in run("usage")

@@ -51,7 +51,7 @@ class Store:
     @contextmanager
     def open(self, name: str) -> Iterator[Writer]:
         yield (writer := Writer(self, name))
-        writer.cut()
+        writer.finish()
 
     def copy(self, name: str, file: IO[bytes]) -> None:
         file.seek(0)
@@ -68,13 +68,14 @@ class Store:
 
 
 class Writer(io.RawIOBase):
-    """A file in which each large write starts a chunk and ends one.
+    """A file in which each large write makes a chunk, together with the small write before it.
 
-    Parquet is written a page of one column at a time. So two tables share the columns that are equal in them.
+    Parquet is written a page of one column at a time, each after its header. So tables share their equal columns.
     """
 
     def __init__(self, store: Store, name: str) -> None:
-        self._store, self._name, self._small, self._size = store, name, bytearray(), 0
+        self._store, self._name, self._size = store, name, 0
+        self._small, self._header = bytearray(), b""
 
     def writable(self) -> bool:
         return True
@@ -84,18 +85,20 @@ class Writer(io.RawIOBase):
 
     def write(self, content: Any) -> int:
         view = memoryview(content).cast("B")
-        if len(view) >= _LEAST_SHARED or len(self._small) + len(view) > CHUNK:
-            self.cut()
+        if len(view) >= _LEAST_SHARED or len(self._small) > CHUNK - 2 * _LEAST_SHARED:
+            self._store.add(self._name, self._small)
+            self._small = bytearray()
         if len(view) >= _LEAST_SHARED:
-            self._store.add(self._name, view)
+            self._store.add(self._name, self._header + view)
+            self._header = b""
         else:
-            self._small += view
+            self._small += self._header
+            self._header = bytes(view)
         self._size += len(view)
         return len(view)
 
-    def cut(self) -> None:
-        small, self._small = self._small, bytearray()
-        self._store.add(self._name, small)
+    def finish(self) -> None:
+        self._store.add(self._name, self._small + self._header)
 
 
 @contextmanager

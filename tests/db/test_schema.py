@@ -57,6 +57,17 @@ def test_a_blob_reads_like_a_file(engine, new_job, size):
         assert blob.read(length) == file.read(length)
 
 
+def test_writes_of_any_sizes_are_read_back_in_order(engine, new_job):
+    rng = random.Random(1)
+    writes = [rng.randbytes(size) for size in [*rng.choices([0, 20, 4095, 4096, 50_000], k=60), *[4000] * 300]]
+    new_job("job", [])
+    with engine.begin() as connection:
+        job = connection.execute(tables.jobs.select()).one()
+        with blobs.storing(connection, tables.job_chunks, job) as store, store.open("name") as file:
+            file.writelines(writes)
+    assert blobs.Blob(engine, tables.job_chunks, "job", "name").read() == b"".join(writes)
+
+
 def test_what_was_stored_before_chunks_were_shared_is_read_searched_and_deleted(server):
     content, labels = random.Random(1).randbytes(blobs.CHUNK + 9), {"study": "pilot"}
     spec = json.dumps({"labels": labels, "odd": "\0"})

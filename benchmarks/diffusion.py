@@ -1,6 +1,8 @@
 """The diffusion models beside fddm and hddm-wfpt, on one core. Needs R with fddm, uv and an idle machine.
 
 python -m benchmarks.diffusion [likelihoods] [study]
+
+The likelihoods and the peers are timed in CPU seconds, and cogfit's jobs by the clock.
 """
 
 import subprocess
@@ -98,17 +100,19 @@ def study(folder: Path) -> None:
         "model": DDM | {"parameters": {"st0": {"fixed": 0}, "lapse": {"fixed": 0}}},
         "select": {"renormalize": False},
     }
+    quick = {"name": "ml", "intervals": False}
     with service(folder / "home", workers=1) as client:
         run = partial(fit, client, client.upload(path)["id"])
         for label, fields, least in (
-            ("the same model, no intervals", same | {"method": {"name": "ml", "intervals": False}}, 5),
+            ("the same model, no intervals", same | {"method": quick}, 5),
+            ("  and no checks of fit, as fddm has none", same | {"method": quick, "checks": {"skip": True}}, 5),
             ("the same model, with intervals", same | {"method": {"name": "ml"}}, 2),
             ("its defaults: st0, lapses, windows and intervals", {"model": DDM}, None),
         ):
             ours = seconds(partial(run, **fields), 3 if least else 1)
             report(f"  cogfit, {label}", ours, "s")
             report("    ratio", theirs / ours, "x", least=least)
-        gains = run("fits", **same, method={"name": "ml", "intervals": False})["loglik"].to_numpy() - their_logliks
+        gains = run("fits", **same, method=quick)["loglik"].to_numpy() - their_logliks
     print(f"  cogfit's loglik is higher in {(gains > 0.01).sum()} fits, and lower in {(gains < -0.01).sum()}.")
 
 

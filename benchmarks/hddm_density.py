@@ -4,6 +4,7 @@ python hddm_density.py FILE V A T0 SV SW ST0    # prints trials a second, and th
 """
 
 import sys
+import time
 import timeit
 from functools import partial
 from importlib import import_module
@@ -17,7 +18,7 @@ def main(path: str, v: float, a: float, t0: float, sv: float, sw: float, st0: fl
     trials = np.genfromtxt(path, delimiter=",", names=True)
     signed_rts, wiener_like = trials["rt"] * (2 * trials["correct"] - 1), import_module("hddm_wfpt").wfpt.wiener_like
     loglik = partial(wiener_like, signed_rts, v, sv, a, 0.5, sw, t0 + st0 / 2, st0, **HDDM_DEFAULTS)
-    calls, _ = (timer := timeit.Timer(loglik)).autorange()
+    calls, _ = (timer := timeit.Timer(loglik, timer=time.process_time)).autorange()
     print(len(trials) * calls / min(timer.repeat(7, calls)), loglik())
 
 

@@ -4,6 +4,7 @@ python -m benchmarks.likelihoods
 """
 
 import ctypes
+import time
 import timeit
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,7 @@ def timed(model: dict[str, Any] | ModelSpec, values: dict[str, float], table: pa
     data, point = design.likelihood(trials).data, design.values_at(values | {"lapse": 0})
     kernel, gradient = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)(design.kernels.loglik), point.copy()
     pointers = point.ctypes.data, data.ctypes.data, gradient.ctypes.data
-    calls, _ = (timer := timeit.Timer(lambda: kernel(*pointers))).autorange()
+    calls, _ = (timer := timeit.Timer(lambda: kernel(*pointers), timer=time.process_time)).autorange()
     return len(table) * calls / min(timer.repeat(7, calls)), kernel(*pointers)  # as many rounds as rtdists has
 
 

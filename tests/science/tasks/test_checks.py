@@ -215,3 +215,12 @@ def test_neither_idle_columns_nor_those_that_restate_the_outcome_are_named():
 def test_a_name_can_say_that_a_column_is_an_outcome():
     assert all(map(is_named_as_outcome, ["key_resp.keys", "Stim.RT", "logRT", "feedback", "Probe.ACC", "confidence"]))
     assert not any(map(is_named_as_outcome, ["speed_accuracy", "prevCorrect", "corrAns", "start", "monkey", "sorted"]))
+
+
+def test_checks_can_be_skipped_without_changing_a_fit():
+    trials = run_job("simulate", model={"name": "lnr"}, participants=2, trials=100).tables["trials"]
+    checked, skipped = (run_job("fit", data=trials, model={"name": "lnr"}, checks=c) for c in ({}, {"skip": True}))
+    assert skipped.tables["estimates"] == checked.tables["estimates"]
+    assert (skipped.tables["goodness"]["p"].null_count, len(skipped.tables["checks"])) == (2, 0)
+    assert b"Goodness of fit" in checked.report()
+    assert b"Goodness of fit" not in skipped.report()

@@ -36,7 +36,7 @@ def report_text(spec: FitSpec, table: Lookup) -> ReportText:
         tables["The study's distribution of each pooled parameter"] = table("pooled")
     tables["Each fit"] = fits
     is_checked = spec.checks.by is not None  # A job from before there were checks keeps its report.
-    if is_checked or model.responses:
+    if is_checked or (model.responses and not spec.checks.skip):
         tables["Goodness of fit"] = table("goodness")
     if is_checked:
         tables["Observed and predicted accuracy and RTs"] = table("checks")

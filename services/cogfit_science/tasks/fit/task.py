@@ -120,7 +120,9 @@ def _tabulate(spec: FitSpec, unit: Tables, attempts: Sequence[Fitted | str]) -> 
                 predicted[k] = attempt.design.predict(attempt.trials, attempt.fit.values[None], spec.runs, rng)
     tables = fit_tables.estimates(method, spec.model.parameters, keys, attempts)
     tables["fits"] = fit_tables.summary(method, keys, sizes, attempts)
-    tables |= checks.tabulate(keys, attempts, by_likelihood=not isinstance(spec.method, PowellSpec))
+    tables |= checks.tabulate(
+        keys, attempts, by_likelihood=not isinstance(spec.method, PowellSpec), skip=bool(spec.checks.skip)
+    )
     tables |= fit_tables.model_tables(keys, attempts)
     if spec.runs:
         tables["predictions"] = batching.tabulate(keys, predictions.COLUMNS, np.hstack([observed, predicted]))

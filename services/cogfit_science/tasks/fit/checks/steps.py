@@ -52,6 +52,8 @@ class Planned(NamedTuple):
 
 def plan(spec: FitSpec, dataset: Dataset, chosen: Selection) -> Planned:
     """The spec is resolved, but for its checks."""
+    if spec.checks.skip:
+        return Planned(Checks(skip=True), chosen.trials.select(chosen.roles), Tables())
     model = spec.model.build()
     split = split_trials(spec, model, dataset, chosen)
     trials, carried = chosen.trials.select(chosen.roles), Tables()
@@ -82,11 +84,13 @@ def carried_on(carried: Tables) -> Tables:
     return {name: carried[name] for name in (_LABELS, _CELLS, _SAMPLE) if name in carried}
 
 
-def tabulate(keys: pa.Table, attempts: Sequence[Fitted | str], *, by_likelihood: bool = True) -> Tables:
+def tabulate(
+    keys: pa.Table, attempts: Sequence[Fitted | str], *, by_likelihood: bool = True, skip: bool = False
+) -> Tables:
     """Nothing is tested unless the fits were made `by_likelihood`, since the tests need estimates near its peak."""
     scores, lists = np.full((len(keys), len(goodness.COLUMNS)), np.nan), defaultdict[str, list[Trials]](list)
     for k, attempt in enumerate(attempts):
-        if isinstance(attempt, str):
+        if skip or isinstance(attempt, str):
             continue
         design, trials, fit = attempt
         levels = trials.get(_LEVEL, np.zeros(len(trials["rt"]), dtype=np.int64))

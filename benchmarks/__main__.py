@@ -25,6 +25,7 @@ PARTS = (
     "lasso",
     "connectomes",
     "service",
+    "isolation",
     "hierarchical speed convergence growth",
 )
 

@@ -31,7 +31,13 @@ _CHANGE_JOB = jobs.update().filter_by(id=sa.bindparam("job"))
 _COUNT_DONE = _CHANGE_JOB.values(
     units_done=jobs.c.units_done + 1, state="running", started_at=sa.func.coalesce(jobs.c.started_at, sa.func.now())
 )
-_FRONT = sa.select(sa.func.min(units.c.turn)).where(QUEUED, units.c.project_id == sa.bindparam("project"))
+_NEXT_TURN = sa.text("""
+    SELECT coalesce(
+        (SELECT min(turn) + 1 FROM units WHERE state = 'queued' AND project_id = :project),
+        (SELECT max(turn) FROM units WHERE state = 'running' AND project_id = :project),
+        0
+    )
+""")
 _CHANGE_HELD = (
     units.update()
     .where(RUNNING)
@@ -79,9 +85,12 @@ class Lease(NamedTuple):
 
 
 def _at_front(connection: sa.Connection, job: Row) -> dict[str, Any]:
-    """Give a job's unit a turn at the front of its project's queue, so that it alternates with those there."""
-    turn = connection.scalar(_FRONT, {"project": job.project_id})
-    return {"job_id": job.id, "project_id": job.project_id, "turn": turn or 0}
+    """Give a job's unit the next turn in its project's queue, so that it alternates with those there.
+
+    Were it the present turn, a steady stream of small jobs would keep that from ever ending.
+    """
+    turn = connection.scalar(_NEXT_TURN, {"project": job.project_id})
+    return {"job_id": job.id, "project_id": job.project_id, "turn": turn}
 
 
 def advance(

@@ -121,7 +121,16 @@ def test_a_new_job_takes_turns_with_a_long_one(do, new_job):
     for _ in range(20):
         do(leases.claim, "w", {}, LONG)
     new_job("short", [b""] * 2)
-    assert [do(leases.claim, "w", {}, LONG).job_id for _ in range(5)] == ["long", "short", "long", "short", "long"]
+    assert [do(leases.claim, "w", {}, LONG).job_id for _ in range(5)] == ["long", "long", "short", "long", "short"]
+
+
+def test_a_stream_of_small_jobs_does_not_starve_a_larger_one(do, new_job):
+    new_job("larger", [b""] * 3)
+    claimed = []
+    for number in range(12):
+        new_job(f"small {number}", [b""])
+        claimed.append(do(leases.claim, "w", {}, LONG).job_id)
+    assert claimed.count("larger") == 3
 
 
 def test_an_error_in_a_unit_fails_the_job_without_a_second_attempt(engine, do, new_job, job):

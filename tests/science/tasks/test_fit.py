@@ -59,7 +59,9 @@ def one_person(model):
 @pytest.mark.parametrize("model", MODELS)
 @given(data=st.data(), method=st.sampled_from(list(METHODS)))
 def test_any_spec_is_refused_at_once_or_runs_to_sound_tables(model, data, method):
-    parameters = data.draw(st.fixed_dictionaries({}, optional={p.name: settings(p) for p in MODELS[model].parameters}))
+    # At their extremes ddm's two ranges together take seconds a fit, so test_wiener.py has the corners of sw.
+    choices = {p.name: settings(p) for p in MODELS[model].parameters if p.name != "sw"}
+    parameters = data.draw(st.fixed_dictionaries({}, optional=choices))
     spec = {"model": {"name": model, "parameters": parameters}, "method": {"name": method}, "runs": 5}
     try:
         job = run_job("fit", data=one_person(model), select={"above_chance": False}, **spec)

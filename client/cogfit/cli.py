@@ -58,7 +58,9 @@ def fit(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(help="actr_lba, the default; actr_memory, actr_zero_back, lba, lnr, or one that is installed."),
+        typer.Option(
+            help="actr_lba, the default; actr_memory, actr_zero_back, ddm, lba, lnr, rdm, or one that is installed."
+        ),
     ] = None,
     fix: Annotated[Many, _many("NAME=VALUE", "Fix a parameter.")] = None,
     free: Annotated[Many, _many("NAME", "Free a parameter that is fixed by default.")] = None,

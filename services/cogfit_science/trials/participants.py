@@ -27,7 +27,7 @@ _AT = ("columns", "participant")
 
 def _named_ids(sheet: Sheet) -> list[str]:
     """Return the table's own columns that are named like a participant's id, and are not empty."""
-    empty = [name for name in named_like(sheet, PARTICIPANT) if sheet.is_empty(name)]
+    empty = [name for name in named_like(sheet, PARTICIPANT) if sheet.equals(name, "").all()]
     return named_like(sheet, PARTICIPANT, [*empty, *_FROM_FILES])
 
 
@@ -49,7 +49,7 @@ def find_participant(sheet: Sheet, program: Program, given: Columns) -> str | No
     if "participant" in given:
         column = column_of(given["participant"])
     else:
-        own = [name for name in map(sheet.column_like, program.ids) if name and not sheet.is_empty(name)]
+        own = [name for name in map(sheet.column_like, program.ids) if name and not sheet.equals(name, "").all()]
         column = _choose(sheet, own[:1] or [name for name in _named_ids(sheet) if name not in given.values()])
     if column:
         _fill_blanks(sheet, column)

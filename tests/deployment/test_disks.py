@@ -20,7 +20,7 @@ LARGE = study(40, 15_000, seed=1)
 
 @contextmanager
 def small_disk(folder, megabytes):
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     if os.geteuid() or subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder]).returncode:
         pytest.skip("needs to mount a file system")
     try:
@@ -56,8 +56,8 @@ def stored(parts):
         ]
 
 
-def refused(parts, api):
-    before, response = stored(parts), api.upload(LARGE)
+def refused(parts, api, content=LARGE):
+    before, response = stored(parts), api.upload(content)
     assert (response.status_code, stored(parts)) == (507, before)
     assert "disk is full, and nothing was stored" in response.json()["detail"]
 
@@ -84,5 +84,5 @@ def test_the_apis_own_disk_is_full(parts, setting, monkeypatch):
         parts.start(name := f"api-{setting}")
         until(lambda: parts.answers(name))
         with api_at(parts.url(name), parts.key) as api:
-            refused(parts, api)
+            refused(parts, api, LARGE + b"\n")  # A file that the project has already would need no room.
         assert not any(disk.iterdir())

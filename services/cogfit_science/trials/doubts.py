@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,14 +22,15 @@ _SAMPLES = ("group", "site", "cohort", "sample", "lab", "study", "experiment", "
 _WHERE = ("select", "where")
 
 
-class Outcomes(NamedTuple):
+@dataclass
+class Outcomes:
     """What the kept rows show before any is left out for it. A row may be neither right nor wrong."""
 
     timed: Flags
     right: Flags
     wrong: Flags
 
-    @property
+    @cached_property
     def withheld(self) -> Flags:
         """Mark the trials in which it was right not to respond, if they are part of the task."""
         rows = self.right & ~self.timed

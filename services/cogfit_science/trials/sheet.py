@@ -194,7 +194,7 @@ class Sheet:
 
     def _encode(self, column: str) -> pa.DictionaryArray:
         if column not in self._encoded:
-            self._encoded[column] = self.dataset.cells[column].combine_chunks().dictionary_encode()
+            self._encoded[column] = self.dataset.cells[column].dictionary_encode().combine_chunks()
         return self._encoded[column]
 
     def parsed(self, column: str) -> Floats:

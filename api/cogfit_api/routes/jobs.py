@@ -112,6 +112,10 @@ class DryRun(BaseModel, use_attribute_docstrings=True):
     """Such as `participants` and `trials`."""
 
 
+# With a schema here, a generated client would have to tell a dry run from a job after every submission.
+_DRY_RUN = f"A dry run's JSON, with {', '.join(f'`{name}`' for name in DryRun.model_fields)}."
+
+
 class JobQuery(Paging):
     state: State | None = None
     task: Text | None = None
@@ -138,7 +142,7 @@ async def awaited(context: Context, job_id: str, seconds: float, response: Respo
     return await context.endings.wait(job_id, seconds, fetch, lambda job: job.state in tables.ENDED)
 
 
-@router.post("", status_code=202, response_model=Job, responses={200: {"model": DryRun, "description": "A dry run"}})
+@router.post("", status_code=202, response_model=Job, responses={200: {"description": _DRY_RUN}})
 async def submit_job(
     context: Context,
     spec: Annotated[JobSpec, Body(openapi_examples=examples.JOBS)],

@@ -15,7 +15,7 @@ from itertools import islice
 
 import numpy as np
 
-from cogfit_science.design import contrasts
+from cogfit_science.design import contrasts, transforms
 from cogfit_science.design.grid import Grid
 from cogfit_science.design.model import MATCH
 from cogfit_science.design.parameters import Parameter
@@ -45,12 +45,12 @@ class DesignMatrix:
         self.link = parameter.formula_link if self.varies else Link.IDENTITY
         cells, self.slots = grid.distinct(sorted(self.formula.kinds))
         """Each row's slot. Rows share one if the formula cannot tell them apart."""
-        if next(islice(contrasts.coefficients(self.formula, self._coded(cells)), MOST_TERMS, None), None) is not None:
+        coefficients = list(islice(contrasts.coefficients(self.formula, self._coded(cells.variables)), MOST_TERMS + 1))
+        if len(coefficients) > MOST_TERMS:
             message = f"This formula has more than {MOST_TERMS} coefficients. Is a covariate being read as a factor?"
             raise InputError(message, at=("model", "parameters", parameter.name, "formula"))
-        self.terms, matrix = contrasts.design(self.formula, self._coded(cells), cells.rows)
-        coefficients = contrasts.coefficients(self.formula, self._coded(cells))
-        self.term_variables = [tuple(name for name, _ in term) for term in coefficients]
+        self.terms, matrix = contrasts.design(self.formula, self._coded(cells.variables), cells.rows, setting.coding)
+        self.term_variables = [tuple(self.formula.variable(part.name) for part in parts) for parts in coefficients]
         self._sizes = np.where(matrix.any(axis=0), np.abs(matrix).max(axis=0), 1)
 
         self.anchor = anchor = self._anchor(cells) if setting.fixed is not None else matrix[:0]
@@ -75,13 +75,13 @@ class DesignMatrix:
             for slot in self.basis
         ]
 
-    def _coded(self, grid: Grid) -> dict[str, Factor | Floats]:
-        """Recodes each factor with its reference first, even if this participant lacks that level."""
-        coded = dict(grid.variables)
+    def _coded(self, variables: contrasts.Variables) -> dict[str, Factor | Floats]:
+        """Adds the transforms, and puts each factor's reference first, even if this participant lacks that level."""
+        coded = transforms.with_transforms(self.formula, variables, self.setting.scaling or {})
         for name, reference in self.reference.items():
             factor = coded[name]
             assert isinstance(factor, Factor)
-            levels = [reference, *(level for level in factor.levels if level != reference)]
+            levels = list(dict.fromkeys([reference, *(self.setting.summed or {}).get(name, ()), *factor.levels]))
             code_of = {level: code for code, level in enumerate(levels)}
             coded[name] = Factor(levels, np.array([code_of[level] for level in factor.levels])[factor.codes])
         return coded
@@ -89,14 +89,16 @@ class DesignMatrix:
     def _anchor(self, grid: Grid) -> Floats:
         """Returns the row of the reference cell, with covariates at their means."""
         first = np.zeros(1, dtype=np.int64)
-        variables = {
-            name: Factor(values.levels, first) if isinstance(values, Factor) else np.array([grid.means[name]])
-            for name, values in self._coded(grid).items()
-        }
-        return contrasts.design(self.formula, variables, 1)[1]
+        coded = self._coded(grid.variables | {name: np.array([mean]) for name, mean in grid.means.items()})
+        at_reference = {name: Factor(v.levels, first) if isinstance(v, Factor) else v for name, v in coded.items()}
+        return contrasts.design(self.formula, at_reference, 1, self.setting.coding)[1]
+
+    def rows_in(self, cells: Grid) -> Floats:
+        """Returns X for other cells."""
+        return contrasts.design(self.formula, self._coded(cells.variables), cells.rows, self.setting.coding)[1]
 
     def weights_in(self, cells: Grid) -> Floats:
-        return self.weights_of(contrasts.design(self.formula, self._coded(cells), cells.rows)[1])
+        return self.weights_of(self.rows_in(cells))
 
     def weights_of(self, rows: Floats) -> Floats:
         """Turns combinations of the coefficients into those of the basis, or NaN where the cells leave one open."""

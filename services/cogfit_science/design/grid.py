@@ -82,7 +82,7 @@ def find_cells(model: Model, is_factor: Mapping[str, bool], trials: Trials) -> t
     cells, examples = np.searchsorted(present, keys) % len(present), np.flatnonzero(counted)[firsts]
     rows = examples.repeat(model.accumulators)
     variables = {name: _taken(values, rows) for name, values in columns.items()}
-    if model.built_in:
+    if MATCH in model.built_in:
         responses = np.arange(len(rows)) % model.accumulators
         variables[MATCH] = Factor(MATCHES, (responses == answers[rows]).astype(np.int64))
         variables[ACCUMULATOR] = Factor(answer.levels, responses)

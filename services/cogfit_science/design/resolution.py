@@ -1,8 +1,9 @@
-"""What a job's trials, taken together, decide about its model: the responses, the factors and their references."""
+"""What a job's trials, taken together, decide about its model: the responses, the factors and the scalings."""
 
 import numpy as np
 import pyarrow as pa
 
+from cogfit_science.design import transforms
 from cogfit_science.design.design import Design, Designer
 from cogfit_science.design.grid import MATCHES
 from cogfit_science.design.model import ACCUMULATOR, MATCH
@@ -22,6 +23,10 @@ def formula_variables(spec: ModelSpec) -> dict[str, Wanted]:
     for parameter, setting in spec.parameters.items():
         for name, kind in setting.terms.kinds.items():
             use = Wanted("factor" if name in setting.levels else kind, ("model", "parameters", parameter, "formula"))
+            if name in setting.levels and name in (
+                transform.variable for transform in setting.terms.transforms.values()
+            ):
+                raise InputError(f"{quoted(name)} is transformed as a number, so it has no reference.", at=use.at)
             if name in built_in and kind == "numeric":
                 raise InputError(f"{name} is a factor.", at=use.at)
             if name in variables and {variables[name].kind, use.kind} == {"factor", "numeric"}:
@@ -31,10 +36,10 @@ def formula_variables(spec: ModelSpec) -> dict[str, Wanted]:
 
 
 def resolve_design[S: ModelSpec](spec: S, trials: Trials) -> tuple[S, Design]:
-    """Gives a resolved spec every factor's reference. Also returns the design of one fit that had all these trials."""
+    """Gives a resolved spec its references and scalings. Also returns the design of one fit of all these trials."""
     spec = spec.completed(trials)
     model, counted = spec.build(), scored(trials)
-    levels = {MATCH: MATCHES, ACCUMULATOR: list(model.responses)} if model.built_in else {}
+    levels = {MATCH: MATCHES, ACCUMULATOR: list(model.responses)} if MATCH in model.built_in else {}
     for name, use in formula_variables(spec).items():
         values = pa.array(stored(trials, name)[counted], from_pandas=True).unique()
         is_text, is_whole = pa.types.is_string(values.type), pa.types.is_integer(values.type)
@@ -42,7 +47,10 @@ def resolve_design[S: ModelSpec](spec: S, trials: Trials) -> tuple[S, Design]:
             raise InputError(f"{quoted(name)} holds text, so it cannot be numeric.", at=use.at)
         if is_factor(use.kind, len(values), is_text=is_text, is_whole=is_whole):
             levels[name] = sorted(values.cast(pa.string()).to_pylist(), key=natural_order)
-    settings = {name: _with_references(name, setting, levels) for name, setting in spec.parameters.items()}
+    settings = {
+        name: _with_scaling(name, _with_references(name, setting, levels), trials)
+        for name, setting in spec.parameters.items()
+    }
     spec = spec.model_copy(update={"parameters": settings})
     design, _ = Designer(spec)(trials)
     if design.free.sum() > MOST_FREE:
@@ -60,7 +68,16 @@ def _with_references(parameter: str, setting: Setting, levels: dict[str, list[st
             message = f"{quoted(name)} has no level {quoted(given)}. {choices(given, levels[name])}"
             raise InputError(message, at=("model", "parameters", parameter, "reference", name))
         references[name] = spelled[cells.folded(given)]
-    return setting.model_copy(update={"reference": references or None})
+    # A sum code depends on all the levels, which one participant may not have.
+    summed = {name: levels[name] for name in references if setting.coding == "sum"}
+    return setting.model_copy(update={"reference": references or None, "summed": summed or None})
+
+
+def _with_scaling(parameter: str, setting: Setting, trials: Trials) -> Setting:
+    formula, at = setting.terms, ("model", "parameters", parameter, "formula")
+    variables = {t.variable: stored(trials, t.variable)[scored(trials)] for t in formula.transforms.values()}
+    scaling = transforms.scaling_of(formula, variables, at, setting.scaling)
+    return setting.model_copy(update={"scaling": scaling or None})
 
 
 def effort(design: Design, sizes: Ints, power: float = 2, trials: pa.Table | None = None) -> Floats:

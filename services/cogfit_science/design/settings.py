@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from cogfit_science.design import transforms
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Parameter, TradeOff
 from cogfit_science.numerics.arrays import Trials
@@ -12,6 +13,8 @@ from cogfit_science.numerics.priors import Prior
 from cogfit_science.specs import formulas
 from cogfit_science.specs.errors import InputError, choices, quoted
 from cogfit_science.specs.fields import Number, Range, Spec, Switch, Text, Value, omitted
+
+_Scaling = Annotated[list[tuple[Number, Annotated[Number, Field(gt=0)]]], Field(max_length=10)]
 
 
 class Setting(Spec):
@@ -26,10 +29,16 @@ class Setting(Spec):
     """Whether one value is estimated for everyone, and for all the fits that `by` makes."""
     pooled: Switch | None = omitted()
     """Whether each fit's prior is the study's own distribution of values. `prior` is then that of its centre."""
-    formula: formulas.FormulaText | None = omitted()
+    formula: formulas.ModelFormula | None = omitted()
     """How it varies between a person's trials, such as `~ condition + frequency`."""
     reference: Annotated[dict[Text, Value], Field(max_length=50)] | None = omitted()
     """The baseline of any of the formula's factors; by default, its first level in alphabetical order."""
+    coding: formulas.Coding | None = omitted()
+    """With `sum`, the intercept is the mean over the levels, and a term is a level's distance from it."""
+    summed: Annotated[dict[Text, list[Text]], Field(max_length=50)] | None = omitted()
+    """Under sum coding, all the levels of each factor. It is filled in from the data."""
+    scaling: Annotated[dict[Text, _Scaling], Field(max_length=50)] | None = omitted()
+    """For each `scale` or `poly`, a centre and a size for each degree. By default, those of all the trials."""
 
     @property
     def terms(self) -> formulas.Formula:
@@ -191,6 +200,15 @@ def _resolve(parameter: Parameter, setting: Setting, priors: bool) -> Setting:
     for factor in setting.levels.keys() - setting.terms.kinds.keys():
         message = f"The formula has no {quoted(factor)}. {choices(factor, setting.terms.kinds) if formula else ''}"
         raise InputError(message.strip(), at=_at(name, "reference", factor))
+    if setting.coding and not setting.varies:
+        raise InputError(f"{name} has no formula to code.", at=_at(name, "coding"))
+    degrees = transforms.degrees(setting.terms)
+    for family, pairs in (setting.scaling or {}).items():
+        if family not in degrees:
+            raise InputError(f"The formula has no {quoted(family)}.", at=_at(name, "scaling", family))
+        if len(pairs) != degrees[family]:
+            message = f"Give a centre and a size for each degree, of which this has {degrees[family]}."
+            raise InputError(message, at=_at(name, "scaling", family))
     if setting.fixed is not None and not lowest <= setting.fixed <= highest:
         raise InputError(f"{allowed}; got {setting.fixed:g}.", at=_at(name, "fixed"))
     if setting.varies and setting.fixed in (lowest, highest) and setting.fixed in (0, 1):

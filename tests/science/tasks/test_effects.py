@@ -236,7 +236,7 @@ def test_a_formula_has_the_columns_that_r_gives_it(text, terms):
 
 
 @pytest.mark.parametrize(
-    "text", ["y ~ a", "~ __import__('os').system('id')", "~ log(a)", "~ a + (1 | id)", "~ a +", "~ 0", "~ a ** 2"]
+    "text", ["y ~ a", "~ __import__('os').system('id')", "~ exp(a)", "~ a + (1 | id)", "~ a +", "~ 0", "~ a ** 2"]
 )
 def test_a_formula_is_never_code(text):
     with pytest.raises(ValueError, match="formula"):

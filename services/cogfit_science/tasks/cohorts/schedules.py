@@ -26,7 +26,7 @@ def made_up(spec: CohortSpec, model: Model, count: int, rng: np.random.Generator
         if name in _SIMULATED_COLUMNS or name in schedule or name.startswith("~"):
             raise InputError(f"The trials have a column {quoted(name)} of their own. Rename it.", at=("factors", name))
         turns, level = np.divmod(turns, len(levels))
-        conditions[name] = np.array(levels, dtype=object)[level]
+        conditions[name] = np.array(levels, dtype=object if isinstance(levels[0], str) else None)[level]
     return conditions | schedule
 
 

@@ -28,7 +28,7 @@ _Value = Annotated[
 _Values = Annotated[
     Annotated[dict[Text, _Value], Tag("by parameter")] | Annotated[Data, Tag("a table")], Discriminator(_kind_of_values)
 ]
-_Levels = Annotated[list[Text], Field(min_length=1, max_length=100)]
+_Levels = Annotated[list[Text] | list[Count] | list[Number], Field(min_length=1, max_length=100)]
 
 
 class CohortSpec(TaskSpec):
@@ -40,7 +40,7 @@ class CohortSpec(TaskSpec):
     schedule: Data | None = omitted()
     """The trials to run, for everyone or by participant. Without it, each person gets one made up."""
     factors: Annotated[dict[Text, _Levels], Field(max_length=10)] = {}
-    """Conditions for a made-up schedule, each with its levels. The trials take their combinations in turn."""
+    """Conditions for a made-up schedule, each with its levels or numbers. The trials take the combinations in turn."""
     deadline: Deadline | None = omitted()
     """A trial that would take longer than this many seconds has no response."""
     columns: dict[Text, Column] = {}

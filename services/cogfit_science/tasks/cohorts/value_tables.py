@@ -1,5 +1,6 @@
 """The parameters of simulated people, read from a table such as a fit's estimates."""
 
+import json
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 from cogfit_science.design.design_matrix import term_name
 from cogfit_science.design.fitted import fitted_values
 from cogfit_science.design.model import Model
-from cogfit_science.design.settings import Settings
+from cogfit_science.design.settings import Setting, Settings
 from cogfit_science.files.table import Dataset
 from cogfit_science.people.parameter_table import read_parameters
 from cogfit_science.specs.errors import InputError, listed, quoted
@@ -48,6 +49,11 @@ def read(model: Model, settings: Settings, terms: Collection[str], inputs: Input
     return People(keys.filter(complete), values, warnings)
 
 
+def _meaning(setting: Setting) -> object:
+    """Returns all that decides what a formula's coefficients mean."""
+    return setting.terms.terms, setting.levels, setting.summed, setting.scaling
+
+
 def _dataset(inputs: Inputs, settings: Settings) -> Dataset:
     """Returns the table, except that the estimates of a fit with formulas stand for its coefficients."""
     parent, source = inputs.jobs.get("values"), inputs.datasets["values"]
@@ -57,8 +63,10 @@ def _dataset(inputs: Inputs, settings: Settings) -> Dataset:
     with_formulas = {name: setting for name, setting in fit.model.parameters.items() if setting.varies}
     for name, fitted in with_formulas.items():
         wanted = settings.get(name)
-        if wanted is None or (wanted.terms.terms, wanted.levels) != (fitted.terms.terms, fitted.levels):
+        if wanted is None or _meaning(wanted) != _meaning(fitted):
             formula = f"the formula {quoted(fitted.formula or '')}, with the references {fitted.levels}"
+            formula += " and sum coding" * bool(fitted.summed)
+            formula += f" and the scaling {json.dumps(fitted.scaling)}" * bool(fitted.scaling)
             raise InputError(f"The fit gave {name} {formula}. Give it the same here.", at=("model", "parameters", name))
     if not with_formulas:
         return source

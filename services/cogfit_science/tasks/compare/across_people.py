@@ -66,7 +66,7 @@ def _contested(fit: FitSpec, fits: Sequence[FitSpec], result: Result) -> list[st
     estimated = result.table("coefficients").filter(pc.field("estimate").is_valid() & (pc.field("status") != "fixed"))
     by_term = estimated.group_by(["parameter", "term"], use_threads=False)
     coefficients = by_term.aggregate([("participant", "count_distinct"), ("estimate", "stddev")])
-    variables = {name for setting in fit.model.parameters.values() for name in setting.terms.kinds}
+    variables = {name for setting in fit.model.parameters.values() for term in setting.terms.terms for name in term}
     return [
         term_name(row["parameter"], row["term"])
         for row in coefficients.to_pylist()

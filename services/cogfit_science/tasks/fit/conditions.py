@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cogfit_science.design.observable import Observable
-from cogfit_science.numerics.arrays import Flags, Floats, Trials
+from cogfit_science.numerics.arrays import Flags, Floats, Trials, scored
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
@@ -47,7 +47,7 @@ def each_condition(spec: FitSpec, table: Lookup) -> Iterator[Condition]:
     for ((participant, *by_levels), design, trials), named in zip(
         finished.participants(spec.model, fits), estimates.values[:_MOST_FITS].to_pylist(), strict=True
     ):
-        trial_levels, responded = levels_by_trial(trials, factors), ~np.isnan(trials["rt"])
+        trial_levels, responded = levels_by_trial(trials, factors), scored(trials) & ~np.isnan(trials["rt"])
         for levels in sorted(set(map(tuple, trial_levels[responded].tolist()))):
             among = responded & np.equal(trial_levels, np.array(levels, dtype=str)).all(axis=1)
             rts, correct = trials["rt"][among], trials["correct"][among]

@@ -178,6 +178,7 @@ TASK = Task(
     tables=(
         *("estimates", "coefficients", "fits", *checks.TABLES, "predictions", "correlations", "trials", "excluded"),
         *("population", "population_sds", "population_correlations", "sampler", "pooled", "people"),
+        *("learning", "rates", "learner_rates"),
         *(name for model in MODELS.values() for name in model.table_names),
     ),
 )

@@ -275,8 +275,12 @@ def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
     rows, total, length = stack(_BUFFER), 0.0, _record_length(data)
     for k in range(int(data[at.VALUES])):
         gradient[k] = 0.0
-    for run in range(at.HEADER, at.HEADER + length * int(data[at.RUNS]), length):
+    only_factors = True  # They go first, so that the total and the gradient are theirs alone when they are limited.
+    for run in range(at.HEADER + length * (int(data[at.RUNS]) - 1), at.HEADER - 1, -length):
         function, padded = int(data[run + at.FUNCTION]), int(data[run + at.PADDED])
+        if only_factors and function != at.FACTORS:
+            total = observation_kernel.limit_gain(total, data[at.MOST_GAIN], view(gradient, 0, (int(data[at.VALUES]),)))
+            only_factors = False
         for first in range(0, padded, BLOCK):
             points = Block(values, data, rows, run, first, min(BLOCK, padded - first))
             lapse = _value_or_row(points, 0, LAPSE, observation_kernel.LAPSE)

@@ -26,9 +26,9 @@ from cogfit_science.likelihoods.protocol import Cells, Pointwise
 from cogfit_science.numerics.arrays import Floats, Ints
 
 # The header. MOVING is how many of a distribution's parameters, from the first, need derivatives. ZERO is always 0, for
-# the terms that a trial lacks.
+# the terms that a trial lacks. MOST_GAIN is the M of `observation`.
 KERNEL, OPTION, LOG_TIMES, BY_TRIAL, ACCUMULATORS, FIELDS, VALUES, FIRST_ROW, RUNS, POINTS, TERMS = range(11)
-MOVING, POINTWISE, ZERO, HEADER = range(11, 15)
+MOVING, POINTWISE, MOST_GAIN, ZERO, HEADER = range(11, 16)
 # A run's record. START is its first point, and COUNT how many it has before they are PADDED to whole vectors.
 FUNCTION, RESPONSE, ANSWER, START, COUNT, PADDED, LINEUP = range(7)
 # The columns, which have a number for each point. Only data with shared factors have the last three.
@@ -37,7 +37,7 @@ TIME, CONTAMINANT, LOGLIK, SIGN, CONSTANT, POWER = range(6)
 SUMMED_TOGETHER = 4
 """The kernel sums the derivatives of so many parameters in each pass over a block."""
 FACTORS = len(Function)
-"""The function of a run whose points are the terms of shared factors."""
+"""The function of a run whose points are the terms of shared factors. Such runs come last."""
 
 
 class Packed(NamedTuple):
@@ -64,8 +64,9 @@ def pack(
     The gradient may have 0 for a parameter that is `fixed` and has a single value.
     """
     counted = np.ones(len(observed.cells), dtype=bool) if observed.sets_cut is None else ~observed.sets_cut
-    # With rows of parameters, no two omissions would have anything to share.
-    has_point = counted & ((observed.responses != NO_RESPONSE) | bool(cells.by_trial) | omissions_differ)
+    # With rows of parameters, no two omissions would have anything to share. A limit is for the windows' factors alone.
+    omissions_differ |= bool(cells.by_trial) or observed.most_gain < np.inf
+    has_point = counted & ((observed.responses != NO_RESPONSE) | omissions_differ)
     points = trial_points(process, observed, has_point)
     factors = shared_factors(process, observed, counted, counted & ~has_point)
     trials, ranks, terms = len(points.times), points.times, factors.times.shape[1] if factors else 0
@@ -102,7 +103,7 @@ def pack(
     header[[KERNEL, BY_TRIAL]] = process.distribution.kernel(by_trial), by_trial
     header[[OPTION, LOG_TIMES]] = process.distribution.option, process.distribution.takes_log_times
     header[[ACCUMULATORS, FIELDS, RUNS, POINTS, TERMS]] = accumulators, fields, len(records), columns.shape[1], terms
-    header[MOVING] = _moving(process, cells, fixed)
+    header[[MOVING, MOST_GAIN]] = _moving(process, cells, fixed), min(observed.most_gain, np.finfo(float).max)
     header[[VALUES, FIRST_ROW]] = first_row if sources is None else len(sources), first_row
 
     logliks = HEADER + records.size + LOGLIK * columns.shape[1] + runs.positions

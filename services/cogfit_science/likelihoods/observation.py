@@ -20,7 +20,8 @@ Windows. If only RTs from L to U were kept, along with the trials that had no re
     S*(L)                   otherwise.
 
 Each trial has its own L and U. `trials.limits` infers them where a spec gives none, and the trial whose RT it takes for
-U adds nothing to the likelihood.
+U adds nothing to the likelihood. Those divisions then add some T to a fit's log-likelihood, for which `trials.losses` has
+a limit M. Beyond that, T counts as T - (T - M)^2 / (2 M), which stops rising at T = 2 M.
 
 A model that does not time its errors counts them as no response, so S does not fall to 0, and S_c falls only by the
 share of the responses that are timed. A response whose RT is unknown has the likelihood 1 - S*(D). Such a model cannot
@@ -70,12 +71,14 @@ class Observed(NamedTuple):
     contaminants: Contaminants
     sets_cut: Flags | None = None
     """The trials that gave the others their window, and so do not count themselves."""
+    most_gain: float = np.inf
+    """M."""
 
     @classmethod
     def of(cls, trials: Trials, cells: Ints, responses: Ints, rts: Floats, contaminants: Contaminants) -> Observed:
-        return cls(
-            cells, responses, rts, trials.get("deadline"), window_of(trials), contaminants, trials.get("sets_cut")
-        )
+        deadlines, sets_cut = trials.get("deadline"), trials.get("sets_cut")
+        most_gain = float(trials["most_trimmed"].sum()) if "most_trimmed" in trials else np.inf
+        return cls(cells, responses, rts, deadlines, window_of(trials), contaminants, sets_cut, most_gain)
 
 
 class Points(NamedTuple):

@@ -88,6 +88,17 @@ def pointwise(rows: Floats, contaminants: Floats, lapse: float, logliks: Floats)
 
 
 @inline
+def limit_gain(gain: float, most: float, gradient: Floats) -> float:
+    """Returns what counts of the windows' T, given its limit M, and scales T's gradient to match."""
+    if not gain > most:
+        return gain
+    excess = min(gain / most - 1, 1.0)
+    for k in range(len(gradient)):
+        gradient[k] *= 1 - excess
+    return most * (1 + excess - excess * excess / 2)
+
+
+@inline
 def _sum_terms(rows: Floats, factors: int, terms: int) -> None:
     """Replaces each of a factor's terms by their sum."""
     for k in range(factors):

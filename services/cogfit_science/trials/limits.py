@@ -19,7 +19,7 @@ from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.trials import tails
 from cogfit_science.trials.tails import Sample
 
-COLUMNS = ("rt_min", "rt_max", "sets_cut")
+COLUMNS = ("rt_min", "rt_max", "sets_cut", "most_trimmed")
 
 METHODS_TEXT = (
     "To allow for any trimming, the likelihood was conditioned on each participant's slowest RT in each condition, "

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.numerics.arrays import Flags, Ints, Trials, scored
-from cogfit_science.trials import limits, tails
+from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, scored
+from cogfit_science.trials import limits, losses, tails
 from cogfit_science.trials.choices import NO_RESPONSE
 from cogfit_science.trials.limits import Strata
 from cogfit_science.trials.sheet import Sheet
@@ -39,11 +39,25 @@ def allow_for_limits(sheet: Sheet, trials: Trials, layout: Layout, read: Flags, 
         each = limits.samples(trials["rt"], timed, misses, strata.codes)
         if is_trimmed := tails.slow_end_is_trimmed(list(each.values())):
             sheet.warnings.append("The slowest RTs seem to have been trimmed, and the likelihood allows for it.")
-        return limits.with_cuts(trials, timed, strata.codes, edge or 0) if is_trimmed or edge else trials
-    if "deadline" not in trials:
+        if not (is_trimmed or edge):
+            return trials
+    elif "deadline" not in trials:
         trials = _with_timeouts(sheet, trials, layout, strata, read)
         timed &= sheet.kept & np.isinf(trials.get("deadline", np.inf))
-    return limits.with_cuts(trials, timed, strata.codes, edge or 0)
+    trials = limits.with_cuts(trials, timed, strata.codes, edge or 0)
+    missing = (read & (sheet.reasons.codes != 0)) | sheet.left_out_for(NO_RESPONSE)
+    return trials | {"most_trimmed": _most_trimmed(trials, sheet.kept, missing, layout.fits, strata.codes)}
+
+
+def _most_trimmed(trials: Trials, kept: Flags, missing: Flags, fits: Ints, strata: Ints) -> Floats:
+    """Gives each row its fit's limit. A fit that has no cut needs none."""
+    timed, count = kept & scored(trials) & (trials["rt"] > 0), fits.max() + 1
+    known, has_cut = (np.bincount(fits[rows], minlength=count) for rows in (missing, trials["sets_cut"]))
+    if not has_cut.any():
+        return np.full(len(fits), np.inf)
+    both_ends = bool(trials["rt_min"].any())
+    shares = losses.most_trimmed(trials["rt"][timed], fits[timed], strata[timed], known, both_ends=both_ends)
+    return np.where(has_cut, shares, np.inf)[fits]
 
 
 def _could_count(sheet: Sheet, trials: Trials, layout: Layout) -> Flags:

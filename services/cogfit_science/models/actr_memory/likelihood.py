@@ -67,7 +67,8 @@ def likelihood(
     contaminants = Contaminants.of(trials, trials["rt"][is_timed])
     if "sets_cut" in trials:  # That it was recalled still counts.
         is_timed &= ~trials["sets_cut"]
-    limits: Trials = {name: trials[name][counted] for name in ("deadline", "rt_min", "rt_max") if name in trials}
+    columns = trials.keys() & {"deadline", "rt_min", "rt_max", "most_trimmed"}
+    limits: Trials = {name: trials[name][counted] for name in columns}
     responses, rts = np.where(trials["correct"], 0, NO_RESPONSE), np.where(is_timed, trials["rt"], np.nan)
     observed = Observed.of(limits, np.flatnonzero(counted), responses[counted], rts[counted], contaminants)
     packed = observation_layout.pack(RECALL, recall_cells(names, history, cells), observed)

@@ -50,12 +50,16 @@ def under_common_limits(fits: Sequence[FitSpec], tables: Sequence[pa.Table]) -> 
         require_same(ordered[0], other, at=("jobs", index))
 
     shared, strata, earliest = from_table(ordered[0]), [ordered[0]["participant"].to_numpy()], np.zeros(len(ordered[0]))
+    allowances = []
     for table, place in zip(tables, places, strict=True):
+        if "most_trimmed" in table.column_names:
+            allowances.append(table["most_trimmed"].to_numpy()[np.argsort(place)])
         if "rt_max" in table.column_names:
             windows = from_table(table.select(["rt_min", "rt_max"]).take(np.argsort(place)))
             strata, earliest = [*strata, windows["rt_max"]], np.maximum(earliest, windows["rt_min"])
     timed = scored(shared) & ~np.isnan(shared["rt"])
     common = limits.with_cuts(shared, timed, limits.numbered(strata, len(timed)), earliest)
+    common["most_trimmed"] = np.max(allowances, axis=0)
     columns = to_table({name: common[name] for name in limits.COLUMNS}, {})
     return [
         pa.Table.from_arrays([*table.columns, *columns.take(place).columns], [*table.column_names, *limits.COLUMNS])

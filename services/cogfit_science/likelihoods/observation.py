@@ -20,8 +20,8 @@ Windows. If only RTs from L to U were kept, along with the trials that had no re
     S*(L)                   otherwise.
 
 Each trial has its own L and U. `trials.limits` infers them where a spec gives none, and the trial whose RT it takes for
-U adds nothing to the likelihood. Those divisions then add some T to a fit's log-likelihood, for which `trials.losses` has
-a limit M. Beyond that, T counts as T - (T - M)^2 / (2 M), which stops rising at T = 2 M.
+U adds nothing to the likelihood. Those divisions then add some T to a fit's log-likelihood, for which `trials.losses`
+has a limit M. Beyond that, T counts as T - (T - M)^2 / (2 M), which stops rising at T = 2 M.
 
 A model that does not time its errors counts them as no response, so S does not fall to 0, and S_c falls only by the
 share of the responses that are timed. A response whose RT is unknown has the likelihood 1 - S*(D). Such a model cannot

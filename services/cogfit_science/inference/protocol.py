@@ -11,7 +11,9 @@ import pyarrow as pa
 from cogfit_science.design.design import Design
 from cogfit_science.numerics.arrays import Floats, Trials
 
-Status = Literal["estimated", "shared", "pooled", "fixed", "derived", "at_bound", "prior", "unidentified"]
+Status = Literal[
+    "estimated", "shared", "pooled", "fixed", "derived", "at_bound", "prior", "unidentified", "unconverged"
+]
 IntervalKind = bool | Literal["asymptotic"]
 
 

@@ -184,6 +184,15 @@ def test_a_spec_overrides_the_priors(study):
     assert "population_correlations" not in job.tables
 
 
+def test_a_constant_term_is_the_same_in_everyone(study):
+    model, constant = {"name": "lnr", "parameters": {"m": {"formula": "~ match + load"}}}, "m:load[low]"
+    job = run_job("fit", data=study, model=model, method=SHORT | {"constant": [constant]})
+    sds = {row["term"] for row in job.rows("population_sds") if row["parameter"] == "m"}
+    each = [row["estimate"] for row in job.rows("coefficients") if row["term"] == "load[low]"]
+    assert sds == {"intercept", "match[true]"}
+    assert each == pytest.approx([population(job)[constant]["estimate"]] * 16, abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
@@ -191,6 +200,7 @@ def test_a_spec_overrides_the_priors(study):
         ({"select": {"where": {"participant": [1]}}}, "at least two participants"),
         ({"model": {"name": "lnr", "parameters": {"t0": {"bounds": [0.1, 1]}}}}, "Give no bounds"),
         ({"model": {"name": "lnr", "parameters": {"s": {"formula": "~ load:age"}}}}, "needs the same term without"),
+        ({"method": BAYES | {"constant": ["t00"]}}, "Did you mean 't0'"),
         ({"method": BAYES | {"sds": {"t00": 1}}}, "Did you mean 't0'"),
     ],
 )

@@ -27,12 +27,13 @@ def _resolve(spec: BayesSpec, design: Design, each: Iterable[Trials], people: in
         raise InputError(
             f"{quoted(name)} is not a variable that differs only between people.", at=("method", "between")
         )
-    population = Population(design, between)
+    spec = spec.model_copy(update={"between": sorted(between)})
+    population = Population(design, spec)
     if (values := people * len(population.all_names) * spec.chains * spec.draws) > MOST_VALUES:
         raise InputError(
             f"This would draw {values:,} values, and a job may draw {MOST_VALUES:,}.", at=("method", "draws")
         )
-    return population.completed(spec.model_copy(update={"between": sorted(between)}))
+    return population.completed(spec)
 
 
 def _describe(spec: BayesSpec) -> str:
@@ -44,6 +45,7 @@ def _describe(spec: BayesSpec) -> str:
         "positive parameters, logit for shares). Each parameter's prior applied to the population's median. "
     )
     text += f"The priors on effects were {effects}. " * bool(effects)
+    text += f"These terms were the same in everyone: {', '.join(spec.constant)}. " * bool(spec.constant)
     text += f"SDs had half-normal priors, with the scales {', '.join(f'{k} {v:g}' for k, v in spec.sds.items())}"
     text += (
         f", and correlations an LKJ({spec.lkj:g}) prior {cite(LKJ)}. "

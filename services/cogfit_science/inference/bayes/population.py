@@ -7,12 +7,13 @@ too. The sampler's terms are the formulas' own, but with covariates centred and 
     g(theta_i) = o_i + X_i u_i   a person's values on their links' scales, from their varying terms
     mean of u_i = E_i mu         which folds that person's between-people variables into their varying terms
 
-A term of a shared parameter has no SD. It keeps a place at the end of u_i, where `kernel` ties it to its mean.
+A constant term, as all those of a shared parameter are, has no SD. It keeps a place at the end of u_i, where `kernel`
+ties it to its mean.
 
 A is `to_formulas`, and `basis` gives o, X and E.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -82,8 +83,8 @@ def between_people(design: Design, each: Iterable[Trials]) -> set[str]:
 
 
 class Population:
-    def __init__(self, design: Design, between: Collection[str]) -> None:
-        self.matrices = _free_matrices(design)
+    def __init__(self, design: Design, spec: BayesSpec) -> None:
+        self.matrices, between = _free_matrices(design), spec.between or ()
         self.all_names = [name_of(matrix, term) for matrix in self.matrices for term in matrix.terms]
         self.terms, centres = list[Term](), list[tuple[int, int, float]]()
         for matrix in self.matrices:
@@ -104,7 +105,8 @@ class Population:
         for intercept, k, centre in centres:
             self.to_formulas[intercept, k] -= centre / self.terms[k].size
         within = [k for k, term in enumerate(self.terms) if not term.is_between]
-        self.varying = np.array([k for k in within if not self.terms[k].matrix.setting.shared], dtype=np.int64)
+        constant = {term.name for term in self.terms if term.matrix.setting.shared} | set(spec.constant)
+        self.varying = np.array([k for k in within if self.terms[k].name not in constant], dtype=np.int64)
         self.individual = np.array([*self.varying, *(k for k in within if k not in self.varying)], dtype=np.int64)
         """The terms that u has."""
         self.varying_terms = [self.terms[k] for k in self.varying]
@@ -112,6 +114,10 @@ class Population:
 
     def completed(self, spec: BayesSpec) -> BayesSpec:
         """Returns the spec with a prior for every effect and SD."""
+        names = [term.name for term in self.terms]
+        for name in sorted(set(spec.constant).difference(names)):
+            message = f"There is no such term as {quoted(name)}. {choices(name, names)}"
+            raise InputError(message, at=("method", "constant"))
         if not 0 < len(self.varying) <= MOST_VARYING:
             message = f"A population has 1 to {MOST_VARYING} varying terms, and this has {len(self.varying)}."
             raise InputError(message, at=("model", "parameters"))

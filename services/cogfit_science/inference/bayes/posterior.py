@@ -29,7 +29,7 @@ class Posterior:
     def __init__(self, spec: BayesSpec, people: People) -> None:
         likelihoods = [design.likelihood(trials) for design, trials in people.each]
         self.people, self.likelihoods = people, likelihoods
-        self.population = population = Population(people.design, spec.between or ())
+        self.population = population = Population(people.design, spec)
         designs, bases, expected = [design for design, _ in people.each], {}, {}
         for design in set(designs):
             bases[design], expected[design] = self._basis(design)

@@ -79,7 +79,7 @@ class Sampling(NamedTuple):
         chains = Draws(*map(np.array, zip(*(result.draws for result in results), strict=True)))
         if self.kept:
             chains = Draws(*(np.concatenate(both, axis=1) for both in zip(self.kept, chains, strict=True)))
-        population = Population(people.design, spec.between or ())
+        population = Population(people.design, spec)
         verdict = diagnostics.judge(population, chains, self.target_accept)
         draws, steps = chains.diverging.shape[1], float(chains.n_steps.mean())
         is_promising = not (self.retries and verdict.rhat > _HOPELESS) and steps < 0.75 * 2**DEEPEST

@@ -26,6 +26,8 @@ class BayesSpec(Spec):
     """Normal priors on the population means of terms, such as `B:emphasis[speed]`."""
     sds: Annotated[dict[Text, Annotated[Number, Field(ge=1e-4, le=1e4)]], Field(max_length=200)] = {}
     """The scales of the half-normal priors on the population SDs, by parameter or term."""
+    constant: Annotated[list[Text], Field(max_length=200)] = []
+    """The terms, such as `B:emphasis[speed]`, that are the same in everyone, and so have a mean but no SD."""
     correlations: Switch = True
     lkj: Annotated[Number, Field(ge=1, le=1000)] = 2
     """The shape of the prior on the correlations. Larger values favour small ones."""

@@ -12,15 +12,24 @@ import pyactup
 
 from benchmarks.harness import ROOT, benchmark, finished, report, seconds, service
 from cogfit.connection import Connection
-from cogfit_science.models.actr_memory.layout import Kind
+from cogfit_jobs.in_process import Job
 from cogfit_science.models.actr_memory.memory import Memory
+from cogfit_science.models.learning.activation import Kind
 from cogfit_science.models.registry import MODELS
-from cogfit_science.numerics.arrays import Trials
+from cogfit_science.numerics.arrays import Floats, Trials
 from tests.support.downloads import download
 
-_DATA = ROOT.parent / "shared/data/trials"
+DATA = ROOT.parent / "shared/data/trials"
 _CLOZE = {"item": "cluster", "responded_at": "response_logged_ms", "rt": "end_latency_ms", "correct": "outcome"}
-_SENSE = {"responded_at": "time", "study": {"column": "type", "values": ["study"]}}
+SENSE = {"responded_at": "time", "study": {"column": "type", "values": ["study"]}}
+
+
+def recovered(job: Job, parameter: str, truth: Floats | float) -> tuple[float, float]:
+    """Returns the estimates' correlation with the truth, and how often their intervals cover it."""
+    rows = job.tables["estimates"].to_pandas().query("parameter == @parameter")
+    rows = rows.iloc[rows.participant.astype(int).argsort()]
+    covers = (rows.lower.fillna(-np.inf) <= truth) & (truth <= rows.upper.fillna(np.inf))
+    return np.corrcoef(rows.estimate, truth)[0, 1] if np.ptp(truth) else np.nan, covers.mean()
 
 
 def _peer(schedule: Trials) -> list[float]:
@@ -77,12 +86,12 @@ def main() -> None:
         with service(folder / "home") as client:
             base = {"task": "fit", "model": {"name": "actr_memory"}, "method": {"intervals": False}, "seed": 1}
             columns = _CLOZE | {"study": {"column": "outcome", "values": ["STUDY"]}}
-            cloze = base | {"data": client.upload(_DATA / "lkt_statistics_cloze.csv")["id"], "columns": columns}
+            cloze = base | {"data": client.upload(DATA / "lkt_statistics_cloze.csv")["id"], "columns": columns}
             report(
                 "478 cloze learners, without intervals", seconds(partial(finished, client, **cloze), 3), "s", most=10
             )
             _compare(client, "Cloze", cloze, False)
-            sense = base | {"data": client.upload(_DATA / "sense2016_vocabulary_practice.csv")["id"], "columns": _SENSE}
+            sense = base | {"data": client.upload(DATA / "sense2016_vocabulary_practice.csv")["id"], "columns": SENSE}
             _compare(client, "Sense", sense, True)
 
 

@@ -11,6 +11,9 @@ VARIANTS = [
     *({"name": "lba", "rates": rates} for rates in FAMILIES if rates not in ("truncated_normal", "normal")),
     {"name": "actr_memory", "base_level": "spacing"},
     {"name": "ddm", "parameters": {"sw": {"free": True}, "drift_bias": {"free": True}}},
+    {"name": "ddm", "learning": {"rule": "delta"}, "parameters": {"st0": {"fixed": 0}}},
+    {"name": "rdm", "learning": {"rule": "delta", "separate_rates": True}},
+    {"name": "actr_lba", "learning": {"rule": "base_level"}},
 ]
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from cogfit_science.design import layout
 from cogfit_science.design.design_matrix import DesignMatrix, term_name
-from cogfit_science.design.grid import CellTable, find_cells, names_matter
+from cogfit_science.design.grid import CellTable, Grid, find_cells, names_matter
 from cogfit_science.design.layout import Kind
-from cogfit_science.design.model import MATCH, Model
+from cogfit_science.design.model import MATCH, Learned, Model
 from cogfit_science.design.parameters import Derived
 from cogfit_science.design.quantities import Quantity, quantities
 from cogfit_science.design.settings import ModelSpec, Settings, factors_and_covariates
@@ -21,6 +21,7 @@ from cogfit_science.design.trade_offs import anchored, left_open
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, evaluate
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
 from cogfit_science.specs.formulas import INTERCEPT
+from cogfit_science.trials.factors import Factor
 
 CELL = "~"
 """The key under which `Designer` adds each trial's cell to a participant's trials."""
@@ -50,7 +51,7 @@ class Design:
         self._basis_slots = np.concatenate([m.basis.clip(0) for m in matrices]) + self._first_slots[self._owners]
         self._saturated = all(matrix.saturated for matrix in matrices)
         """Whether the basis is the slots, so that a method can call the model's kernel directly."""
-        self._plain = not any(matrix.varies for matrix in matrices)
+        self._plain = not (model.learned or any(matrix.varies for matrix in matrices))
         self._with_covariates = frozenset(
             k for k, m in enumerate(matrices) if m.formula.kinds.keys() & table.grid.means
         )
@@ -225,6 +226,8 @@ class Designer:
         if self._last and self._is_universal:  # no trials can have any other cell than the one
             return self._last, trials | {CELL: np.zeros(len(next(iter(trials.values()))), np.int64)}
         table, cells = find_cells(self.model, self._variables, trials)
+        if self.model.learned and self.model.learned.name in self._variables:
+            table = _at_both_ends(table, self.model.learned)
         if (design := _designs.get(key := (self._spec, table.identity))) is None:
             design = Design(self.model, self.settings, table)
             if len(_designs) >= _KEPT_DESIGNS:
@@ -233,3 +236,15 @@ class Designer:
                 _designs[key] = design
         self._last = design
         return design, trials | {CELL: cells}
+
+
+def _at_both_ends(table: CellTable, learned: Learned) -> CellTable:
+    """Lists the cells at one end of a learned variable, and then again at the other. Trials have the first."""
+    grid = table.grid
+    variables: dict[str, Factor | Floats] = {
+        name: Factor(values.levels, np.tile(values.codes, 2)) if isinstance(values, Factor) else np.tile(values, 2)
+        for name, values in grid.variables.items()
+    }
+    variables[learned.name] = np.repeat(np.array(learned.ends, dtype=float), grid.rows)
+    grid = Grid(variables, grid.means | {learned.name: learned.reference}, 2 * grid.rows)
+    return CellTable(grid, np.tile(table.answers, 2), table.by_name, np.tile(table.conditions, 2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,16 @@ from cogfit_science.reporting.references import Reference
 from cogfit_science.trials.roles import TrialFormat
 
 ACCUMULATOR, MATCH = "accumulator", "match"
+
+
+class Learned(NamedTuple):
+    """The variable that a learning rule gives to formulas."""
+
+    name: str
+    ends: tuple[float, float]
+    """A design has each cell at these two values of it, and the model works out each trial's from those."""
+    reference: float
+    """The value at which estimates are reported."""
 
 
 @dataclass(frozen=True)
@@ -69,11 +80,13 @@ class Model:
     """Whether it predicts the RTs of errors."""
     history_effort: Callable[[pa.Table, Ints], Floats] | None = None
     """Adds to `effort` what depends on the trials themselves, given each fit's rows in turn and how many it has."""
+    learned: Learned | None = None
 
     @property
     def built_in(self) -> set[str]:
-        """The factors that formulas have without the data."""
-        return {ACCUMULATOR, MATCH} if self.accumulators > 1 else set()
+        """The variables that formulas have without the data."""
+        factors = {ACCUMULATOR, MATCH} if self.accumulators > 1 else set()
+        return factors | {self.learned.name} if self.learned else factors
 
     @property
     def names(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Makes a model of choices and RTs from a process. The likelihood layer supplies all that such models share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, ClassVar, NotRequired, Self, TypedDict, Unpack
 
@@ -9,7 +10,6 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from cogfit_science.design.model import ACCUMULATOR, Model
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
-from cogfit_science.design.settings import ModelSpec
 from cogfit_science.files import cells
 from cogfit_science.likelihoods import simulation
 from cogfit_science.likelihoods.block import MOST_ACCUMULATORS
@@ -20,14 +20,16 @@ from cogfit_science.likelihoods.protocol import Kernels
 from cogfit_science.likelihoods.race.race import Accumulator, Race
 from cogfit_science.likelihoods.race.starts import STARTS, FromSketch, draw_starts
 from cogfit_science.likelihoods.responses import BY_ACCURACY
+from cogfit_science.models.learning.spec import DeltaRule, LearningSpec
 from cogfit_science.models.shared_parameters import T0
 from cogfit_science.numerics.arrays import Trials
 from cogfit_science.reporting.drawing import Drawing
 from cogfit_science.reporting.references import Reference
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.fields import Text, omitted
-from cogfit_science.trials import responses
+from cogfit_science.trials import preferences, responses
 from cogfit_science.trials.choices import CHOICES
+from cogfit_science.trials.preferences import Coding
 from cogfit_science.trials.variables import natural_order
 
 _MADE_UP = ("1", "2")
@@ -45,7 +47,7 @@ ResponseNames = Annotated[
 ]
 
 
-class ChoiceSpec(ModelSpec):
+class ChoiceSpec(LearningSpec):
     """The spec of a model whose responses take their names from the data."""
 
     most_responses: ClassVar[int] = MOST_ACCUMULATORS
@@ -58,17 +60,18 @@ class ChoiceSpec(ModelSpec):
         return tuple(self.responses or _MADE_UP)
 
     def completed(self, trials: Trials) -> Self:
+        spec = super().completed(trials)
         if "answer" in trials:
             seen = {*trials["answer"].tolist(), *trials.get("response", trials["answer"]).tolist()} - {None}
             names = seen if len(seen) > 1 else self.response_names
-            return self.model_copy(update={"responses": self.responses or sorted(names, key=natural_order)})
+            return spec.model_copy(update={"responses": self.responses or sorted(names, key=natural_order)})
         if any(ACCUMULATOR in setting.terms.kinds for setting in self.parameters.values()):
             raise InputError(
                 f"A formula with {ACCUMULATOR} needs columns for the response and the answer, with the same 2 to "
                 f"{self.most_responses} responses for everyone.",
                 at=("columns",),
             )
-        return self
+        return spec
 
 
 class Declarations(TypedDict):
@@ -137,7 +140,11 @@ def race_model(
     names = [parameter.name for parameter in declared["parameters"]]
     race = Race.of(accumulator, names, [(T0.name, *arguments)] * len(spec.response_names))
     starts = partial(draw_starts, T0.name, from_sketch)
-    return choice_model(name=spec.name, process=race, starts=starts, spec=spec, **declared)
+    model = choice_model(name=spec.name, process=race, starts=starts, spec=spec, **declared)
+    if isinstance(spec.learning, DeltaRule):  # A bandit has no right answer.
+        coding = Coding(None, spec.response_names if spec.responses else None, None, spec.most_responses, False)
+        model = replace(model, trials=preferences.trial_format(coding, spec.response_names))
+    return spec.with_learning(model)
 
 
 def schedule(answers: Sequence[str], count: int, rng: np.random.Generator) -> Trials:

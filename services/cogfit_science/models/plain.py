@@ -67,7 +67,7 @@ def plain_model(
                 scales=lambda typical_rt: np.array([*map(_scale, every[:-2]), typical_rt / 4, 0.05]),
                 cost=_COST,
             )
-            return replace(model, starts=_STARTS)
+            return self.with_learning(replace(model, starts=_STARTS))
 
     title = f"{name.title().replace('_', '')}Spec"
     fields: dict[str, Any] = {"name": (Literal[name], ...)}

@@ -24,6 +24,16 @@ LBA = Reference(
     "Brown, S. D., & Heathcote, A. (2008). The simplest complete model of choice response time: Linear ballistic "
     "accumulation. Cognitive Psychology, 57(3), 153-178.",
 )
+DELTA_RULE = Reference(
+    "Pedersen et al., 2017",
+    "Pedersen, M. L., Frank, M. J., & Biele, G. (2017). The drift diffusion model as the choice rule in reinforcement "
+    "learning. Psychonomic Bulletin & Review, 24(4), 1234-1251.",
+)
+SLIMSTAMPEN = Reference(
+    "Sense et al., 2016",
+    "Sense, F., Behrens, F., Meijer, R. R., & van Rijn, H. (2016). An individual's rate of forgetting is stable over "
+    "time but differs across materials. Topics in Cognitive Science, 8(1), 305-321.",
+)
 LNR = Reference(
     "Heathcote & Love, 2012",
     "Heathcote, A., & Love, J. (2012). Linear deterministic accumulator models of simple choice. Frontiers in "

@@ -71,7 +71,7 @@ def labelled(names: tuple[str, ...], right: Ints, chosen: Ints) -> Trials:
 
 def given_codes(sheet: Sheet, column: str, names: tuple[str, ...], responded: Flags) -> Ints:
     """Return each response's index, or -1 where there was none. Rows with any other response are left out."""
-    chosen = _codes(sheet, column, names)
+    chosen = codes(sheet, column, names)
     sheet.exclude(responded & (chosen < 0), f"the response is not one of {listed(names)}")
     return np.where(responded, chosen, -1)
 
@@ -90,15 +90,16 @@ def usual(sheet: Sheet, response: str, responded: Flags, answer: str | None = No
     return tuple(sorted(spelled.values(), key=natural_order))
 
 
-def _codes(sheet: Sheet, column: str, names: tuple[str, ...]) -> Ints:
+def codes(sheet: Sheet, column: str, names: tuple[str, ...]) -> Ints:
+    """Return each label's index among the names, or -1."""
     labels, code_of = sheet.labels(column), {cells.folded(name): code for code, name in enumerate(names)}
     return np.array([code_of.get(cells.folded(level), -1) for level in labels.levels])[labels.codes]
 
 
 def _answers(sheet: Sheet, column: str, names: tuple[str, ...]) -> Ints:
-    codes = _codes(sheet, column, names)
-    sheet.refuse(codes < 0, column, f"is not one of the model's responses, {listed(names)}.")
-    return codes
+    right = codes(sheet, column, names)
+    sheet.refuse(right < 0, column, f"is not one of the model's responses, {listed(names)}.")
+    return right
 
 
 def _in_pairs(sheet: Sheet, columns: Columns, names: tuple[str, ...], right: Ints, chosen: Ints) -> bool:

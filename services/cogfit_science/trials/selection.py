@@ -115,6 +115,8 @@ def select_trials(
             values |= {"rt_min": np.full(len(fits), rt_min), "rt_max": np.full(len(fits), rt_max)}
     if form.history:
         values["scored"] = scored(values) & (sheet.reasons.codes == 0)
+        if values["scored"][sheet.kept].all():  # They can then be compared with those of a model without a history.
+            del values["scored"]
     people = Labels(factors["participant"].levels, factors["participant"].codes[first_rows])
     enough = _screen(sheet, select, form, values, fits, people)
     if not (sheet.kept & scored(values)).any():
@@ -177,6 +179,7 @@ def _check_reserved(by: list[str], reserved: set[str]) -> None:
 
 def _check_variables(wanted: Mapping[str, Wanted], columns: Columns, by: dict[str, str]) -> None:
     outcomes = {cells.folded(column_of(columns.get(role)) or role) for role in _OUTCOMES}
+    outcomes |= {cells.folded(str(columns["reward"])), "reward"} if "reward" in columns else set()
     for name, variable in wanted.items():
         if cells.folded(name) in outcomes:
             message = f"{quoted(name)} is what the model predicts, so no parameter can depend on it."

@@ -15,12 +15,12 @@ import numpy as np
 
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
-from cogfit_science.design.settings import ModelSpec
 from cogfit_science.likelihoods.race import starts
 from cogfit_science.likelihoods.race.starts import Sketch
 from cogfit_science.models.actr_lba import figures
 from cogfit_science.models.actr_lba.race import RACE
 from cogfit_science.models.choice import choice_model
+from cogfit_science.models.learning.spec import LearningSpec
 from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.links import Link
@@ -128,8 +128,8 @@ MODEL = choice_model(
 )
 
 
-class ActrLbaSpec(ModelSpec):
+class ActrLbaSpec(LearningSpec):
     name: Literal["actr_lba"]
 
     def build(self) -> Model:
-        return MODEL
+        return self.with_learning(MODEL)

@@ -8,9 +8,9 @@ from cogfit_science.likelihoods.choices import loglik_address
 from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.observation import NO_RESPONSE
 from cogfit_science.likelihoods.protocol import Cells
-from cogfit_science.models.actr_memory import layout as at
 from cogfit_science.models.actr_memory.likelihood import RECALL, kernels, recall_cells
 from cogfit_science.models.actr_memory.memory import Memory
+from cogfit_science.models.learning import activation as at
 from cogfit_science.numerics.arrays import Floats, Trials
 
 
@@ -21,14 +21,5 @@ def chances(learner: Memory, trials: Trials, values: Floats, cells: Cells, queri
     observed = as_observed(queries, queries.trials, np.where(queries.outcomes == CORRECT, 0, NO_RESPONSE), contaminants)
     packed = observation_layout.pack(RECALL, recall_cells(names, history, cells), observed)
     assert packed.sources is not None
-    data = at.with_recall(history, loglik_address(), packed.sources, packed.data)
+    data = np.append(at.with_inner(history, loglik_address(), packed.sources), packed.data)
     return np.exp(packed.pointwise.shifted(len(data) - len(packed.data)).logliks(kernels().loglik, values, data))
-
-
-def practice(trials: Trials) -> dict[str, Floats]:
-    """Returns the seconds since each trial's item was last shown, and which showing of the item it is."""
-    order, firsts = at.by_item(trials)
-    lags, showings = np.empty((2, len(order)))
-    showings[order] = np.arange(len(order)) - firsts + 1
-    lags[order] = np.diff(trials["onset"][order], prepend=0)
-    return {"lag": np.where(showings > 1, lags, np.nan), "showing": showings}

@@ -10,7 +10,7 @@ from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, onset_limits
 from cogfit_science.likelihoods.process import Distribution, Process
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood
-from cogfit_science.models.actr_memory import layout as at
+from cogfit_science.models.learning import activation as at
 from cogfit_science.numerics.arrays import Floats, Trials, scored
 
 LATENCY = ("F", "f", "s_rt", "t_er")
@@ -35,16 +35,14 @@ RECALL = Process(
 
 
 def kernels() -> Kernels:
-    from cogfit_science.models.actr_memory import kernel
-
-    return Kernels(kernel.loglik.address)
+    return Kernels(at.kernel_address())
 
 
 def recall_cells(names: Sequence[str], history: at.History, cells: Cells) -> Cells:
     """Makes each trial a cell, whose slots go on from the model's into the history's constants and activations."""
     zero, one, count = cells.size, cells.size + 1, len(cells.of)
     places = np.empty((count, 1, len(RECALL.names)), dtype=np.int64)
-    places[history.order, 0, 0] = one + 1 + np.arange(count)
+    places[:, 0, 0] = at.sources_of(history, cells.size)
     for k, name in enumerate(RECALL.names[1:], start=1):  # without latency, no result depends on those constants
         places[:, 0, k] = (
             cells.places[cells.of, 0, names.index(name)] if name in names else (zero if name == "t_er" else one)
@@ -73,7 +71,7 @@ def likelihood(
     observed = Observed.of(limits, np.flatnonzero(counted), responses[counted], rts[counted], contaminants)
     packed = observation_layout.pack(RECALL, recall_cells(names, history, cells), observed)
     assert packed.sources is not None
-    data = at.with_recall(history, loglik_address(), packed.sources, packed.data)
+    data = np.append(at.with_inner(history, loglik_address(), packed.sources), packed.data)
 
     rts, onsets = rts[is_timed & counted], cells.places[:, 0, names.index("t_er") if "t_er" in names else 0]
     onset = onset_limits(

@@ -14,8 +14,8 @@ import numpy as np
 from cogfit_science.likelihoods.contaminants import contaminant_rts
 from cogfit_science.likelihoods.observation import Window, window_of
 from cogfit_science.likelihoods.protocol import Cells, Likelihood, evaluate
-from cogfit_science.models.actr_memory import layout as at
 from cogfit_science.models.actr_memory.likelihood import LATENCY, kernels, likelihood
+from cogfit_science.models.learning import activation as at
 from cogfit_science.numerics.arrays import Floats, Trials, scored
 
 COLUMNS = ("showing", "lag", "activation", "recall", "median_rt", "showings", "delay")

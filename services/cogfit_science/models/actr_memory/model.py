@@ -1,6 +1,6 @@
 """ACT-R retrieval over a practice history: every showing of an item leaves a trace, and the traces decay.
 
-`kernel` has the equations of an item's activation, and `recall` those of the response and its time.
+`learning.activation_kernel` has the equations of an item's activation, and `recall` those of the response and its time.
 """
 
 from dataclasses import replace
@@ -8,22 +8,22 @@ from functools import partial
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Parameter, TradeOff
-from cogfit_science.design.settings import ModelSpec, either_spelling
-from cogfit_science.models.actr_memory import chances, effort, figures, memory
-from cogfit_science.models.actr_memory.layout import Kind
+from cogfit_science.design.settings import ModelSpec
+from cogfit_science.models.actr_memory import chances, figures, memory
 from cogfit_science.models.actr_memory.likelihood import kernels
-from cogfit_science.models.actr_memory.schedule import schedule
 from cogfit_science.models.actr_memory.trials import trial_format
+from cogfit_science.models.learning import base_level, effort, practice
+from cogfit_science.models.learning.activation import Kind
+from cogfit_science.models.learning.spec import BaseLevelOptions, Seconds
 from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Trials
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior, cut_normal
-from cogfit_science.reporting import references
-from cogfit_science.specs.fields import Count, Number, Switch
+from cogfit_science.specs.fields import Switch
 
 _OPEN = (True, True)
 
@@ -34,28 +34,6 @@ def _positive(name: str, meaning: str, typical: float, bounds: tuple[float, floa
     return Parameter(name, meaning, typical, bounds, prior, link=Link.LOG, open_ends=_OPEN, population=people)
 
 
-_DECAY = Parameter("d", "Decay", 0.5, (0, 0.99), Prior(beta=(2, 2)), population=cut_normal(0.5, 0.1, 0.1, 0.9))
-_SPACING = (
-    Parameter(
-        "a",
-        "The least decay of a trace",
-        0.25,
-        (0, 0.99),
-        Prior(beta=(2, 4)),
-        population=cut_normal(0.25, 0.06, 0.05, 0.6),
-    ),
-    Parameter(
-        "c",
-        "How much faster a trace decays if it is laid at high activation",
-        0.25,
-        (0, 5),
-        Prior(gamma=(2, 5)),
-        population=cut_normal(0.25, 0.05, 0.05, 0.6),
-    ),
-)
-_GAPS = Parameter(
-    "h", "How much time between sessions counts", 1, (1e-5, 10), Prior(lognormal=(-2, 2)), True, Link.LOG, _OPEN
-)
 _RECALL = (
     Parameter("offset", "Added to the base level", 0, (-20, 20), Prior(normal=(0, 1)), fixed=True, open_ends=_OPEN),
     Parameter(
@@ -111,23 +89,12 @@ def _scale_trade_off(names: tuple[str, ...], direction: tuple[float, ...], what:
     return TradeOff(names, direction, names, (), cause, (f"Fix {names[0]}, as the default does.",))
 
 
-_Seconds = Annotated[Number, Field(ge=1, le=1e9)]
-
-
-class MemorySpec(ModelSpec):
+class MemorySpec(BaseLevelOptions, ModelSpec):
     name: Literal["actr_memory"]
-    base_level: Literal["exact", "optimised", "hybrid", "spacing", "constant"] = "exact"
-    """`constant` ignores the history, and is there to compare the others with."""
-    recent: Annotated[Count, Field(ge=1, le=1000)] = 1
-    """How many of the latest traces the hybrid base level sums exactly."""
-    session_gap: _Seconds = 86_400.0
-    """The seconds between two sessions, where the clock restarts."""
     latency: Switch = True
     """Whether RTs are fitted too. It is turned off for data that have none."""
-    forecast: Annotated[list[_Seconds], Field(min_length=1, max_length=10)] = [3600.0, 86_400.0, 604_800.0]
+    forecast: Annotated[list[Seconds], Field(min_length=1, max_length=10)] = [3600.0, 86_400.0, 604_800.0]
     """The seconds after a person's last trial for which recall is forecast."""
-
-    _spelled = field_validator("base_level", mode="before")(either_spelling)
 
     def completed(self, trials: Trials) -> Self:
         if "rt" not in trials or not np.isnan(trials["rt"]).all():
@@ -136,19 +103,17 @@ class MemorySpec(ModelSpec):
         return self.model_copy(update={"latency": False, "parameters": kept})
 
     def build(self) -> Model:
-        kind, trade_offs = Kind[self.base_level.upper()], [_offset_trade_off(self.latency)]
-        history = {Kind.SPACING: (*_SPACING, _GAPS), Kind.CONSTANT: ()}.get(kind, (_DECAY, _GAPS))
-        parameters = (*history, *_RECALL, *_LATENCY * self.latency)
+        kind, trade_offs = self.kind, [_offset_trade_off(self.latency)]
+        parameters = (*base_level.parameters(kind), *_RECALL, *_LATENCY * self.latency)
         if kind == Kind.CONSTANT:
             parameters = tuple(replace(p, fixed=True, typical=1) if p.name in ("s", "f") else p for p in parameters)
             trade_offs += [_scale_trade_off(("s", "tau"), (1, 1), "tau / s")]
             trade_offs += [_scale_trade_off(("f", "s_rt"), (1, -1), "f times s_rt")] * self.latency
         learner = memory.Memory(kind, self.recent, {p.name: p.typical for p in parameters}, tuple(self.forecast))
-        sources = {Kind.SPACING: (references.SPACING,), Kind.HYBRID: (references.HYBRID,)}.get(kind, ())
         return Model(
             name=self.name,
             summary="ACT-R retrieval, with activation that follows each item's practice history.",
-            references=(references.ACT_R, *sources),
+            references=base_level.sources(kind),
             trials=trial_format(self.session_gap, self.latency),
             parameters=parameters,
             derived=(),
@@ -158,13 +123,13 @@ class MemorySpec(ModelSpec):
             effort=lambda sizes: 40 + 8.0 * sizes,
             history_effort=partial(effort.of_traces, kind, self.recent),
             starts=4,
-            schedule=schedule,
+            schedule=practice.schedule,
             respond=learner.respond,
             predict=learner.predict,
             runs=1,
             chances=partial(chances.chances, learner),
             misses=True,
-            covariates=chances.practice,
+            covariates=practice.covariates,
             checked_by=("lag",),
             figures={"learning": figures.learning, "forgetting": figures.forgetting},
             tables=learner.tables,

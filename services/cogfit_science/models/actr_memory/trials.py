@@ -1,57 +1,21 @@
-"""Practice histories: items that are shown again and again, each time at a known moment."""
+"""Practice histories in which each showing is recalled or not, with or without an RT."""
 
-import re
 from functools import partial
 
 import numpy as np
 
-from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, repeated
+from cogfit_science.numerics.arrays import Ints, Trials
 from cogfit_science.specs.errors import InputError
-from cogfit_science.trials import choices, deadlines
+from cogfit_science.trials import choices, deadlines, showings
 from cogfit_science.trials.choices import ANSWER, CORRECT, RESPONSE, RT
-from cogfit_science.trials.clocks import read_times
-from cogfit_science.trials.events import Events
-from cogfit_science.trials.roles import ClockUnit, Columns, Role, TrialFormat, Units, look_for, not_found
+from cogfit_science.trials.roles import Columns, TrialFormat, Units, look_for, not_found
 from cogfit_science.trials.sheet import Sheet
-from cogfit_science.trials.times import in_seconds, infer_unit
 
-ITEM = Role("item", "What was practised", "itemid fact factid", last_resort="stimulus word cue")
-ONSET = Role(
-    "onset",
-    "When the trial began: a number, or a date and time",
-    "onsetms onsettime starttime presentationstarttime",
-    "time timestamp",
-)
-RESPONDED_AT = Role("responded_at", "Instead of onset: when the response came")
-SESSION = Role("session", "Optional; the clock may restart where it changes", "sitting")
-
-MOST_SHOWINGS = 2000
-"""One item may be shown to one person this often. The time of a fit grows with the square of the showings."""
-
-_OTHER_UNIT = re.compile(r"(?<![a-z])(days?|hours?|hrs?|min|mins|minutes?|weeks?)(?![a-z])", re.IGNORECASE)
-_CLOCK_SLACK = 0.05
-"""Trials that overlap by fewer seconds than this are taken not to overlap."""
-_MOST_SIMULTANEOUS = 0.1
-"""If a larger share of the trials begins with the one before, the clock's unit is too coarse to be seconds."""
-_MOST_OVERLAPPING = 0.02
 _NO_RTS = "A deadline needs RTs, and a model that fits their latency."
 
 
-def _find_schedule(sheet: Sheet, given: Columns) -> Columns:
-    if given.get("onset") and given.get("responded_at"):
-        raise InputError("Give onset or responded_at, not both.", at=("columns", "responded_at"))
-    responded = None if given.get("onset") else look_for(sheet, RESPONDED_AT, given)
-    columns = {
-        role.name: look_for(sheet, role, given) for role in (ITEM, RESPONDED_AT if responded else ONSET, SESSION)
-    }
-    for role in (ITEM, ONSET):
-        if columns.get(role.name, responded) is None:
-            raise not_found(sheet, role, ", or else name responded_at" * (role is ONSET))
-    return columns
-
-
 def _find(latency: bool, sheet: Sheet, given: Columns) -> Columns:
-    columns = _find_schedule(sheet, given)
+    columns = showings.find(sheet, given)
     rt = look_for(sheet, RT, given)
     if rt is None and "responded_at" in columns:
         raise not_found(sheet, RT, ". Without RTs, give the times as onset")
@@ -61,116 +25,25 @@ def _find(latency: bool, sheet: Sheet, given: Columns) -> Columns:
     return columns | deadlines.find(sheet, given) if rt and latency else columns
 
 
-def _read_schedule(
-    gap: float, sheet: Sheet, columns: Columns, units: Units, fits: Ints, rts: Floats | None = None
-) -> tuple[Trials, Units]:
-    role = "onset" if "onset" in columns else "responded_at"
-    times, absolute_unit = read_times(sheet, str(columns[role]), units.onset)
-    sheet.exclude(np.isnan(times), "no time")
-    sheet.exclude(sheet.labels(str(columns["item"])).where(lambda text: text in ("", "na")), "no item")
-    sheet.times = times if absolute_unit else None
-    events = Events(sheet, columns, fits)
-    new_session, times = events.new_sessions(), times[events.rows]
-    events.refuse(
-        events.changes("session") & events.returns("session"),
-        "session",
-        "comes again after another session. Sort the rows by time.",
-    )
-    steps = np.diff(times, prepend=0)
-    latencies = np.nan_to_num(rts[events.rows]) if rts is not None else np.zeros(len(times))
-    fault = "is before the time above it. Sort the rows, or mark a clock that restarts with the role session."
-    events.refuse(~new_session & (steps < 0), role, fault)
-    unit = absolute_unit or units.onset or _infer_clock_unit(str(columns[role]), steps[~new_session])
-    steps = in_seconds(steps, unit)
-    _check_overlaps(
-        sheet,
-        role,
-        steps[~new_session],
-        np.roll(latencies, 1)[~new_session],
-        latencies[~new_session],
-        bool(absolute_unit or units.onset),
-    )
-
-    restarts = new_session & (steps <= 0)
-    steps = np.maximum(steps - np.diff(latencies, prepend=0) * (role == "responded_at"), 0)
-    steps = np.where(events.first, 0, np.where(restarts, gap, steps))
-    items, starts = events.names("item"), np.flatnonzero(events.first)[1:]
-    pairs = events.fits * len(items.levels) + items.codes
-    _, which, counts = np.unique(pairs, return_inverse=True, return_counts=True)
-    events.refuse(counts[which] > MOST_SHOWINGS, "item", f"is shown to one person over {MOST_SHOWINGS:,} times.")
-    by_event = {
-        "item": np.array(items.levels, dtype=object)[items.codes],
-        "onset": np.concatenate([of_fit.cumsum() for of_fit in np.split(steps, starts)]).round(6),
-        "sitting": np.concatenate([of_fit.cumsum() for of_fit in np.split(new_session, starts)]),
-        "scored": repeated(pairs),
-    }
-    trials = {name: events.to_rows(values) for name, values in by_event.items()}
-    sheet.exclude(~trials["scored"] & _counted(sheet), "first showing", asked=True, remembered=True)
-    return trials, Units(onset=unit)
-
-
-def _counted(sheet: Sheet) -> Flags:
-    counted: Flags = sheet.reasons.codes == 0
-    return counted
-
-
-def _infer_clock_unit(column: str, steps: Floats) -> ClockUnit | None:
-    if _OTHER_UNIT.search(column) or (len(steps) and (steps == 0).mean() > _MOST_SIMULTANEOUS):
-        raise InputError(
-            "These times seem not to be in seconds. Give 's', 'ms', 'min', 'h' or 'd'.", at=("units", "onset")
-        )
-    return infer_unit(steps, None, "onset")
-
-
-def _check_overlaps(
-    sheet: Sheet, role: str, steps: Floats, rts_before: Floats, rts_after: Floats, is_sure: bool
-) -> None:
-    """A trial cannot begin before the last one's response, which shows what the times mark.
-
-    Each step is the time between two trials, whose RTs are in `rts_before` and `rts_after`.
-    """
-    as_onsets, as_responses = (
-        float((steps < rts - _CLOCK_SLACK).sum()) / max(len(steps), 1) for rts in (rts_before, rts_after)
-    )
-    if min(as_onsets, as_responses) > 0.5 and not is_sure:
-        raise InputError(
-            "Most trials take longer than the time to the next. Give the times' unit.", at=("units", "onset")
-        )
-    given, other = (as_onsets, as_responses) if role == "onset" else (as_responses, as_onsets)
-    if given > _MOST_OVERLAPPING and given > 5 * other:
-        instead = (
-            "responses. Give that column as responded_at" if role == "onset" else "onsets. Give that column as onset"
-        )
-        sheet.warnings.append(f"{given:.0%} of the trials overlap a neighbour, so the times seem to mark {instead}.")
-
-
 def _read(gap: float, latency: bool, sheet: Sheet, columns: Columns, units: Units, fits: Ints) -> tuple[Trials, Units]:
-    rts, unit = (
-        choices.read_rts(sheet, str(columns["rt"]), units) if columns["rt"] else (np.full(len(fits), np.nan), None)
-    )
-    rts[~(rts > 0)] = np.nan
-    trials, units = _read_schedule(gap, sheet, columns, units, fits, rts)
-    # The rows that are not counted are only history, and need no score.
-    kept, sheet.kept = sheet.kept, sheet.kept & _counted(sheet)
-    missed, limits = deadlines.read(sheet, columns, rts, unit)
-    if limits and np.isnan(rts).all():
-        raise InputError(_NO_RTS, at=("deadline",))
-    sheet.kept &= ~missed
-    correct = choices.read_score(sheet, columns) & ~missed
-    sheet.kept, rts = kept, np.where(missed | (not latency), np.nan, rts)
-    return trials | {"rt": rts, "correct": correct, **limits}, Units(rt=unit, onset=units.onset)
+    trials, rts, units = showings.read_with_rts(gap, sheet, columns, units, fits)
+    with showings.only_counted(sheet):
+        missed, limits = deadlines.read(sheet, columns, rts, units.rt)
+        if limits and np.isnan(rts).all():
+            raise InputError(_NO_RTS, at=("deadline",))
+        sheet.kept &= ~missed
+        correct = choices.read_score(sheet, columns) & ~missed
+    return trials | {"rt": np.where(missed | (not latency), np.nan, rts), "correct": correct, **limits}, units
 
 
 def trial_format(gap: float, latency: bool) -> TrialFormat:
     """`gap` is the time between sessions whose clock restarts. Without `latency`, RTs serve only to place onsets."""
-    roles = (ITEM, ONSET, RESPONDED_AT, SESSION)
-    schedule = TrialFormat(roles, _find_schedule, partial(_read_schedule, gap), history=True)
     return TrialFormat(
-        (*roles, CORRECT, RESPONSE, ANSWER, RT, deadlines.DEADLINE),
+        (*showings.ROLES, CORRECT, RESPONSE, ANSWER, RT, deadlines.DEADLINE),
         partial(_find, latency),
         partial(_read, gap, latency),
-        schedule,
+        TrialFormat(showings.ROLES, showings.find, partial(showings.read, gap), history=True),
         takes_deadline=True,
         history=True,
-        most_trials=1_000_000,
+        most_trials=showings.MOST_TRIALS,
     )

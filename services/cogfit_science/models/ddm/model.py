@@ -17,13 +17,13 @@ from cogfit_science.design.settings import Setting
 from cogfit_science.likelihoods.wiener.process import RESPONSES, Wiener
 from cogfit_science.models import choice
 from cogfit_science.models.choice import ChoiceSpec, ResponseName, choice_model
-from cogfit_science.models.ddm import figures, starts, trials
+from cogfit_science.models.ddm import figures, starts
 from cogfit_science.models.ddm.parameters import DRIFTS, MEAN_T0, PARAMETERS, W
-from cogfit_science.models.ddm.trials import CodedBy, Coding
 from cogfit_science.numerics.arrays import Floats, Trials
 from cogfit_science.reporting import references
 from cogfit_science.specs.errors import InputError, listed
 from cogfit_science.specs.fields import omitted
+from cogfit_science.trials.preferences import CodedBy, Coding, trial_format
 
 
 def _scales(typical_rt: float) -> Floats:
@@ -72,7 +72,8 @@ class DdmSpec(ChoiceSpec):
                 )
                 raise InputError(message, at=("model", "upper" if self.upper else "coded_by"))
             unbiased = {} if self._sets_start else {W.name: Setting(fixed=W.typical)}
-            return self.model_copy(update={"coded_by": "accuracy", "parameters": self.parameters | unbiased})
+            update = {"coded_by": "accuracy", "parameters": self.parameters | unbiased}
+            return super().completed(trials).model_copy(update=update)
         spec, answers = super().completed(trials), set(trials["answer"].tolist())
         coded_by = self.coded_by or ("answer" if len(answers) > 1 or "response" not in trials else "response")
         coding = self._coding._replace(upper=self.upper or (answers.pop() if coded_by == "response" else None))
@@ -105,7 +106,7 @@ class DdmSpec(ChoiceSpec):
         )
         if self.coded_by == "response":
             model = replace(model, schedule=partial(choice.schedule, [names[upper]]))
-        return replace(model, trials=trials.trial_format(coding, names), starts=starts.STARTS)
+        return self.with_learning(replace(model, trials=trial_format(coding, names), starts=starts.STARTS))
 
     @property
     def _cost(self) -> float:

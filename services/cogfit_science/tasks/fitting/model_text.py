@@ -14,10 +14,9 @@ def describe_model(spec: ModelSpec, *, priors: bool = True) -> str:
         text += f", “{summary}”"
     if model.references:
         text += f" {cite(*model.references)}"
-    options = [
-        f"{key} = {value:g}" if isinstance(value, float) else f"{key} = {value}"
-        for key, value in spec.model_dump(exclude={"name", "parameters", "responses"}).items()
-    ]
+    given = spec.model_dump(exclude={"name", "parameters", "responses"})
+    given |= {"learning rule" if key == "rule" else key: value for key, value in given.pop("learning", {}).items()}
+    options = [f"{key} = {value:g}" if isinstance(value, float) else f"{key} = {value}" for key, value in given.items()]
     text += f", with the settings {joined(options)}." if options else "."
     if free := [_describe_free(name, setting, priors) for name, setting in settings.items() if setting.bounds]:
         text += f" Its free parameters were {joined(free)}."

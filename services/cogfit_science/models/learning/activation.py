@@ -1,7 +1,7 @@
 """The array in which one person's history reaches the kernel: a header, and a row for each field.
 
 Each item's showings are together, in order of time. For a likelihood, the rows are followed by the source of each value
-that the recall process takes, by scratch for those values and their gradient, and by that process's own data. A source
+that the next kernel takes, by scratch for those values and their gradient, and by that kernel's own data. A source
 is one of the model's slots or, counting on from there, a number of this array from CONSTANTS on.
 """
 
@@ -15,8 +15,8 @@ import numpy as np
 from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 
-# RECALL is the address of the likelihood's kernel, or 0 if only activations are wanted. The constants are 0 and 1.
-COUNT, KIND, RECENT, SLOTS, RECALL, SOURCES, CONSTANTS = range(7)
+# INNER is the address of the next kernel, or 0 if only activations are wanted. The constants are 0 and 1.
+COUNT, KIND, RECENT, SLOTS, INNER, SOURCES, CONSTANTS = range(7)
 HEADER = CONSTANTS + 2
 
 # WITHIN and BETWEEN are the time so far within sessions and between them, and FIRST is where the item's showings begin.
@@ -55,14 +55,15 @@ def by_item(trials: Trials) -> tuple[Ints, Ints]:
 def _rows(names: tuple[str, ...]) -> tuple[Ints, Ints]:
     """Returns the rows of the history's parameters that the model has, and their indices among its own."""
     names = tuple("d" if name == "a" else name for name in names)
-    rows, parameters = np.array([(PLACES + k, names.index(name)) for k, name in enumerate(HISTORY) if name in names]).T
+    pairs = [(PLACES + k, names.index(name)) for k, name in enumerate(HISTORY) if name in names]
+    rows, parameters = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
     return rows, parameters
 
 
 def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: Cells) -> History:
     (order, firsts), onsets = by_item(trials), trials["onset"]
     data = np.zeros(HEADER + FIELDS * len(order))
-    data[:RECALL], data[CONSTANTS + 1] = (len(order), kind, recent, cells.size), 1
+    data[:INNER], data[CONSTANTS + 1] = (len(order), kind, recent, cells.size), 1
     fields = data[HEADER:].reshape(FIELDS, -1)
     fields[WITHIN], fields[FIRST], sittings = onsets[order], firsts, trials["sitting"]
     if len(order) and sittings[0] != sittings[-1]:  # they count up
@@ -75,7 +76,19 @@ def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: C
     return History(data, fields, order)
 
 
-def with_recall(history: History, address: int, sources: Ints, recall_data: Floats) -> Floats:
-    data: Floats = np.concatenate([history.data, sources, np.zeros(2 * len(sources)), recall_data])
-    data[RECALL], data[SOURCES] = address, len(sources)
+def sources_of(history: History, slots: int) -> Ints:
+    """Returns the source of each trial's activation."""
+    return slots + HEADER - CONSTANTS + np.argsort(history.order)
+
+
+def with_inner(history: History, address: int, sources: Ints) -> Floats:
+    """Returns the data that come before those of the kernel at that address."""
+    data: Floats = np.concatenate([history.data, sources, np.zeros(2 * len(sources))])
+    data[INNER], data[SOURCES] = address, len(sources)
     return data
+
+
+def kernel_address() -> int:
+    from cogfit_science.models.learning import activation_kernel
+
+    return activation_kernel.loglik.address

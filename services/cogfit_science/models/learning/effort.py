@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.models.actr_memory.layout import Kind
+from cogfit_science.models.learning.activation import Kind
 from cogfit_science.numerics.arrays import Floats, Ints
 
 _A_TRACE = {Kind.EXACT: 0.15, Kind.HYBRID: 0.15, Kind.SPACING: 2.5}

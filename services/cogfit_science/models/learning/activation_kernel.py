@@ -16,7 +16,7 @@ import math
 
 from cogfit_science.likelihoods import base_level
 from cogfit_science.likelihoods.base_level import SHORTEST_LAG
-from cogfit_science.models.actr_memory import layout as at
+from cogfit_science.models.learning import activation as at
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import call, inline, kernel, leaf, reduction, select, view
 from cogfit_science.numerics.special import log
@@ -109,7 +109,7 @@ def _differentiate_spacing(values: Floats, fields: Floats, gradient: Floats) -> 
 
 
 @leaf
-def _recall(values: Floats, data: Floats, fields: Floats, gradient: Floats) -> float:
+def _likelihood(values: Floats, data: Floats, fields: Floats, gradient: Floats) -> float:
     """Returns the log-likelihood at the activations, and leaves their adjoints among the fields."""
     slots, count, start = int(data[at.SLOTS]), int(data[at.SOURCES]), at.HEADER + fields.size
     sources, inputs = view(data, start, (count,)), view(data, start + count, (count,))
@@ -117,7 +117,7 @@ def _recall(values: Floats, data: Floats, fields: Floats, gradient: Floats) -> f
     for k in range(count):
         source = int(sources[k])
         inputs[k] = values[source] if source < slots else data[at.CONSTANTS + source - slots]
-    total = call(int(data[at.RECALL]), inputs, view(data, start + 3 * count, (1,)), adjoints)
+    total = call(int(data[at.INNER]), inputs, view(data, start + 3 * count, (1,)), adjoints)
     for k in range(count):
         source = int(sources[k])
         if source < slots:
@@ -136,9 +136,9 @@ def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
     for t in range(fields.shape[1]):
         level = _base_level(kind, int(data[at.RECENT]), values, fields, t)
         fields[at.ACTIVATION, t] = level + _value(values, fields, _OFFSET, t)
-    if not data[at.RECALL]:
+    if not data[at.INNER]:
         return 0.0
-    total = _recall(values, data, fields, gradient)
+    total = _likelihood(values, data, fields, gradient)
     for t in range(fields.shape[1]):
         _add(gradient, fields, _OFFSET, t, fields[at.ADJOINT, t])
         if kind != _SPACING:

@@ -1,7 +1,7 @@
-"""The diffusion model's trials: scored, with their responses and answers, or with responses that have no answer.
+"""Choice trials that are scored, that have responses and answers, or that have responses without any answer.
 
-Where no response is right, the one at the upper bound stands for the answer on every trial. So `correct` marks that
-response, and whatever is said of accuracy elsewhere is said of its share.
+Where no response is right, one of them stands for the answer on every trial, as the diffusion model's upper bound does.
+So `correct` marks that response, and whatever is said of accuracy elsewhere is said of its share.
 """
 
 from dataclasses import replace
@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cogfit_science.files import cells
-from cogfit_science.likelihoods.wiener.process import RESPONSES
 from cogfit_science.numerics.arrays import Ints, Trials
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.specs.errors import choices as suggestion
@@ -24,11 +23,15 @@ CodedBy = Literal["accuracy", "answer", "response"]
 
 
 class Coding(NamedTuple):
-    """What a spec says of the bounds. Where it is silent, the data decide."""
+    """What a spec says of the responses. Where it is silent, the data decide."""
 
     by: CodedBy | None
     names: tuple[str, ...] | None
     upper: str | None
+    most: int = 2
+    """How many responses the model can have."""
+    has_bounds: bool = True
+    """Whether it is a diffusion, and not a race."""
 
     def upper_of(self, names: tuple[str, ...]) -> int:
         """Returns the index of the response at the upper bound. By default it is the last, such as 1 of 0 and 1."""
@@ -44,7 +47,7 @@ class Coding(NamedTuple):
 def trial_format(coding: Coding, made_up: tuple[str, ...]) -> TrialFormat:
     if coding.by == "accuracy":
         return CHOICES
-    named = responses.trial_format(coding.names, made_up, RESPONSES)
+    named = responses.trial_format(coding.names, made_up, coding.most)
     if coding.by == "answer":
         return named
     schedule = named.schedule
@@ -65,20 +68,21 @@ def _find(coding: Coding, named: TrialFormat, sheet: Sheet, given: Columns) -> C
     for role in (role for role in (RT, RESPONSE) if not columns[role.name]):
         raise not_found(sheet, role)
     if not coding.by and ANSWER.name not in given:
-        _rule_out_answer(sheet, str(columns["response"]))
+        _rule_out_answer(sheet, coding, str(columns["response"]), given)
     return columns | deadlines.find(sheet, given)
 
 
-def _rule_out_answer(sheet: Sheet, response: str) -> None:
+def _rule_out_answer(sheet: Sheet, coding: Coding, response: str, given: Columns) -> None:
     """A column that has the responses' own labels is most likely the stimulus. Codes such as 0 and 1 say too little."""
     labels = sheet.words(response) - cells.MISSING
     if labels <= cells.YES | cells.NO:
         return
-    for column in (column for column in sheet.dataset.columns if column != response):
-        if len(words := sheet.words(column) - cells.MISSING) == RESPONSES and words <= labels:
+    for column in (column for column in sheet.dataset.columns if column not in (response, *given.values())):
+        if 1 < len(words := sheet.words(column) - cells.MISSING) <= coding.most and words <= labels:
+            remedy = 'give the model "coded_by": "response"' if coding.has_bounds else "give null for answer"
             raise InputError(
                 f"{quoted(column)} holds the same values as the responses, so it may be the right answer. Name it as "
-                'answer, or give the model "coded_by": "response" if no response is right.',
+                f"answer, or {remedy} if no response is right.",
                 at=("columns", "answer"),
             )
 
@@ -94,15 +98,17 @@ def _read(
     responded = ~np.isnan(trials["rt"])
     sheet.exclude(~responded & np.isinf(trials.get("deadline", np.inf)), choices.NO_RESPONSE)
     names = coding.names or responses.usual(sheet, column, responded)
-    if len(names) != RESPONSES:
-        message = f"ddm has two responses, and {quoted(column)} has {listed(names, 6)}. List the two."
+    if not 1 < len(names) <= coding.most:
+        allowed = "ddm has two" if coding.has_bounds else f"The model has 2 to {coding.most}"
+        wanted = "two" if coding.has_bounds else "responses"
+        message = f"{allowed} responses, and {quoted(column)} has {listed(names, 6)}. List the {wanted}."
         raise InputError(message, at=("model", "responses"))
     upper, chosen = coding.upper_of(names), responses.given_codes(sheet, column, names, responded)
     if not coding.by:
-        sheet.warnings.append(
-            f"No column says which response was right. So v is the drift towards {quoted(names[upper])}, at the upper "
-            "bound, and tables and figures count that response as correct."
-        )
+        name = quoted(names[upper])
+        drift = f"v is the drift towards {name}, at the upper bound, and " * coding.has_bounds
+        counted = f"tables and figures count {'that response' if drift else name} as correct"
+        sheet.warnings.append(f"No column says which response was right. So {drift}{counted}.")
     labelled = responses.labelled(names, np.full(len(chosen), upper), chosen)
     return labelled | trials | {"correct": chosen == upper}, units
 

@@ -1,0 +1,1 @@
+"""Learning rules, which turn the history of a participant into a variable for formulas."""

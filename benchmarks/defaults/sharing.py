@@ -37,12 +37,12 @@ def _exact(people: int, seed: int) -> list[Figure]:
     return [Figure(f"Coverage of {name}", 100 * score.coverage, least=90) for name, score in scores.items()]
 
 
-def _shared(model: str, studies: int, seed: int) -> list[Figure]:
+def _shared(model: str, people: int, studies: int, seed: int) -> list[Figure]:
     """The parameters take turns at being shared, and people differ in the rest."""
     names, of_shared, of_others = list(differing.POPULATIONS[model]), list[float](), list[float]()
     for number in range(studies):
         shared = names[number % len(names)]
-        trials, truth = differing.study(model, set(names) - {shared}, seed * 10**6 + number, 12)
+        trials, truth = differing.study(model, set(names) - {shared}, seed * 10**6 + number, people)
         estimates = differing.fit(model, trials, {shared: {"shared": True}}, runs=0).tables["estimates"]
         for name, values in truth.items():
             rows = estimates.filter(pc.field("parameter") == name)
@@ -77,7 +77,8 @@ ROWS = [
     ),
     Row("Zero-back people who are slow and noisy, each fitted alone", _alone),
     Row("Zero-back people with the exact base level", _exact),
-    *(Row(f"A shared parameter of {m}, in studies of 12", partial(_shared, m), 100) for m in differing.POPULATIONS),
+    *(Row(f"A shared parameter of {m}, in studies of 12", partial(_shared, m, 12), 100) for m in differing.POPULATIONS),
+    Row("A shared parameter of lba, in studies of 48", partial(_shared, "lba", 48), 60),
     *(Row(f"Importance in {m}, if one parameter differs", partial(_one_differs, m), 84) for m in differing.POPULATIONS),
     *(Row(f"Importance in {m}, among identical people", partial(_identical, m), 100) for m in differing.POPULATIONS),
 ]

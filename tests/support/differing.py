@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogfit_jobs.in_process import Job, run_job
-from tests.support.independent import memory, races, zero_back
+from tests.support.independent import diffusion, memory, races, zero_back
 
 Draw = Callable[[np.random.Generator, int], Any]
 Values = dict[str, Any]
@@ -45,6 +45,11 @@ POPULATIONS: dict[str, dict[str, tuple[Any, Draw]]] = {
         "Wi": _normal(0.68, 0.34, 0, 2),
         "d": _normal(0.53, 0.1, 0.2, 0.8),
     },
+    "ddm": {
+        "v": _normal(2, 0.5, 0.5),
+        "a": _lognormal(1.5),
+        "t0": _normal(0.25, 0.06, 0.1),
+    },
     "lba": {
         "v": ((1, 2.8), lambda rng, people: rng.normal((1, 1.8), (0.4, 0.45), (people, 2)).cumsum(axis=1)),
         "A": _normal(0.7, 0.14, 0.1),
@@ -56,8 +61,13 @@ POPULATIONS: dict[str, dict[str, tuple[Any, Draw]]] = {
         "s": _lognormal(0.5),
         "t0": _normal(0.25, 0.06, 0.1),
     },
+    "rdm": {
+        "v": ((1, 2.7), lambda rng, people: rng.normal((1, 1.7), (0.3, 0.4), (people, 2)).clip(0.2).cumsum(axis=1)),
+        "B": _normal(1, 0.2, 0.3),
+        "t0": _normal(0.25, 0.06, 0.1),
+    },
 }
-TRIALS = {"actr_lba": 200, "actr_memory": 220, "actr_zero_back": 80, "lba": 200, "lnr": 200}
+TRIALS = dict.fromkeys(POPULATIONS, 200) | {"actr_memory": 220, "actr_zero_back": 80}
 
 
 def _person(model: str, rng: np.random.Generator, trials: int, values: Values) -> races.Columns:
@@ -65,9 +75,11 @@ def _person(model: str, rng: np.random.Generator, trials: int, values: Values) -
         return memory.learner(rng, items=trials // 11, **values)
     if model == "actr_lba":
         return races.actr_lba(rng, trials, start_range=0.5, **values)
-    if model == "lba":
+    if model == "ddm":
+        return diffusion.ddm(rng, trials, sv=0.8, st0=0.1, **values)
+    if model in ("lba", "rdm"):
         wrong, right = values.pop("v")
-        return races.lba(rng, trials, v_wrong=wrong, v_right=right, **values)
+        return (races.lba if model == "lba" else diffusion.rdm)(rng, trials, v_wrong=wrong, v_right=right, **values)
     (wrong, right), s = values.pop("m"), values.pop("s")
     return races.lnr(rng, trials, m_wrong=wrong, m_right=right, s_wrong=s, s_right=s, **values)
 

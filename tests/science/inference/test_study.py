@@ -75,6 +75,13 @@ def test_every_model_can_share_a_parameter(model, name, method):
     assert pc.all(job.tables["fits"]["converged"]).as_py()
 
 
+def test_the_interval_of_a_shared_value_covers_a_bias_that_more_people_do_not_shrink():
+    trials, _ = study("lba", ["v", "B", "t0"], 5, people=150)
+    row = only(fit("lba", trials, {"A": SHARED}, runs=0, checks={"skip": True}), "A")
+    assert row["estimate"] - 1.96 * row["se"] > 0.7
+    assert 0.45 < row["lower"] < 0.7
+
+
 @pytest.mark.parametrize("seed", [0, 2])
 def test_a_shared_non_decision_time_is_not_caught_behind_the_fastest_trials(seed):
     trials, _ = study("actr_lba", ["mu_c", "mu_f", "sigma_f"], seed)

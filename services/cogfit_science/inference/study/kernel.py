@@ -71,10 +71,10 @@ def condense(
 
 
 @entry
-def sway(objective: Objective, x: Floats, axes: Floats, pull: Floats, arms: Floats) -> None:
+def sway(objective: Objective, x: Floats, axes: Floats, pulls: Floats, arms: Floats) -> None:
     """Fills in, by side and quantity, how far each quantity goes as the point moves within an ellipsoid.
 
-    The rows of `axes` are the ellipsoid's half-axes. On the side that `pull` leads to, that is added.
+    The rows of `axes` are the ellipsoid's half-axes. On each side, the row of `pulls` that leads furthest is added.
     """
     n = len(x)
     gradient, unused, step, moved = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
@@ -88,10 +88,12 @@ def sway(objective: Objective, x: Floats, axes: Floats, pull: Floats, arms: Floa
             for j in range(n):
                 step[j] += loading * axis[j]
         for side in range(2):
-            sign = 2.0 * side - 1
-            is_pulled = sign * dot(pull, gradient) > 0
+            sign, best = 2.0 * side - 1, 0
+            for row in range(len(pulls)):
+                if sign * dot(pulls[row], gradient) > sign * dot(pulls[best], gradient):
+                    best = row
             for j in range(n):
-                unbounded = x[j] + sign * step[j] / math.sqrt(square_length + 1e-300) + is_pulled * pull[j]
+                unbounded = x[j] + sign * step[j] / math.sqrt(square_length + 1e-300) + pulls[best, j]
                 moved[j] = min(max(unbounded, objective.lower[j]), objective.upper[j])
             arms[side, index] = abs(_natural_quantity(objective, index, moved, unused) - centre)
 

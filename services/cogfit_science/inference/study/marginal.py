@@ -40,7 +40,7 @@ from cogfit_science.numerics.prior_density import unnormalised
 
 _MOST_SWEEPS = 30
 _SETTLED = 0.01
-_LONGEST_STEP = 2  # in each value's scale
+LONGEST_STEP = 2  # in each value's scale
 _MOST_GROWTH = 3  # of a spread, in one round
 _NUDGE = 1e-4
 
@@ -106,6 +106,11 @@ def limits(layout: Layout, sites: Sites) -> tuple[Floats, Floats]:
     return layout.bounds[:, 0], np.minimum(layout.bounds[:, 1], ceilings)
 
 
+def inside(centre: Floats, lower: Floats, upper: Floats) -> Floats:
+    margin = 0.01 * np.minimum(upper - lower, 1)
+    return np.clip(centre, lower + margin, upper - margin)
+
+
 def scales(sites: Sites) -> Floats:
     """Returns a large step in each coordinate."""
     typical: Floats = sites.scales.sum(axis=0) / np.maximum((sites.scales > 0).sum(axis=0), 1)
@@ -119,7 +124,7 @@ def propose(layout: Layout, sites: Sites, start: Guess) -> Proposal:
     lower, upper = (
         np.where(np.isfinite(_log_prior(layout, end)[0]), end, 0.8 * end + 0.2 * start.centre) for end in (lower, upper)
     )
-    reach = _LONGEST_STEP * scale
+    reach = LONGEST_STEP * scale
     lower, upper = np.maximum(lower, start.centre - reach), np.minimum(upper, start.centre + reach)
     _, d_prior, prior_curvature = _log_prior(layout, start.centre)
     guess, gain = start, 0.0

@@ -13,11 +13,12 @@ from cogfit_science.inference.study import kernel
 from cogfit_science.inference.study.records import Guess, Sites, Stage, Study
 from cogfit_science.inference.study.seat import Seat
 from cogfit_science.likelihoods.protocol import Likelihood, UnfittableError
+from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, scored
 from cogfit_science.numerics.links import Link
 from cogfit_science.trials import limits
 
-_SIMULATIONS = 8
+_SIMULATIONS = 4
 _BY_PARAMETER = ("free", "links", "lower", "upper", "scales", "priors")
 
 
@@ -82,7 +83,7 @@ class Member:
         sites.offsets[row, places], sites.weights[row, places] = seat.placement.offsets, seat.placement.weights
         sites.scales[row, places] = self.whole.scales[seat.learned]
         sites.ceilings[row, places] = self.whole.upper[seat.learned]
-        if study.stage == Stage.LAST and study.measures_bias and len(profile.x) > len(places):
+        if study.stage == Stage.END and len(profile.x) > len(places):
             with suppress(UnfittableError):
                 sites.biases[row, places] = self._bias(profile, values)
 
@@ -95,10 +96,13 @@ class Member:
         # The real trials' windows follow from their RTs, and would not suit simulated ones.
         schedule = {name: column for name, column in self.trials.items() if name not in limits.COLUMNS}
         biases, before, after = list[Floats](), np.empty(len(profile.x)), np.empty(len(profile.x))
+        # A fixed rate of lapses is only a precaution, and the bias is greatest where there are none.
+        clean = values.copy()
+        clean[[k for k, each in enumerate(design.parameters) if each.name == LAPSE.name and not design.free[k]]] = 0
         for _ in range(_SIMULATIONS):
-            data, x = design.likelihood(schedule | design.respond(schedule, values, rng)).data, profile.x.copy()
+            data, x = design.likelihood(schedule | design.respond(schedule, clean, rng)).data, profile.x.copy()
             objective = whole._replace(data=data, values=values.copy())
-            kernel.gradient_at(objective._replace(priors=0 * whole.priors), x, before)
+            kernel.gradient_at(objective._replace(priors=0 * whole.priors, values=clean.copy()), x, before)
             kernel.settle(objective._replace(**by_parameter), moved := x[None, refitted].copy())
             x[refitted] = moved[0]
             # The likelihood's gradient before the refit has a mean of 0, and most of the noise.

@@ -14,9 +14,10 @@ class Stage(IntEnum):
     """The fits are first held to the study's values, which may be far from their own."""
     NEWTON = 2
     LAST = 3
-    """This round also measures the bias."""
-    PROBE = 4
+    ONSET = 4
     """The study looks for a higher peak at a shorter non-decision time."""
+    END = 5
+    """The study tries an end of its widest interval, and measures the bias there."""
 
 
 class Guess(NamedTuple):
@@ -57,8 +58,8 @@ class Lesson(NamedTuple):
     values: Floats
     root: Floats
     """Times its transpose, this is the covariance of mu."""
-    shift: Floats
-    """The way from mu to an unbiased estimate, which the intervals must cover too."""
+    pulls: Floats
+    """Each row is a move of mu that the intervals must cover too. The first is no move."""
     on_bound: Flags
     flat: Flags
     prior_led: Flags
@@ -89,7 +90,7 @@ class Study(NamedTuple):
     lesson: Lesson | None = None
     """What the study has learned unless a probe does better. It lacks the `values`."""
     probes: int = 0
-    """How many have done no better since the study came to that lesson."""
+    """How many have been started since the study came to that lesson."""
 
 
 RECORDS = Layout, Guess, Sites, Study, Lesson

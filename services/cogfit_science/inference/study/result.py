@@ -71,11 +71,13 @@ def _following(seat: Seat, lesson: Lesson, profile: Profile) -> Floats:
 def _widened(member: Member, fit: Fit, lesson: Lesson, x: Floats, moves: Floats) -> Summary:
     """`moves` is dx/dmu."""
     seat, numbers = member.seat, np.array(fit.summary[:4])
-    arms, axes = np.empty((2, len(seat.everything.rows))), Z * lesson.root.T @ moves.T
-    kernel.sway(member.whole, x, np.ascontiguousarray(axes), moves @ lesson.shift, arms)
+    arms, unpulled = np.empty((2, 2, len(seat.everything.rows)))
+    axes, pulls = np.ascontiguousarray(Z * lesson.root.T @ moves.T), lesson.pulls @ moves.T
+    kernel.sway(member.whole, x, axes, pulls, arms)
+    kernel.sway(member.whole, x, axes, pulls[:1], unpulled)
     estimate, se, lower, upper = numbers[:, seat.everything.rows]
     se[seat.is_held], lower[seat.is_held], upper[seat.is_held] = 0, estimate[seat.is_held], estimate[seat.is_held]
-    se = np.hypot(se, arms.max(axis=0) / Z)
+    se = np.hypot(se, unpulled.max(axis=0) / Z)
     ends = estimate + np.hypot([estimate - lower, upper - estimate], arms) * [[-1], [1]]
     bounds, of_parameters = seat.everything.bounds.T, ends[:, : len(x)]
     is_open = seat.everything.open_ends.T & ((of_parameters - bounds) * [[-1], [1]] >= -1e-9 * np.abs(bounds))

@@ -1,23 +1,16 @@
 """The course of a study: each round refits everyone at a guess, and its review makes the next guess or the lesson.
 
-A guess that raises the cost is halved. The last round also measures the bias of mu. Each fit's own parameters are
-estimated with an error that more people do not shrink, so the peak of everyone's likelihood stays off the truth while
-its interval narrows (Neyman & Scott, 1948, Consistent estimates based on partially consistent observations). The
-mean of each profile's gradient over simulated trials measures that bias (McCullagh & Tibshirani, 1990, A simple method
-for the adjustment of profile likelihoods). That measure is rough, so the interval is stretched over it.
-
-A shared non-decision time has a peak of its own behind each of the fastest RTs, which it makes contaminants. So the
-study ends by probing shorter ones, near and then far, and goes on from one that is better.
+A guess that raises the cost is halved. At the peak, the study tries its `probes`, and goes on from one that is better.
 """
 
 import math
 
 import numpy as np
 
-from cogfit_science.inference.study import marginal
+from cogfit_science.inference.study import marginal, probes
 from cogfit_science.inference.study.layout import Layout
 from cogfit_science.inference.study.records import Guess, Lesson, Sites, Stage, Study
-from cogfit_science.numerics.arrays import Flags, Floats
+from cogfit_science.numerics.arrays import Flags
 from cogfit_science.numerics.links import Link
 
 MOST_ROUNDS = 60
@@ -26,8 +19,6 @@ _NEAR = 0.05  # From a guess that is expected to gain less, one more step reache
 _NEAR_FOR_EACH_POOLED = 0.05  # A prior needs to be right only on the scale of one fit's uncertainty.
 _NEAR_WITH_BOTH = 0.5
 _USUAL_ROUNDS, _PATIENCE_LOST = 6, 1.4
-_PROBES = (4, 16)  # These are in standard errors.
-_LEAST_RISE = 0.5
 _ROUNDING = 0.003  # In a non-decision time's scale, this is about the millisecond to which RTs are rounded.
 _FLAT = 20  # This is a standard error, in the coordinate's scale.
 
@@ -43,7 +34,7 @@ def resumed(layout: Layout, lesson: Lesson) -> Study:
     each = zip(earlier.links, layout.links, lesson.guess.centre, strict=True)
     centre = np.array([Link(new).linked(Link(old).natural(value)) for old, new, value in each])
     spreads[layout.groups[earlier.is_pooled]] = lesson.guess.spreads[earlier.groups[earlier.is_pooled]]
-    guess = Guess(_inside(centre, *layout.bounds.T), spreads)
+    guess = Guess(marginal.inside(centre, *layout.bounds.T), spreads)
     return Study(layout, False, Stage.FIRST, guess, lesson.values)
 
 
@@ -66,11 +57,7 @@ def review(study: Study, everyone: Sites) -> Study | Lesson:
     slack = near + _NEAR_FOR_EACH_POOLED * fitted * has_pooled
     if study.lesson and (-fitted, cost) > (-study.fitted, study.cost - near):
         rise = cost - study.cost if fitted == study.fitted else math.inf
-        lesson = (
-            _after_probe(study, study.lesson, rise) if not study.probes else study.lesson._replace(values=study.values)
-        )
-        is_over = study.probes + 1 == len(_PROBES)
-        return lesson if is_over else _probing(study._replace(probes=study.probes + 1), lesson)
+        return probes.next_probe(study, sites, probes.amended(study, sites, study.lesson, rise))
     if study.best and study.gain and (-fitted, cost) > (-study.fitted, study.cost + slack):
         if study.gain < near or study.rounds >= MOST_ROUNDS:
             return study._replace(stage=Stage.LAST, guess=study.best, gain=0.0)
@@ -82,13 +69,12 @@ def review(study: Study, everyone: Sites) -> Study | Lesson:
 
     proposal = marginal.propose(layout, sites, study.guess)
     study = study._replace(values=everyone.values, best=study.guess, cost=cost, fitted=fitted, lesson=None, probes=0)
-    is_near = proposal.gain < near
-    if study.stage == Stage.LAST or (is_near and not study.measures_bias):
-        # A step that no round has tried is taken only if it is tiny and can cross no RT, or else moves only priors.
-        is_onset = layout.onsets & ~layout.is_pooled
-        is_trusted = not has_shared or (proposal.gain < _NEAR and not is_onset.any())
+    # A step that no round has tried is taken only if it is tiny and can cross no RT, or else moves only priors.
+    is_near, is_onset = proposal.gain < near, layout.onsets & ~layout.is_pooled
+    is_trusted = not has_shared or (proposal.gain < _NEAR and not is_onset.any())
+    if study.stage == Stage.LAST or (is_near and (is_trusted or not study.measures_bias)):
         lesson = _lesson(study, sites, proposal, proposal.guess if is_trusted else study.guess, is_onset)
-        return _probing(study, lesson) if is_onset.any() and study.rounds < MOST_ROUNDS else lesson
+        return probes.next_probe(study, sites, lesson) if study.rounds < MOST_ROUNDS else lesson
     stage = Stage.LAST if is_near or study.rounds >= MOST_ROUNDS else Stage.NEWTON
     return study._replace(stage=stage, guess=proposal.guess, gain=float(proposal.gain))
 
@@ -100,20 +86,14 @@ def _started(study: Study, sites: Sites) -> Study:
     for _ in range(15):
         centre = np.linalg.lstsq(weights * trust[:, None], targets * trust)[0]
         trust = (np.abs(targets - weights @ centre) + 1e-4) ** -0.5
-    guess = Guess(_inside(centre, *marginal.limits(layout, sites)), layout.spread_scales)
+    guess = Guess(marginal.inside(centre, *marginal.limits(layout, sites)), layout.spread_scales)
     if layout.is_pooled.all():
         return study._replace(stage=Stage.NEWTON, guess=marginal.propose(layout, sites, guess).guess)
     return study._replace(stage=Stage.FIRST, guess=guess)
 
 
-def _inside(centre: Floats, lower: Floats, upper: Floats) -> Floats:
-    margin = 0.01 * np.minimum(upper - lower, 1)
-    return np.clip(centre, lower + margin, upper - margin)
-
-
 def _lesson(study: Study, sites: Sites, proposal: marginal.Proposal, guess: Guess, is_onset: Flags) -> Lesson:
     layout, (lower, upper) = study.layout, marginal.limits(study.layout, sites)
-    unbiased = marginal.propose(layout, sites._replace(gradients=sites.gradients - sites.biases), study.guess).guess
     at_ends = np.column_stack([guess.centre <= lower + 1e-10, guess.centre >= upper - 1e-10])
     is_flat = np.linalg.norm(proposal.root, axis=1) > _FLAT * marginal.scales(sites)
     return Lesson(
@@ -121,7 +101,7 @@ def _lesson(study: Study, sites: Sites, proposal: marginal.Proposal, guess: Gues
         guess,
         study.values,
         np.hstack([proposal.root, np.diag(_ROUNDING * marginal.scales(sites) * is_onset)]),
-        shift=unbiased.centre - proposal.guess.centre,
+        pulls=np.zeros((1, len(lower))),
         on_bound=at_ends.any(axis=1),
         flat=is_flat | (at_ends & layout.open_ends).any(axis=1),
         prior_led=proposal.prior_shares > 0.5,
@@ -131,23 +111,9 @@ def _lesson(study: Study, sites: Sites, proposal: marginal.Proposal, guess: Gues
     )
 
 
-def _probing(study: Study, lesson: Lesson) -> Study:
-    loadings = lesson.root[study.layout.onsets & ~study.layout.is_pooled].sum(axis=0)
-    centre = lesson.guess.centre - _PROBES[study.probes] * lesson.root @ loadings / np.linalg.norm(loadings)
-    guess = lesson.guess._replace(centre=_inside(centre, *study.layout.bounds.T))
-    return study._replace(stage=Stage.PROBE, guess=guess, gain=0.0, lesson=lesson._replace(values=lesson.values[:0]))
-
-
-def _after_probe(study: Study, lesson: Lesson, rise: float) -> Lesson:
-    """Where the cost has risen less than the peak's curvature promised, the errors grow in the probe's direction."""
-    step = study.guess.centre - lesson.guess.centre
-    square_length = np.square(np.linalg.lstsq(lesson.root, step)[0]).sum()
-    added_variance = max(1 / (2 * max(rise, _LEAST_RISE)) - 1 / max(square_length, 1e-9), 0)
-    return lesson._replace(values=study.values, root=np.column_stack([lesson.root, step * math.sqrt(added_variance)]))
-
-
 def _nothing(study: Study) -> Lesson:
     """No fit could be made, and each will give its own reason."""
-    size, centre = len(study.layout.links), _inside(study.guess.centre, *study.layout.bounds.T)
+    size, centre = len(study.layout.links), marginal.inside(study.guess.centre, *study.layout.bounds.T)
     none, guess = np.zeros(size, dtype=bool), study.guess._replace(centre=centre)
-    return Lesson(study.layout, guess, study.values, np.zeros((size, size)), np.zeros(size), none, ~none, none, False)
+    root, pulls = np.zeros((size, size)), np.zeros((1, size))
+    return Lesson(study.layout, guess, study.values, root, pulls, none, ~none, none, False)

@@ -29,7 +29,7 @@ class Setting(Spec):
     """Whether one value is estimated for everyone, and for all the fits that `by` makes."""
     pooled: Switch | None = omitted()
     """Whether each fit's prior is the study's own distribution of values. `prior` is then that of its centre."""
-    formula: formulas.ModelFormula | None = omitted()
+    formula: formulas.FormulaText | None = omitted()
     """How it varies between a person's trials, such as `~ condition + frequency`."""
     reference: Annotated[dict[Text, Value], Field(max_length=50)] | None = omitted()
     """The baseline of any of the formula's factors; by default, its first level in alphabetical order."""

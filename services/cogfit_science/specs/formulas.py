@@ -138,11 +138,4 @@ def _readable(text: str) -> str:
     return text
 
 
-def _untransformed(text: str) -> str:
-    if transforms := parse(text).transforms:
-        raise ValueError(f"Only a model's formulas take a transform such as {next(iter(transforms))}.")
-    return text
-
-
-ModelFormula = Annotated[Text, AfterValidator(_readable)]
-FormulaText = Annotated[Text, AfterValidator(_untransformed)]
+FormulaText = Annotated[Text, AfterValidator(_readable)]

@@ -115,3 +115,19 @@ def test_sum_coding_changes_the_terms_and_not_the_cells(trials):
 def test_a_transform_that_does_not_suit_the_data_is_refused(trials, formula, setting, words):
     with pytest.raises(InputError, match=words):
         fitted(trials.append_column("less", pa.array(trials["fan"].to_numpy() - 1)), formula, **setting)
+
+
+def test_effects_takes_transforms_and_sum_coding(trials):
+    def estimates(data, formula, **fields):
+        job = run_job("effects", data=data, formula=formula, outcomes=["rt"], family="gaussian", random="~ 1", **fields)
+        return {row["term"]: row["estimate"] for row in job.rows("effects")}
+
+    logs = np.log(trials["fan"].to_numpy())
+    by_hand = estimates(trials.append_column("logged", pa.array(logs)), "~ 0 + cue + logged")
+    summed = estimates(trials, "~ cue + scale(log(fan))", coding="sum")
+    assert summed["scale(log(fan))"] == pytest.approx(by_hand["logged"] * logs.std(ddof=1))
+    assert summed["cue[b]"] == pytest.approx(by_hand["cue[b]"] - np.mean([by_hand[f"cue[{c}]"] for c in "abc"]))
+    robust = run_job("effects", data=trials, formula="~ poly(fan, 2)", outcomes=["rt"])
+    assert "poly(fan, 2)[1]" in robust.rows("models")[0]["random"]
+    with pytest.raises(InputError, match="'cue'"):
+        estimates(trials, "~ log(cue)")

@@ -79,6 +79,16 @@ def is_hierarchical(fit: FitSpec | None) -> bool:
     return fit is not None and METHODS[fit.method.name].joint
 
 
+def _shapes(formula: formulas.Formula) -> list[set[tuple[str, bool, int]]]:
+    """Describes each term's parts by their variable, log and degree, so that `scale(age)` and `age` are alike."""
+
+    def shape(name: str) -> tuple[str, bool, int]:
+        transform = formula.transforms.get(name, formulas.Transform(name, logged=False))
+        return cells.folded(transform.variable), transform.logged, max(transform.degree, 1)
+
+    return [set(map(shape, term)) for term in formula.terms]
+
+
 class Adjuster:
     def __init__(self, spec: EffectsSpec, sheet: Sheet, fit: FitSpec, parent: Result) -> None:
         self.spec, self.sheet, self.fit, self.parent = spec, sheet, fit, parent
@@ -136,6 +146,10 @@ class Adjuster:
         in_fit = {name for setting in self.fit.model.parameters.values() for name in setting.terms.kinds}
         asked = set(map(cells.folded, outcomes[0].variables))
         factors = {name for name in in_fit - self.model.built_in if self.of_terms or cells.folded(name) in asked}
+        transforms = [
+            each for setting in self.fit.model.parameters.values() for each in setting.terms.transforms.items()
+        ]
+        factors |= {name for name, transform in transforms if transform.variable in factors}
         x_by_fit = {key: x[row, is_between] for key, row in row_of.items()}
         return leakage.scenario(self.fit, self.parent.table, x_by_fit, factors)
 
@@ -160,9 +174,8 @@ class Adjuster:
         parameter = parameter_of(self.sheet, outcome.asked_as)
         return next((derived.of for derived in self.model.derived if derived.name == parameter), (parameter,))
 
-    def _terms_in_fit(self, outcome: Outcome) -> list[set[str]]:
-        settings = [self.fit.model.parameters[name] for name in self._sources(outcome)]
-        return [set(map(cells.folded, term)) for setting in settings for term in setting.terms.terms]
+    def _formulas_in_fit(self, outcome: Outcome) -> list[formulas.Formula]:
+        return [self.fit.model.parameters[name].terms for name in self._sources(outcome)]
 
     def _is_in_population(self, outcome: Outcome) -> bool:
         """Picking people by a column that the fit did not know sets them against the rest, as a term would."""
@@ -170,13 +183,14 @@ class Adjuster:
         picks = [
             (name,) for name in (*self.spec.select.where, *(self.spec.by or ())) if cells.folded(name) not in labels
         ]
-        asked = [set(map(cells.folded, term)) for term in (*formulas.parse(self.spec.formula).terms, *picks)]
-        in_fit = [] if self.of_terms else self._terms_in_fit(outcome)
+        formula = formulas.parse(self.spec.formula)
+        asked = _shapes(formula._replace(terms=(*formula.terms, *picks)))
+        in_fit = [] if self.of_terms else [term for each in self._formulas_in_fit(outcome) for term in _shapes(each)]
         return all(any(term <= known for known in in_fit) for term in asked)
 
     def _require_separable(self, outcome: Outcome) -> None:
         between = set(map(cells.folded, getattr(self.fit.method, "between", None) or ()))
-        if self.of_terms and any(term & between for term in self._terms_in_fit(outcome)):
+        if self.of_terms and any(between & set(map(cells.folded, f.kinds)) for f in self._formulas_in_fit(outcome)):
             raise InputError(
                 f"{outcome.name} is from a formula with differences between people, which nobody's coefficients hold. "
                 "Test the fit's estimates instead, or read its table 'population'.",

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.brain.edges import as_lists
-from cogfit_science.design import contrasts
+from cogfit_science.design import contrasts, transforms
 from cogfit_science.files import cells
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.specs import formulas
@@ -31,6 +31,7 @@ def factors_among(variables: contrasts.Variables) -> dict[str, Factor]:
 def unit(spec: EffectsSpec, outcome: Outcome, *, has_draws: bool) -> Tables:
     """With draws the outcome need not vary, since everyone may share a term of the population."""
     people = np.unique(outcome.people, return_inverse=True)[1]
+    outcome = outcome._replace(variables=_with_transforms(spec, outcome.variables))
     terms, x = _fixed(spec, outcome, int(people.max()) + 1, has_draws)
     random = random_terms.choose(spec, outcome.variables, people)
     rows = {"x": as_lists(x), "y": outcome.values, "person": people}
@@ -51,6 +52,17 @@ def unit(spec: EffectsSpec, outcome: Outcome, *, has_draws: bool) -> Tables:
     }
 
 
+def _with_transforms(spec: EffectsSpec, variables: contrasts.Variables) -> contrasts.Variables:
+    """As in R, a scaling is that of the rows which the model has."""
+    for field, text in (("formula", spec.formula), ("random", spec.random or "~ 1")):
+        formula = formulas.parse(text)
+        for name, transform in formula.transforms.items():
+            if isinstance(variables[transform.variable], Factor):
+                raise InputError(f"{name} needs numbers, and {quoted(transform.variable)} is a factor.", at=(field,))
+        variables = transforms.with_transforms(formula, variables, transforms.scaling_of(formula, variables, (field,)))
+    return variables
+
+
 def _fixed(spec: EffectsSpec, outcome: Outcome, people: int, has_draws: bool) -> tuple[list[str], Floats]:
     formula, name, y = formulas.parse(spec.formula), outcome.name, outcome.values
     for key, factor in factors_among(outcome.variables).items():
@@ -65,7 +77,7 @@ def _fixed(spec: EffectsSpec, outcome: Outcome, people: int, has_draws: bool) ->
     if len(y) < count + 2 or people < 2:
         counts = f"{len(y):,} rows of {people:,} participants, for {count} coefficients"
         raise InputError(f"{name} has {counts}. A test takes several people, and rows to spare.", at=("data",))
-    terms, x = contrasts.design(formula, outcome.variables, len(y))
+    terms, x = contrasts.design(formula, outcome.variables, len(y), spec.coding)
     both = np.column_stack([x, y])
     # R's diagonal is the length of what is left of each column once those before it are projected out.
     *aliased, y_is_explained = np.abs(np.diag(np.linalg.qr(both, mode="r"))) <= _ALIASED * np.linalg.norm(both, axis=0)

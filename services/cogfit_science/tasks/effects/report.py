@@ -56,12 +56,12 @@ def report_text(spec: EffectsSpec, table: Lookup) -> ReportText:
 
 def _methods(spec: EffectsSpec, models: list[dict[str, Any]], is_classical: bool) -> str:
     mixed = [model for model in models if model.get("adjustment") != "posterior_draws"]
-    text = f"The models had the fixed effects {spec.formula}"
+    text = f"The models had the fixed effects {spec.formula}" + ", with sum coding," * (spec.coding == "sum")
     if is_classical and mixed:
         text += " and a random intercept for each participant"
     elif random := dict.fromkeys(model["random"] for model in mixed if model["random"]):
         text += f" and, for each participant, the uncorrelated random effects {' or '.join(random)}"
-    text += "."
+    text = f"{text.removesuffix(',')}."
     for family, words in (_CLASSICAL if is_classical else _ROBUST).items():
         if outcomes := [model["outcome"] for model in mixed if model["family"] == family]:
             text += f" For {joined(outcomes)} this was {words}."

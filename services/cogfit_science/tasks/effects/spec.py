@@ -6,7 +6,7 @@ from pydantic import Field
 
 from cogfit_science.people import join
 from cogfit_science.specs.fields import Count, Data, Source, Switch, TaskSpec, Text, omitted
-from cogfit_science.specs.formulas import FormulaText, parse
+from cogfit_science.specs.formulas import Coding, FormulaText, parse
 from cogfit_science.trials.roles import Column, Units
 from cogfit_science.trials.spec import Select
 
@@ -31,6 +31,8 @@ class EffectsSpec(TaskSpec):
     """Whether to allow for what a fit does to its estimates: the bias of unequal trial counts, and shrinkage."""
     reference: dict[Text, Text | Count] = {}
     """A factor's baseline; by default its first level, in natural order."""
+    coding: Coding | None = omitted()
+    """With `sum`, the intercept is the mean over the levels, and a term is a level's distance from it."""
     family: Family | dict[Text, Family] = {}
     """One family, or one for each outcome. The default is binomial for `correct`, gamma for `rt`, or else gaussian."""
     columns: dict[Text, Column] = {}

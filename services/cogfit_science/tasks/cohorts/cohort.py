@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.design import resolution
-from cogfit_science.design.design import Designer
+from cogfit_science.design.design import Design, Designer
 from cogfit_science.design.settings import resolve_settings
 from cogfit_science.models.registry import AnyModel
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError, quoted
-from cogfit_science.tasks.cohorts import person, schedules, value_tables, values
+from cogfit_science.tasks.cohorts import between, person, schedules, value_tables, values
 from cogfit_science.tasks.cohorts.spec import CohortSpec
 from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.protocol import Inputs, Tables, costing
@@ -32,6 +32,8 @@ class Cohort:
     keys: pa.Table
     values: pa.Table
     """A row for each person, and a column for each parameter and term."""
+    between: pa.Table
+    """Each person's values of the variables that differ only between people."""
     schedules: Selection | None
     schedule_of: Ints
     """Which of the schedules each person runs."""
@@ -43,9 +45,11 @@ class Cohort:
         return self.schedules.sizes[self.schedule_of] if self.schedules else np.full(len(self.keys), trials)
 
     def each_schedule(self) -> Iterator[Trials]:
-        if not self.schedules:
-            return iter([self.sample])
-        return batching.unpack({"trials": self.schedules.trials, "sizes": pa.table({"rows": self.schedules.sizes})})
+        """Yields the schedules, as the first person would have them."""
+        each = iter([self.sample])
+        if self.schedules:
+            each = batching.unpack({"trials": self.schedules.trials, "sizes": pa.table({"rows": self.schedules.sizes})})
+        return (between.added(schedule, self.between[:1]) for schedule in each)
 
     def units(self, trials: int | None, work: Floats, *, together: bool = False) -> list[Tables]:
         """Splits the people into units, each of which has one copy of every schedule that its people run.
@@ -55,6 +59,8 @@ class Cohort:
         units = []
         for first, end in [(0, len(work))] if together else batching.batches(work):
             unit = {"keys": self.keys[first:end], "values": self.values[first:end]}
+            if self.between.num_columns:
+                unit["between"] = self.between[first:end]
             if given := self.schedules:
                 needed, places = np.unique(self.schedule_of[first:end], return_inverse=True)
                 starts = np.cumsum(given.sizes) - given.sizes
@@ -72,53 +78,70 @@ def people(spec: CohortSpec, designer: Designer, unit: Tables) -> Iterator[perso
     """Simulates the people of a unit that `Cohort.units` made."""
     assert spec.seed is not None
     given = [] if spec.schedule is None else list(batching.unpack(unit))
-    for key, named_values, assignment in zip(
-        batching.labels(unit["keys"]), unit["values"].to_pylist(), unit["assignments"].to_pylist(), strict=True
-    ):
+    each = zip(batching.labels(unit["keys"]), unit["values"].to_pylist(), unit["assignments"].to_pylist(), strict=True)
+    for place, (key, named_values, assignment) in enumerate(each):
         rng = stream(spec.seed, *key, "simulation", "" if given else str(assignment["trials"]))
         if given:
             schedule = given[assignment["schedule"]]
         else:
             schedule = schedules.made_up(spec, designer.model, assignment["trials"], rng)
+        if spec.between:
+            schedule = between.added(schedule, unit["between"].slice(place, 1))
         yield person.simulate(designer, key[0], named_values, schedule, spec.deadline, rng)
 
 
 def gather[S: CohortSpec](spec: S, inputs: Inputs, counts: list[int] | None) -> tuple[S, Cohort]:
     """Returns the resolved spec and its cohort. `counts` are the numbers of trials that the spec asks for."""
-    assert spec.seed is not None
+    seed = spec.seed
+    assert seed is not None
     model, model_spec, sizes = spec.model.build(), _with_settings(spec.model), counts or [DEFAULT_TRIALS]
     model.trials.check_deadline(spec.deadline)
-    variables = resolution.formula_variables(model_spec)
+    variables = {
+        name: use for name, use in resolution.formula_variables(model_spec).items() if name not in spec.between
+    }
     if given := schedules.read(spec, inputs, model, counts, variables):
         spec = spec.model_copy(update={"columns": given.resolved.columns, "units": given.resolved.units})
         sample = from_table(given.trials.select(given.roles))
     else:
         sample = schedules.made_up(spec, model, min(max(sizes), _ENOUGH_TRIALS), np.random.default_rng(0))
     for name in variables.keys() - {name.removeprefix("~") for name in sample}:
-        message = f"The trials have no {quoted(name)}. Give its levels under factors, or a schedule that has it."
+        message = (
+            f"The trials have no {quoted(name)}. Give its levels under factors or between, or a schedule that has it."
+        )
         raise InputError(message, at=variables[name].at)
-    model_spec, design = resolution.resolve_design(model_spec, sample)
-    settings, terms = model_spec.parameters, values.terms_of(design)
+    for name in spec.between:
+        schedules.require_new(name, {*sample, *model.names, *model.built_in}, "between")
+
+    def resolved(of_people: pa.Table) -> tuple[AnyModel, Design]:
+        return resolution.resolve_design(model_spec, between.mixed_into(sample, of_people))
 
     scheduled = given.keys if given and len(given.keys) > 1 else None
     warnings = list(given.warnings) if given else []
     if isinstance(spec.values, dict):
-        keys = _keys(spec, scheduled)
-        assert spec.seed is not None
-        in_full, people_values = values.draw(model, settings, terms, spec.values, len(keys), spec.seed)
-        spec = spec.model_copy(update={"values": in_full, "participants": len(keys)})
+        keys, of_people = between.assign(spec, _keys(spec, scheduled))
+        in_full, design = resolved(of_people)
+        drawn, people_values = values.draw(
+            model, in_full.parameters, values.terms_of(design), spec.values, len(keys), seed
+        )
+        spec = spec.model_copy(update={"values": drawn, "participants": len(keys)})
     else:
-        keys, people_values, table_warnings = value_tables.read(model, settings, terms, inputs)
+        # The terms must be known to read the table, which only then says who the people are.
+        in_full, design = resolved(between.examples(spec))
+        keys, people_values, table_warnings = value_tables.read(
+            model, in_full.parameters, values.terms_of(design), inputs
+        )
         warnings += table_warnings
         if spec.participants not in (None, len(keys)):
             raise InputError(f"The table of values has {len(keys):,} people. Leave this out.", at=("participants",))
+        keys, of_people = between.assign(spec, keys)
+        in_full = resolved(of_people)[0] if spec.between else in_full
 
     schedule_of = schedules.match(keys, scheduled) if scheduled else np.zeros(len(keys), dtype=np.int64)
-    cohort = Cohort(keys, people_values, given, schedule_of, warnings, sample)
+    cohort = Cohort(keys, people_values, of_people, given, schedule_of, warnings, between.mixed_into(sample, of_people))
     if (total := cohort.sizes(sum(sizes)).sum()) > MOST_TRIALS:
         message = f"This makes {total:,} trials, and a job may simulate {MOST_TRIALS:,}."
         raise InputError(message, at=("schedule" if given else "trials",))
-    return spec.model_copy(update={"model": model_spec}), cohort
+    return spec.model_copy(update={"model": in_full}), cohort
 
 
 def check(spec: CohortSpec) -> None:

@@ -6,10 +6,15 @@ from cogfit_science.tasks.cohorts.spec import CohortSpec
 
 
 def describe_people(spec: CohortSpec) -> str:
+    variables = (
+        f"{name} ~ {family_of(given)}" if isinstance(given, Distribution) else f"{name} ({', '.join(map(str, given))})"
+        for name, given in spec.between.items()
+    )
+    between = f" They differed in {joined(variables)}." * bool(spec.between)
     if not isinstance(spec.values, dict):
-        return "Each simulated participant's parameters came from a table."
+        return f"Each simulated participant's parameters came from a table.{between}"
     values = (
         f"{name} ~ {family_of(value)}" if isinstance(value, Distribution) else f"{name} = {value:g}"
         for name, value in spec.values.items()
     )
-    return f"Participants were simulated with {joined(values)}."
+    return f"Participants were simulated with {joined(values)}.{between}"

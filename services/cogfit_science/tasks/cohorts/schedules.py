@@ -1,5 +1,7 @@
 """The trials that simulated people are given: read from a table, or made up by the model."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pyarrow as pa
 
@@ -23,11 +25,15 @@ def made_up(spec: CohortSpec, model: Model, count: int, rng: np.random.Generator
     answers = len(model.responses) if "answer" in schedule else 1
     turns, conditions = (np.cumsum(scored(schedule)) - 1) // answers, {}
     for name, levels in spec.factors.items():
-        if name in _SIMULATED_COLUMNS or name in schedule or name.startswith("~"):
-            raise InputError(f"The trials have a column {quoted(name)} of their own. Rename it.", at=("factors", name))
+        require_new(name, schedule, "factors")
         turns, level = np.divmod(turns, len(levels))
         conditions[name] = np.array(levels, dtype=object if isinstance(levels[0], str) else None)[level]
     return conditions | schedule
+
+
+def require_new(name: str, taken: Collection[str], field: str) -> None:
+    if name in _SIMULATED_COLUMNS or name in taken or name.startswith("~"):
+        raise InputError(f"The trials have a column {quoted(name)} of their own. Rename it.", at=(field, name))
 
 
 def read(

@@ -28,7 +28,12 @@ _Value = Annotated[
 _Values = Annotated[
     Annotated[dict[Text, _Value], Tag("by parameter")] | Annotated[Data, Tag("a table")], Discriminator(_kind_of_values)
 ]
-_Levels = Annotated[list[Text] | list[Count] | list[Number], Field(min_length=1, max_length=100)]
+_SOME = Field(min_length=1, max_length=100)
+_Levels = Annotated[list[Text], _SOME] | Annotated[list[Count], _SOME] | Annotated[list[Number], _SOME]
+_Between = Annotated[
+    Annotated[_Levels, Tag("levels")] | Annotated[Distribution, Tag("a distribution")],
+    Discriminator(lambda given: "a distribution" if isinstance(given, dict | Distribution) else "levels"),
+]
 
 
 class CohortSpec(TaskSpec):
@@ -41,6 +46,8 @@ class CohortSpec(TaskSpec):
     """The trials to run, for everyone or by participant. Without it, each person gets one made up."""
     factors: Annotated[dict[Text, _Levels], Field(max_length=10)] = {}
     """Conditions for a made-up schedule, each with its levels or numbers. The trials take the combinations in turn."""
+    between: Annotated[dict[Text, _Between], Field(max_length=10)] = {}
+    """Variables that differ only between people: each with levels, which people take in turn, or a distribution."""
     deadline: Deadline | None = omitted()
     """A trial that would take longer than this many seconds has no response."""
     columns: dict[Text, Column] = {}

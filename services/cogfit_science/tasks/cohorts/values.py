@@ -64,7 +64,7 @@ def draw(
             raise InputError(f"{name} must lie from {lowest:g} to {highest:g}; got {got}.", at=("values", name))
         if isinstance(value, Distribution):
             resolved[name] = value = value.model_copy(update={"bounds": ends})
-            columns[name] = _truncated(value, ends, count, stream(seed, "values", name), name)
+            columns[name] = truncated(value, ends, count, stream(seed, "values", name), ("values", name))
         else:
             columns[name] = np.full(count, float(value))
     return resolved, pa.table(columns)
@@ -87,8 +87,8 @@ def _population(parameter: Parameter, setting: Setting) -> float | Distribution:
     return parameter.population.model_copy(update={"bounds": (lower, upper) if lower < upper else setting.bounds})
 
 
-def _truncated(
-    people: Distribution, ends: tuple[float, float], count: int, rng: np.random.Generator, name: str
+def truncated(
+    people: Distribution, ends: tuple[float, float], count: int, rng: np.random.Generator, at: tuple[str, str]
 ) -> Floats:
     """Draws in batches of one size, so that more participants leave the first ones as they were."""
     kept: list[Floats] = []
@@ -96,8 +96,8 @@ def _truncated(
         drawn = people.draw(_BATCH, rng)
         kept.append(drawn[(drawn >= ends[0]) & (drawn <= ends[1])])
         if len(kept[0]) < _LEAST_KEPT * _BATCH:
-            message = f"Under 1% of this distribution lies from {ends[0]:g} to {ends[1]:g}, where {name} must."
-            raise InputError(message, at=("values", name))
+            message = f"Under 1% of this distribution lies from {ends[0]:g} to {ends[1]:g}, where {at[1]} must."
+            raise InputError(message, at=at)
     return np.concatenate(kept)[:count]
 
 

@@ -25,4 +25,10 @@ def report_text(spec: RecoverSpec, table: Lookup) -> ReportText:
     methods = describe_people(spec)
     methods += f" Each of {people:,} was fitted with {joined(f'{size:,}' for size in sizes)} trials. "
     methods += f"{describe_model(spec.model)} {METHODS[spec.method.name].describe(spec.method)}"
-    return ReportText(result, {caption: recovery, "Each estimate beside its truth": table("recovered")}, methods)
+    tables = {caption: recovery, "Each estimate beside its truth": table("recovered")}
+    # A job from before there was a table of the population has no `between` either.
+    if METHODS[spec.method.name].joint and "between" in table.spec:
+        population = tables["The population's means and SDs beside those of the simulated people"] = table("population")
+        covered = population["covered"].drop_null()
+        result += f" The population's intervals covered {pc.sum(covered).as_py()} of {len(covered)} true means and SDs."
+    return ReportText(result, tables, methods)

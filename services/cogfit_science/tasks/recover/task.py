@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from cogfit_science.design import resolution
 from cogfit_science.design.design import Designer
 from cogfit_science.inference import registry
-from cogfit_science.inference.protocol import Participant, Summary
+from cogfit_science.inference.bayes.population import Population
+from cogfit_science.inference.bayes.spec import BayesSpec
+from cogfit_science.inference.protocol import Findings, Participant, Summary
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Floats, Ints, scored
 from cogfit_science.specs.errors import InputError, quoted
@@ -19,10 +21,10 @@ from cogfit_science.tasks.cohorts import cohort, values
 from cogfit_science.tasks.cohorts.person import Person
 from cogfit_science.tasks.fit import task as fit
 from cogfit_science.tasks.fitting import batching, fit_tables, lessons
-from cogfit_science.tasks.fitting.attempts import Fitted
+from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.tasks.fitting.scheduling import scheduler
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
-from cogfit_science.tasks.recover import figures, scores
+from cogfit_science.tasks.recover import figures, population, scores
 from cogfit_science.tasks.recover.report import report_text
 from cogfit_science.tasks.recover.spec import RecoverSpec
 
@@ -65,11 +67,21 @@ def run(spec: RecoverSpec, unit: Tables, reach: Reach) -> Tables:
     for name, table in fit_tables.estimates(method, spec.model.parameters, keys, attempts).items():
         place, column = table.column_names.index("estimate"), batching.nullable(np.array(truths_in[name]))
         tables["recovered" if name == "estimates" else name] = table.add_column(place, "truth", column)
+    if isinstance(spec.method, BayesSpec):
+        tables["population"] = _population_table(spec, people, findings, int(np.median(sizes)))
     return tables | {
         "fits": fit_tables.summary(method, keys, sizes, attempts),
         "scoring": _scoring_table(people, truths, attempts, sizes),
         "alarms": pa.table({"text": pa.array(findings.alarms, pa.string())}),
     }
+
+
+def _population_table(spec: RecoverSpec, people: Sequence[Person], findings: Findings, trials: int) -> pa.Table:
+    assert isinstance(spec.method, BayesSpec)
+    gathered = Attempts(spec.model, spec.method).gather(list(map(str, range(len(people)))), [p.trials for p in people])
+    fitted = [people[int(name)] for name in gathered.people.names]
+    truths = [(person.design, person.design.anchored(person.values)) for person in fitted]
+    return population.tabulate(Population(gathered.people.design, spec.method), truths, findings.tables, trials)
 
 
 def _entrants(spec: RecoverSpec, batch: Tables) -> list[lessons.Entrant]:
@@ -126,5 +138,5 @@ TASK = Task(
     combine,
     check=check,
     figures={"recovery": figures.recovery, "errors": figures.errors},
-    tables=("recovery", "recovered", "coefficients", "fits"),
+    tables=("recovery", "recovered", "coefficients", "population", "fits"),
 )

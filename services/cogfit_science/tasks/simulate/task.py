@@ -40,9 +40,10 @@ def run(spec: SimulateSpec, unit: Tables, reach: Reach) -> Tables:
     names = [d.name for d in model.derived if not any(spec.model.parameters[name].varies for name in d.of)]
     by_person = [dict(zip(p.design.names, p.design.with_derived(p.values), strict=True)) for p in people]
     derived = {name: [quantities[name] for quantities in by_person] for name in names}
+    between = batching.columns(unit["between"]) if spec.between else {}
     return {
         "trials": to_table(trials, batching.columns(labels)),
-        "values": pa.table(batching.columns(keys) | batching.columns(unit["values"]) | derived),
+        "values": pa.table(batching.columns(keys) | between | batching.columns(unit["values"]) | derived),
     }
 
 

@@ -28,6 +28,12 @@ JOBS = {
         _example("Put a fit's id for FIT_JOB.", task="importance", job="FIT_JOB"),
         _example("Put the ids of two fits of the same trials.", task="compare", jobs=["FIT_JOB", "OTHER_FIT_JOB"]),
         _example(
+            "Put the id of a fit by `bayes`, in which t_er has the formula `~ session`, for BAYES_JOB.",
+            task="contrast",
+            job="BAYES_JOB",
+            contrasts={"practice": "t_er[session=2] - t_er[session=1]"},
+        ),
+        _example(
             "Put the id of a fit by session for FIT_JOB.",
             task="effects",
             data={"job": "FIT_JOB", "table": "estimates"},

@@ -74,6 +74,9 @@ def test_every_example_in_the_docs_works_and_has_a_report(api, tmp_path):
     )
     ids = {"TRIALS": api.dataset(), "SCANS": api.dataset(tmp_path / "scans.zip")}
     ids["OTHER_FIT_JOB"] = api.fit(ids["TRIALS"])["id"]
+    by_session = {"name": "actr_lba", "parameters": {"t_er": {"formula": "~ session"}}}
+    brief = {"name": "bayes", "chains": 2, "draws": 50, "retries": 0}
+    ids["BAYES_JOB"] = api.fit(ids["TRIALS"], model=by_session, method=brief, by=[])["id"]
     ids["ZERO_BACK_JOB"] = api.fit(api.dataset(tmp_path / "zero_back.csv"), model={"name": "actr_zero_back"})["id"]
     for task, example in jobs.items():
         spec = json.loads(

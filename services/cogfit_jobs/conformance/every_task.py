@@ -82,6 +82,9 @@ def run_every_task(model: Json, method: str, coding: str) -> Reached:
         refusals["compare"] = f"A fit by {method} has no likelihood to compare"
     if len(free) < 2:
         refusals["importance"] = "There is nothing to rank"
+    if not METHODS[method].joint:
+        refusals["contrast"] = f"A fit by {method} has no population"
+    fields |= {"contrasts": {"effect": f"{varied}[{_FACTOR}=high] - {varied}[{_FACTOR}=low]"}}
     fields |= {"job": fit, "jobs": [plain, fit], "values": (simulated, "values")}
     for task in (name for name, task in TASKS.items() if task.takes_model and name != "fit"):
         if task in refusals:

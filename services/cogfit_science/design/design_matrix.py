@@ -40,7 +40,7 @@ def term_name(parameter: str, term: str) -> str:
 
 class DesignMatrix:
     def __init__(self, parameter: Parameter, setting: Setting, grid: Grid) -> None:
-        self.parameter, self.setting, self.formula = parameter, setting, setting.terms
+        self.parameter, self.setting, self.formula, self.grid = parameter, setting, setting.terms, grid
         self.varies, self.reference = bool(self.formula.terms), setting.levels
         self.link = parameter.formula_link if self.varies else Link.IDENTITY
         cells, self.slots = grid.distinct(sorted(self.formula.kinds))

@@ -8,6 +8,8 @@ from cogfit_science.tasks.compare.spec import CompareSpec
 from cogfit_science.tasks.compare.task import TASK as COMPARE
 from cogfit_science.tasks.connectome.spec import ConnectomeSpec
 from cogfit_science.tasks.connectome.task import TASK as CONNECTOME
+from cogfit_science.tasks.contrast.spec import ContrastSpec
+from cogfit_science.tasks.contrast.task import TASK as CONTRAST
 from cogfit_science.tasks.effects.spec import EffectsSpec
 from cogfit_science.tasks.effects.task import TASK as EFFECTS
 from cogfit_science.tasks.fit.spec import FitSpec
@@ -24,7 +26,7 @@ from cogfit_science.tasks.recover.task import TASK as RECOVER
 from cogfit_science.tasks.simulate.spec import SimulateSpec
 from cogfit_science.tasks.simulate.task import TASK as SIMULATE
 
-_TASKS: list[Task[Any]] = [FIT, SIMULATE, RECOVER, IMPORTANCE, COMPARE, EFFECTS, CONNECTOME, LASSO, PREDICT]
+_TASKS: list[Task[Any]] = [FIT, SIMULATE, RECOVER, IMPORTANCE, COMPARE, CONTRAST, EFFECTS, CONNECTOME, LASSO, PREDICT]
 
 TASKS = {task.name: task for task in _TASKS}
 JobSpec = Annotated[
@@ -33,6 +35,7 @@ JobSpec = Annotated[
     | RecoverSpec
     | ImportanceSpec
     | CompareSpec
+    | ContrastSpec
     | EffectsSpec
     | ConnectomeSpec
     | LassoSpec

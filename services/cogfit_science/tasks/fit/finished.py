@@ -13,12 +13,15 @@ import pyarrow as pa
 from cogfit_science.design.design import Design, Designer
 from cogfit_science.design.fitted import fitted_values
 from cogfit_science.design.settings import ModelSpec
+from cogfit_science.inference import protocol
 from cogfit_science.inference.bayes import draws
+from cogfit_science.inference.bayes.population_draws import PopulationDraws
+from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching
-from cogfit_science.tasks.protocol import Tables
-from cogfit_science.trials.tables import grouped_trials
+from cogfit_science.tasks.protocol import Result, Tables
+from cogfit_science.trials.tables import from_table, grouped_trials
 
 
 class Participant(NamedTuple):
@@ -45,6 +48,13 @@ class Draws(NamedTuple):
     keys: pa.Table
     values: pa.Table
     """For each participant and term, a list of posterior draws."""
+
+
+class Hierarchical(NamedTuple):
+    spec: FitSpec
+    content: bytes
+    """The file of draws."""
+    converged: bool
 
 
 def factor_columns(estimates: pa.Table) -> list[str]:
@@ -86,3 +96,28 @@ def participants(model: ModelSpec, fits: Tables) -> Iterator[Participant]:
     designer = Designer(model)
     for key, trials in zip(batching.labels(fits["keys"]), batching.unpack(fits), strict=True):
         yield Participant(key, *designer(trials))
+
+
+def packed(spec: FitSpec, result: Result) -> Tables:
+    """Returns a hierarchical fit as a table, which goes into a unit beside the batch of all its participants."""
+    fit = Hierarchical(spec, result.file(draws.FILE), result.table("sampler")["converged"][0].as_py())
+    return {"hierarchical": pa.Table.from_pylist([fit._asdict() | {"spec": spec.model_dump_json()}])}
+
+
+def unpacked(unit: Tables) -> Hierarchical:
+    (row,) = unit["hierarchical"].to_pylist()
+    return Hierarchical(**row | {"spec": FitSpec.model_validate_json(row["spec"])})
+
+
+def people(model: ModelSpec, fits: Tables, content: bytes) -> protocol.People:
+    """Returns those of a batch whom a hierarchical fit took in, as its method had them."""
+    names, designer = draws.read(content)["participant"].values.tolist(), Designer(model)
+    trials_of = dict(zip(fits["keys"]["participant"].to_pylist(), batching.unpack(fits), strict=True))
+    each = [protocol.Participant(*designer(trials_of[name])) for name in names]
+    return protocol.People(names, designer(from_table(fits["trials"]))[0], each)
+
+
+def population_draws(spec: FitSpec, fits: Tables, content: bytes) -> PopulationDraws:
+    assert isinstance(spec.method, BayesSpec)
+    assert spec.seed is not None
+    return PopulationDraws(spec.method, people(spec.model, fits, content), content, spec.seed)

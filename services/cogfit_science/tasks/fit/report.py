@@ -1,6 +1,6 @@
 """What the report of a `fit` job says."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,12 +10,14 @@ from cogfit_science.reporting import phrases
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.tasks.fit import bayes_factor_text
 from cogfit_science.tasks.fit.finished import factor_columns
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting.model_text import describe_model
 from cogfit_science.trials import limits
 from cogfit_science.trials.variables import natural_order
 
+_MOST_NAMED = 8
 _DOUBTS = {"prior": "set by the prior", "at_bound": "at a bound", "unidentified": "not determined"}
 
 
@@ -52,6 +54,7 @@ def report_text(spec: FitSpec, table: Lookup) -> ReportText:
         caption = "The population's means, each on its scale. A level's natural value is that of the typical person."
         tables = {
             caption: table("population"),
+            **_cells(table),
             "The population's SDs": table("population_sds"),
             **tables,
             "The chains": table("sampler"),
@@ -63,7 +66,29 @@ def report_text(spec: FitSpec, table: Lookup) -> ReportText:
         methods += " The likelihood was renormalised to the window of RTs that was kept."
     if spec.columns.get("deadline") or spec.deadline:
         methods += " Trials without a response by the deadline counted through the survivor function."
-    return ReportText(result, tables, f"{methods} {METHODS[spec.method.name].describe(spec.method)}")
+    methods += f" {METHODS[spec.method.name].describe(spec.method)}"
+    if METHODS[spec.method.name].joint and (effects := _on_effects(table)):
+        result, methods = f"{result.strip()} {effects}", f"{methods} {bayes_factor_text.methods()}"
+    return ReportText(result, tables, methods)
+
+
+def _cells(table: Lookup) -> dict[str, pa.Table]:
+    """A job from before there were Bayes factors has no cells either."""
+    if "bayes_factor" not in table("population").column_names:
+        return {}
+    return {"The median participant's value in each cell, on its natural scale": table("population_cells")}
+
+
+def _on_effects(table: Lookup) -> str:
+    """Sorts the effects by which way their Bayes factors point."""
+    by_side = defaultdict[str, list[str]](list)
+    for name, row in bayes_factor_text.by_name(table).items():
+        if (factor := row.get("bayes_factor")) is not None:
+            by_side[bayes_factor_text.meaning(factor)].append(f"{name} ({bayes_factor_text.number(factor)})")
+    return " ".join(
+        f"The Bayes factor {side} for {joined(names) if len(names) <= _MOST_NAMED else counted(len(names), 'term')}."
+        for side, names in by_side.items()
+    )
 
 
 def _summary(estimates: pa.Table, meanings: dict[str, str]) -> pa.Table:

@@ -13,6 +13,8 @@ from cogfit_science.trials.spec import TrialsSpec
 
 MOST_RUNS = 10_000
 
+Group = Literal["prior", "log_likelihood", "posterior_predictive"]
+
 
 class FitSpec(TrialsSpec, TaskSpec):
     task: Literal["fit"]
@@ -24,6 +26,8 @@ class FitSpec(TrialsSpec, TaskSpec):
     runs: Annotated[Count, Field(le=MOST_RUNS)] | None = None
     """How many simulated runs the predictions average; 0 for none. By default, the model's own number."""
     checks: Checks = Checks()
+    groups: Annotated[list[Group], Field(max_length=3)] | None = omitted()
+    """For a hierarchical fit, further groups for the file `draws.nc`, under ArviZ's names."""
 
     def sources(self) -> dict[str, Source]:
         return {"data": Source.of(self.data)} | ({join.SOURCE: Source.of(self.people.data)} if self.people else {})

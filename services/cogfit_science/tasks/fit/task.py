@@ -21,7 +21,16 @@ from cogfit_science.numerics.streams import stream
 from cogfit_science.people import join
 from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.specs.presets import PRESETS
-from cogfit_science.tasks.fit import behaviour_figures, estimate_figures, posterior_figures, response_figures
+from cogfit_science.tasks.fit import (
+    bayes_factor_figure,
+    behaviour_figures,
+    draws_groups,
+    estimate_figures,
+    finished,
+    population_tables,
+    posterior_figures,
+    response_figures,
+)
 from cogfit_science.tasks.fit.checks import figure as check_figure
 from cogfit_science.tasks.fit.checks import steps as checks
 from cogfit_science.tasks.fit.report import report_text
@@ -57,6 +66,7 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
     rows = chosen.trials.select(chosen.roles)
     trials = from_table(rows)
     _require_variation(variables, trials, scheduler(spec).problem_sizes(chosen.sizes, spec.by))
+    draws_groups.check(spec.groups or (), int(scored(trials).sum()), is_hierarchical=method.joint)
     fits = {"trials": rows, "sizes": pa.table({"rows": chosen.sizes})}
     freed = lapses.with_free_lapse(spec.model, method_spec, chosen.resolved.select, batching.unpack(fits))
     model_spec, design = resolve_design(freed or model_spec, method_spec, trials, spec.by)
@@ -135,7 +145,13 @@ def combine(spec: FitSpec, results: Sequence[Tables], carried: Tables) -> Step:
         return replace(outcome, carried=outcome.carried | checks.carried_on(carried))
     model, findings = spec.model.build(), outcome.findings
     tables, misfits = checks.finish(spec, {**outcome.tables, **findings.tables}, carried)
-    figures = list(_FIGURES_OF_DRAWS) if draws.FILE in findings.files else []
+    figures, files = list[str](), dict(findings.files)
+    if content := files.get(draws.FILE):
+        assert spec.seed is not None
+        drawn, converged = finished.population_draws(spec, carried, content), tables["sampler"]["converged"]
+        tables |= population_tables.tabulate(drawn, tables["population"], converged=converged[0].as_py())
+        files[draws.FILE] = draws_groups.extended(content, spec.groups or (), drawn, stream(spec.seed, "groups"))
+        figures += ["bayes_factors"] * bool(len(tables["densities"])) + list(_FIGURES_OF_DRAWS)
     if spec.runs:
         tables["correlations"] = predictions.correlations(tables["predictions"])
         figures += ["performance", "predictions"]
@@ -144,7 +160,7 @@ def combine(spec: FitSpec, results: Sequence[Tables], carried: Tables) -> Step:
         figures += model.figures
     figures += ["checks"] * bool(len(tables["checks"]))
     warnings = fit_tables.warnings(tables) + misfits
-    return Step(tables, warnings, figures=figures, files=dict(findings.files), alarms=list(findings.alarms))
+    return Step(tables, warnings, figures=figures, files=files, alarms=list(findings.alarms))
 
 
 def warm_up() -> None:
@@ -174,10 +190,12 @@ TASK = Task(
         "quantiles": response_figures.quantiles,
         **{name: drawing for model in MODELS.values() for name, drawing in model.figures.items()},
         **_FIGURES_OF_DRAWS,
+        "bayes_factors": bayes_factor_figure.bayes_factors,
     },
     tables=(
         *("estimates", "coefficients", "fits", *checks.TABLES, "predictions", "correlations", "trials", "excluded"),
         *("population", "population_sds", "population_correlations", "sampler", "pooled", "people"),
+        *population_tables.TABLES,
         *("learning", "rates", "learner_rates"),
         *(name for model in MODELS.values() for name in model.table_names),
     ),

@@ -1,0 +1,124 @@
+"""A finished fit's draws of the population, beside draws from its prior. The symbols are those of `population`.
+
+An effect has a normal prior, with the mean m and the precision D, and is felt only through the participants' u. So
+given them, the levels and the population's precision Lambda, the effects are normal too:
+
+    precision  P = D + sum_i E_i' Lambda E_i
+    mean       mu + P^-1 (sum_i E_i' Lambda (u_i - E_i mu) - D (mu - m))
+
+Here E_i has only the effects' columns, and leaves out any effect on a constant term, which u settles entirely.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.inference.bayes import bayes_factors, draws, prior_draws
+from cogfit_science.inference.bayes.bayes_factors import BayesFactor, Curves
+from cogfit_science.inference.bayes.marginal_density import Conditionals
+from cogfit_science.inference.bayes.population import Population
+from cogfit_science.inference.bayes.spec import BayesSpec
+from cogfit_science.inference.protocol import People
+from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.numerics.streams import stream
+
+_PRIOR_DRAWS, _MANY_PRIOR_DRAWS = 4000, 50_000
+_MOST_DRAWS = 8000
+
+
+class _Conditional(NamedTuple):
+    """What the participants' u say of the means that can move while u stays, by draw."""
+
+    places: Ints
+    dispersions: Floats
+    """The covariance that those means would have if the levels' priors were normal."""
+    effects: Ints
+    """The places of those that are not levels, whose exact conditional distribution follows."""
+    means: Floats
+    covariances: Floats
+
+
+class PopulationDraws:
+    def __init__(self, spec: BayesSpec, people: People, content: bytes, seed: int) -> None:
+        """Takes a fit's resolved method, its people, its file of draws and its seed."""
+        self.spec, self.people, self._seed, self._stored = spec, people, seed, draws.read(content)
+        self.population = Population(people.design, spec)
+        self._from_formulas = np.linalg.inv(self.population.to_formulas)
+        self.chains: int = self._stored.sizes["chain"]
+        self.means: Floats = np.concatenate(self._stored["mean"].values) @ self._from_formulas.T
+        """mu, by draw and term, with one chain after another."""
+        self._thinned = slice(None, None, -(-len(self.means) // _MOST_DRAWS))
+        self.prior = prior_draws.draw(spec, self.population, people, _PRIOR_DRAWS, stream(seed, "prior"))
+
+    @cached_property
+    def _many_prior_means(self) -> Floats:
+        """Enough draws of mu to give a prior's density where that has no formula."""
+        return prior_draws.draw_means(self.spec, self.population, _MANY_PRIOR_DRAWS, stream(self._seed, "prior means"))
+
+    def bayes_factor(self, function: Callable[[Floats], Floats]) -> tuple[BayesFactor, Curves]:
+        """Tests any function of the rows of mu against 0. The prior is cut to where that has a value."""
+        means = self.means[self._thinned]
+        values, many, at_prior = map(function, (means, self._many_prior_means, self.prior.means))
+        weights = np.linalg.lstsq(means - means.mean(axis=0), values - values.mean())[0]
+        posterior = Conditionals(values, np.zeros(len(values)), self._dispersions(weights))
+        prior, has_value = bayes_factors.drawn_prior(many[np.isfinite(many)]), np.isfinite(at_prior)
+        return bayes_factors.savage_dickey(
+            posterior, prior, at_prior[has_value], self.prior.is_within_bounds[has_value]
+        )
+
+    def linear_bayes_factor(self, offset: float, weights: Floats) -> tuple[BayesFactor, Curves]:
+        """Tests offset + weights' mu against 0, which can be done more exactly."""
+        centres, sds = prior_draws.effect_priors(self.spec, self.population)
+        if weights[sds == 0].any():
+            prior = bayes_factors.drawn_prior(offset + self._many_prior_means @ weights)
+        else:
+            prior = bayes_factors.normal_prior(offset + float(centres @ weights), float(np.linalg.norm(sds * weights)))
+        given, means = self._conditional, self.means[self._thinned].copy()
+        means[:, given.effects], among = given.means, weights[given.effects]
+        posterior = Conditionals(
+            offset + means @ weights, given.covariances @ among @ among, self._dispersions(weights)
+        )
+        at_prior = offset + self.prior.means @ weights
+        return bayes_factors.savage_dickey(posterior, prior, at_prior, self.prior.is_within_bounds)
+
+    def _dispersions(self, weights: Floats) -> Floats:
+        among = weights[self._conditional.places]
+        return self._conditional.dispersions @ among @ among
+
+    @cached_property
+    def _conditional(self) -> _Conditional:
+        population, size, means = self.population, len(self.population.varying), self.means[self._thinned]
+        by_design = {design: population.basis(design)[2] for design in {design for design, _ in self.people.each}}
+        expected = np.array([by_design[design] for design, _ in self.people.each])
+        centres, sds = prior_draws.effect_priors(self.spec, population)
+        places = np.flatnonzero((np.abs(expected[:, size:]) < 1e-9).all(axis=(0, 1)))
+        expected, is_effect, effects = expected[:, :size, places], sds[places] > 0, places[sds[places] > 0]
+        prior_variances = np.where(sds > 0, sds**2, self.prior.means.var(axis=0))
+
+        spreads, correlations = self._pooled("sd"), self._pooled("correlation")
+        scaled = population.varying_to_formulas / spreads[:, :, None]
+        precisions = scaled.mT @ np.linalg.solve(correlations, scaled)
+        information = np.tensordot(precisions, np.einsum("ika,ilb->klab", expected, expected))
+        information += np.diag(1 / prior_variances[places])
+        covariances = np.linalg.inv(information[:, is_effect][..., is_effect])
+        scores = np.tensordot(self._departures() @ precisions, expected[..., is_effect])
+        scores -= ((means - centres) / prior_variances)[:, effects]
+        conditional_means = means[:, effects] + np.matvec(covariances, scores)
+        return _Conditional(places, np.linalg.inv(information), effects, conditional_means, covariances)
+
+    def _departures(self) -> Floats:
+        """Returns u_i - E_i mu, by draw, participant and varying term."""
+        population = self.population
+        terms = self._pooled("individual")[..., [population.all_names.index(term.name) for term in population.terms]]
+        for k, term in enumerate(population.terms):
+            if not term.matrix.varies:
+                terms[..., k] = term.parameter.formula_link.linked(terms[..., k])
+        departures: Floats = (terms - self._pooled("mean")[:, None]) @ self._from_formulas[population.varying].T
+        return departures
+
+    def _pooled(self, name: str) -> Floats:
+        values = self._stored[name].values
+        pooled: Floats = values.reshape(-1, *values.shape[2:])[self._thinned]
+        return pooled

@@ -79,7 +79,8 @@ class Served:
         self.urls = [f"http://127.0.0.1:{self._port}"]
         assert any("Serving on" in line for line in self._commands[0].stderr or ())
         self.key = (home / "api-key").read_text().strip()
-        self.engine = connect(f"postgresql://cogfit@/postgres?host={(home / 'sockets').readlink()}/servers&port=5432")
+        # The link is followed at each connection, since a new supervisor makes a new folder.
+        self.engine = connect(f"postgresql://cogfit@/postgres?host={home}/sockets/servers&port=5432")
 
     def _start(self) -> subprocess.Popen[str]:
         command = [str(COGFIT), "serve", f"--port={self._port}", "--workers=2"]

@@ -80,7 +80,8 @@ def study(number: int) -> Study:
     rng, (turn, k) = np.random.default_rng(number), divmod(number % 30, len(_FAMILIES))
     name, family = list(_FAMILIES.items())[k]
     orders = np.random.default_rng([number // 30, k]).permuted(np.tile(np.arange(6), (3, 1)), axis=1)
-    people, count, effects = (options[i] for options, i in zip((_PEOPLE, _TRIALS, _EFFECTS), orders[:, turn]))  # noqa: B905
+    first, second, third = orders[:, turn].tolist()
+    people, count, effects = _PEOPLE[first], _TRIALS[second], _EFFECTS[third]
     values = {term: rng.normal(*moments, people) for term, moments in family.people.items()}
     is_old, within = np.arange(people) % 2 == 1, dict[str, list[str]]()
     variables = {term.partition(":")[0]: ["match"] for term in values if ":" in term}

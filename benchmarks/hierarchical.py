@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,20 @@ import pandas as pd
 import psutil
 from scipy import stats
 
+from benchmarks import designs
 from benchmarks.harness import ROOT, benchmark, finished, report, service
 from cogfit.connection import Connection, Json
 from cogfit_jobs.in_process import run_job
-from cogfit_science.inference.bayes import draws
+from cogfit_science.inference.bayes import draws, prior_draws
+from cogfit_science.inference.bayes.population import Population
+from cogfit_science.inference.bayes.spec import BayesSpec
+from cogfit_science.inference.protocol import People
 from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.specs.errors import InputError
+from cogfit_science.tasks.fit import finished as finished_fits
+from cogfit_science.tasks.fit.spec import FitSpec
+from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks.fitting.attempts import Attempts
 from tests.support.downloads import download
 
 SHARED = ROOT.parent / "shared"
@@ -30,6 +40,8 @@ _FORSTMANN = SHARED / "data/trials/forstmann2008.csv"
 # The peers have one sv, and neither lapses nor cuts.
 _LBA = {"name": "lba", "parameters": {"B": {"formula": "~ E"}, "sv": {"fixed": 1}, "lapse": {"fixed": 0}}}
 _PLAIN = {"renormalize": False}
+_BRIEF = BAYES | {"chains": 2, "draws": 150, "retries": 0}
+_WHOLE: Json = {"select": _PLAIN | {"above_chance": False}, "checks": {"skip": True}}
 
 
 def _cpu() -> float:
@@ -37,7 +49,7 @@ def _cpu() -> float:
     return float(sum(sum(child.cpu_times()[:4]) for child in psutil.Process().children(recursive=True)))
 
 
-def _fit(client: Connection, what: str, **spec: Any) -> tuple[Json, float]:
+def _fit(client: Connection, what: str, within: float | None = None, **spec: Any) -> tuple[Json, float]:
     cpu, start = _cpu(), time.perf_counter()
     job = finished(client, task="fit", method=BAYES, seed=1, **spec)
     cpu, means, chains = _cpu() - cpu, *(download(client, job, name).to_pandas() for name in ("population", "sampler"))
@@ -45,6 +57,7 @@ def _fit(client: Connection, what: str, **spec: Any) -> tuple[Json, float]:
         f"{what}: {chains.draws.sum()} draws, {chains.divergences.sum()} diverged, {cpu:.0f} s of CPU",
         time.perf_counter() - start,
         "s",
+        most=within,
     )
     report("  the largest R-hat of a mean, less 1", 1000 * (means.rhat.max() - 1), "e-3", most=10)
     report("  the smallest effective size of a mean", means.ess.min(), "", least=400)
@@ -110,14 +123,59 @@ def speed(folder: Path) -> None:
 
 def convergence(folder: Path) -> None:
     with service(folder / "home") as client:
-        _forstmann(client, "Forstmann, lba by default", {"name": "lba", "parameters": {"B": {"formula": "~ E"}}})
+        _warmed(client)
+        _forstmann(client, "Forstmann, lba by default", _model("lba", B="~ E"), within=10)
         lnr = {"name": "lnr", "parameters": {"m": {"formula": "~ match + E"}, "s": {"formula": "~ 1"}}}
         _against_emc2(client, _forstmann(client, "Forstmann, lnr", lnr, select=_PLAIN)[0], "LNR")
         data = client.upload(SHARED / "data/trials/sense2016_vocabulary_practice.csv")["id"]
         model = {"name": "actr_lba", "parameters": {"mu_c": {"formula": "~ session"}}}
         study = {"column": "type", "values": ["study"]}
-        _fit(client, "Sense, actr_lba", data=data, model=model, columns={"study": study}, select={"rt": [0.3, 30]})
-        _simulated(client, "actr_zero_back", 142, 80, select={"above_chance": False})
+        _fit(client, "Sense, actr_lba", 20, data=data, model=model, columns={"study": study}, select={"rt": [0.3, 30]})
+        _simulated(client, "actr_zero_back", 142, 80, within=40, select={"above_chance": False})
+
+
+def _model(name: str, **formulas: str) -> Json:
+    return {"name": name, "parameters": {parameter: {"formula": formula} for parameter, formula in formulas.items()}}
+
+
+def hard_cases(folder: Path) -> None:
+    with service(folder / "home") as client:
+        _warmed(client)
+        groups, words, choices = (
+            client.upload(SHARED / path)["id"]
+            for path in (
+                "field-cases/two_groups/trials.csv",
+                "data/trials/speed_acc.csv",
+                "data/trials/cavanagh2011.csv",
+            )
+        )
+        _fit(client, "Two groups, lba", 60, data=groups, model=_model("lba", B="~ group", t0="~ group"))
+        rates = "~ match * condition + match * frequency"
+        model = _model("lba", v=rates, B="~ condition + accumulator", t0="~ condition", sv="~ match")
+        select = {"where": {"censor": [False]}}
+        _fit(client, "speed_acc, lba", 180, data=words, model=model, columns={"answer": "stim_cat"}, select=select)
+        model = _model("lba", v="~ match * stim", B="~ theta * conf * dbs")
+        _fit(client, "Cavanagh, lba", 180, data=choices, model=model, columns={"correct": "response"})
+        model = _model("ddm", v="~ stim", a="~ theta:conf") | {"coded_by": "response"}
+        _fit(client, "Cavanagh, ddm", 180, data=choices, model=model, select={"where": {"dbs": [0]}})
+
+
+def ordinary_studies(folder: Path) -> None:
+    with service(folder / "home") as client:
+        _warmed(client)
+        for what, numbers in (("fixed before tuning", designs.TUNED), ("drawn afterwards", designs.FRESH)):
+            successes = 0
+            for label, model, trials in map(designs.study, numbers):
+                (path := folder / "trials.csv").write_bytes(trials)
+                data, start = client.upload(path)["id"], time.perf_counter()
+                job = finished(client, task="fit", method=BAYES, seed=1, data=data, model=model)
+                seconds, converged = (
+                    time.perf_counter() - start,
+                    download(client, job, "sampler")["converged"][0].as_py(),
+                )
+                report(label + ", NOT CONVERGED" * (not converged), seconds, "s")
+                successes += converged and seconds <= 60
+            report(f"Converged within 60 s, of those {what}", 100 * successes / len(numbers), "%", least=95)
 
 
 def _simulated(client: Connection, name: str, people: int, trials: int, **fields: Any) -> None:
@@ -165,47 +223,69 @@ def pooling(folder: Path, cohorts: int = 6) -> None:
             report("  coverage", 100 * coverage, "%", least=85)
 
 
-def _ranks(seed: int, people: int = 6) -> Ints:
-    """Ranks the truth among 99 draws, for a population that is itself drawn from the priors."""
-    rng = np.random.default_rng(seed)
-    centres = [-0.4, -0.7, -0.7, -1.4]
-    spreads = [0.3, 0.3, 0.2, 0.2]
-    scales = np.full(4, 0.2)
-    means, sds = rng.normal(centres, spreads), np.abs(rng.normal(0, scales))
-    covariance = stats.wishart.rvs(2 * 2 + 4 - 1, np.eye(4), random_state=rng)  # whose correlations are LKJ(2)
-    correlations = covariance / np.sqrt(np.outer(*[np.diag(covariance)] * 2))
-    individuals = rng.multivariate_normal(means, correlations * np.outer(sds, sds), people)
-    names = ["m:intercept", "m:match[true]", "s", "t0"]
-    individuals[:, 2:] = np.exp(individuals[:, 2:])
-    table = pd.DataFrame(individuals, columns=names).assign(lapse=0).rename_axis("participant").to_csv().encode()
-    cohort = run_job("simulate", seed, model={"name": "lnr"}, values=table, trials=30)
-    priors = {
-        name: {"prior": {kind: [centres[k], spreads[k]]}}
-        for name, kind, k in (("m", "normal", 0), ("s", "lognormal", 2), ("t0", "lognormal", 3))
-    }
-    method = BAYES | {"chains": 2, "draws": 248, "retries": 0, "sds": dict(zip(names, scales.tolist(), strict=True))}
-    method["effects"] = {names[1]: {"normal": [centres[1], spreads[1]]}}
-    model = {"name": "lnr", "parameters": priors | {"s": priors["s"] | {"formula": "~ 1"}, "lapse": {"fixed": 0}}}
-    posterior = draws.read(run_job("fit", seed, data=(cohort, "trials"), model=model, method=method).files[draws.FILE])
-    drawn = np.concatenate(
-        [posterior["mean"], posterior["sd"], posterior["correlation"][:, :, 0, 1:2], posterior["individual"][:, :, 0]],
-        axis=2,
-    )
-    ranks: Ints = (drawn.reshape(-1, 13)[::5][:99] < [*means, *sds, correlations[0, 1], *individuals[0]]).sum(axis=0)
+def _ranks(name: str, seed: int, people: int = 5, trials: int = 40) -> Ints | None:
+    """Ranks the truth among 49 draws, for a population that is itself drawn from the default priors.
+
+    A cohort that the fit cuts or refuses is left out. That depends on the data alone, so the ranks stay uniform.
+    """
+    rng, (model, spec, template) = np.random.default_rng(seed), _template(name)
+    population = Population(template.design, spec)
+    (means,), (root,), _ = prior_draws.draw(spec, population, template, 1, rng)
+    offset, weights = population.all_terms(template.design)
+    individuals = offset + (means + rng.standard_normal((people, len(root))) @ root.T) @ weights.T
+    values = pd.DataFrame(individuals, columns=population.all_names)
+    for matrix in population.matrices:
+        if not matrix.varies:
+            values[matrix.parameter.name] = matrix.parameter.formula_link.natural(
+                values[matrix.parameter.name].to_numpy()
+            )
+    try:
+        table = values.rename_axis("participant").to_csv().encode()
+        cohort = run_job("simulate", seed, model=model, values=table, trials=trials)
+        job = run_job("fit", seed, data=(cohort, "trials"), model=model, method=_BRIEF, **_WHOLE)
+    except InputError:
+        return None
+    if len(job.tables["trials"]) < people * trials:
+        return None
+    posterior, truth = draws.read(job.files[draws.FILE]), population.moments(means, root)
+    drawn = [
+        posterior["mean"],
+        posterior["sd"],
+        posterior["correlation"][:, :, 0, 1:2],
+        posterior["individual"][:, :, 0, :1],
+    ]
+    true = [*truth.means, *truth.sds, truth.correlations[0, 1], values.iloc[0, 0]]
+    ranks: Ints = (np.concatenate(drawn, axis=2).reshape(-1, len(true))[::6][:49] < true).sum(axis=0)
     return ranks
 
 
+@cache
+def _template(name: str) -> tuple[Json, BayesSpec, People]:
+    """Fits a small cohort, to have the defaults filled in."""
+    model = {"name": name} | ({"coded_by": "accuracy"} if name == "ddm" else {})
+    cohort = run_job("simulate", model=model, participants=2, trials=40)
+    job = run_job("fit", data=(cohort, "trials"), model=model, method=_BRIEF, **_WHOLE)
+    spec, keys = FitSpec.model_validate(job.spec), job.tables["fits"].select(["participant"])
+    each = list(batching.unpack(finished_fits.batch(job.tables["trials"], keys)))
+    assert isinstance(spec.method, BayesSpec)
+    return job.spec["model"], spec.method, Attempts(spec.model, spec.method).gather(["0", "1"], each).people
+
+
 def calibration(folder: Path, runs: int = 200) -> None:
-    with ProcessPoolExecutor(2) as pool:
-        ranks = np.array(list(pool.map(_ranks, range(runs))))
-    ps = [stats.chisquare(np.bincount(of_quantity // 10, minlength=10)).pvalue for of_quantity in ranks.T]
-    print("p of uniform ranks, for 4 means, 4 SDs, a correlation and one person's 4 terms:", np.round(ps, 3))
-    report("The smallest, times their number", len(ps) * min(ps), "", least=0.05)
+    for name in ("lba", "ddm"):
+        with ProcessPoolExecutor(2) as pool:
+            ranks = np.array([row for row in pool.map(partial(_ranks, name), range(runs)) if row is not None])
+        ps = [stats.chisquare(np.bincount(of_quantity // 10, minlength=5)).pvalue for of_quantity in ranks.T]
+        print(
+            f"{name}, {len(ranks)} cohorts: p of uniform ranks, for the means, the SDs, a correlation and a person's v"
+        )
+        print(np.round(ps, 3))
+        report("  the smallest, times their number", len(ps) * min(ps), "", least=0.05)
 
 
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with benchmark() as scratch:
-        for part in (speed, convergence, growth, pooling, calibration):
+        for part in (speed, convergence, hard_cases, ordinary_studies, growth, pooling, calibration):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(scratch)

@@ -35,7 +35,7 @@ def main(path: str, draws: int) -> None:
     neutral, speed = (trials.E.eq(name).to_numpy(float) for name in ("neutral", "speed"))
     start = np.array([1.5, 1.7, -0.4, -0.4, -0.1, -0.8, -2])  # near the mode, which spares it a long warm-up
     with pm.Model() as model:
-        A, B, t0 = pm.Gamma("A", 1.5, 0.4), pm.Gamma("B", 1.5, 0.4), pm.Gamma("t0", 2, 2)
+        A, B, t0 = pm.LogNormal("A", -0.36, 0.5), pm.LogNormal("B", 0, 0.7), pm.LogNormal("t0", -1.3, 0.5)
         effects = pm.Normal("effects", [2, 0, 0, 0], [3, 3, 0.97, 0.97])
         mean = pm.Deterministic(
             "mean", pt.stack([effects[0], effects[1], pt.log(A), pt.log(B), effects[2], effects[3], pt.log(t0)])

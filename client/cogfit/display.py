@@ -21,14 +21,16 @@ def progress(wanted: bool = True) -> Iterator[Callable[[dict[str, Any]], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-    console, shown = Console(stderr=True), -1
+    console, shown, stage = Console(stderr=True), -1, None
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     is_live = console.is_terminal or console.is_jupyter
     with Progress(*columns, console=console, disable=not (wanted and is_live)) as bar:
         task = bar.add_task("Queued")
 
         def update(job: dict[str, Any]) -> None:
-            nonlocal shown
+            nonlocal shown, stage
+            if wanted and stage != (stage := job["progress"].get("stage")) and stage:
+                say(stage)
             done, total = job["progress"]["done"], max(job["progress"]["total"], 1)
             bar.update(task, completed=done, total=total, description=job["state"].capitalize())
             if wanted and not is_live and shown != (shown := 10 * done // total):

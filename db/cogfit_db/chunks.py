@@ -54,9 +54,11 @@ def expanded(data: bytes, size: int) -> bytes:
     return data if len(data) == size else _CODEC.decompress(data, size, asbytes=True)
 
 
-def release(connection: sa.Connection, links: sa.Table, owners: Collection[str]) -> None:
-    """Deletes all that some locked datasets or jobs store, and the pieces that nothing else has."""
-    is_theirs = links.c.owner.in_(owners)
+def release(
+    connection: sa.Connection, links: sa.Table, owners: Collection[str], names: Collection[str] | None = None
+) -> None:
+    """Deletes what some locked datasets or jobs store, by default all of it, and the pieces that nothing else has."""
+    is_theirs = links.c.owner.in_(owners) & (sa.true() if names is None else links.c.name.in_(names))
     theirs = sa.select(shared_chunks.c.id).where(shared_chunks.c.id.in_(sa.select(links.c.shared_id).where(is_theirs)))
     # This waits for whoever is adding or removing a use of them, so the look that follows misses none.
     ids = connection.scalars(theirs.order_by(shared_chunks.c.id).with_for_update()).all()

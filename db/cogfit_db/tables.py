@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
-REVISION = "0008"
+REVISION = "0009"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -126,6 +126,7 @@ jobs = sa.Table(
     _required("files", _JSON, server_default="[]"),
     _required("reading", _JSON, server_default="[]"),
     _required("labels", JSONB, server_default="{}"),  # The spec's, in a form that can be searched.
+    sa.Column("stage", sa.Text),
     sa.Index(None, "labels", postgresql_using="gin"),
     sa.Index(None, "project_id", "task", "number"),
     sa.Index(None, "project_id", "model", "number"),

@@ -14,6 +14,8 @@ class Contents(NamedTuple):
     figures: list[str]
     files: list[str]
     reading: list[str]
+    stage: str | None = None
+    """What it is doing now."""
 
     @classmethod
     def empty(cls) -> Self:
@@ -21,14 +23,15 @@ class Contents(NamedTuple):
 
     @classmethod
     def of(cls, job: Row) -> Self:
-        return cls(job.tables, job.warnings, job.figures, job.files, job.reading)
+        return cls(job.tables, job.warnings, job.figures, job.files, job.reading, job.stage)
 
     def after(self, step: Step) -> Self:
         """Adds a step. Its tables go first, since the first of all is the main result, and so do its alarms."""
         return self._replace(
-            tables=[*step.tables, *self.tables],
+            tables=list(dict.fromkeys([*step.tables, *self.tables])),
             warnings=[*step.alarms, *self.warnings, *step.warnings],
             figures=[*self.figures, *step.figures],
-            files=[*self.files, *step.files],
+            files=list(dict.fromkeys([*self.files, *step.files])),
             reading=[*self.reading, *step.reading],
+            stage=step.stage,
         )

@@ -102,6 +102,5 @@ def _run(task: Task[Any], spec: TaskSpec, inputs: Inputs) -> Job:
         results = [unpack(pack(task.run(spec, unit, reach))) for unit in step.units]
         step = task.combine(spec, results, unpack(pack(step.carried)))
     assert set(tables) <= set(task.tables), f"The task declares only some of {list(tables)}"
-    assert len(tables) == len(contents.tables), f"The task makes a table twice: {contents.tables}"
     ordered = {name: tables[name] for name in contents.tables}
     return Job(resolved, ordered, contents.warnings, contents.figures, units, files, contents.reading)

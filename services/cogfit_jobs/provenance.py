@@ -31,7 +31,7 @@ def versions() -> dict[str, str]:
         **{f"model_{plugin.name}": plugin.package for plugin in PLUGINS},
         **{f"model_{plugin.name}_sha256": plugin.sha256 for plugin in PLUGINS},
         "python": platform.python_version(),
-        **{name: version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "pyarrow", "nutpie", "arviz-stats")},
+        **{name: version(name) for name in ("numpy", "scipy", "numba", "llvmlite", "pyarrow", "arviz-stats")},
         "platform": f"{platform.system()} {platform.machine()}",
     }
 

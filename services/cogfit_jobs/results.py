@@ -20,6 +20,8 @@ _LONG_SECONDS = 2
 
 def store(connection: sa.Connection, job: Row, step: Step) -> int:
     """Take a locked job one step on. Returns how many workers to wake once that is committed."""
+    if replaced := {*step.tables, *step.files} & {*job.tables, *job.files}:
+        chunks.release(connection, job_chunks, [job.id], replaced)
     with blobs.storing(connection, job_chunks, job) as store:
         for name, table in step.tables.items():
             with store.open(name) as sink:

@@ -73,12 +73,3 @@ def test_a_fit_and_its_figures_need_no_room_in_the_cache(server, home, tmp_path,
     assert result.returncode == 0, result.stderr
     assert "image/svg+xml" in (tmp_path / "out/report.html").read_text()
     assert "Traceback" not in (home / "stack.log").read_text()
-
-
-@pytest.mark.slow
-def test_two_processes_import_the_sampler_at_once(tmp_path):
-    """Before version 1, ArviZ wrote a date into the cache as it was imported, and two at once could trip each other."""
-    command, settings = [sys.executable, "-c", "import nutpie"], os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
-    with subprocess.Popen(command, env=settings) as one, subprocess.Popen(command, env=settings) as other:
-        assert (one.wait(), other.wait()) == (0, 0)
-    assert not (tmp_path / "arviz").exists()

@@ -13,6 +13,7 @@ from starlette.concurrency import run_in_threadpool
 
 from cogfit_api.context import Context
 from cogfit_api.problems import EVENT_STREAM, RETRY, come_back
+from cogfit_api.routes.jobs import Progress
 from cogfit_db import tables
 from cogfit_db.engine import UNAVAILABLE
 from cogfit_db.resources import NotFoundError, Row
@@ -29,7 +30,7 @@ def _id(job: Row) -> str:
 
 def _event(job: Row) -> str:
     """Formats a job's state as an event. It has no links, since a signed link here must lead to nothing else."""
-    progress = {"done": job.units_done, "total": job.units_total}
+    progress = Progress.of(job).model_dump()
     data = json.dumps({"id": job.id, "state": job.state, "progress": progress, "error": job.error})
     return f"event: {'end' if job.state in tables.ENDED else 'progress'}\nid: {_id(job)}\ndata: {data}\n\n"
 

@@ -35,11 +35,17 @@ Prefer = Annotated[
 ]
 
 
-class Progress(BaseModel):
+class Progress(BaseModel, use_attribute_docstrings=True):
     """Progress counts units of work, such as a batch of fits. `total` grows when a task starts another round."""
 
     done: int
     total: int
+    stage: str | None = Field(None, exclude_if=lambda stage: stage is None)
+    """A hierarchical fit says which round is running, and why. Other jobs leave this out."""
+
+    @classmethod
+    def of(cls, job: Row) -> Self:
+        return cls(done=job.units_done, total=job.units_total, stage=job.stage)
 
 
 class Rerun(BaseModel, use_attribute_docstrings=True):
@@ -95,7 +101,7 @@ class Job(BaseModel, use_attribute_docstrings=True):
         links |= {f"files/{name}": f"{path}/files/{name}" for name in row.files}
         for_browsers = ["events", *["report"] * (row.state == "succeeded"), *(f"figures/{f}" for f in row.figures)]
         links |= {name: signed(caller, f"{path}/{name}") for name in for_browsers}
-        return cls(**row._asdict(), progress=Progress(done=row.units_done, total=row.units_total), links=links)
+        return cls(**row._asdict(), progress=Progress.of(row), links=links)
 
 
 class DryRun(BaseModel, use_attribute_docstrings=True):

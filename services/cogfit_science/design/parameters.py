@@ -37,6 +37,8 @@ class Parameter:
     """Whether everyone has one value of it, unless a spec says otherwise."""
     pooled: bool = False
     """Whether its prior is learned from the study, unless a spec sets it in another way."""
+    median_prior: Prior | None = None
+    """The default prior of a population's median, where `prior` allows values that only an odd person could have."""
 
     @property
     def formula_link(self) -> Link:

@@ -18,7 +18,7 @@ import numpy as np
 
 from cogfit_science.design.design import Design
 from cogfit_science.design.model import Model
-from cogfit_science.inference.protocol import Fit, Participant, People, Solution
+from cogfit_science.inference.protocol import Findings, Fit, Participant, People, Solution
 from cogfit_science.numerics.arrays import Trials
 from cogfit_science.specs.fields import Spec
 
@@ -39,6 +39,17 @@ class Round[S: Spec, R](Protocol):
         """Roughly how often one part evaluates everyone's likelihood."""
 
     def review(self, spec: S, people: People, results: Sequence[R]) -> Round[S, Any] | Solution: ...
+
+
+class JointRound[S: Spec, R](Round[S, R], Protocol):
+    """A round of a joint method, which may take long enough for someone to watch or to cancel it."""
+
+    @property
+    def stage(self) -> str:
+        """What it does, and why."""
+
+    def so_far(self, spec: S, people: People) -> Findings:
+        """Gives what the rounds before it have found."""
 
 
 class OnlyRound(NamedTuple):

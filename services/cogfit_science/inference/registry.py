@@ -1,5 +1,6 @@
 """The registry of methods."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -37,6 +38,8 @@ def resolve(model_spec: AnyModel, method_spec: AnyMethod) -> tuple[AnyModel, Any
     if not method.suits(model):
         suitable = listed(name for name, other in METHODS.items() if other.suits(model))
         raise InputError(f"{method.name} does not suit {model.name}. Choose from {suitable}.", at=("method", "name"))
+    if method.joint:
+        model = replace(model, parameters=tuple(replace(p, prior=p.median_prior or p.prior) for p in model.parameters))
     settings = resolve_settings(
         model,
         model_spec.parameters,

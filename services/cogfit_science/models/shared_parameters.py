@@ -18,6 +18,7 @@ T0 = Parameter(
     Prior(gamma=(2, 2)),
     forks=True,
     population=Distribution(normal=(0.25, 0.06), bounds=(0.1, 1)),
+    median_prior=Prior(lognormal=(-1.3, 0.5)),
 )
 
 

@@ -39,10 +39,9 @@ LNR = Reference(
     "Heathcote, A., & Love, J. (2012). Linear deterministic accumulator models of simple choice. Frontiers in "
     "Psychology, 3, 292.",
 )
-NUTS = Reference(
-    "Hoffman & Gelman, 2014",
-    "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler: Adaptively setting path lengths in Hamiltonian "
-    "Monte Carlo. Journal of Machine Learning Research, 15, 1593-1623.",
+GUIDED_HMC = Reference(
+    "Horowitz, 1991",
+    "Horowitz, A. M. (1991). A generalized guided Monte Carlo algorithm. Physics Letters B, 268(2), 247-252.",
 )
 LKJ = Reference(
     "Lewandowski et al., 2009",

@@ -55,7 +55,10 @@ class Step:
     """What planning or combining adds to a job. The job ends at the first step without units."""
 
     tables: Tables = field(default_factory=dict)
-    """The first table of the last step is the job's main result. A large one may be a RecordBatchReader."""
+    """The first table of the last step is the job's main result. A large one may be a RecordBatchReader.
+
+    A table or file replaces an earlier step's of the same name, so that a cancelled job keeps what it had found.
+    """
     warnings: list[str] = field(default_factory=list)
     units: list[Tables] = field(default_factory=list)
     carried: Tables = field(default_factory=dict)
@@ -72,6 +75,8 @@ class Step:
     """Short lines on how the data were read. Only the plan gives them."""
     counts: dict[str, int] = field(default_factory=dict)
     """How much the job has to work on, such as its participants and trials. Only the plan gives them."""
+    stage: str | None = None
+    """What these units do, and why."""
 
     @property
     def seconds(self) -> list[float]:

@@ -10,7 +10,8 @@ from scipy import special, stats
 
 from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import draws
-from cogfit_science.inference.bayes.chain import sample
+from cogfit_science.inference.bayes.adaptation import warm_up
+from cogfit_science.inference.bayes.chain import Chain
 from cogfit_science.inference.bayes.geometry import locate
 from cogfit_science.inference.bayes.posterior import Posterior, Target
 from cogfit_science.inference.bayes.rounds import Locating
@@ -96,23 +97,22 @@ def test_the_density_is_the_stated_one_in_any_coordinates():
     model = {"name": "actr_lba", "parameters": {name: {"fixed": 1} for name in ("sigma_c", "sigma_f")}}
     job = run_job("fit", data=(people, "trials"), model=model, method=SHORT)
     posterior, rng = Posterior(*problem_of(job)), np.random.default_rng(0)
-    ((maps, _, _), start), lower = locate(posterior, rng), np.tril_indices(4, -1)
-    assert maps.warps[:, 2:].any()
+    (geometry, _, starts, _), lower = warm_up(problem_of(job)[0], posterior, rng), np.tril_indices(4, -1)
+    target = Target(posterior, geometry)
+    assert geometry.reparameterisation.bends.all()
 
     # This is the integral of det(correlations) over all 4 x 4 correlation matrices (Lewandowski et al., 2009).
     log_lkj_volume = sum(k * ((k + 2) * np.log(2) + special.betaln(*[2 + (k - 1) / 2] * 2)) for k in (1, 2, 3))
 
     def natural(point):
-        posterior.density(maps, point)
-        sds = np.linalg.norm(posterior.root, axis=1)
-        medians = [*point[:2], 1 / (1 + np.exp(-point[2])), np.exp(point[3])]
-        return np.concatenate(
-            [medians, sds, (posterior.root @ posterior.root.T / np.outer(sds, sds))[lower], posterior.us.ravel()]
-        )
+        position = target.position(point)
+        means, root = position.shared[:4], position.frame.root
+        medians, sds = [*means[:2], special.expit(means[2]), np.exp(means[3])], np.linalg.norm(root, axis=1)
+        return np.concatenate([medians, sds, (root @ root.T / np.outer(sds, sds))[lower], position.us.ravel()])
 
     def stated(point):
         medians, sds, entries, us = np.split(natural(point), [4, 8, 14])
-        correlations = np.eye(4)
+        correlations, means = np.eye(4), target.position(point).shared[:4]
         correlations[lower] = correlations.T[lower] = entries
         total = stats.norm.logpdf(medians[[0, 1, 3]], [0, -1, 0.5], [2.5, 2.5, 2]).sum() + stats.beta.logpdf(
             medians[2], 2, 2
@@ -121,17 +121,18 @@ def test_the_density_is_the_stated_one_in_any_coordinates():
         total += stats.halfnorm.logpdf(sds, scale=list(job.spec["method"]["sds"].values())).sum()
         total += np.linalg.slogdet(correlations)[1] - log_lkj_volume
         for (design, trials), u in zip(posterior.people.each, us.reshape(3, 4), strict=True):
-            total += stats.multivariate_normal.logpdf(u, point[:4], correlations * np.outer(sds, sds))
+            total += stats.multivariate_normal.logpdf(u, means, correlations * np.outer(sds, sds))
             values = np.array([u[0], u[1], 1, 1, 1, 1 / (1 + np.exp(-u[2])), np.exp(u[3]), 0.01])
             total += evaluate(design.kernels.loglik, values, design.likelihood(trials).data)[0]
         return total + np.linalg.slogdet([(natural(point + h) - natural(point - h)) / 2e-5 for h in nudges])[1]
 
-    points = start + 0.4 * rng.standard_normal((4, len(start)))
+    points = np.array([target.whitened(*start) for start in zip(*starts, strict=True)])
+    points[0, posterior.shared :] *= 2  # This takes people past the reach of their bends' polynomials.
     nudges = 1e-5 * np.eye(points.shape[1])
-    assert np.abs([posterior.density(maps, point)[0] - stated(point) for point in points]).max() < 5e-4
+    assert np.abs([target.density(point)[0] - stated(point) for point in points]).max() < 5e-4
     for point in points:
-        ahead, behind = (np.array([posterior.density(maps, point + k * h)[0] for h in nudges]) for k in (1, -1))
-        assert posterior.density(maps, point)[1] == pytest.approx((ahead - behind) / 2e-5, rel=1e-3, abs=1e-3)
+        ahead, behind = (np.array([target.density(point + k * h)[0] for h in nudges]) for k in (1, -1))
+        assert target.density(point)[1] == pytest.approx((ahead - behind) / 2e-5, rel=1e-3, abs=1e-3)
 
 
 def test_a_short_run_says_first_that_it_has_not_converged_and_repeats_exactly(study):
@@ -141,41 +142,74 @@ def test_a_short_run_says_first_that_it_has_not_converged_and_repeats_exactly(st
     assert "Raise method.draws" in first.warnings[0]
     assert not any(row["converged"] for row in first.rows("fits"))
     assert {row["status"] for row in first.rows("estimates") if row["load"] == "high"} == {"fixed"}
+    assert {row["status"] for row in first.rows("estimates") if row["parameter"] in ("m", "t0")} == {"unconverged"}
+    assert {row["status"] for name in ("population", "population_sds") for row in first.rows(name)} == {"unconverged"}
     assert first.tables == again.tables
 
 
-def test_a_run_that_falls_short_is_doubled_as_often_as_it_may(study):
-    method = SHORT | {"draws": 50, "retries": 1, "target_accept": 0.95}  # A run that diverges is not doubled.
-    job = run_job("fit", data=study, model={"name": "lnr"}, method=method)
-    assert (job.units, [row["draws"] for row in job.rows("sampler")]) == (5, [100, 100])
-    assert job.warnings[0].startswith("The run has not converged")
-
-
-def test_a_run_that_diverges_is_made_again_with_smaller_steps(study):
-    job = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT, select={"where": {"participant": [1, 2]}})
+@pytest.fixture(scope="module")
+def first_round(study):
+    """This gives a spec with a retry left, its people, its first round of sampling and that round's results."""
+    job = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT, select={"where": {"participant": [1, 2, 3]}})
     (spec, people), rng = problem_of(job), np.random.default_rng(0)
     first = Locating().review(spec, people, [Locating().run(spec, people, rng)])
+    first = first._replace(tuning=first.tuning._replace(steps=30))
     results = [part.run(spec, people, rng) for part in first.parts()]
-    results[0].draws.diverging[:5] = True
-    second = first.review(spec.model_copy(update={"retries": 1}), people, results)
-    assert (second.kept, second.draws, second.target_accept) == (None, 60, pytest.approx(0.95))
-    for part, result in zip(second.parts(), results, strict=True):
-        assert (part.start.tolist(), part.is_fresh) == (result.last.tolist(), False)
+    return spec.model_copy(update={"retries": 1}), people, first, results
+
+
+def test_a_run_that_falls_short_is_doubled_as_often_as_it_may(first_round):
+    spec, people, first, results = first_round
+    second, rng = first.review(spec, people, results), np.random.default_rng(1)
+    assert second.stage.startswith("60 more draws for each chain, since R-hat is ")
+    assert second.so_far(spec, people).tables["sampler"]["draws"].to_pylist() == [60, 60]
+    tables, alarms, _ = second.review(spec, people, [part.run(spec, people, rng) for part in second.parts()]).findings
+    assert tables["sampler"]["draws"].to_pylist() == [120, 120]
+    assert alarms[0].startswith("The run has not converged")
+
+
+def test_a_run_that_diverges_is_made_again_with_smaller_steps(first_round):
+    spec, people, first, (one, other) = first_round
+    one = one._replace(draws=one.draws._replace(diverging=np.arange(60) < 5))
+    second = first.review(spec, people, [one, other])
+    assert (second.extends, second.draws, second.target_accept) == (False, 60, pytest.approx(0.925))
+    assert second.tuning.starts.us.tolist() == [one.draws.us[-1].tolist(), other.draws.us[-1].tolist()]
+
+
+def test_a_run_that_mixes_badly_is_made_again_with_more_steps(first_round):
+    spec, people, first, (one, other) = first_round
+    apart = other._replace(
+        draws=other.draws._replace(shared=other.draws.shared + 2 * np.eye(len(one.draws.shared.T))[0])
+    )
+    second = first.review(spec, people, [one, apart])
+    assert (second.extends, second.target_accept, second.tuning.steps) == (False, 0.85, 64)
 
 
 def test_a_uniform_prior_holds_the_populations_median_within_its_ends(study):
     model = {"name": "lnr", "parameters": {"s": {"prior": {"uniform": [0.05, 10]}}}}
     job = run_job("fit", data=study, model=model, method=SHORT, select={"where": {"participant": [1, 2]}})
-    posterior = Posterior(*problem_of(job))
-    ((maps, _, _), point), k = locate(posterior, np.random.default_rng(0)), list(population(job)).index("s:intercept")
+    posterior, k = Posterior(*problem_of(job)), list(population(job)).index("s:intercept")
+    geometry, (shared, us) = locate(posterior, np.random.default_rng(0))
+    target, shared = Target(posterior, geometry), shared.copy()
     for median, is_possible in ((0.049, False), (0.051, True), (9.9, True), (10.1, False)):
-        point[k] = np.log(median)
-        assert np.isfinite(posterior.density(maps, point)[0]) == is_possible
+        shared[k] = np.log(median)
+        assert np.isfinite(target.density(target.whitened(shared, us))[0]) == is_possible
+
+
+def test_an_impossibly_short_onset_is_named_and_a_floor_holds_everyone_above_it():
+    people = run_job("simulate", model={"name": "lnr"}, participants=5, trials=200, values={"t0": 0.06})
+    plain, floored = (
+        run_job("fit", data=(people, "trials"), model={"name": "lnr", "parameters": parameters}, method=SHORT)
+        for parameters in ({}, {"t0": {"bounds": [0.1, 60]}})
+    )
+    assert sum(warning.startswith("t0 is under 100 ms for ") for warning in plain.warnings) == 1
+    assert not any("100 ms" in warning for warning in floored.warnings)
+    assert 0.1 <= draws.read(floored.files[draws.FILE])["individual"].sel(own_term="t0").min() < 0.101
 
 
 def test_a_spec_overrides_the_priors(study):
     parameters = {"m": {"formula": "~ match + load"}, "s": {"formula": "~ 1", "prior": {"lognormal": [0, 0.001]}}}
-    method = SHORT | {"effects": {"m:load[low]": {"normal": [-1, 0.001]}}, "sds": {"t0": 0.001}, "correlations": False}
+    method = BAYES | {"effects": {"m:load[low]": {"normal": [-1, 0.001]}}, "sds": {"t0": 0.001}, "correlations": False}
     job = run_job("fit", data=study, model={"name": "lnr", "parameters": parameters}, method=method)
     means = population(job)
     assert (means["m:load[low]"]["estimate"], means["s:intercept"]["natural"]) == pytest.approx((-1, 1), abs=0.01)
@@ -198,7 +232,6 @@ def test_a_constant_term_is_the_same_in_everyone(study):
     [
         ({"by": ["load"]}, "fits everyone at once"),
         ({"select": {"where": {"participant": [1]}}}, "at least two participants"),
-        ({"model": {"name": "lnr", "parameters": {"t0": {"bounds": [0.1, 1]}}}}, "Give no bounds"),
         ({"model": {"name": "lnr", "parameters": {"s": {"formula": "~ load:age"}}}}, "needs the same term without"),
         ({"method": BAYES | {"constant": ["t00"]}}, "Did you mean 't0'"),
         ({"method": BAYES | {"sds": {"t00": 1}}}, "Did you mean 't0'"),
@@ -249,13 +282,14 @@ def test_the_sampler_takes_a_likelihood_that_calls_back_into_python(study):
     job = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT, select={"where": {"participant": [1, 2]}})
     posterior = Posterior(*problem_of(job))
     geometry, start = locate(posterior, np.random.default_rng(0))
-    compiled = sample(Target(posterior, geometry), start, 20, 0.85, True, np.random.default_rng(0))
+    sizes = np.full(3, 0.3)
+    compiled = Chain(Target(posterior, geometry), start, sizes, np.random.default_rng(0)).sample(20, 2)
     signature = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)
     callbacks = [signature(lambda *pointers, at=int(at): signature(at)(*pointers)) for at in posterior.packed.kernels]
     addresses = np.array([ctypes.cast(callback, ctypes.c_void_p).value for callback in callbacks])
     posterior.packed = posterior.packed._replace(kernels=addresses)
-    called_back = sample(Target(posterior, geometry), start, 20, 0.85, True, np.random.default_rng(0))
-    assert np.array_equal(called_back.draws.us, compiled.draws.us)
+    called_back = Chain(Target(posterior, geometry), start, sizes, np.random.default_rng(0)).sample(20, 2)
+    assert np.array_equal(called_back.us, compiled.us)
 
 
 @pytest.mark.slow

@@ -65,7 +65,6 @@ def test_the_evidence_from_a_stored_fit_is_the_likelihood_averaged_over_the_prio
         "lapse": {"fixed": 0},
     }
     method = {"name": "bayes", "chains": 2, "draws": 4000, "retries": 0, "correlations": correlated, "lkj": LKJ}
-    method |= {"target_accept": 0.99}  # Divergences would keep the chains from the tails, and bias the estimate.
     method |= {"sds": SD_SCALES, "effects": {"m:match[true]": {"normal": [-0.4, 0.3]}}}
     data, model = TINY.to_csv(index=False).encode(), {"name": "lnr", "parameters": parameters}
     job, rng = (
@@ -79,7 +78,7 @@ def test_the_evidence_from_a_stored_fit_is_the_likelihood_averaged_over_the_prio
 
 @pytest.fixture(scope="module")
 def intricate():
-    """This fit has a centred covariate, an effect between people, a fixed reference cell and warps."""
+    """This fit has a centred covariate, an effect between people, a fixed reference cell and bends."""
     people = run_job("simulate", model={"name": "lnr"}, participants=4, trials=60, factors={"load": ["high", "low"]})
     trials, rng = people.tables["trials"].to_pandas(), np.random.default_rng(0)
     trials = trials.assign(age=20.5 + 7 * trials.participant.astype(int), gap=rng.uniform(2, 5, len(trials)))
@@ -91,7 +90,7 @@ def intricate():
 
 def test_the_restored_draws_are_the_points_at_which_the_sampler_stood(intricate):
     target, points, log_densities = restore(*problem_of(intricate), intricate.files[draws.FILE])
-    assert target.maps.warps[:, 2:].any()
+    assert target.maps.bends.any()
     assert np.array([[target.density(q)[0] for q in chain] for chain in points]) == pytest.approx(
         log_densities, abs=1e-5
     )

@@ -14,7 +14,7 @@ SHARED, ML = {"shared": True}, {"name": "ml"}
 PLAIN = {"select": {"renormalize": False}}
 ONE_SHARED = SHARED | {"formula": "~ 1"}
 NO_LAPSES = {"lapse": {"fixed": 0}}
-BRIEF = {"name": "bayes", "chains": 2, "draws": 300, "retries": 0}
+BRIEF = {"name": "bayes", "draws": 300}
 
 
 def rows(job, parameter, table="estimates", **levels):

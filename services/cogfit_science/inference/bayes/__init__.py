@@ -1,1 +1,1 @@
-"""Hierarchical fits by the No-U-Turn sampler."""
+"""Hierarchical fits by Hamiltonian Monte Carlo."""

@@ -1,59 +1,53 @@
-"""One chain of nutpie's No-U-Turn sampler (Hoffman & Gelman, 2014)."""
-
-import ctypes
-from collections.abc import Callable
+"""One chain, which takes the steps of `moves`."""
 
 import numpy as np
 
+from cogfit_science.inference.bayes import moves
 from cogfit_science.inference.bayes.posterior import Target
-from cogfit_science.inference.bayes.records import Draws, Sampled
-from cogfit_science.inference.bayes.spec import DEEPEST, WARM_UP
+from cogfit_science.inference.bayes.records import Draws, Point
 from cogfit_science.numerics.arrays import Floats
 
+_STUCK = 30
+"""A chain has diverged while it has rejected this many of the population's moves in a row."""
+_TUNING_RATE = 8
 
-def sample(
-    target: Target, start: Floats, draws: int, target_accept: float, scatter: bool, rng: np.random.Generator
-) -> Sampled:
-    import nutpie
-    from nutpie.compiled_pyfunc import from_pyfunc
 
-    posterior = target.posterior
+class Chain:
+    def __init__(self, target: Target, start: Point, sizes: Floats, rng: np.random.Generator) -> None:
+        self.target, self._rng, posterior = target, rng, target.posterior
+        q, self._coordinates = target.whitened(*start), posterior.shared + start.us.size
+        self.position, self._spare = target.position(q), target.position(q)
+        self.sizes = sizes.copy()
+        """Each person's step size, and then the population's."""
+        momenta = rng.standard_normal(posterior.shared), rng.standard_normal(start.us.shape)
+        levels = rng.uniform(-1, 1, len(sizes))
+        self._motion = moves.Motion(q[: posterior.shared], *momenta, levels, self.sizes, np.ones(len(sizes)))
+        shifts = posterior.packed.expected @ target.geometry.axes[: posterior.terms]
+        self._shifts, self._rejections, self._tunings = (shifts @ shifts.mT).mean(axis=0), 0, 0
 
-    def on_its_thread() -> Callable[[Floats], tuple[float, Floats]]:
-        # Otherwise Python makes and frees a state for nutpie's thread at every call, which costs more than a small fit.
-        ctypes.pythonapi.PyGILState_Ensure()
-        return target.density
+    @property
+    def point(self) -> Point:
+        return Point(self.position.shared.copy(), self.position.us.copy())
 
-    def expand(q: Floats) -> dict[str, Floats]:
-        posterior.density(target.maps, point := target.point(q), exact=False)
-        means = point[: posterior.terms]
-        return {"means": means, "point": point, "us": posterior.us.copy(), "root": posterior.root.copy()}
+    def advance(self, steps: int, target_accept: float | None = None) -> None:
+        """With a target, this tunes the step sizes, by less and less."""
+        rate = _TUNING_RATE / (self._tunings + 2 * _TUNING_RATE + steps) if target_accept else 0.0
+        noise = self._rng.standard_normal((steps, self._coordinates))
+        lots, target = self._rng.random((steps, 2, len(self.sizes))), self.target
+        state = self.position, self._spare, self._motion
+        accepted = moves.advance(
+            target.posterior.packed, target.geometry, self._shifts, *state, noise, lots, rate, target_accept or 0.0
+        )
+        if accepted % 2:
+            self.position, self._spare = self._spare, self.position
+        self._rejections, self._tunings = 0 if accepted else self._rejections + steps, self._tunings + steps
 
-    # Fresh chains start as far apart as the posterior is wide, where that is possible.
-    start = target.whitened(start)
-    jitter, floor = scatter * rng.standard_normal(len(start)), target.density(start)[0] - 5 * len(start)
-    start = next((q for k in range(20) if target.density(q := start + jitter / 2**k)[0] > floor), start)
-    shapes = {name: array.shape for name, array in expand(start).items()}
-    model = from_pyfunc(
-        len(start),
-        on_its_thread,
-        lambda *_: expand,
-        [np.dtype(float)] * len(shapes),
-        list(shapes.values()),
-        list(shapes),
-        make_initial_point_fn=lambda seed: start,
-    )
-    trace = nutpie.sample(
-        model,
-        draws=draws,
-        tune=WARM_UP,
-        chains=1,
-        cores=1,
-        seed=int(rng.integers(2**62)),
-        progress_bar=False,
-        save_warmup=False,
-        target_accept=target_accept,
-        maxdepth=DEEPEST,
-    )
-    arrays = [trace["posterior" if name in shapes else "sample_stats"][name].values[0] for name in Draws._fields]
-    return Sampled(Draws(*arrays), last=trace["posterior"]["point"].values[0, -1])
+    def sample(self, draws: int, steps: int) -> Draws:
+        """Keeps a draw after every so many steps."""
+        rows = []
+        for _ in range(draws):
+            self.advance(steps)
+            log_density = self.position.log_density + self.target.log_jacobian
+            stats = self._rejections >= _STUCK, steps, self.sizes[-1], log_density
+            rows.append((*self.point, self.position.frame.root.copy(), *stats))
+        return Draws(*map(np.array, zip(*rows, strict=True)))

@@ -31,6 +31,8 @@ MOST_RHAT, LOOSE_RHAT, LEAST_ESS, MOST_DIVERGING = 1.01, 1.05, 400, 0.01
 class Verdict(NamedTuple):
     faults: list[str]
     rhat: float
+    ess: float
+    """The least of a mean."""
     diverges: bool
 
 
@@ -48,7 +50,7 @@ def describe(draws: Floats) -> Summary:
 
 
 def judge(population: Population, chains: Draws, target_accept: float) -> Verdict:
-    means, sds, _ = population.moments(chains.means, chains.root)
+    means, sds, _ = population.moments(chains.shared, chains.root)
     names = [f"the mean of {term.name}" for term in population.terms]
     names += [f"the SD of {term.name}" for term in population.varying_terms]
     summary = describe(np.concatenate([means, sds], axis=2))
@@ -66,7 +68,7 @@ def judge(population: Population, chains: Draws, target_accept: float) -> Verdic
             f"The draws of {names[worst]} are worth {ess[worst]:.0f} independent ones, and {LEAST_ESS} are needed."
         )
     if faults:
-        faults.append("Raise method.draws, or else fix that parameter, tighten its prior or simplify its formula.")
+        faults.append("Raise method.draws or method.retries.")
     if diverges := (share := chains.diverging.mean()) > MOST_DIVERGING:
         faults.append(f"{share:.1%} of the draws diverged. Raise method.target_accept above {target_accept:.3g}.")
-    return Verdict(faults, float(rhat.max()), bool(diverges))
+    return Verdict(faults, float(rhat.max()), float(ess.min()), bool(diverges))

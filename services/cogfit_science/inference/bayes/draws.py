@@ -26,7 +26,6 @@ _DIMENSIONS = {
 _GEOMETRY = {
     "curvatures": ("participant", "varying", "other"),
     "linear": ("participant", "varying"),
-    "warps": ("participant", "warp_field"),
     "bends": ("participant", "bend_row", "varying"),
     "centre": ("coordinate",),
     "axes": ("coordinate", "axis"),
@@ -38,7 +37,7 @@ def write(posterior: Mapping[str, Floats], labels: Mapping[str, list[str]], chai
     import xarray as xr
 
     places = dict(zip(_LEADING, map(range, chains.logp.shape), strict=True))
-    stats = {name: getattr(chains, name) for name in ("diverging", "energy", "n_steps", "step_size")}
+    stats = {name: getattr(chains, name) for name in ("diverging", "n_steps", "step_size")}
     arrays = geometry.reparameterisation._asdict() | {"centre": geometry.centre, "axes": geometry.axes}
     variables = {name: (_LEADING + _DIMENSIONS[name], values) for name, values in posterior.items()}
     groups = {
@@ -59,7 +58,9 @@ def geometry(content: bytes) -> Geometry:
     try:
         stored = read(content, "geometry")
     except OSError:
-        raise InputError("This fit was made by a version that kept too little for its evidence. Fit again.") from None
+        stored = None
+    if stored is None or stored.keys() != _GEOMETRY.keys():
+        raise InputError("This fit was made by a version that kept too little for its evidence. Fit again.")
     maps = Reparameterisation(*(stored[name].values for name in Reparameterisation._fields))
     return Geometry(maps, stored["centre"].values, stored["axes"].values)
 

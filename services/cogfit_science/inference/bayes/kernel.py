@@ -19,42 +19,46 @@ Every factor keeps its constant, so the integral of the density is the evidence 
 
 The change of coordinates
 -------------------------
-A point is (mu, ln sigma, y, z). Row k of R, counted from 0, has k free coordinates y_k:
+A point is (mu, x, y, z). An SD that the data cannot tell from 0 has a long tail in its log, and a correlation near 1
+has one in any unbounded coordinate. So sigma_k = s_k x_k^3 for a positive x_k, and row k of R, counted from 0, is the
+stereographic image of k coordinates y_k in the unit ball:
 
-    R_k = sigma_k (y_k, 1, 0, ..., 0) / n_k,        n_k^2 = 1 + y_k'y_k
+    R_k = sigma_k (2 y_k, 1 - q_k, 0, ..., 0) / (1 + q_k),        q_k = y_k'y_k,        c_k = R_kk / sigma_k
 
 The LKJ density and the Jacobian from y to Omega together make the rows independent, with w = K + 2 eta - 1:
 
-    p(y_k) = n_k^-w Gamma(w / 2) / (Gamma((w - k) / 2) pi^(k/2))
+    p(x_k) = 3 x_k^2 exp(-x_k^6 / 2) sqrt(2 / pi)
+    p(y_k) = c_k^(w - k - 1) (2 / (1 + q_k))^k Gamma(w / 2) / (Gamma((w - k) / 2) pi^(k/2))
 
-Each person's terms are u = T(v), where the map T of `reparameterisation` makes their log-likelihood roughly
-h'v - v'C v / 2. Given the population, their posterior is then roughly normal, and the sampler moves its z-score:
+Each person's terms are u = v + M g(t), where the map of `bends` makes their log-likelihood roughly h'v - v'C v / 2.
+Given the population, their posterior is then roughly normal, and the sampler moves its z-score:
 
     P = C + Lambda = L L',        m = P^-1 (h + Lambda a),        v = m + L'^-1 z
 
 That is the centred form for a person with many trials, the non-centred form for one with few, and right in between. A
 poor approximation costs time, never accuracy, since the density is the true one. With r = u - a, its log is
 
-    f = constant + sum_t ln p_t(mu_t) + sum_k [ln sigma_k - sigma_k^2 / 2 s_k^2 - w ln n_k - N ln R_kk]
-                 + sum_i [l(u) - r'Lambda r / 2 + ln det dT/dv - ln det L]
+    f = constant + sum_t ln p_t(mu_t) + sum_k [ln p(x_k) + ln p(y_k) - N ln R_kk]
+                 - sum_i ln det L + sum_i [l(u) - r'Lambda r / 2]
+
+Only the last sum depends on z. `place` computes the rest, and `evaluate` that sum's terms, person by person.
 
 The adjoints
 ------------
 d_x stands for df/dx. For each person, going back through the steps above:
 
-    d_u       = grad l(u) - Lambda r
-    d_v       = (dT/dv)' d_u + grad ln det dT/dv
+    d_u       = grad l(u) - Lambda r                     which `bends` takes to d_v and c
     d_z       = L^-1 d_v
     b         = P^-1 d_v                                 the adjoint of h + Lambda a
     d_mu     += E'Lambda (r + b)
-    d_Lambda += b (a - m)' - r r' / 2 - L'^-1 Phi(z d_z' + I) L^-1
+    d_Lambda += b (a - m)' - r r' / 2 - c (u - v)' - L'^-1 Phi(z d_z' + I) L^-1
 
-The three parts of d_Lambda come through m, through the population's normal, and through L. Phi keeps the lower triangle
-and halves the diagonal: it comes from dL = L Phi(L^-1 dP L'^-1), and its I from ln det L. Then, once for everyone,
+The parts of d_Lambda come through m, the population's normal, the bend and L. Phi keeps the lower triangle and halves
+the diagonal: it comes from dL = L Phi(L^-1 dP L'^-1), and its I from ln det L. Then, once for everyone,
 
-    d_R           = -Lambda (d_Lambda + d_Lambda') Lambda R
-    d_ln sigma_k += d_R_k . R_k
-    d_y_kj       += R_kk (d_R_kj - (d_R_k . R_k) R_kj / sigma_k^2)
+    d_R     = -Lambda (d_Lambda + d_Lambda') Lambda R
+    d_x_k  += 3 (d_R_k . R_k) / x_k
+    d_y_kj += 2 (sigma_k d_R_kj - y_kj (sigma_k d_R_kk + d_R_k . R_k)) / (1 + q_k)
 
 Sources: Lewandowski, Kurowicka & Joe (2009) for the LKJ density; Papaspiliopoulos, Roberts & Sköld (2007), A general
 framework for the parametrization of hierarchical models, for the forms; Murray (2016), Differentiation of the Cholesky
@@ -66,11 +70,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cogfit_science.inference.bayes import bends
 from cogfit_science.inference.bayes.records import Reparameterisation
-from cogfit_science.inference.bayes.reparameterisation import pull_back, to_terms
-from cogfit_science.numerics.arrays import Floats, Ints
-from cogfit_science.numerics.compiled import call, entry, inline, leaf, view
-from cogfit_science.numerics.linear_algebra import cholesky, dot, invert, log_determinant, matmul, matvec
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+from cogfit_science.numerics.compiled import call, entry, inline, internal, leaf, view
+from cogfit_science.numerics.linear_algebra import cholesky, copy, dot, invert, log_determinant, matmul, matvec
 from cogfit_science.numerics.link_kernels import natural, natural_derivative
 from cogfit_science.numerics.prior_kernels import log_prior
 
@@ -79,6 +83,8 @@ LINK, LOWEST, HIGHEST, OFFSET, WEIGHTS = range(5)
 COEFFICIENTS = HIGHEST + 1
 """A prior's row has the same first three columns, and then its coefficients."""
 TIE = 1e-4
+Z, D_Z, U, D_LOGLIK, RESIDUAL, SHIFT, D_FORCE, ROWS = range(8)
+"""The rows of a person's state: z, d_z, u, grad l(u), r, u - v and c."""
 
 
 class Packed(NamedTuple):
@@ -100,44 +106,46 @@ class Packed(NamedTuple):
     log_constant: float
 
 
-class _Coordinates(NamedTuple):
-    """The parts of a point, or of the gradient there."""
+class Frame(NamedTuple):
+    """What follows from the population's coordinates alone. From `means` on, the arrays are by person."""
 
-    means: Floats
-    log_sds: Floats
-    ys: Floats
-    zs: Floats
-
-
-class _Workspace(NamedTuple):
+    rest: Floats
+    """Its one element is the part of f that does not depend on z."""
+    d_priors: Floats
+    """The gradient of the sums over t and k in f."""
+    root: Floats
     precision: Floats
-    d_precision: Floats
-    lower: Floats
-    inverse: Floats
+    means: Floats
+    """a."""
+    modes: Floats
+    """m."""
+    inverses: Floats
     """L^-1."""
     transposed: Floats
     """L'^-1."""
-    matrix: Floats
-    """This, `product` and `vector` hold nothing from one step to the next."""
-    product: Floats
-    vector: Floats
-    zeros: Floats
-    mean: Floats
-    mode: Floats
-    residual: Floats
-    weighted_residual: Floats
-    """Lambda r."""
-    d_v: Floats
-    d_linear: Floats
-    """b."""
+    normals: Floats
+    """The Q of `bends`."""
+
+    @classmethod
+    def empty(cls, coordinates: int, people: int, size: int) -> Frame:
+        vectors, matrices = (people, size), (people, size, size)
+        shapes = 1, coordinates, (size, size), (size, size), vectors, vectors, matrices, matrices
+        return cls._make(np.empty(shape) for shape in (*shapes, (people, bends.AXES, size)))
 
 
-def log_constant(individual_terms: int, sd_scales: Floats, lkj_power: float) -> float:
+class _Coordinates(NamedTuple):
+    """The parts of the population's coordinates, or of the gradient there."""
+
+    means: Floats
+    xs: Floats
+    ys: Floats
+
+
+def log_constant(individual_terms: int, size: int, lkj_power: float) -> float:
     """Returns the log of the constants of the half-normal, LKJ and normal densities, for everyone's u together."""
-    size = len(sd_scales)
-    half_normals = size * math.log(2 / math.pi) / 2 - float(np.log(sd_scales).sum())
+    half_normals = size * math.log(18 / math.pi) / 2
     lkj = sum(
-        math.lgamma(lkj_power / 2) - math.lgamma((lkj_power - k) / 2) - k * math.log(math.pi) / 2
+        math.lgamma(lkj_power / 2) - math.lgamma((lkj_power - k) / 2) - k * math.log(math.pi / 4) / 2
         for k in range(size if lkj_power else 0)
     )
     return half_normals + lkj - individual_terms * math.log(2 * math.pi) / 2
@@ -164,23 +172,19 @@ def _loglik(packed: Packed, person: int, u: Floats, d_u: Floats, values: Floats,
 
 
 @entry
-def logliks(packed: Packed, maps: Reparameterisation, vs: Floats, totals: Floats, d_vs: Floats, us: Floats) -> None:
-    """Fills in l(u) + ln det dT/dv, its gradient and u, for `vs` that are by point, person and varying term."""
+def logliks(packed: Packed, us: Floats, totals: Floats, d_us: Floats) -> None:
+    """Fills in l(u) and its gradient, for `us` that are by point, person and term."""
     values, d_values = np.empty(len(packed.basis)), np.empty(len(packed.basis))
-    for i in range(vs.shape[1]):
-        for k in range(len(vs)):
-            tape = to_terms(maps.warps[i], maps.bends[i], vs[k, i], us[k, i])
-            totals[k, i] = _loglik(packed, i, us[k, i], d_vs[k, i], values, d_values) - math.log(tape.stretch)
-            pull_back(maps.warps[i], maps.bends[i], tape, d_vs[k, i])
+    for i in range(us.shape[1]):
+        for k in range(len(us)):
+            totals[k, i] = _loglik(packed, i, us[k, i], d_us[k, i], values, d_values)
 
 
 @inline
-def _split(packed: Packed, point: Floats) -> _Coordinates:
-    people, size, terms = packed.expected.shape
-    shared = len(point) - people * size
-    zs = view(point, shared, (people, size))
-    first_y = terms + len(packed.sd_scales)
-    return _Coordinates(point[:terms], point[terms:first_y], point[first_y:shared], zs)
+def _split(packed: Packed, shared: Floats) -> _Coordinates:
+    terms, sds = len(packed.priors), len(packed.sd_scales)
+    ys = len(shared) - terms - sds
+    return _Coordinates(view(shared, 0, (terms,)), view(shared, terms, (sds,)), view(shared, terms + sds, (ys,)))
 
 
 @inline
@@ -204,149 +208,190 @@ def _prior_of_means(priors: Floats, means: Floats, d_means: Floats) -> float:
 @inline
 def _covariance(packed: Packed, at: _Coordinates, d: _Coordinates, root: Floats) -> float:
     """Fills in R. Returns the sum over k in f, and starts the adjoints with that sum's gradient."""
-    total, people = 0.0, len(at.zs)
-    for k in range(len(at.log_sds), len(root)):
+    total, people = 0.0, len(packed.kernels)
+    for k in range(len(at.xs), len(root)):
         for j in range(len(root)):
             root[k, j] = TIE * (j == k)
-    for k in range(len(at.log_sds)):
-        (y, d_y), sd = _row(at, d, k), math.exp(at.log_sds[k])
-        square_norm, square_score = 1 + dot(y, y), (sd / packed.sd_scales[k]) ** 2
+    for k in range(len(at.xs)):
+        (y, d_y), x = _row(at, d, k), at.xs[k]
+        sd, q, power = packed.sd_scales[k] * x**3, dot(y, y), packed.lkj_power - k - 1
         for j in range(len(root)):
-            root[k, j] = sd / math.sqrt(square_norm) * (y[j] if j < len(y) else 1.0 * (j == k))
-        total += at.log_sds[k] - square_score / 2 - packed.lkj_power * math.log(square_norm) / 2
-        d.log_sds[k] = 1 - square_score - people
+            root[k, j] = sd / (1 + q) * (2 * y[j] if j < len(y) else (1 - q) * (j == k))
+        total += 2 * math.log(x) - x**6 / 2 + power * math.log((1 - q) / (1 + q)) - k * math.log(1 + q)
+        d.xs[k] = (2 - 3 * x**6 - 3 * people) / x
         for j in range(len(y)):
-            d_y[j] = (people - packed.lkj_power) * y[j] / square_norm
+            d_y[j] = y[j] * (4 * (people - power) / (1 - q * q) - 2 * k / (1 + q))
     return total - people * log_determinant(root)
 
 
-@inline
-def _place_person(curvature: Floats, linear: Floats, z: Floats, work: _Workspace, v: Floats) -> float:
-    """Fills in L, m and v, given the person's mean a. Returns the log Jacobian from z to v."""
-    for i in range(len(v)):
-        for j in range(i + 1):
-            work.matrix[i, j] = curvature[i, j] + work.precision[i, j]
-    definite = cholesky(work.matrix, work.zeros, work.zeros, work.lower)
-    invert(work.lower, work.inverse, work.transposed)
-    matvec(work.precision, work.mean, work.mode)
-    for j in range(len(v)):
-        work.mode[j] += linear[j]
-    matvec(work.inverse, work.mode, work.vector)
-    matvec(work.transposed, work.vector, work.mode)
-    matvec(work.transposed, z, v)
-    for j in range(len(v)):
-        v[j] += work.mode[j]
-    return -log_determinant(work.lower) if definite else -math.inf
-
-
-@inline
-def _approximate_loglik(curvature: Floats, linear: Floats, v: Floats, d_v: Floats) -> float:
-    total = 0.0
-    for j in range(len(v)):
-        curved = dot(v, curvature[j])
-        total += v[j] * (linear[j] - curved / 2)
-        d_v[j] = linear[j] - curved
-    return total
-
-
-@inline
-def _population_normal(u: Floats, work: _Workspace, d_u: Floats) -> float:
-    """Returns -r'Lambda r / 2, and adds its gradient to `d_u`."""
-    for j in range(len(u)):
-        work.residual[j] = u[j] - work.mean[j]
-    matvec(work.precision, work.residual, work.weighted_residual)
-    for j in range(len(u)):
-        d_u[j] -= work.weighted_residual[j]
-    return -dot(work.residual, work.weighted_residual) / 2
-
-
-@inline
-def _person_adjoints(expected: Floats, z: Floats, work: _Workspace, d_z: Floats, d_means: Floats) -> None:
-    """Goes back from d_v to d_z, and adds this person's part to d_mu and d_Lambda."""
-    matvec(work.inverse, work.d_v, d_z)
-    matvec(work.transposed, d_z, work.d_linear)
-    matvec(work.precision, work.d_linear, work.vector)
-    for i in range(len(z)):
-        for t in range(len(d_means)):
-            d_means[t] += (work.weighted_residual[i] + work.vector[i]) * expected[i, t]
-        for j in range(len(z)):
-            work.matrix[i, j] = z[i] * d_z[j] if j < i else ((z[i] * d_z[i] + 1) / 2 if j == i else 0.0)
-    matmul(work.matrix, work.inverse, work.product)
-    matmul(work.transposed, work.product, work.matrix)
-    for i in range(len(z)):
-        for j in range(len(z)):
-            through_mode = work.d_linear[i] * (work.mean[j] - work.mode[j])
-            work.d_precision[i, j] += through_mode - work.residual[i] * work.residual[j] / 2 - work.matrix[i, j]
-
-
-@inline
-def _covariance_adjoints(at: _Coordinates, root: Floats, work: _Workspace, d: _Coordinates) -> None:
-    """Goes back from d_Lambda, through R, to the adjoints of ln sigma and y."""
-    d_root = work.product
-    for i in range(len(root)):
-        for j in range(len(root)):
-            work.matrix[i, j] = -work.d_precision[i, j] - work.d_precision[j, i]
-    matmul(work.precision, work.matrix, work.product)
-    matmul(work.product, work.precision, work.matrix)
-    matmul(work.matrix, root, d_root)
-    for k in range(len(at.log_sds)):
-        (_, d_y), d_log_sd, variance = _row(at, d, k), dot(d_root[k], root[k]), math.exp(2 * at.log_sds[k])
-        d.log_sds[k] += d_log_sd
-        for j in range(len(d_y)):
-            d_y[j] += root[k, k] * (d_root[k, j] - d_log_sd * root[k, j] / variance)
-
-
 @entry
-def density(
-    packed: Packed,
-    maps: Reparameterisation,
-    exact: bool,
-    point: Floats,
-    gradient: Floats,
-    us: Floats,
-    vs: Floats,
-    root: Floats,
-) -> float:
-    """Returns f at a point, and fills in its gradient, everyone's u and v, and R.
-
-    Unless `exact`, a person's log-likelihood is taken to be h'v - v'C v / 2, and the population to be normal in v.
-    """
-    m, v = np.zeros((7, len(root), len(root))), np.zeros((8, len(root)))
-    work = _Workspace(m[0], m[1], m[2], m[3], m[4], m[5], m[6], v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7])
-    values, d_values = np.empty(len(packed.basis)), np.empty(len(packed.basis))
-    total = _log_density(packed, maps, exact, point, gradient, us, vs, root, work, values, d_values)
-    return total if math.isfinite(total) else -math.inf
+def place(packed: Packed, maps: Reparameterisation, shared: Floats, frame: Frame) -> None:
+    """Fills in the frame at the population's coordinates."""
+    size = len(frame.root)
+    total = _place(packed, maps, shared, frame, np.empty((2, size, size)), np.zeros((2, size)))
+    frame.rest[0] = total if math.isfinite(total) else -math.inf
 
 
 @leaf
-def _log_density(
+def _place(
+    packed: Packed, maps: Reparameterisation, shared: Floats, frame: Frame, matrices: Floats, vectors: Floats
+) -> float:
+    at, d = _split(packed, shared), _split(packed, frame.d_priors)
+    total = _prior_of_means(packed.priors, at.means, d.means) + _covariance(packed, at, d, frame.root)
+    matrix, lower, zeros, vector = matrices[0], matrices[1], vectors[0], vectors[1]
+    invert(frame.root, lower, matrix)
+    matmul(matrix, lower, frame.precision)
+    for i in range(len(frame.means)):
+        matvec(packed.expected[i], at.means, frame.means[i])
+        for j in range(len(matrix)):
+            for k in range(j + 1):
+                matrix[j, k] = maps.curvatures[i, j, k] + frame.precision[j, k]
+        total -= log_determinant(lower) if cholesky(matrix, zeros, zeros, lower) else math.inf
+        invert(lower, frame.inverses[i], frame.transposed[i])
+        for j in range(len(matrix)):
+            frame.modes[i, j] = maps.linear[i, j] + dot(frame.means[i], frame.precision[j])
+        matvec(frame.inverses[i], frame.modes[i], vector)
+        matvec(frame.transposed[i], vector, frame.modes[i])
+        bends.orthonormalise(maps.bends[i], frame.inverses[i], frame.normals[i])
+    return packed.log_constant + total
+
+
+@inline
+def _approximate_loglik(curvature: Floats, linear: Floats, u: Floats, d_u: Floats) -> float:
+    total = 0.0
+    for j in range(len(u)):
+        curved = dot(u, curvature[j])
+        total += u[j] * (linear[j] - curved / 2)
+        d_u[j] = linear[j] - curved
+    return total
+
+
+@entry
+def evaluate(
+    packed: Packed, maps: Reparameterisation, exact: bool, frame: Frame, states: Floats, totals: Floats
+) -> None:
+    """Fills in the rest of each person's state from their z, and their l(u) - r'Lambda r / 2.
+
+    Unless `exact`, l(u) is taken to be h'u - u'C u / 2, which is of use only without bends.
+    """
+    vectors, values = np.empty((2, len(frame.root))), np.empty((2, len(packed.basis)))
+    _evaluate(packed, maps, exact, frame, states, totals, vectors, values)
+
+
+@leaf
+def _evaluate(
     packed: Packed,
     maps: Reparameterisation,
     exact: bool,
-    point: Floats,
-    gradient: Floats,
-    us: Floats,
-    vs: Floats,
-    root: Floats,
-    work: _Workspace,
+    frame: Frame,
+    states: Floats,
+    totals: Floats,
+    vectors: Floats,
     values: Floats,
-    d_values: Floats,
-) -> float:
-    at, d = _split(packed, point), _split(packed, gradient)
-    total = packed.log_constant + _prior_of_means(packed.priors, at.means, d.means) + _covariance(packed, at, d, root)
-    invert(root, work.inverse, work.transposed)
-    matmul(work.transposed, work.inverse, work.precision)
-    for i in range(len(us)):
-        matvec(packed.expected[i], at.means, work.mean)
-        total += _place_person(maps.curvatures[i], maps.linear[i], at.zs[i], work, vs[i])
-        tape = to_terms(maps.warps[i], maps.bends[i], vs[i], us[i])
+) -> None:
+    room, d_u = vectors[0], vectors[1]
+    for i in range(len(states)):
+        state, u, inverse, transposed = states[i], states[i, U], frame.inverses[i], frame.transposed[i]
+        for j in range(len(u)):
+            u[j] = frame.modes[i, j] + dot(state[Z], transposed[j])
+        bends.displace(maps.bends[i], inverse, transposed, frame.normals[i], u, room, state[SHIFT])
+        for j in range(len(u)):
+            u[j] += state[SHIFT, j]
+            state[RESIDUAL, j] = u[j] - frame.means[i, j]
         if exact:
-            total += _loglik(packed, i, us[i], work.d_v, values, d_values) - math.log(tape.stretch)
-            total += _population_normal(us[i], work, work.d_v)
-            pull_back(maps.warps[i], maps.bends[i], tape, work.d_v)  # Until here, this has held d_u.
+            total = _loglik(packed, i, u, state[D_LOGLIK], values[0], values[1])
         else:
-            total += _approximate_loglik(maps.curvatures[i], maps.linear[i], vs[i], work.d_v)
-            total += _population_normal(vs[i], work, work.d_v)
-        _person_adjoints(packed.expected[i], at.zs[i], work, d.zs[i], d.means)
-    _covariance_adjoints(at, root, work, d)
-    return total
+            total = _approximate_loglik(maps.curvatures[i], maps.linear[i], u, state[D_LOGLIK])
+        matvec(frame.precision, state[RESIDUAL], room)
+        total -= dot(room, state[RESIDUAL]) / 2
+        for j in range(len(u)):
+            d_u[j] = state[D_LOGLIK, j] - room[j]
+        bends.pull_back(maps.bends[i], inverse, transposed, frame.normals[i], u, room, d_u, state[D_FORCE])
+        matvec(inverse, d_u, state[D_Z])
+        totals[i] = total if math.isfinite(total + dot(d_u, d_u)) else -math.inf
+
+
+@internal
+def score(maps: Reparameterisation, frame: Frame, i: int, u: Floats, z: Floats) -> None:
+    """Fills in the z at which person i has the terms u: z = L'(v - m), by substitution in L'^-1."""
+    transposed = frame.transposed[i]
+    bends.displace(maps.bends[i], frame.inverses[i], transposed, frame.normals[i], u, np.empty(len(u)), z)
+    for j in range(len(z) - 1, -1, -1):
+        later = dot(z[j + 1 :], transposed[j, j + 1 :])
+        z[j] = (u[j] - z[j] - frame.modes[i, j] - later) / transposed[j, j]
+
+
+@entry
+def scores(maps: Reparameterisation, frame: Frame, us: Floats, zs: Floats) -> None:
+    for i in range(len(us)):
+        score(maps, frame, i, us[i], zs[i])
+
+
+@entry
+def differentiate(packed: Packed, shared: Floats, frame: Frame, states: Floats, held: Flags, gradient: Floats) -> None:
+    """Fills in the gradient of f in the population's coordinates, from people's states. It needs no likelihood.
+
+    People who are `held` have u for their coordinates instead of z, and so only the parts through r.
+    """
+    size = len(frame.root)
+    _differentiate(packed, shared, frame, states, held, gradient, np.zeros((3, size, size)), np.empty((4, size)))
+
+
+@leaf
+def _differentiate(
+    packed: Packed,
+    shared: Floats,
+    frame: Frame,
+    states: Floats,
+    held: Flags,
+    gradient: Floats,
+    matrices: Floats,
+    vectors: Floats,
+) -> None:
+    copy(frame.d_priors, gradient)
+    at, d, d_precision = _split(packed, shared), _split(packed, gradient), matrices[0]
+    d_linear, row, earlier, to_mean = vectors[0], vectors[1], vectors[2], vectors[3]
+    for i in range(len(states)):
+        state, inverse, follows = states[i], frame.inverses[i], 1.0 - held[i]
+        matvec(frame.transposed[i], state[D_Z], d_linear)
+        for j in range(len(row)):
+            d_linear[j] *= follows
+            row[j], earlier[j] = state[RESIDUAL, j] + d_linear[j], 0.0
+            to_mean[j] = frame.means[i, j] - frame.modes[i, j]
+        for j in range(len(row)):
+            d_mean = dot(row, frame.precision[j])
+            for t in range(len(d.means)):
+                d.means[t] += d_mean * packed.expected[i, j, t]
+            b, half_r, c = d_linear[j], state[RESIDUAL, j] / 2, follows * state[D_FORCE, j]
+            for k in range(len(row)):
+                d_precision[j, k] += b * to_mean[k] - half_r * state[RESIDUAL, k] - c * state[SHIFT, k]
+        for j in range(0 if held[i] else len(row)):  # A running sum gives each row of Phi L^-1.
+            z, d_z = state[Z, j], state[D_Z, j]
+            for k in range(j + 1):
+                row[k] = z * earlier[k] + (z * d_z + 1) / 2 * inverse[j, k]
+                earlier[k] += d_z * inverse[j, k]
+            for k in range(j + 1):
+                weight = inverse[j, k]
+                for n in range(j + 1):
+                    d_precision[k, n] -= weight * row[n]
+    _covariance_adjoints(packed, at, frame, d_precision, matrices[1], matrices[2], d)
+
+
+@inline
+def _covariance_adjoints(
+    packed: Packed, at: _Coordinates, frame: Frame, d_precision: Floats, room: Floats, d_root: Floats, d: _Coordinates
+) -> None:
+    """Goes back from d_Lambda, through R, to the adjoints of x and y."""
+    root = frame.root
+    for i in range(len(root)):
+        for j in range(len(root)):
+            room[i, j] = -d_precision[i, j] - d_precision[j, i]
+    matmul(frame.precision, room, d_root)
+    matmul(d_root, frame.precision, room)
+    matmul(room, root, d_root)
+    for k in range(len(at.xs)):
+        (y, d_y), d_log_sd, sd = _row(at, d, k), dot(d_root[k], root[k]), packed.sd_scales[k] * at.xs[k] ** 3
+        d.xs[k] += 3 * d_log_sd / at.xs[k]
+        per_norm = 2 / (1 + dot(y, y))
+        for j in range(len(y)):
+            d_y[j] += per_norm * (sd * d_root[k, j] - y[j] * (sd * d_root[k, k] + d_log_sd))

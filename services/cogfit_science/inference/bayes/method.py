@@ -8,20 +8,16 @@ from cogfit_science.inference.bayes.rounds import RECORDS, Locating
 from cogfit_science.inference.bayes.spec import MOST_VALUES, WARM_UP, BayesSpec
 from cogfit_science.inference.method import Method
 from cogfit_science.numerics.arrays import Trials
-from cogfit_science.reporting.references import LKJ, NUTS, cite
+from cogfit_science.reporting.references import GUIDED_HMC, LKJ, cite
 from cogfit_science.specs.errors import InputError, quoted
 
-_USUAL_STEPS = 20
+_USUAL_EVALUATIONS = 12
+"""This is for each draw."""
 
 
 def _resolve(spec: BayesSpec, design: Design, each: Iterable[Trials], people: int) -> BayesSpec:
     if people < 2:
         raise InputError("A population takes at least two participants. Use the method 'map'.", at=("method", "name"))
-    for matrix in design.matrices:
-        if matrix.setting.bounds not in (None, matrix.parameter.bounds):
-            message = "In a hierarchical fit people vary normally on a parameter's scale, which bounds would cut short."
-            advice = f"Give no bounds, and a prior that covers all of {matrix.parameter.name}."
-            raise InputError(f"{message} {advice}", at=("model", "parameters", matrix.parameter.name))
     between = between_people(design, each)
     for name in sorted(set(spec.between or ()) - between):
         raise InputError(
@@ -53,8 +49,8 @@ def _describe(spec: BayesSpec) -> str:
         else ", and no correlations. "
     )
     return text + (
-        f"{spec.chains} chains of nutpie's No-U-Turn sampler {cite(NUTS)} each gave {spec.draws:,} or more "
-        f"draws after {WARM_UP} of warm-up. Estimates are posterior medians, with central 95% intervals."
+        f"{spec.chains} chains of generalised Hamiltonian Monte Carlo {cite(GUIDED_HMC)} each gave {spec.draws:,} or "
+        "more draws after their warm-up. Estimates are posterior medians, with central 95% intervals."
     )
 
 
@@ -63,7 +59,7 @@ BAYES = Method[BayesSpec](
     summary="Hierarchical Bayes: participants share a population, so that few trials each are enough.",
     uses_priors=True,
     start=lambda spec: Locating(),
-    evaluations=lambda spec: spec.chains * (WARM_UP + spec.draws) * _USUAL_STEPS,
+    evaluations=lambda spec: spec.chains * (WARM_UP + spec.draws) * _USUAL_EVALUATIONS,
     describe=_describe,
     resolve=_resolve,
     joint=True,

@@ -133,8 +133,9 @@ class Population:
                 raise InputError("An effect takes a normal prior.", at=("method", "effects", name))
         return spec.model_copy(update={"effects": effects | spec.effects, "sds": sds | spec.sds})
 
-    def moments(self, means: Floats, roots: Floats) -> Moments:
-        """Converts draws of the sampler's means, and of Cholesky's factor of its covariance."""
+    def moments(self, shared: Floats, roots: Floats) -> Moments:
+        """Converts draws of the sampler's coordinates, means first, and of Cholesky's factor of its covariance."""
+        means = shared[..., : len(self.terms)]
         roots = self.varying_to_formulas @ roots[..., : len(self.varying), : len(self.varying)]
         sds = np.linalg.norm(roots, axis=-1)
         return Moments(means @ self.to_formulas.T, sds, roots @ roots.mT / sds[..., None] / sds[..., None, :])

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit_science.design.design import Design
-from cogfit_science.inference.bayes import kernel
+from cogfit_science.inference.bayes import bends, kernel
 from cogfit_science.inference.bayes.population import Population, Term
 from cogfit_science.inference.bayes.records import Geometry, Reparameterisation
-from cogfit_science.inference.bayes.reparameterisation import KNOTS, REACH, STRETCHES
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.inference.protocol import People
 from cogfit_science.numerics.arrays import Floats
@@ -18,11 +17,30 @@ from cogfit_science.specs.errors import InputError, quoted
 
 
 class Heights(NamedTuple):
-    """A log density of each person's v, by point and person."""
+    """A log density of each person's u, by point and person."""
 
     totals: Floats
     gradients: Floats
-    us: Floats
+
+
+class Position(NamedTuple):
+    """A point, with all that has been computed there."""
+
+    shared: Floats
+    """The population's coordinates."""
+    frame: kernel.Frame
+    states: Floats
+    """By person, row and term."""
+    totals: Floats
+    """Each person's part of the log density."""
+
+    @property
+    def log_density(self) -> float:
+        return float(self.frame.rest[0] + self.totals.sum())
+
+    @property
+    def us(self) -> Floats:
+        return self.states[:, kernel.U]
 
 
 class Posterior:
@@ -56,16 +74,13 @@ class Posterior:
             priors=np.array(priors, dtype=float),
             sd_scales=sd_scales,
             lkj_power=lkj_power,
-            log_constant=float(sum(constants)) + kernel.log_constant(self.count * self.size, sd_scales, lkj_power),
+            log_constant=float(sum(constants)) + kernel.log_constant(self.count * self.size, self.varying, lkj_power),
         )
-        self.us, self.vs = np.empty((2, self.count, self.size))
-        """These and the `root` are as the last call of `density` left them."""
-        self.root = np.empty((self.size, self.size))
 
     def _basis(self, design: Design) -> tuple[Floats, Floats]:
         offset, weights, expected = self.population.basis(design)
         columns = [
-            (matrix.parameter.formula_link, *matrix.parameter.bounds, 0)
+            (matrix.parameter.formula_link, *matrix.setting.bounds, 0)
             if matrix.setting.bounds
             else (Link.IDENTITY, matrix.setting.fixed, np.inf, matrix.setting.fixed)
             for matrix in design.matrices
@@ -75,39 +90,36 @@ class Posterior:
         basis[:, kernel.OFFSET] += offset
         return basis, expected
 
-    def density(self, maps: Reparameterisation, point: Floats, *, exact: bool = True) -> tuple[float, Floats]:
-        gradient = np.empty(len(point))
-        return kernel.density(self.packed, maps, exact, point, gradient, self.us, self.vs, self.root), gradient
+    def _frame(self, maps: Reparameterisation, shared: Floats) -> kernel.Frame:
+        frame = kernel.Frame.empty(self.shared, self.count, self.size)
+        kernel.place(self.packed, maps, np.ascontiguousarray(shared), frame)
+        return frame
 
-    @property
-    def precision(self) -> Floats:
-        """The population's precision at the last call of `density`."""
-        return np.asarray(np.linalg.inv(self.root @ self.root.T), dtype=float)
+    def at(self, maps: Reparameterisation, shared: Floats, zs: Floats, *, exact: bool = True) -> Position:
+        states, frame = np.empty((self.count, kernel.ROWS, self.size)), self._frame(maps, shared)
+        states[:, kernel.Z], totals = zs, np.empty(self.count)
+        kernel.evaluate(self.packed, maps, exact, frame, states, totals)
+        return Position(shared.copy(), frame, states, totals)
 
-    def point_at(self, maps: Reparameterisation, shared: Floats, vs: Floats) -> Floats:
-        """Returns the point that has these coordinates of the population and puts people at `vs`: z = L'(v - m)."""
-        self.density(maps, np.append(shared, np.zeros(vs.size)), exact=False)
-        lower = np.linalg.cholesky(maps.curvatures + self.precision)
-        return np.append(shared, np.matvec(lower.mT, vs - self.vs))
+    def gradient(self, position: Position) -> Floats:
+        """Returns the log density's gradient in the population's coordinates."""
+        gradient, held = np.empty(self.shared), np.zeros(self.count, bool)
+        kernel.differentiate(self.packed, position.shared, position.frame, position.states, held, gradient)
+        return gradient
 
-    def logliks(self, maps: Reparameterisation, vs: Floats) -> Heights:
-        heights = Heights(np.empty(vs.shape[:2]), np.empty(vs.shape), np.empty(vs.shape))
-        kernel.logliks(self.packed, maps, np.ascontiguousarray(vs), *heights)
+    def scores(self, maps: Reparameterisation, shared: Floats, us: Floats) -> Floats:
+        """Returns the z that put people at `us`."""
+        zs = np.empty(us.shape)
+        kernel.scores(maps, self._frame(maps, shared), np.ascontiguousarray(us), zs)
+        return zs
+
+    def logliks(self, us: Floats) -> Heights:
+        heights = Heights(np.empty(us.shape[:2]), np.empty(us.shape))
+        kernel.logliks(self.packed, np.ascontiguousarray(us), *heights)
         return heights
 
-    def conditionals(self, maps: Reparameterisation, vs: Floats, means: Floats, precision: Floats) -> Heights:
-        """Adds to `logliks` a normal population in v, without its constant."""
-        (totals, gradients, us), weighted = self.logliks(maps, vs), (vs - means) @ precision
-        return Heights(totals - 0.5 * np.vecdot(vs - means, weighted), gradients - weighted, us)
-
-    def identity(self) -> Reparameterisation:
-        """Returns the reparameterisation in which u = v, and every likelihood is approximated as flat."""
-        return Reparameterisation(
-            curvatures=np.zeros((self.count, self.size, self.size)),
-            linear=np.zeros((self.count, self.size)),
-            warps=np.zeros((self.count, STRETCHES)),
-            bends=np.zeros((self.count, KNOTS + 2 * REACH + 1, self.size)),
-        )
+    def unbent(self, curvatures: Floats, linear: Floats) -> Reparameterisation:
+        return Reparameterisation(curvatures, linear, np.zeros((self.count, bends.ROWS, self.size)))
 
     def values(self, person: int, us: Floats) -> Floats:
         """Returns the values that a person's design takes, for each row of `us`."""
@@ -122,21 +134,28 @@ class Target:
 
     def __init__(self, posterior: Posterior, geometry: Geometry) -> None:
         self.posterior, self._shared = posterior, posterior.shared
-        self.maps, self._centre, self._axes = geometry
-        self._log_jacobian = float(np.linalg.slogdet(geometry.axes).logabsdet)
+        self.geometry, (self.maps, self._centre, self._axes) = geometry, geometry
+        self.log_jacobian = float(np.linalg.slogdet(geometry.axes).logabsdet)
+        self._whitening = np.linalg.inv(geometry.axes)
 
-    def point(self, q: Floats) -> Floats:
-        return np.concatenate([self._centre + self._axes @ q[: self._shared], q[self._shared :]])
+    def whitened(self, shared: Floats, us: Floats) -> Floats:
+        """Returns the q at which the population and its people have these values."""
+        return np.append(self._whitening @ (shared - self._centre), self.posterior.scores(self.maps, shared, us))
 
-    def whitened(self, point: Floats) -> Floats:
-        return np.append(np.linalg.solve(self._axes, point[: self._shared] - self._centre), point[self._shared :])
+    def position(self, q: Floats) -> Position:
+        zs = q[self._shared :].reshape(self.posterior.count, -1)
+        return self.posterior.at(self.maps, self._centre + self._axes @ q[: self._shared], zs)
+
+    def by_person(self, q: Floats) -> tuple[float, Floats]:
+        """Returns the part of the log density that depends on nobody's z, and each person's part."""
+        position = self.position(q)
+        return float(position.frame.rest[0]) + self.log_jacobian, position.totals
 
     def density(self, q: Floats) -> tuple[float, Floats]:
         """Returns the log density and its gradient."""
-        total, gradient = self.posterior.density(self.maps, self.point(q))
-        if total > -np.inf:
-            gradient[: self._shared] = gradient[: self._shared] @ self._axes
-        return total + self._log_jacobian, gradient
+        position = self.position(q)
+        gradient = np.append(self.posterior.gradient(position) @ self._axes, position.states[:, kernel.D_Z])
+        return position.log_density + self.log_jacobian, gradient
 
 
 def _prior_of_mean(spec: BayesSpec, term: Term) -> tuple[tuple[float, ...], float]:

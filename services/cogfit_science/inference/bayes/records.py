@@ -12,9 +12,8 @@ class Reparameterisation(NamedTuple):
     """C, where the log-likelihood is about h'v - v'C v / 2."""
     linear: Floats
     """h."""
-    warps: Floats
-    """These and the `bends` take v to u, as the module `reparameterisation` describes."""
     bends: Floats
+    """These take v to u, as the module `bends` describes."""
 
 
 class Geometry(NamedTuple):
@@ -24,26 +23,45 @@ class Geometry(NamedTuple):
     """The population's coordinates are `centre + axes @ q`, for a q that is nearly standard normal."""
 
 
-class Located(NamedTuple):
+class Point(NamedTuple):
+    """A possible point, in terms that do not depend on the geometry."""
+
+    shared: Floats
+    us: Floats
+
+
+class Tuning(NamedTuple):
+    """What chains need to start."""
+
     geometry: Geometry
-    start: Floats
-    """A point that is known to be possible."""
+    sizes: Floats
+    """The step sizes, by chain. Each person's come before the population's."""
+    starts: Point
+    """Its arrays are by chain."""
+    steps: int
+    """How many steps to take for each draw."""
 
 
 class Draws(NamedTuple):
     """Each array is by draw or, once the chains are stacked, by chain and draw."""
 
-    means: Floats
+    shared: Floats
+    """The population's coordinates, of which the means come first."""
     us: Floats
     root: Floats
     diverging: Flags
-    energy: Floats
     n_steps: Ints
     step_size: Floats
     logp: Floats
 
 
+class Attempt(NamedTuple):
+    """The draws of all the chains, with the coordinates that their `logp` is in."""
+
+    geometry: Geometry
+    chains: Draws
+
+
 class Sampled(NamedTuple):
     draws: Draws
-    last: Floats
-    """The point from which the chain can go on."""
+    sizes: Floats

@@ -14,7 +14,6 @@ import numpy as np
 from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.bayes.population import Moments
 from cogfit_science.inference.bayes.posterior import Posterior, Target
-from cogfit_science.inference.bayes.reparameterisation import from_terms
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.inference.protocol import People
 from cogfit_science.numerics.arrays import Floats
@@ -34,24 +33,23 @@ def restore(spec: BayesSpec, people: People, content: bytes) -> Restored:
     target = Target(posterior, draws.geometry(content))
     shared = _shared(spec, posterior, Moments(*(stored[name].values for name in ("mean", "sd", "correlation"))))
     each = _us(posterior, shared[..., : posterior.terms], stored["individual"].values)
-    points = np.empty((*shared.shape[:2], posterior.shared + posterior.us.size))
+    points = np.empty((*shared.shape[:2], posterior.shared + posterior.count * posterior.size))
     for draw in np.ndindex(shared.shape[:2]):
-        vs = each[draw].copy()
-        from_terms(target.maps.warps, target.maps.bends, vs)
-        points[draw] = target.whitened(posterior.point_at(target.maps, shared[draw], vs))
+        points[draw] = target.whitened(shared[draw], each[draw])
     return Restored(target, points, draws.read(content, "sample_stats")["lp"].values)
 
 
 def _shared(spec: BayesSpec, posterior: Posterior, moments: Moments) -> Floats:
-    """Returns the population's coordinates mu, ln sigma and y, by chain and draw."""
+    """Returns the population's coordinates mu, x and y, by chain and draw."""
     population = posterior.population
     roots = moments.sds[..., None] * np.linalg.cholesky(moments.correlations)
     roots = np.linalg.solve(population.varying_to_formulas, roots)
     roots = np.linalg.cholesky(roots @ roots.mT)
     rows, columns = np.tril_indices(posterior.varying if spec.correlations else 0, -1)
     means = moments.means @ np.linalg.inv(population.to_formulas).T
-    ys = roots[..., rows, columns] / roots[..., rows, rows]
-    return np.concatenate([means, np.log(np.linalg.norm(roots, axis=-1)), ys], axis=-1)
+    sds = np.linalg.norm(roots, axis=-1)
+    ys = roots[..., rows, columns] / (sds[..., rows] + roots[..., rows, rows])
+    return np.concatenate([means, np.cbrt(sds / posterior.packed.sd_scales), ys], axis=-1)
 
 
 def _us(posterior: Posterior, means: Floats, individual: Floats) -> Floats:

@@ -3,93 +3,119 @@
 The API plans the first round, so whatever loads Numba is imported only where a worker needs it.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cogfit_science.inference.bayes.population import Population
-from cogfit_science.inference.bayes.records import Draws, Geometry, Located, Reparameterisation, Sampled
-from cogfit_science.inference.bayes.spec import DEEPEST, MOST_VALUES, WARM_UP, BayesSpec
-from cogfit_science.inference.protocol import People, Solution
-from cogfit_science.numerics.arrays import Floats
+from cogfit_science.inference.bayes.records import Attempt, Draws, Geometry, Point, Reparameterisation, Sampled, Tuning
+from cogfit_science.inference.bayes.spec import MOST_STEPS, MOST_VALUES, WARM_UP, BayesSpec
+from cogfit_science.inference.protocol import Findings, People, Solution
 
 _HOPELESS = 1.2  # With this R-hat after a retry, more draws will not help.
-_FIRST_STEPS = 15
+_CLOSE = 600  # With this effective size, half as many draws again will do.
+_NEARLY, _AMPLE = 0.1, 0.25
+"""These are effective sizes, as shares of the draws: one that is worth adding to, and one to aim for."""
 
 
 class Locating(NamedTuple):
     """The first round, which is also its one part."""
 
-    evaluations: float = 1500
+    evaluations: float = 3000
+    stage: str = "warming up."
 
     def parts(self) -> list[Locating]:
         return [self]
 
-    def run(self, spec: BayesSpec, people: People, rng: np.random.Generator) -> Located:
-        from cogfit_science.inference.bayes.geometry import locate
+    def run(self, spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning:
+        from cogfit_science.inference.bayes.adaptation import warm_up
         from cogfit_science.inference.bayes.posterior import Posterior
 
-        return locate(Posterior(spec, people), rng)
+        return warm_up(spec, Posterior(spec, people), rng)
 
-    def review(self, spec: BayesSpec, people: People, results: Sequence[Located]) -> Sampling:
-        ((geometry, start),) = results
-        return Sampling(geometry, np.tile(start, (spec.chains, 1)), spec.draws, spec.target_accept, _FIRST_STEPS)
+    def review(self, spec: BayesSpec, people: People, results: Sequence[Tuning]) -> Sampling:
+        return Sampling(results[0], spec.draws, spec.target_accept, f"{spec.draws:,} draws for each chain.")
 
 
-class Chain(NamedTuple):
-    geometry: Geometry
-    start: Floats
+class OneChain(NamedTuple):
+    tuning: Tuning
+    number: int
     draws: int
-    target_accept: float
-    is_fresh: bool
+    target_accept: float | None
+    """A chain that goes on from an earlier round has none, and needs no warm-up."""
 
     def run(self, spec: BayesSpec, people: People, rng: np.random.Generator) -> Sampled:
-        from cogfit_science.inference.bayes.chain import sample
+        from cogfit_science.inference.bayes.chain import Chain
         from cogfit_science.inference.bayes.posterior import Posterior, Target
 
-        target = Target(Posterior(spec, people), self.geometry)
-        return sample(target, self.start, self.draws, self.target_accept, self.is_fresh, rng)
+        geometry, sizes, starts, steps = self.tuning
+        start = Point(starts.shared[self.number], starts.us[self.number])
+        chain = Chain(Target(Posterior(spec, people), geometry), start, sizes[self.number], rng)
+        for _ in range(WARM_UP if self.target_accept else 0):
+            chain.advance(steps, self.target_accept)
+        return Sampled(chain.sample(self.draws, steps), chain.sizes)
 
 
 class Sampling(NamedTuple):
     """A round with a part for each chain."""
 
-    geometry: Geometry
-    starts: Floats
+    tuning: Tuning
     draws: int
     target_accept: float
-    steps: float
-    """How many steps a draw is expected to take."""
+    stage: str
     retries: int = 0
-    kept: Draws | None = None
-    """The draws of earlier rounds, which this round's will be added to."""
+    earlier: Attempt | None = None
+    extends: bool = False
+    """Whether this round's draws will be added to the earlier ones, which they otherwise replace."""
 
     @property
     def evaluations(self) -> float:
-        return (WARM_UP + self.draws) * self.steps
+        return 2 * (WARM_UP + self.draws) * self.tuning.steps
 
-    def parts(self) -> list[Chain]:
-        return [Chain(self.geometry, start, self.draws, self.target_accept, not self.retries) for start in self.starts]
+    def parts(self) -> list[OneChain]:
+        target_accept = None if self.extends else self.target_accept
+        return [OneChain(self.tuning, k, self.draws, target_accept) for k in range(len(self.tuning.sizes))]
 
-    def review(self, spec: BayesSpec, people: People, results: Sequence[Sampled]) -> Sampling | Solution:
+    def so_far(self, spec: BayesSpec, people: People) -> Findings:
         from cogfit_science.inference.bayes import diagnostics, summary
         from cogfit_science.inference.bayes.posterior import Posterior
 
+        if not self.earlier:
+            return Findings()
+        posterior = Posterior(spec, people)
+        verdict = diagnostics.judge(posterior.population, self.earlier.chains, self.target_accept)
+        return summary.findings(spec, posterior, *self.earlier, verdict)
+
+    def review(self, spec: BayesSpec, people: People, results: Sequence[Sampled]) -> Sampling | Solution:
+        from cogfit_science.inference.bayes import diagnostics, summary
+        from cogfit_science.inference.bayes.adaptation import relearn
+        from cogfit_science.inference.bayes.posterior import Posterior
+
         chains = Draws(*map(np.array, zip(*(result.draws for result in results), strict=True)))
-        if self.kept:
-            chains = Draws(*(np.concatenate(both, axis=1) for both in zip(self.kept, chains, strict=True)))
-        population = Population(people.design, spec)
+        if self.earlier and self.extends:
+            chains = Draws(*(np.concatenate(both, axis=1) for both in zip(self.earlier.chains, chains, strict=True)))
+        population, (geometry, _, _, steps) = Population(people.design, spec), self.tuning
         verdict = diagnostics.judge(population, chains, self.target_accept)
-        draws, steps = chains.diverging.shape[1], float(chains.n_steps.mean())
-        is_promising = not (self.retries and verdict.rhat > _HOPELESS) and steps < 0.75 * 2**DEEPEST
+        draws, is_promising = chains.logp.shape[1], not (self.retries and verdict.rhat > _HOPELESS)
         has_room = 2 * spec.chains * draws * len(people.names) * len(population.all_names) <= MOST_VALUES
         if not (verdict.faults and self.retries < spec.retries and is_promising and has_room):
-            return summary.summarise(spec, Posterior(spec, people), self.geometry, chains, verdict)
-        retry = self._replace(starts=np.array([r.last for r in results]), draws=draws, retries=self.retries + 1)
-        if verdict.diverges:  # Those draws cannot be trusted.
-            return retry._replace(target_accept=1 - (1 - self.target_accept) / 3, steps=2 * steps, kept=None)
-        return retry._replace(steps=steps, kept=chains)
+            return summary.summarise(spec, Posterior(spec, people), geometry, chains, verdict)
+
+        sizes, starts = np.array([result.sizes for result in results]), Point(chains.shared[:, -1], chains.us[:, -1])
+        tuning, target_accept = self.tuning._replace(sizes=sizes, starts=starts), self.target_accept
+        worth = verdict.ess / chains.logp.size
+        if extends := not verdict.diverges and (worth >= _NEARLY or steps == MOST_STEPS):
+            draws //= 2 if verdict.ess > _CLOSE else 1
+            plan = f"{draws:,} more draws for each chain"
+        else:
+            steps = min(math.ceil(steps * np.clip(_AMPLE / worth, 1, 3)), MOST_STEPS)
+            learned = relearn(Posterior(spec, people), geometry.reparameterisation, chains)
+            tuning, plan = tuning._replace(geometry=learned, steps=steps), f"starting again, with {steps} steps a draw"
+            target_accept += (1 - target_accept) / 2 * verdict.diverges
+        stage = f"{plan}, since R-hat is {verdict.rhat:.3f}. {verdict.faults[0]}"
+        return Sampling(tuning, draws, target_accept, stage, self.retries + 1, Attempt(geometry, chains), extends)
 
 
-RECORDS = Locating, Located, Geometry, Reparameterisation, Sampling, Chain, Sampled, Draws
+RECORDS = Locating, Tuning, Geometry, Reparameterisation, Point, Sampling, OneChain, Sampled, Draws, Attempt

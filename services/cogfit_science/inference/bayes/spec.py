@@ -7,10 +7,10 @@ from pydantic import Field
 from cogfit_science.numerics.priors import Prior
 from cogfit_science.specs.fields import Count, Number, Spec, Switch, Text
 
-WARM_UP = 100
-"""A chain needs few draws of warm-up, since the sampler starts in good coordinates."""
-DEEPEST = 7
-"""A draw takes at most 2 to this power steps, which bounds the time."""
+WARM_UP = 50
+"""A chain needs few draws of warm-up of its own, since it starts from the one that all chains share."""
+MOST_STEPS = 64
+"""A draw takes at most this many steps, which bounds the time."""
 MOST_VALUES = 50_000_000
 
 
@@ -21,7 +21,7 @@ class BayesSpec(Spec):
     """How many draws each chain makes after its warm-up."""
     target_accept: Annotated[Number, Field(ge=0.5, le=0.999)] = 0.85
     retries: Annotated[Count, Field(le=5)] = 3
-    """How often a run that has not converged is doubled in length or, if it diverges, made with smaller steps."""
+    """How often a run that has not converged is made longer or, if it is far off, tuned and made again."""
     effects: Annotated[dict[Text, Prior], Field(max_length=200)] = {}
     """Normal priors on the population means of terms, such as `B:emphasis[speed]`."""
     sds: Annotated[dict[Text, Annotated[Number, Field(ge=1e-4, le=1e4)]], Field(max_length=200)] = {}

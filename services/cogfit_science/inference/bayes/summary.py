@@ -16,22 +16,31 @@ from cogfit_science.inference.bayes.population import Moments, Term, width
 from cogfit_science.inference.bayes.posterior import Posterior
 from cogfit_science.inference.bayes.records import Draws, Geometry
 from cogfit_science.inference.bayes.spec import BayesSpec
-from cogfit_science.inference.protocol import Findings, Fit, Solution, Summary
+from cogfit_science.inference.protocol import Findings, Fit, Solution, Status, Summary
 from cogfit_science.inference.statuses import Doubts, judge
-from cogfit_science.numerics.arrays import Floats
+from cogfit_science.models.shared_parameters import is_onset
+from cogfit_science.numerics.arrays import Flags, Floats
 from cogfit_science.numerics.batches import evaluate_each
+from cogfit_science.specs.errors import listed
 
 _PRIOR_LED = math.sqrt(0.5)
+_LEAST_ONSET = 0.1
+"""Nobody sees a stimulus and presses a key in fewer seconds."""
 
 
 def summarise(spec: BayesSpec, posterior: Posterior, geometry: Geometry, chains: Draws, verdict: Verdict) -> Solution:
-    population = posterior.population
-    moments = population.moments(chains.means, chains.root)
-    terms = np.stack([_terms(posterior, i, chains) for i in range(posterior.count)], axis=2)
-    widths = {matrix.parameter.name: width(matrix.parameter, matrix.parameter.prior) for matrix in population.matrices}
+    terms, matrices = _all_terms(posterior, chains), posterior.population.matrices
+    widths = {matrix.parameter.name: width(matrix.parameter, matrix.parameter.prior) for matrix in matrices}
     us, tied = chains.us.copy(), slice(posterior.varying, None)
-    us[..., tied] = np.matvec(posterior.packed.expected[:, tied], chains.means[:, :, None])
+    us[..., tied] = np.matvec(posterior.packed.expected[:, tied], chains.shared[:, :, None, : posterior.terms])
     fits = [_fit(posterior, i, us[:, :, i], terms[:, :, i], widths, verdict) for i in range(posterior.count)]
+    tables, alarms, files = findings(spec, posterior, geometry, chains, verdict)
+    return Solution(fits, Findings(tables, [*alarms, *_impossible_onsets(posterior, fits)], files))
+
+
+def findings(spec: BayesSpec, posterior: Posterior, geometry: Geometry, chains: Draws, verdict: Verdict) -> Findings:
+    population, terms = posterior.population, _all_terms(posterior, chains)
+    moments = population.moments(chains.shared, chains.root)
     for matrix in population.matrices:
         if not matrix.varies:
             k = population.all_names.index(matrix.parameter.name)
@@ -46,9 +55,26 @@ def summarise(spec: BayesSpec, posterior: Posterior, geometry: Geometry, chains:
         "participant": posterior.people.names,
         "own_term": population.all_names,
     }
-    tables = _population_tables(spec, posterior, moments) | {"sampler": _sampler_table(chains, verdict)}
+    tables = _population_tables(spec, posterior, moments, verdict) | {"sampler": _sampler_table(chains, verdict)}
     files = {draws.FILE: draws.write(variables, labels, chains, geometry)}
-    return Solution(fits, Findings(tables, _alarms(chains, verdict), files))
+    return Findings(tables, _alarms(chains, verdict), files)
+
+
+def _impossible_onsets(posterior: Posterior, fits: Sequence[Fit]) -> list[str]:
+    """Names those whose non-decision time is estimated to be shorter than anyone's can be."""
+    people = dict[str, list[str]]()
+    for name, (design, _), fit in zip(posterior.people.names, posterior.people.each, fits, strict=True):
+        each = zip(design.names, fit.summary.estimate, fit.statuses, strict=True)
+        cells = (cell for cell, value, status in each if value < _LEAST_ONSET and status != "fixed")
+        for cell in cells:
+            if cell in design.settings and is_onset(cell):
+                people.setdefault(cell.partition("[")[0], []).append(name)
+    return [
+        f"{onset} is under {1000 * _LEAST_ONSET:.0f} ms for {listed(list(dict.fromkeys(names)), most=5)}, which is too "
+        f"short for a person. The model is using it for something else. For a floor, give {onset} the bounds "
+        f"[{_LEAST_ONSET}, 60]."
+        for onset, names in people.items()
+    ]
 
 
 def _alarms(chains: Draws, verdict: Verdict) -> list[str]:
@@ -73,10 +99,16 @@ def _sampler_table(chains: Draws, verdict: Verdict) -> pa.Table:
     )
 
 
+def _all_terms(posterior: Posterior, chains: Draws) -> Floats:
+    """The result is by chain, draw, person and term."""
+    return np.stack([_terms(posterior, i, chains) for i in range(posterior.count)], axis=2)
+
+
 def _terms(posterior: Posterior, person: int, chains: Draws) -> Floats:
     """Returns the draws of all of a person's terms: the population's, plus that person's departures."""
-    terms, population = chains.means.copy(), posterior.population
-    terms[..., population.individual] += chains.us[:, :, person] - chains.means @ posterior.packed.expected[person].T
+    means, population = chains.shared[..., : posterior.terms], posterior.population
+    terms = means.copy()
+    terms[..., population.individual] += chains.us[:, :, person] - means @ posterior.packed.expected[person].T
     offset, weights = population.all_terms(posterior.people.each[person].design)
     all_terms: Floats = offset + terms @ weights.T
     return all_terms
@@ -107,10 +139,18 @@ def _fit(
         message = f"The chains disagree on this participant's {design.names[rhats.argmax()]} (R-hat {rhats.max():.2f})."
     (centre,) = posterior.values(person, np.median(pooled, axis=0)[None])
     statuses, _ = judge(design, Doubts(prior_led=prior_led))
+    is_doubtful = (rhats > LOOSE_RHAT) | bool(verdict.faults)
+    statuses = _unless_unconverged(statuses, is_doubtful & ~np.isnan(summary.se))
     return Fit(summary, centre, statuses, math.nan, message is None, message, borrowed=borrowed)
 
 
-def _population_tables(spec: BayesSpec, posterior: Posterior, moments: Moments) -> dict[str, pa.Table]:
+def _unless_unconverged(statuses: Sequence[Status], is_doubtful: Flags) -> list[Status]:
+    return ["unconverged" if doubt else status for status, doubt in zip(statuses, is_doubtful, strict=True)]
+
+
+def _population_tables(
+    spec: BayesSpec, posterior: Posterior, moments: Moments, verdict: Verdict
+) -> dict[str, pa.Table]:
     terms, varying, means = posterior.population.terms, posterior.population.varying_terms, describe(moments.means)
     trade_offs = posterior.people.design.trade_offs
     traded = {name.partition("[")[0] for trade_off in trade_offs for name in trade_off.parameters}
@@ -123,17 +163,17 @@ def _population_tables(spec: BayesSpec, posterior: Posterior, moments: Moments) 
         for term, link, mean in zip(terms, links, means.estimate, strict=True)
     ]
     tables = {
-        "population": _table(_labels(terms), means, of_means)
+        "population": _table(_labels(terms), means, of_means, verdict)
         .append_column("scale", pa.array([link.name.lower() for link in links]))
         .append_column("natural", pa.array(naturals)),
-        "population_sds": _table(_labels(varying), describe(moments.sds), of_sds),
+        "population_sds": _table(_labels(varying), describe(moments.sds), of_sds, verdict),
     }
     if spec.correlations and len(varying) > 1:
         first, second = np.triu_indices(len(varying), 1)
         labels = {"first": [varying[i].name for i in first], "second": [varying[j].name for j in second]}
         of_correlations = [(2 * spec.lkj + len(varying) - 1) ** -0.5] * len(first)
         correlations = describe(moments.correlations[..., first, second])
-        tables["population_correlations"] = _table(labels, correlations, of_correlations)
+        tables["population_correlations"] = _table(labels, correlations, of_correlations, verdict)
     return tables
 
 
@@ -148,7 +188,9 @@ def _labels(terms: Sequence[Term]) -> dict[str, list[str]]:
     return {"parameter": [term.parameter.name for term in terms], "term": [term.term for term in terms]}
 
 
-def _table(labels: Mapping[str, list[str]], summary: Summary, prior_sds: Sequence[float]) -> pa.Table:
+def _table(labels: Mapping[str, list[str]], summary: Summary, prior_sds: Sequence[float], verdict: Verdict) -> pa.Table:
     numbers = {name: pa.array(column, from_pandas=True) for name, column in summary._asdict().items()}
     statuses = np.where(summary.se > _PRIOR_LED * np.array(prior_sds), "prior", "estimated").tolist()
+    assert summary.rhat is not None
+    statuses = _unless_unconverged(statuses, (summary.rhat > LOOSE_RHAT) | bool(verdict.faults))
     return pa.table({**labels, **numbers, "status": statuses})

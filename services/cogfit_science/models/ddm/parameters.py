@@ -47,6 +47,7 @@ PARAMETERS = (
         link=Link.SQUARE,
         open_ends=(False, True),
         population=Distribution(lognormal=(0, 0.25)),
+        median_prior=Prior(lognormal=(-0.2, 0.6)),
     ),
     Parameter(
         "sw",
@@ -66,6 +67,7 @@ PARAMETERS = (
         Prior(gamma=(2, 6)),
         forks=True,
         population=Distribution(lognormal=(-1.9, 0.25)),
+        median_prior=Prior(lognormal=(-1.7, 0.7)),
     ),
     Parameter(
         "drift_bias",

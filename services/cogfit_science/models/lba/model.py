@@ -55,8 +55,9 @@ class LbaSpec(ChoiceSpec):
 
     def build(self) -> Model:
         family = FAMILIES[self.rates]
-        A = thresholds.start_range(0.7)
-        B = replace(thresholds.least_distance(1), fixed="sv" not in family.scaled)
+        noise = self.parameters.get("sv") if "sv" in family.scaled else None
+        A = thresholds.start_range(0.7, noise)
+        B = replace(thresholds.least_distance(1, noise), fixed="sv" not in family.scaled)
         return race_model(
             self,
             summary="The linear ballistic accumulator, for two or more responses.",

@@ -5,6 +5,7 @@ The RT is the first arrival plus t0. `likelihoods.race.wald` has an accumulator'
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -64,11 +65,13 @@ class RdmSpec(ChoiceSpec):
     name: Literal["rdm"]
 
     def build(self) -> Model:
+        noise = self.parameters.get(S.name)
+        v = replace(V, median_prior=thresholds.median_prior(V.typical, 0.7, noise))
         return race_model(
             self,
             summary="The racing diffusion model, for two or more responses.",
             references=(references.RDM,),
-            parameters=(V, S, thresholds.start_range(0.5), thresholds.least_distance(1), T0, LAPSE),
+            parameters=(v, S, thresholds.start_range(0.5, noise), thresholds.least_distance(1, noise), T0, LAPSE),
             accumulator=accumulators.WALD,
             arguments=("v", "s", "B", "A"),
             from_sketch=_from_sketch,

@@ -18,7 +18,12 @@ from cogfit_science.trials import limits
 from cogfit_science.trials.variables import natural_order
 
 _MOST_NAMED = 8
-_DOUBTS = {"prior": "set by the prior", "at_bound": "at a bound", "unidentified": "not determined"}
+_DOUBTS = {
+    "prior": "set by the prior",
+    "at_bound": "at a bound",
+    "unidentified": "not determined",
+    "unconverged": "not converged",
+}
 
 
 def report_text(spec: FitSpec, table: Lookup) -> ReportText:

@@ -8,14 +8,14 @@ rounds of `lessons`.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, cast
 
 import numpy as np
 import pyarrow as pa
 
 from cogfit_science.design import resolution
 from cogfit_science.design.design import Design
-from cogfit_science.inference.method import Round, solve
+from cogfit_science.inference.method import JointRound, solve
 from cogfit_science.inference.protocol import Findings, Participant, Solution
 from cogfit_science.inference.registry import METHODS, AnyMethod
 from cogfit_science.models.registry import AnyModel
@@ -141,7 +141,7 @@ class _Jointly(Scheduler):
     def plan(self, design: Design, keys: pa.Table, trials: pa.Table, sizes: Ints, runs: int) -> Step:
         work = resolution.effort(design, sizes, 1, trials)
         (cohort,) = batching.split(trials, sizes, work, together=True, keys=keys)
-        step = _step(cohort, self.method.start(self.spec.method), 0)
+        step = _step(cohort, cast(JointRound[Any, Any], self.method.start(self.spec.method)), 0)
         return replace(step, later=_seconds_per_evaluation(cohort) * self.method.evaluations(self.spec.method))
 
     def run(self, unit: Tables, tabulate: Tabulate) -> Tables:
@@ -154,7 +154,9 @@ class _Jointly(Scheduler):
         if isinstance(outcome, Solution):
             return Finished(tabulate(carried, gathered.attempts(outcome.fits)), outcome.findings)
         cohort = {name: carried[name] for name in ("keys", "trials", "sizes", "cost")}
-        return _step(cohort, outcome, _only(carried, "number") + 1)
+        step = _step(cohort, outcome, _only(carried, "number") + 1)
+        so_far = outcome.so_far(self.spec.method, gathered.people)
+        return replace(step, tables=dict(so_far.tables), files=dict(so_far.files))
 
     def fit_here(
         self, unit: Tables, people: Sequence[Participant], rngs: Sequence[np.random.Generator]
@@ -170,14 +172,14 @@ class _Jointly(Scheduler):
         return records.from_table(table, self.method.records)
 
 
-def _step(cohort: Tables, upcoming: Round[Any, Any], number: int) -> Step:
+def _step(cohort: Tables, upcoming: JointRound[Any, Any], number: int) -> Step:
     cost = costing(_seconds_per_evaluation(cohort) * upcoming.evaluations)
     units = [
         cohort | cost | {"part": records.to_table(part), "place": pa.table({"place": [f"{number}/{k}"]})}
         for k, part in enumerate(upcoming.parts())
     ]
     state = {"round": records.to_table(upcoming), "number": pa.table({"number": [number]})}
-    return Step(units=units, carried=cohort | state)
+    return Step(units=units, carried=cohort | state, stage=f"Round {number + 1}: {upcoming.stage}")
 
 
 def _seconds_per_evaluation(cohort: Tables) -> float:

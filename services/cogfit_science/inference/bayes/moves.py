@@ -1,0 +1,222 @@
+"""The steps of generalised Hamiltonian Monte Carlo, in which each person's moves are tested apart from the others'.
+
+With the population fixed, people are independent. So a step moves every person's z, and accepts or rejects each by
+itself; then it moves the population's q with every z fixed, and tests that. All momenta p persist from step to step,
+so together the moves follow the whole posterior's Hamiltonian flow, as the trajectories of NUTS do. But errors do not
+add up over people, and a cliff in one person's likelihood turns only that person back. The steps can be far longer.
+
+A move of the size e solves the flow of a standard normal exactly, and takes the rest of the log density f as kicks:
+
+    p <- p + e (grad f(x) + x) / 2
+    (x, p) <- (x cos e + p sin e, p cos e - x sin e)
+    p <- p + e (grad f(x) + x) / 2
+
+It is accepted if |s| < exp(-dH), where H = p'p / 2 - f, and otherwise p is reversed. The level s is uniform from -1 to
+1. It drifts instead of being drawn afresh, and is divided by exp(-dH) on acceptance, so that rejections come together
+and leave long runs between them. Before each move, p <- a p + sqrt(1 - a^2) noise, with a = exp(-friction e).
+
+A person can stray where their coordinates fit badly, as in a second peak, and would then block the population's moves.
+So before each move they are picked with the odds (|d_z + z|^2 / 4 K)^2, which are 0 where the fit is exact. If picked,
+they take a shorter step, and keep u instead of z while the population moves; but a narrow population could not move
+then, and so lowers the odds. The chance of the pick is a factor of the density, which keeps the chain exact.
+
+Sources: Horowitz (1991), A generalized guided Monte Carlo algorithm; Shahbaba, Lan, Johnson & Neal (2014), Split
+Hamiltonian Monte Carlo; Neal (2020), Non-reversibly updating a uniform [0,1] value for Metropolis accept/reject
+decisions.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.inference.bayes import kernel
+from cogfit_science.inference.bayes.kernel import D_Z, Packed, U, Z
+from cogfit_science.inference.bayes.posterior import Position
+from cogfit_science.inference.bayes.records import Geometry
+from cogfit_science.numerics.arrays import Flags, Floats
+from cogfit_science.numerics.compiled import entry, inline, internal, leaf, view
+from cogfit_science.numerics.linear_algebra import copy, dot, log_determinant, matvec
+
+_FRICTION, _LEVEL_DRIFT = 0.4, 0.06
+_MISFIT, _SHORTER = 4, 0.4
+_LEAST_SIZE, _MOST_SIZE = 0.01, 1.0
+_SHARES = 0.25, 0.7, 0.85, 1.0, 1.0, 1.1, 1.2, 1.3
+"""Each move takes one of these shares of its step size. The least frees a chain from a narrow place."""
+
+
+class Motion(NamedTuple):
+    """A chain's state besides its position. Where an array is by block, the population's entry follows people's."""
+
+    q: Floats
+    population_momentum: Floats
+    momenta: Floats
+    """By person."""
+    levels: Floats
+    """s, by block."""
+    sizes: Floats
+    """e, by block."""
+    acceptance: Floats
+    """The chance that each block's last move had of being accepted."""
+
+
+@leaf
+def _set_out(
+    start: Floats, gradient: Floats, size: float, noise: Floats, momentum: Floats, end: Floats, turned: Floats
+) -> None:
+    """Refreshes p, and takes the first kick and the flow. `turned` gets the momentum at the `end`."""
+    kept, cosine, sine = math.exp(-_FRICTION * size), math.cos(size), math.sin(size)
+    for j in range(len(start)):
+        momentum[j] = kept * momentum[j] + math.sqrt(1 - kept * kept) * noise[j]
+        kicked = momentum[j] + size / 2 * (gradient[j] + start[j])
+        end[j], turned[j] = cosine * start[j] + sine * kicked, cosine * kicked - sine * start[j]
+
+
+@leaf
+def _arrive(
+    end: Floats, gradient: Floats, size: float, gain: float, momentum: Floats, turned: Floats, motion: Motion, k: int
+) -> bool:
+    """Takes the second kick, and says whether block k's move is accepted, given its `gain` in log density."""
+    for j in range(len(end)):
+        turned[j] += size / 2 * (gradient[j] + end[j])
+    ratio = math.exp(gain + (dot(momentum, momentum) - dot(turned, turned)) / 2)
+    level = (motion.levels[k] + 1 + _LEVEL_DRIFT) % 2 - 1
+    is_accepted: bool = abs(level) < ratio
+    motion.levels[k], motion.acceptance[k] = level / ratio if is_accepted else level, min(ratio, 1) if ratio > 0 else 0
+    for j in range(len(end)):
+        momentum[j] = turned[j] if is_accepted else -momentum[j]
+    return is_accepted
+
+
+@leaf
+def _odds(state: Floats) -> float:
+    total = 0.0
+    for j in range(state.shape[1]):
+        total += (state[D_Z, j] + state[Z, j]) ** 2
+    return float(total / (_MISFIT * state.shape[1])) ** 2
+
+
+@inline
+def _log_chance(odds: float, is_picked: bool) -> float:
+    return math.log((odds if is_picked else 1.0) / (1 + odds))
+
+
+@leaf
+def _copy_all(source: Floats, target: Floats) -> None:
+    copy(view(source, 0, (source.size,)), view(target, 0, (source.size,)))
+
+
+@internal
+def _move_people(
+    packed: Packed, geometry: Geometry, here: Position, there: Position, motion: Motion, noise: Floats, lots: Floats
+) -> None:
+    """`there` is only room for the proposals. `lots` has a uniform number for each block."""
+    people, _, size = here.states.shape
+    share = _SHARES[int(lots[people] * len(_SHARES))]
+    turned, sizes, heights = np.empty((people, size)), np.empty(people), np.empty(people)
+    picked = np.empty(people, np.bool_)
+    for i in range(people):
+        state, odds = here.states[i], _odds(here.states[i])
+        picked[i] = lots[i] * (1 + odds) < odds
+        sizes[i] = motion.sizes[i] * share * (_SHORTER if picked[i] else 1.0)
+        heights[i] = here.totals[i] + _log_chance(odds, picked[i])
+        _set_out(state[Z], state[D_Z], sizes[i], noise[i * size :], motion.momenta[i], there.states[i, Z], turned[i])
+    kernel.evaluate(packed, geometry.reparameterisation, True, here.frame, there.states, there.totals)
+    for i in range(people):
+        state = there.states[i]
+        gain = there.totals[i] + _log_chance(_odds(state), picked[i]) - heights[i]
+        if _arrive(state[Z], state[D_Z], sizes[i], gain, motion.momenta[i], turned[i], motion, i):
+            _copy_all(state, here.states[i])
+            here.totals[i] = there.totals[i]
+
+
+@leaf
+def _willingness(position: Position, shifts: Floats) -> float:
+    """Returns the factor on the odds of holding someone. It falls as a held person would hold the population back."""
+    stiffness = 0.0
+    for j in range(len(shifts)):
+        stiffness += dot(position.frame.precision[j], shifts[j])
+    return 1 / (1 + (stiffness / _MISFIT) ** 2)
+
+
+@internal
+def _measure(packed: Packed, axes: Floats, shifts: Floats, position: Position, held: Flags, d_q: Floats) -> float:
+    """Returns the log density with the pick's chance, where those `held` have u for coordinates, and fills in d_q."""
+    total, willingness, gradient = position.frame.rest[0], _willingness(position, shifts), np.empty(len(d_q))
+    for i in range(len(held)):
+        total += position.totals[i] + _log_chance(willingness * _odds(position.states[i]), held[i])
+        total -= log_determinant(position.frame.inverses[i]) if held[i] else 0.0
+    kernel.differentiate(packed, position.shared, position.frame, position.states, held, gradient)
+    for j in range(len(d_q)):
+        d_q[j] = 0.0
+    for k in range(len(d_q)):
+        for j in range(len(d_q)):
+            d_q[j] += gradient[k] * axes[k, j]
+    return float(total)
+
+
+@internal
+def _move_population(
+    packed: Packed,
+    geometry: Geometry,
+    shifts: Floats,
+    here: Position,
+    there: Position,
+    motion: Motion,
+    noise: Floats,
+    lots: Floats,
+) -> bool:
+    """Says whether the chain goes `there`."""
+    people, count, maps = len(here.states), len(motion.q), geometry.reparameterisation
+    held, willingness = np.empty(people, np.bool_), _willingness(here, shifts)
+    for i in range(people):
+        odds = willingness * _odds(here.states[i])
+        held[i] = lots[i] * (1 + odds) < odds
+    size = motion.sizes[people] * _SHARES[int(lots[people] * len(_SHARES))]
+    q, d_q, turned = np.empty(count), np.empty(count), np.empty(count)
+    height = _measure(packed, geometry.axes, shifts, here, held, d_q)
+    _set_out(motion.q, d_q, size, noise, motion.population_momentum, q, turned)
+
+    matvec(geometry.axes, q, there.shared)
+    for j in range(count):
+        there.shared[j] += geometry.centre[j]
+    kernel.place(packed, maps, there.shared, there.frame)
+    for i in range(people):
+        copy(here.states[i, Z], there.states[i, Z])
+        if held[i]:
+            kernel.score(maps, there.frame, i, here.states[i, U], there.states[i, Z])
+    kernel.evaluate(packed, maps, True, there.frame, there.states, there.totals)
+    gain = _measure(packed, geometry.axes, shifts, there, held, d_q) - height
+    is_accepted = _arrive(q, d_q, size, gain, motion.population_momentum, turned, motion, people)
+    if is_accepted:
+        copy(q, motion.q)
+    return is_accepted
+
+
+@entry
+def advance(
+    packed: Packed,
+    geometry: Geometry,
+    shifts: Floats,
+    here: Position,
+    there: Position,
+    motion: Motion,
+    noise: Floats,
+    lots: Floats,
+    rate: float,
+    target_accept: float,
+) -> int:
+    """Takes a step for each row of `noise`, and returns how often `here` and `there` have changed places.
+
+    `shifts` is the covariance of a person's mean a under a standard normal q. At the `rate`, the logs of the step sizes
+    follow Robbins and Monro's rule.
+    """
+    moves = 0
+    for step in range(len(noise)):
+        _move_people(packed, geometry, here, there, motion, noise[step, len(motion.q) :], lots[step, 0])
+        if _move_population(packed, geometry, shifts, here, there, motion, noise[step], lots[step, 1]):
+            here, there, moves = there, here, moves + 1
+        for k in range(len(motion.sizes) if rate else 0):
+            size = motion.sizes[k] * math.exp(rate * (motion.acceptance[k] - target_accept))
+            motion.sizes[k] = min(max(size, _LEAST_SIZE), _MOST_SIZE)
+    return moves

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 from matplotlib.figure import Figure
 
-from cogfit_science.tasks.lasso.brain_figure import glass_brain
+from cogfit_science.tasks.regress.brain_figure import glass_brain
 from tests.stack import EXAMPLE, cogfit
 
 pytestmark = pytest.mark.slow

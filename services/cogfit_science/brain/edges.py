@@ -14,6 +14,8 @@ import pyarrow as pa
 from cogfit_science.brain.atlas import SCHEMA, bare
 from cogfit_science.numerics.arrays import Floats, Ints
 
+UNEMBEDDED = "correlations"
+"""Edges in tangent space have this column beside them, so that each training set can embed them anew."""
 _KEY = b"cogfit.edges"
 
 
@@ -26,7 +28,8 @@ class Layout(NamedTuple):
 def packed_schema(layout: Layout) -> pa.Schema:
     count = len(layout.regions) * (len(layout.regions) - 1) // 2
     metadata = {_KEY: json.dumps({"regions": layout.regions.to_pydict(), "recipe": layout.recipe})}
-    return pa.schema([("participant", pa.string()), ("edges", pa.list_(pa.float64(), count))], metadata)
+    lists = ["edges", *[UNEMBEDDED] * (layout.recipe["kind"] == "tangent")]
+    return pa.schema({"participant": pa.string()} | dict.fromkeys(lists, pa.list_(pa.float64(), count)), metadata)
 
 
 def layout_of(schema: pa.Schema) -> Layout | None:

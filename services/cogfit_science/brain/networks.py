@@ -1,6 +1,6 @@
 """Tests of whether the selected edges favour some networks.
 
-Of N eligible edges, K touch the networks under test. The Lasso selected n edges, of which k touch them. Had the n been
+Of N eligible edges, K touch the networks under test. A model selected n edges, of which k touch them. Had the n been
 drawn at random, k would be hypergeometric, so the exact permutation test is
 
     expected_edges = n K / N
@@ -16,12 +16,13 @@ with a probability near 1 - (1 - q)², which is above q, so χ² for edges is si
 """
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.numerics.arrays import Flags, Ints
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
 
 _COUNTS = ("n_edges", "n_edges_within", "n_regions")
 _NUMBERS = (
@@ -57,30 +58,50 @@ def chance_of_as_many(count: int, drawn: int, marked: int, total: int) -> float:
     return min(math.fsum(map(math.exp, logs)), 1.0)
 
 
-def tabulate(regions: pa.Table, ends: Ints, selected: Ints, together: list[str], share: float | None) -> pa.Table:
-    """Make a row for the networks tested `together`, if any, and one for each. `ends` are the eligible edges'."""
+def regions_by_network(regions: pa.Table, ends: Ints, together: list[str]) -> dict[str, Flags]:
+    """Mark the regions of the networks tested `together`, if any, and then of each that an eligible edge touches."""
     networks = np.array(regions["network"].to_pylist(), dtype=object)
-    eligible, involved = np.unique(ends), np.unique(ends[:, selected])
+    each = {name: networks == name for name in sorted(set(networks[np.unique(ends)]) - {None})}
+    return {" + ".join(together): np.array([name in together for name in networks])} | each if together else each
 
-    def row(name: str, inside: Flags) -> dict[str, Any]:
-        touching = inside[ends[0]] | inside[ends[1]]
-        edges = int(touching[selected].sum())
-        return {
+
+def touching(sets: Mapping[str, Flags], ends: Ints) -> Flags:
+    """Mark the edges that have an end in each set of regions, which is a row."""
+    return np.array([inside[ends].any(axis=0) for inside in sets.values()]).reshape(len(sets), ends.shape[1])
+
+
+def count(sets: Mapping[str, Flags], ends: Ints, selected: Ints, paper_too: bool, share: float | None) -> pa.Table:
+    """Test the selected edges in each set, and in the first perhaps as the paper does. `ends` are all the edges'."""
+    eligible, involved = np.unique(ends), np.unique(ends[:, selected])
+    rows: list[dict[str, Any]] = [
+        {
             "network": name,
-            "n_edges": edges,
+            "n_edges": (edges := int(touches[selected].sum())),
             "n_edges_within": inside[ends[:, selected]].all(axis=0).sum(),
             "n_regions": inside[involved].sum(),
-            "expected_edges": len(selected) * touching.mean(),
-            "p_permutation": chance_of_as_many(edges, len(selected), int(touching.sum()), len(touching)),
+            "expected_edges": len(selected) * touches.mean(),
+            "p_permutation": chance_of_as_many(edges, len(selected), int(touches.sum()), len(touches)),
         }
-
-    rows = [row(name, networks == name) for name in sorted(set(networks[eligible]) - {None})]
-    if together:
-        inside = np.array([name in together for name in networks])
-        tested = row(" + ".join(together), inside)
-        tested["region_share"] = share or inside[eligible].mean()
+        for (name, inside), touches in zip(sets.items(), touching(sets, ends), strict=True)
+    ]
+    for tested in rows[:paper_too]:
+        tested["region_share"] = share or sets[tested["network"]][eligible].mean()
         for what, total in (("edges", len(selected)), ("regions", len(involved))):
             test = chi_squared(tested[f"n_{what}"], total, tested["region_share"])
             tested[f"chi2_{what}"], tested[f"p_chi2_{what}"] = test
-        rows.insert(0, tested)
     return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+def uncounted(sets: Mapping[str, Flags]) -> pa.Table:
+    """Return the table of `count` for a model that weighs every edge, which leaves nothing to count."""
+    return pa.Table.from_pylist([{"network": name} for name in sets], _SCHEMA)
+
+
+def mean_by_pair(regions: pa.Table, ends: Ints, values: Floats) -> pa.Table:
+    """Average the edges' pattern within each network, and between each two."""
+    names, networks = np.unique(regions["network"].fill_null("No network").to_numpy(), return_inverse=True)
+    first, second = np.sort(networks[ends], axis=0)
+    pairs, places, sizes = np.unique(first * len(names) + second, return_inverse=True, return_counts=True)
+    means = pa.array(np.bincount(places, values) / sizes, from_pandas=True)
+    first, second = names[np.array(np.divmod(pairs, len(names)))]
+    return pa.table({"network_1": first, "network_2": second, "n_edges": sizes, "pattern_r": means})

@@ -45,5 +45,7 @@ class Roster:
             raise InputError(f"No ids match: {sides}.", at=(table.field, "id"))
         self.drop(places < 0, f"no row in the {table.field}")
         if table.field == "outcome":
-            self.leave_out([theirs[k] for k in np.setdiff1d(np.arange(len(theirs)), places)], "no row in the features")
+            listed_already = {row.get("participant") for row in self.excluded}
+            absent = (theirs[k] for k in np.setdiff1d(np.arange(len(theirs)), places))
+            self.leave_out([name for name in absent if name not in listed_already], "no row in the features")
         return places

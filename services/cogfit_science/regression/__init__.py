@@ -1,1 +1,1 @@
-"""Cross-validation, the Lasso and mixed models."""
+"""Estimators that predict from many features, their validation, and mixed models."""

@@ -12,9 +12,25 @@ Frisch & Waugh (1933), Econometrica 1, 387-401. Snoek, Miletić & Scholte (2019)
 confounds must be fitted within each training set.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from cogfit_science.numerics.arrays import Flags, Floats
+
+_VALUES_AT_ONCE = 1 << 16
+"""A block of so many values stays in the CPU's cache."""
+_ROUNDING = 1e-12
+
+
+class Block(NamedTuple):
+    """A run of features, less the training set's fit of the confounds."""
+
+    rows: slice
+    residuals: Floats
+    sds: Floats
+    """These are over the training set, with divisor n. A feature that is constant there has residuals of 0 and SD 1."""
 
 
 def orthonormal(confounds: Floats, trains: Flags) -> Floats:
@@ -27,8 +43,39 @@ def orthonormal(confounds: Floats, trains: Flags) -> Floats:
     return basis
 
 
+def basis_of(confounds: Floats, train: Flags | None = None) -> Floats:
+    """Return the basis B of one training set, by default everyone, without the directions that are dropped."""
+    (basis,) = orthonormal(confounds, np.ones((1, len(confounds)), dtype=bool) if train is None else train[None])
+    kept: Floats = basis[basis.any(axis=1)]
+    return kept
+
+
+def regress_out(vectors: Floats, basis: Floats, train: Flags | bool = True) -> Floats:
+    """Return v' for a vector, or for each row."""
+    residuals: Floats = vectors - vectors @ (basis * train).T @ basis
+    return residuals
+
+
 def adjusted(outcome: Floats, confounds: Floats) -> Floats:
     """Return the outcome less what the confounds explain over everyone, with its mean put back."""
-    (basis,) = orthonormal(confounds, np.ones((1, len(outcome)), dtype=bool))
-    rest: Floats = outcome - basis @ outcome @ basis + outcome.mean()
-    return rest if confounds.size else outcome
+    return regress_out(outcome, basis_of(confounds)) + outcome.mean() if confounds.size else outcome
+
+
+def feature_blocks(features: Floats, basis: Floats, train: Flags) -> Iterator[Block]:
+    """Yield the features' residuals a block at a time, so that no second copy of them all is held."""
+    size, shares = max(_VALUES_AT_ONCE // len(train), 256), train / train.sum()
+    for first in range(0, len(features), size):
+        block = features[first : first + size]
+        residuals = regress_out(block, basis, train)
+        variances = np.square(residuals) @ shares
+        is_constant = variances <= _ROUNDING**2 * (np.square(block) @ shares)
+        residuals[is_constant], variances[is_constant] = 0, 1
+        yield Block(slice(first, first + size), residuals, np.sqrt(variances))
+
+
+def free_weights(remainders: Floats, confounds: Floats) -> Floats:
+    """Fit each row by least squares over everyone. A row of the result has the intercept and the confounds' weights."""
+    means, sds, levels = confounds.mean(axis=0), np.maximum(confounds.std(axis=0), 1e-300), remainders.mean(axis=1)
+    per_sd, *_ = np.linalg.lstsq((confounds - means) / sds, remainders.T - levels, rcond=1e-9)
+    weights = per_sd.T / sds
+    return np.column_stack([levels - weights @ means, weights])

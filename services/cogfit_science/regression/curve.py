@@ -1,4 +1,4 @@
-"""What held-out errors say: the cross-validation curve, its choice of lambda, and R².
+"""What held-out errors say: the cross-validation curve, and its choice of lambda.
 
 There are n people in K folds, and fold k has n_k of them. At each lambda, e_i is person i's error when held out, and
 m_k is the mean of e_i² in fold k:
@@ -7,9 +7,7 @@ m_k is the mean of e_i² in fold k:
     se  = √( Σ_k n_k (m_k - mse)² / (n (K - 1)) )
 
 The rule "min" takes the largest lambda with the least mse. The rule "1se" takes the largest whose mse is at most that
-least one plus its se. For the targets y of the predictions,
-
-    R² = 1 - Σ_i e_i² / Σ_i (y_i - mean(y))²
+least one plus its se.
 
 Sources: mse, se and the two rules are `cvm`, `cvsd`, `lambda.min` and `lambda.1se` of `cv.glmnet` in R. See Hastie,
 Tibshirani & Friedman (2009), The Elements of Statistical Learning.
@@ -25,18 +23,18 @@ Rule = Literal["min", "1se"]
 
 
 def curve(errors: Floats, folds: Ints) -> tuple[Floats, Floats]:
-    """Return mse and se. `errors` has a row for each lambda, and `folds` gives each person's fold."""
-    sizes, squares = np.bincount(folds), errors**2
-    by_fold = np.array([np.bincount(folds, row) for row in squares]) / sizes
+    """Return the mse and se of each row of `errors`. `folds` gives each person's fold."""
+    sizes, squares = np.bincount(folds), np.square(errors)
     mse = squares.mean(axis=1)
-    return mse, np.sqrt((by_fold - mse[:, None]) ** 2 @ sizes / len(folds) / (len(sizes) - 1))
+    if len(sizes) < len(folds):
+        order = np.argsort(folds, kind="stable")
+        squares = np.add.reduceat(squares[:, order], np.cumsum(sizes) - sizes, axis=1) / sizes
+    return mse, np.sqrt(np.square(squares - mse[:, None]) @ sizes / len(folds) / (len(sizes) - 1))
 
 
-def choose(mse: Floats, se: Floats, rule: Rule) -> int:
-    """Return the index of the first, and so the largest, lambda that the rule allows."""
-    best = int(mse.argmin())
-    return int((mse <= mse[best] * (1 + 1e-12) + (se[best] if rule == "1se" else 0)).argmax())
-
-
-def r_squared(targets: Floats, errors: Floats) -> float:
-    return float(1 - errors @ errors / np.square(targets - targets.mean()).sum())
+def choose(mse: Floats, se: Floats, rule: Rule) -> Ints:
+    """Return the place of the first, and so the largest, lambda that the rule allows. Lambdas are the last axis."""
+    best = mse.argmin(axis=-1, keepdims=True)
+    allowed = np.take_along_axis(mse * (1 + 1e-12) + se * (rule == "1se"), best, axis=-1)
+    places: Ints = (mse <= allowed).argmax(axis=-1)
+    return places

@@ -12,7 +12,11 @@ Stopping early gives p > 0.05 only, and p is valid at every level. This is the s
 
 With confounds, what is permuted is the part of the outcome that they leave: Freedman & Lane (1983), Journal of Business
 & Economic Statistics 1, 292-298. Relatives are not exchangeable with other people, so families are permuted as blocks:
-Winkler, Webster, Vidaurre, Nichols & Smith (2015), NeuroImage 123, 253-268.
+Winkler, Webster, Vidaurre, Nichols & Smith (2015), NeuroImage 123, 253-268. If whole sites are held out, outcomes
+are permuted within each site.
+
+The real outcome's R² is a mean over repeated splits, and a permutation's is that of one of those splits. A single split
+varies more than a mean does, so the test errs on the safe side.
 """
 
 import math
@@ -24,11 +28,12 @@ from cogfit_science.numerics.arrays import Floats, Ints
 ALPHA = 0.05
 
 
-def permute(families: Ints, rng: np.random.Generator) -> Ints:
+def permute(families: Ints, rng: np.random.Generator, sites: Ints | None = None) -> Ints:
     """Return whose outcome each person gets. Families of one size change places whole, and are shuffled within."""
     sizes = np.bincount(families)
-    places = np.lexsort((families, sizes[families]))
-    sources = np.lexsort((rng.random(len(families)), rng.permutation(len(sizes))[families], sizes[families]))
+    strata = (sizes[families],) if sites is None else (sizes[families], sites)
+    places = np.lexsort((families, *strata))
+    sources = np.lexsort((rng.random(len(families)), rng.permutation(len(sizes))[families], *strata))
     return sources[np.argsort(places)]
 
 

@@ -98,6 +98,31 @@ RDM = Reference(
     "variability: The racing diffusion model of speeded decision making. Psychonomic Bulletin & Review, 27(5), "
     "911-936.",
 )
+RIDGE = Reference(
+    "Hoerl & Kennard, 1970",
+    "Hoerl, A. E., & Kennard, R. W. (1970). Ridge regression: Biased estimation for nonorthogonal problems. "
+    "Technometrics, 12(1), 55-67.",
+)
+ELASTIC_NET = Reference(
+    "Zou & Hastie, 2005",
+    "Zou, H., & Hastie, T. (2005). Regularization and variable selection via the elastic net. Journal of the Royal "
+    "Statistical Society, Series B, 67(2), 301-320.",
+)
+CPM = Reference(
+    "Shen et al., 2017",
+    "Shen, X., et al. (2017). Using connectome-based predictive modeling to predict individual behavior from brain "
+    "connectivity. Nature Protocols, 12(3), 506-518.",
+)
+HAUFE = Reference(
+    "Haufe et al., 2014",
+    "Haufe, S., et al. (2014). On the interpretation of weight vectors of linear models in multivariate "
+    "neuroimaging. NeuroImage, 87, 96-110.",
+)
+TANGENT = Reference(
+    "Dadi et al., 2019",
+    "Dadi, K., et al. (2019). Benchmarking functional connectome-based predictive models for resting-state fMRI. "
+    "NeuroImage, 192, 115-134.",
+)
 VAN_DER_VELDE = Reference(
     "van der Velde et al., 2021",
     "van der Velde, M., Sense, F., Borst, J., & van Rijn, H. (2021). Capturing dynamic performance in a cognitive "

@@ -91,6 +91,7 @@ PRESETS: dict[str, Preset] = {
             "importance": {"procedure": "decremental"},
             "connectome": _CONNECTOME,
             "lasso": _LASSO,
+            "regress": _LASSO | {"estimator": "lasso"},
         },
     ),
 }

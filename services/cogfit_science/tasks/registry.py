@@ -16,17 +16,20 @@ from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fit.task import TASK as FIT
 from cogfit_science.tasks.importance.spec import ImportanceSpec
 from cogfit_science.tasks.importance.task import TASK as IMPORTANCE
-from cogfit_science.tasks.lasso.spec import LassoSpec
-from cogfit_science.tasks.lasso.task import TASK as LASSO
 from cogfit_science.tasks.predict.spec import PredictSpec
 from cogfit_science.tasks.predict.task import TASK as PREDICT
 from cogfit_science.tasks.protocol import Task
 from cogfit_science.tasks.recover.spec import RecoverSpec
 from cogfit_science.tasks.recover.task import TASK as RECOVER
+from cogfit_science.tasks.regress.spec import LassoSpec, RegressSpec
+from cogfit_science.tasks.regress.task import LASSO, REGRESS
 from cogfit_science.tasks.simulate.spec import SimulateSpec
 from cogfit_science.tasks.simulate.task import TASK as SIMULATE
 
-_TASKS: list[Task[Any]] = [FIT, SIMULATE, RECOVER, IMPORTANCE, COMPARE, CONTRAST, EFFECTS, CONNECTOME, LASSO, PREDICT]
+_TASKS: list[Task[Any]] = [
+    *(FIT, SIMULATE, RECOVER, IMPORTANCE, COMPARE, CONTRAST, EFFECTS),
+    *(CONNECTOME, REGRESS, LASSO, PREDICT),
+]
 
 TASKS = {task.name: task for task in _TASKS}
 JobSpec = Annotated[
@@ -38,6 +41,7 @@ JobSpec = Annotated[
     | ContrastSpec
     | EffectsSpec
     | ConnectomeSpec
+    | RegressSpec
     | LassoSpec
     | PredictSpec,
     Field(discriminator="task"),

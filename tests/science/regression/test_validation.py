@@ -30,13 +30,15 @@ def by_scikit_learn(x, y, z, train, lambdas=None):
 @pytest.mark.parametrize("confounded", [False, True])
 def test_nested_predictions_use_nothing_of_the_held_out_people(confounded):
     rng = np.random.default_rng(0)
-    z = rng.standard_normal((60, 1)) * confounded
+    z = rng.choice([-1.0, 1.0], (60, 1)) * confounded  # Two values leave no room for a curve.
     x = rng.standard_normal((60, 25)) + z
     y = x[:, 0] - x[:, 1] + 2 * z[:, 0] + rng.standard_normal(60)
     covariates = {"covariates": {"confounds": ["age"]}, "others": {"age": z[:, 0]}} if confounded else {}
-    job = lasso(x, y, lambdas={"count": 12, "ratio": 0.05}, outer_folds=4, inner_folds=3, permutations=0, **covariates)
+    small = {"outer_folds": 4, "inner_folds": 3, "repeats": 1, "permutations": 0}
+    job = lasso(x, y, lambdas={"count": 12, "ratio": 0.05}, **small, **covariates)
     predictions = job.tables["predictions"]
     outer, errors, targets = predictions["outer_fold"].to_numpy() - 1, np.empty(60), np.empty(60)
+    expected = np.empty(60)
     for fold in range(4):
         train, inner = outer != fold, np.full(60, -1)
         inner[train] = folds.assign(np.arange(60)[train], 3, stream(1, "inner", str(fold)))
@@ -48,7 +50,8 @@ def test_nested_predictions_use_nothing_of_the_held_out_people(confounded):
         errors[~train] = (y - predicted[:, squares.argmin()])[~train]
         observed = predictions["adjusted" if confounded else "observed"].to_numpy()
         targets[~train] = (y - confounds + observed[train].mean())[~train]
-    assert predictions["out_of_sample"].to_numpy() == pytest.approx(targets - errors, abs=1e-8)
+        expected[~train] = (y - errors - confounds + y[train].mean())[~train]
+    assert predictions["out_of_sample"].to_numpy() == pytest.approx(expected, abs=1e-8)
     (summary,) = job.rows("summary")
     assert summary["r2_out_of_sample"] == pytest.approx(r2_score(targets, targets - errors))
     assert summary["r_out_of_sample"] == pytest.approx(np.corrcoef(targets, targets - errors)[0, 1])
@@ -58,7 +61,7 @@ def test_nested_predictions_use_nothing_of_the_held_out_people(confounded):
 @pytest.mark.slow
 def test_on_noise_p_is_rarely_small_and_r_squared_is_not_above_zero():
     p, r2, used = on_noise(
-        200, people=30, features=40, lambdas={"count": 8, "ratio": 0.1}, outer_folds=3, inner_folds=3
+        200, people=30, features=40, lambdas={"count": 8, "ratio": 0.1}, outer_folds=3, inner_folds=3, repeats=1
     )
     assert 0.015 <= (p < 0.05).mean() <= 0.085
     assert r2.mean() < 0
@@ -77,7 +80,7 @@ def test_a_real_effect_takes_every_permutation():
 
 
 def test_a_confound_or_a_twin_passes_for_prediction_until_it_is_named():
-    rng, quick = np.random.default_rng(0), {"lambdas": {"count": 10, "ratio": 0.05}, "permutations": 39}
+    rng, quick = np.random.default_rng(0), {"lambdas": {"count": 10, "ratio": 0.05}, "permutations": 39, "repeats": 1}
     age = rng.standard_normal(80)
     twins = rng.standard_normal((40, 300)).repeat(2, axis=0)
     cases = [

@@ -18,6 +18,8 @@ def _spelled_out(spec: dict[str, Any]) -> dict[str, Any]:
         spec["method"]["intervals"] = "asymptotic"
     if spec["task"] == "effects":
         return {"random": "~ 1", "adjust": False, "by": []} | spec
+    if spec["task"] == "lasso":
+        return {"repeats": 1} | spec
     return {"procedure": "decremental"} | spec if spec["task"] == "importance" else spec
 
 

@@ -1,1 +1,1 @@
-"""Exact Lasso paths, for many training sets at once."""
+"""The exact solver of the Lasso and the elastic net."""

@@ -8,7 +8,7 @@ With their unit vectors as the columns of U, and the Cholesky factor R of UᵀU 
     t = min(1, -w_i / d_i wherever d_i leads to 0)
     w ← w + t d,    g ← (1 - t) g
 
-If t < 1, the feature whose weight reached 0 leaves, and the step is taken again without it. R is never recomputed:
+If t < 1, the feature whose weight reached 0 leaves, and the step is taken again without it. R is only updated:
 
     u joins     R gains the column (c, √(1 - c·c)), where Rᵀ c = Uᵀ u
     u leaves    R loses its column, and Givens rotations make it triangular again
@@ -16,6 +16,9 @@ If t < 1, the feature whose weight reached 0 leaves, and the step is taken again
 If c·c = 1, then u = U a for a = R⁻¹ c, and u cannot join. It takes the weight t sign(u · r) while the others give up
 t sign(u · r) a, which leaves r as it is and lowers the penalty, until one of them reaches 0 and makes room. So the set
 stays linearly independent, and duplicate or collinear features need no other care.
+
+The elastic net adds q_j to the diagonal of UᵀU and -q_j w_j to g. Since q_j changes with lambda, it computes R anew
+for each lambda, from the products that it has kept.
 
 Sources: the active-set method is that of Osborne, Presnell & Turlach (2000), IMA Journal of Numerical Analysis 20,
 389-403. Golub & Van Loan's Matrix Computations describes the updates of a triangular factor.
@@ -97,6 +100,34 @@ def _backward(factor: Floats, vector: Floats) -> None:
         vector[i] = (vector[i] - dot(vector[i + 1 :], factor[i, i + 1 : size])) / factor[i, i]
 
 
+@inline
+def _curvature(problem: Problems, penalty: float) -> float:
+    """Return q_j, for a feature with this p_j."""
+    return float(problem.numbers[at.LEVEL] * problem.numbers[at.QUADRATIC] * penalty * penalty)
+
+
+@leaf
+def refactor(problem: Problems) -> None:
+    """Compute R for this lambda, a row at a time. Four earlier rows are taken out in each pass, to spare stores."""
+    size, factor = problem.counts[at.ACTIVE], problem.factor
+    for i in range(size):
+        row, overlaps, slots = factor[i, i:size], problem.overlaps[problem.slots[i]], problem.slots[i:size]
+        row[0] = 1 + _curvature(problem, problem.terms[at.PENALTY, i])
+        for j in range(1, len(row)):
+            row[j] = overlaps[slots[j]]
+        for k in range(0, i - 3, 4):
+            a, b, c, d = factor[k, i:size], factor[k + 1, i:size], factor[k + 2, i:size], factor[k + 3, i:size]
+            a0, b0, c0, d0 = a[0], b[0], c[0], d[0]
+            for j in range(len(row)):
+                row[j] -= a0 * a[j] + b0 * b[j] + c0 * c[j] + d0 * d[j]
+        for k in range(i - i % 4, i):
+            add(row, -factor[k, i], factor[k, i:size])
+        row[0] = max(row[0], _DEPENDENT)
+        scale = 1 / math.sqrt(row[0])
+        for j in range(len(row)):
+            row[j] *= scale
+
+
 @leaf
 def join(problem: Problems, j: int, sign: float, norm: float, penalty: float, gradient: float) -> bool:
     """Add the feature in COLUMN, with no weight yet, unless the active ones span it."""
@@ -104,8 +135,11 @@ def join(problem: Problems, j: int, sign: float, norm: float, penalty: float, gr
     overlap = terms[at.MOVE, :size]
     for i in range(size):
         overlap[i] = dot(problem.columns[problem.slots[i]], column)
+    if problem.numbers[at.QUADRATIC]:
+        for i in range(size):
+            problem.overlaps[problem.slots[i], problem.slots[size]] = overlap[i]
     _forward(problem.factor, overlap)
-    rest = 1 - dot(overlap, overlap)
+    rest = 1 + _curvature(problem, penalty) - dot(overlap, overlap)
     if rest < _DEPENDENT or size == problem.counts[at.ROOM]:
         return False
     for i in range(size):
@@ -190,12 +224,13 @@ def measure_gradient(problem: Problems) -> None:
     terms = problem.terms
     for i in range(problem.counts[at.ACTIVE]):
         bound = problem.numbers[at.LEVEL] * terms[at.PENALTY, i] * terms[at.SIGN, i]
+        bound += _curvature(problem, terms[at.PENALTY, i]) * terms[at.WEIGHT, i]
         terms[at.GRADIENT, i] = dot(problem.columns[problem.slots[i]], problem.vectors[at.RESIDUAL]) - bound
 
 
 @leaf
 def settle(problem: Problems) -> None:
-    """Take Newton's step, which is exact, dropping each feature whose weight penalties zero on the way."""
+    """Take Newton's step, which is exact, dropping each feature whose weight reaches zero on the way."""
     terms, first = problem.terms, 0
     while first >= 0:
         size = problem.counts[at.ACTIVE]

@@ -35,6 +35,7 @@ from cogfit_science.regression.lasso.active_set import (
     dot,
     join,
     measure_gradient,
+    refactor,
     regress_out,
     settle,
     swap,
@@ -58,8 +59,8 @@ def _one(batch: Problems, i: int) -> Problems:
     return Problems(
         batch.counts[i], batch.numbers[i], batch.vectors[i], batch.basis[i], batch.lambdas[i], batch.theta[i],
         batch.scales[i], batch.penalties[i], batch.listed[i], batch.due[i], batch.is_active[i], batch.features[i],
-        batch.slots[i], batch.columns[i], batch.factor[i], batch.terms[i], batch.errors[i], batch.chosen[i],
-        batch.weights[i],
+        batch.slots[i], batch.columns[i], batch.factor[i], batch.overlaps[i], batch.terms[i], batch.errors[i],
+        batch.chosen[i], batch.weights[i],
     )  # fmt: skip
 
 
@@ -160,6 +161,8 @@ def _admit(features: Features, problem: Problems, length: float, suspects: Ints,
         product = dot(problem.vectors[at.COLUMN], problem.vectors[at.RESIDUAL])
         excess, sign = abs(product) - level * penalty, math.copysign(1.0, product)
         if excess > problem.numbers[at.TOLERANCE] * (level * penalty + rounding / _TOLERANCE):
+            if problem.numbers[at.QUADRATIC] and problem.counts[at.ACTIVE] == problem.counts[at.ROOM]:
+                raise OverflowError("The active set is full.")
             if join(problem, suspects[k], sign, norm, penalty, sign * excess):
                 joined += 1
             elif not joined:
@@ -201,6 +204,8 @@ def _descend(features: Features, problem: Problems, suspects: Ints, slacks: Floa
             if counts[at.STEP] == counts[at.STEPS]:
                 return
             _next_lambda(problem)
+            if numbers[at.QUADRATIC]:
+                refactor(problem)
             measure_gradient(problem)
         settle(problem)
         moved, length = _follow(problem)
@@ -218,6 +223,9 @@ def begin(batch: Problems) -> None:
         regress_out(problem, target)
         for row in range(len(target)):
             target[row] *= problem.vectors[at.TRAIN, row]
+        variance = dot(target, target) / problem.numbers[at.ROWS]
+        if variance > 0:
+            problem.numbers[at.QUADRATIC] /= math.sqrt(variance)
         _next_lambda(problem)
         settle(problem)
         _follow(problem)

@@ -1,4 +1,4 @@
-"""Exact Lasso paths, for any number of training sets over one table of features.
+"""Exact paths of the Lasso and the elastic net, for any number of training sets over one table of features.
 
 Over the n people of a training set, and for each lambda, the Lasso solves
 
@@ -25,8 +25,16 @@ With the dual point theta = r / (n lambda), w is the solution if and only if it 
 
 So the model is empty from lambda_max = max_j |u_j · y'| / (n p_j) upwards.
 
-Sources: Tibshirani (1996), Journal of the Royal Statistical Society B 58, 267-288. The scaling of lambda and the
-standardising are glmnet's: Friedman, Hastie & Tibshirani (2010), Journal of Statistical Software 33(1).
+The elastic net gives a share a of the penalty, its `l1_ratio`, to that term, and the rest to the squared weights:
+
+    lambda Σ_j ( a s_j |b_j|  +  (1 - a) s_j² b_j² / (2 s_y) ),    s_y = |y'| / √n
+
+The outcome's SD s_y makes the solution independent of its unit. The solver takes a lambda for lambda, and adds
+Σ_j q_j w_j² / 2 to its objective, where q_j = n lambda (1 - a) p_j² / s_y. The conditions for w_j = 0 stay as they are.
+
+Sources: Tibshirani (1996), Journal of the Royal Statistical Society B 58, 267-288; Zou & Hastie (2005), the same, 67,
+301-320. The scaling of lambda, s_y and the standardising are glmnet's: Friedman, Hastie & Tibshirani (2010), Journal of
+Statistical Software 33(1).
 """
 
 from collections.abc import Iterator
@@ -36,7 +44,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
-from cogfit_science.regression.confounds import orthonormal
+from cogfit_science.regression.confounds import basis_of, orthonormal
 from cogfit_science.regression.lasso import descent
 from cogfit_science.regression.lasso import state as at
 from cogfit_science.regression.lasso.state import Features, Problems
@@ -60,12 +68,12 @@ class Path(NamedTuple):
 class Design:
     """Everyone's features and confounds, prepared once for all the training sets."""
 
-    def __init__(self, features: Floats, confounds: Floats, *, standardize: bool) -> None:
+    def __init__(self, features: Floats, confounds: Floats, *, standardize: bool, l1_ratio: float = 1) -> None:
         """`features` has a row for each feature, and `confounds` a row for each person."""
         count, self.people = features.shape
         self.confounds, self.width = confounds, -(-self.people // _SIMD_WIDTH) * _SIMD_WIDTH
         # No training set notices this first regression, and after it single precision loses little.
-        (basis,) = orthonormal(confounds, np.ones((1, self.people), dtype=bool))
+        basis = basis_of(confounds)
         exact, norms = np.zeros((count, self.width)), np.empty(count)
         for run in self._runs(count):
             centred = features[run] - features[run, :1]
@@ -77,7 +85,9 @@ class Design:
             np.divide(rest, lengths[:, None], out=exact[run, : self.people], where=norms[run, None] > 0)
         # The features' lengths are kept relative to the largest, so that single precision can hold any scale.
         self._unit = norms.max() or 1.0
-        self._lambda_unit = 1.0 if standardize else self._unit
+        unit = 1.0 if standardize else self._unit
+        self._lambda_unit, self._quadratic = unit / l1_ratio, (1 - l1_ratio) / l1_ratio / unit
+        self._room_per_person = 1 if l1_ratio == 1 else 1.5
         self.features = Features(exact, exact.astype(np.float32), norms / self._unit, standardize)
 
     @staticmethod
@@ -86,30 +96,42 @@ class Design:
 
     def largest_lambdas(self, trains: Flags, outcomes: Floats) -> Floats:
         """Return lambda_max for each training set and its outcome, which are a row of each argument."""
-        largest, ones = np.empty(len(trains)), np.ones((len(trains), 1))
-        for rows, batch in self._batches(trains, outcomes, ones * np.ptp(outcomes, axis=1)[:, None] + 1e-300, room=0):
+        largest, size = np.empty(len(trains)), self._batch_size(len(trains), steps=1, room=0)
+        for rows in (slice(first, first + size) for first in range(0, len(trains), size)):
+            batch = self._batch(trains[rows], outcomes[rows], np.ptp(outcomes[rows], axis=1)[:, None] + 1e-300, room=0)
             descent.largest_lambdas(self.features, batch, batch.theta @ self.features.rough.T, largest[rows])
         return largest * self._lambda_unit
 
     def paths(self, trains: Flags, outcomes: Floats, lambdas: Floats, steps: Ints | None = None) -> Iterator[Path]:
         """Yield a path for each row of the arguments. `lambdas` descend, and `steps` may say how many are wanted."""
-        room = min(int(trains.sum(axis=1).max()), len(self.features.norms))
-        for rows, batch in self._batches(trains, outcomes, lambdas / self._lambda_unit, room):
+        first, count = 0, len(self.features.norms)
+        while first < len(trains):
+            room = min(int(self._room_per_person * trains.sum(axis=1).max()), count)
+            rows = slice(first, first + self._batch_size(len(trains) - first, lambdas.shape[1], room))
+            batch = self._batch(trains[rows], outcomes[rows], lambdas[rows] / self._lambda_unit, room)
             batch.counts[:, at.STEPS] = lambdas.shape[1] if steps is None else steps[rows]
-            products = np.empty((len(batch.counts), len(self.features.norms)), dtype=np.float32)
-            while len(unfinished := np.flatnonzero(batch.counts[:, at.STEP] < batch.counts[:, at.STEPS])):
-                np.matmul(batch.theta[unfinished], self.features.rough.T, out=products[: len(unfinished)])
-                descent.advance(self.features, batch, unfinished, products)
-            batch.weights[:] /= self._unit
+            try:
+                self._solve(batch)
+            except OverflowError:  # Unlike the Lasso, the elastic net can choose more features than there are people.
+                self._room_per_person *= 2
+                continue
+            first = rows.stop
             for i, done in enumerate(batch.counts[:, at.STEPS]):
                 yield Path(batch.errors[i, :done, : self.people], batch.chosen[i, :done], batch.weights[i, :done])
 
-    def _batches(self, trains: Flags, outcomes: Floats, lambdas: Floats, room: int) -> Iterator[tuple[slice, Problems]]:
-        bytes_each = 8 * (room + lambdas.shape[1]) * (room + self.width) + 21 * len(self.features.norms)
-        batches = -(-len(trains) // int(np.clip(_BATCH_BYTES // bytes_each, 1, _MOST_PROBLEMS)))
-        for k in range(batches):
-            rows = slice(k * len(trains) // batches, (k + 1) * len(trains) // batches)
-            yield rows, self._batch(trains[rows], outcomes[rows], lambdas[rows], room)
+    def _solve(self, batch: Problems) -> None:
+        products = np.empty((len(batch.counts), len(self.features.norms)), dtype=np.float32)
+        while len(unfinished := np.flatnonzero(batch.counts[:, at.STEP] < batch.counts[:, at.STEPS])):
+            np.matmul(batch.theta[unfinished], self.features.rough.T, out=products[: len(unfinished)])
+            descent.advance(self.features, batch, unfinished, products)
+        batch.weights[:] /= self._unit
+
+    def _batch_size(self, problems: int, steps: int, room: int) -> int:
+        """Return the size of the fewest equal batches that each fit in memory."""
+        squares = room**2 * bool(self._quadratic)
+        bytes_each = 8 * ((room + steps) * (room + self.width) + squares) + 21 * len(self.features.norms)
+        batches = -(-problems // int(np.clip(_BATCH_BYTES // bytes_each, 1, _MOST_PROBLEMS)))
+        return -(-problems // batches)
 
     def _batch(self, trains: Flags, outcomes: Floats, lambdas: Floats, room: int) -> Problems:
         (size, steps), count, people = lambdas.shape, len(self.features.norms), self.people
@@ -130,13 +152,16 @@ class Design:
             slots=np.tile(np.arange(room), (size, 1)),
             columns=np.empty((size, room, self.width)),
             factor=np.empty((size, room, room)),
+            overlaps=np.empty((size, room, room * bool(self._quadratic))),
             terms=np.empty((size, at.TERMS, room)),
             errors=np.empty((size, steps, self.width)),
             chosen=np.full((size, steps, room), -1, dtype=np.int32),
             weights=np.zeros((size, steps, room)),
         )
         batch.numbers[:, at.ROWS] = trains.sum(axis=1)
-        batch.counts[:, at.ROOM] = np.minimum(room, trains.sum(axis=1) - basis.any(axis=2).sum(axis=1))
+        batch.numbers[:, at.QUADRATIC] = self._quadratic
+        ranks = trains.sum(axis=1) - basis.any(axis=2).sum(axis=1)
+        batch.counts[:, at.ROOM] = room if self._quadratic else np.minimum(room, ranks)
         batch.vectors[:, at.OUTCOME, :people] = outcomes - outcomes[:, :1]
         batch.vectors[:, at.TRAIN, :people] = trains
         masks = batch.vectors[:, at.TRAIN].astype(np.float32)

@@ -29,7 +29,8 @@ TRAVELLED = 2  # the length of theta's path since the anchor
 HORIZON = 3  # the least slack of any feature that is not listed
 MOST_PENALTY = 4  # the largest p_j
 TOLERANCE = 5  # the share of p_j by which a feature may break its bound
-NUMBERS = 6
+QUADRATIC = 6  # q_j over LEVEL p_j², which is 0 for the Lasso
+NUMBERS = 7
 
 # These index the rows of `Problems.vectors`, which have a value for each person.
 OUTCOME = 0  # y
@@ -90,7 +91,9 @@ class Problems(NamedTuple):
     """The active features have these rows of `columns`, and the rows that are free come after."""
     columns: Floats
     factor: Floats
-    """This is R, the upper Cholesky factor of the active columns' products."""
+    """This is R, the upper Cholesky factor of the active columns' products, with q_j added to the diagonal."""
+    overlaps: Floats
+    """The elastic net keeps those products, by slot, since q_j changes with lambda."""
     terms: Floats
 
     # Results, by lambda

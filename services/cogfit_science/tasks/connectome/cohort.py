@@ -52,7 +52,7 @@ def revised(spec: ConnectomeSpec, recipe: Recipe, table: pa.Table, regions: list
             f"Under two regions are left. {gaps.RULE}", at=("drop_networks" if spec.drop_networks else "data",)
         )
     few = spec.kind == "partial" and volumes < VOLUMES_PER_REGION * len(regions)
-    shrinks = spec.shrinkage == "ledoit_wolf" or (spec.shrinkage == "auto" and few)
+    shrinks = spec.shrinkage == "ledoit_wolf" or (spec.shrinkage == "auto" and (few or spec.kind == "tangent"))
     return recipe.model_copy(update={"regions": regions, "kept": kept, "ledoit_wolf": shrinks})
 
 
@@ -61,6 +61,7 @@ class Review:
 
     def __init__(self, spec: ConnectomeSpec, used: Recipe, carried: Tables, people: list[dict[str, Any]]) -> None:
         self.spec, self.used, self.carried, self.people = spec, used, carried, people
+        self._shrinks_by_need = spec.shrinkage == "auto" and spec.kind == "partial"
         seen = dict.fromkeys(name for person in people for name in person["usable"] + person["unusable"])
         self.table = carried["atlas"] if used.is_atlas else atlas.bare(list(dict.fromkeys(used.known) | seen))
         self.wanted = np.array(wanted(spec, self.table), dtype=object)
@@ -75,11 +76,11 @@ class Review:
         whole = [person for person, stays in zip(self.people, self.whole, strict=True) if stays]
         if (regions := self.wanted[self.present].tolist()) != self.used.regions:
             return revised(self.spec, self.used, self.table, regions, min(person["n_volumes"] for person in whole))
-        if self.spec.shrinkage == "auto" and (needed := not all(p["is_sound"] for p in whole)) != self.used.ledoit_wolf:
+        if self._shrinks_by_need and (needed := not all(p["is_sound"] for p in whole)) != self.used.ledoit_wolf:
             return self.used.model_copy(update={"ledoit_wolf": needed})
         if not any(person["included"] for person in whole):
             raise InputError(
-                f"Nobody's partial correlations can be computed. {next(iter(self._reasons().values()))}",
+                f"Nobody's {self.spec.kind} edges can be computed. {next(iter(self._reasons().values()))}",
                 at=("shrinkage",),
             )
         return self.used
@@ -152,7 +153,7 @@ class Review:
         unsound = [person["participant"] for person in self.people if not person["is_sound"]]
         why = f"{len(unsound):,} people ({listed(unsound, 3)}) have under {VOLUMES_PER_REGION} volumes a region"
         why += ", or regions that nearly determine each other"
-        if self.used.ledoit_wolf and self.spec.shrinkage == "auto":
+        if self.used.ledoit_wolf and self._shrinks_by_need:
             amounts = [person["shrinkage"] for person in people]
             warnings.append(
                 f"{why}, so everyone's correlations are shrunk (Ledoit-Wolf, {min(amounts):.3f} to {max(amounts):.3f})."

@@ -120,6 +120,8 @@ def _correlate(spec: ConnectomeSpec, recipe: Recipe, pool: correlation.Pool, qua
     quality.shrinkage = shrinkage = pool.ledoit_wolf() if recipe.ledoit_wolf else given
     if spec.kind == "pearson":
         return {"pearson": correlation.shrunk(pearson, shrinkage)}
+    if spec.kind == "tangent":  # A matrix without an inverse has no logarithm either.
+        return {} if pool.partial(shrinkage)[0] is None else {"pearson": correlation.shrunk(pearson, shrinkage)}
     partial, quality.is_sound = pool.partial(shrinkage)
     if shrinkage and spec.shrinkage == "auto" and quality.is_sound:
         _, quality.is_sound = pool.partial(0)

@@ -6,10 +6,15 @@ from cogfit_science.brain import atlas
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
-from cogfit_science.reporting.references import LEDOIT_WOLF, POWER, cite
+from cogfit_science.reporting.references import LEDOIT_WOLF, POWER, TANGENT, cite
 from cogfit_science.tasks.connectome.spec import ConnectomeSpec
 
-_KINDS = {"partial": "partial correlations", "pearson": "Pearson correlations", "matrix": "given connection strengths"}
+_KINDS = {
+    "partial": "partial correlations",
+    "pearson": "Pearson correlations",
+    "tangent": "Pearson correlations",
+    "matrix": "given connection strengths",
+}
 
 
 def report_text(spec: ConnectomeSpec, table: Lookup) -> ReportText:
@@ -25,5 +30,7 @@ def report_text(spec: ConnectomeSpec, table: Lookup) -> ReportText:
         methods += f" Correlations were first shrunk towards zero{how}, by {amount:.3f} on average."
     if spec.drop_networks:
         methods += f" Edges of the networks {joined(spec.drop_networks)} were left out afterwards."
+    if spec.kind == "tangent":
+        methods += f" Each matrix was then embedded in the tangent space at the participants' mean {cite(TANGENT)}."
     methods += " Edges were transformed to Fisher's z." * spec.fisher_z
     return ReportText(result, {"Each participant's scans.": quality, "The regions": regions}, methods)

@@ -14,10 +14,10 @@ class ConnectomeSpec(TaskSpec):
     task: Literal["connectome"]
     data: Text
     """This is the id of an archive of scans, or of one scan."""
-    kind: Literal["partial", "pearson", "matrix"] | None = None
+    kind: Literal["partial", "pearson", "tangent", "matrix"] | None = None
     """The default is `partial` for time series, and `matrix`, which takes them as they are, for matrices."""
     shrinkage: Literal["auto", "none", "ledoit_wolf"] | Annotated[Number, Field(ge=0, lt=1)] = "auto"
-    """`auto` shrinks everyone's partial correlations if anyone's would be unsound without."""
+    """`auto` shrinks everyone's partial correlations if anyone's would be unsound without, and always for `tangent`."""
     fisher_z: Switch = False
     atlas: AtlasSpec | None = omitted()
     """The atlas is `power2011`, or a table of regions with their networks and coordinates."""

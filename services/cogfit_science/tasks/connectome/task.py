@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.brain import atlas, edges
+from cogfit_science.brain import atlas, edges, tangent
 from cogfit_science.brain.scan_files import read_flattened, read_ids, read_scan
 from cogfit_science.brain.scan_paths import Scans, find_scans
 from cogfit_science.brain.scan_text import Scan
@@ -24,10 +24,18 @@ from cogfit_science.trials.reading import counted
 MOST_REGIONS = 1200
 
 _UNIT_BYTES, _UNIT_EDGES = 20e6, 2e6
+_MATRICES = {"partial": ["pearson", "partial"], "pearson": ["pearson"], "tangent": ["pearson"], "matrix": ["matrix"]}
+"""Each kind averages these matrices, and its units return the last."""
 _ALMOST_ONE = 1 - 1e-15  # Fisher's z of a duplicated region must be finite.
 
 
+def check(spec: ConnectomeSpec) -> None:
+    if spec.kind == "tangent" and spec.fisher_z:
+        raise InputError("Edges in tangent space are no correlations, and have no Fisher's z.", at=("fisher_z",))
+
+
 def plan(spec: ConnectomeSpec, inputs: Inputs) -> tuple[ConnectomeSpec, Step]:
+    check(spec)
     dataset = inputs.datasets["data"]
     if dataset.files is None:
         raise InputError("This dataset holds trials. Upload the scans in an archive of their own.", at=("data",))
@@ -144,16 +152,14 @@ def run(spec: ConnectomeSpec, unit: Tables, reach: Reach) -> Tables:
     recipe, qualities, rows = Recipe.of(unit["recipe"]), [], []
     place = {name: k for k, name in enumerate(recipe.regions)}
     pairs = tuple(np.array([place[name] for name in recipe.kept])[edges.ends(len(recipe.kept))])
-    sums = {
-        kind: np.zeros(len(pairs[0])) for kind in (["pearson", "partial"] if spec.kind == "partial" else [spec.kind])
-    }
+    sums = {kind: np.zeros(len(pairs[0])) for kind in _MATRICES[spec.kind]}
     for participant, scans in _scans(reach.files("data"), unit["people"], recipe.read):
         quality, matrices = person.measure(spec, recipe, participant, scans)
         qualities.append(asdict(quality))
         for kind, matrix in matrices.items():
             sums[kind] += matrix[pairs]
         if matrices:
-            rows.append(matrices[spec.kind][pairs])
+            rows.append(matrices[_MATRICES[spec.kind][-1]][pairs])
     values = np.reshape(rows, (-1, len(pairs[0])))
     values = np.arctanh(np.clip(values, -_ALMOST_ONE, _ALMOST_ONE)) if spec.fisher_z else values
     included = pa.array([row["participant"] for row in qualities if row["included"]], pa.string())
@@ -175,18 +181,24 @@ def combine(spec: ConnectomeSpec, results: Sequence[Tables], carried: Tables) ->
         return _round(carried, needed, [])
 
     layout = review.layout()
-    schema = edges.packed_schema(layout)
-    batches = (
-        batch.replace_schema_metadata(schema.metadata) for result in results for batch in result["edges"].to_batches()
-    )
+    schema, means = edges.packed_schema(layout), review.means(layout.regions, sums)
+    reference = means["pearson"].to_numpy() if spec.kind == "tangent" else None
+    batches = (_packed(batch, schema, reference) for result in results for batch in result["edges"].to_batches())
     tables = {
         "quality": review.quality(),
         "edges": pa.RecordBatchReader.from_batches(schema, batches),
         "regions": review.regions(),
-        "mean_edges": review.means(layout.regions, sums),
+        "mean_edges": means,
         "excluded": review.excluded(),
     }
     return Step(tables, review.warnings(), figures=list(TASK.figures))
+
+
+def _packed(batch: pa.RecordBatch, schema: pa.Schema, reference: Floats | None) -> pa.RecordBatch:
+    """Only everyone's scans together give the reference of the tangent space, so the edges are embedded here."""
+    people, values = batch.columns
+    embedded = [] if reference is None else [edges.as_lists(tangent.embed(edges.as_matrix(values), reference))]
+    return pa.record_batch([people, *embedded, values], schema=schema)
 
 
 TASK = Task(
@@ -196,6 +208,7 @@ TASK = Task(
     report_text,
     run,
     combine,
+    check=check,
     takes_model=False,
     figures={"connectome": figures.connectome},
     tables=("quality", "edges", "regions", "mean_edges", "excluded"),

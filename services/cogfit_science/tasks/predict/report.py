@@ -3,17 +3,24 @@
 from cogfit_science.reporting import phrases
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
-from cogfit_science.reporting.phrases import counted
-from cogfit_science.reporting.references import LASSO, cite
+from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.tasks.predict.scoring import PERMUTATIONS
 from cogfit_science.tasks.predict.spec import PredictSpec
+from cogfit_science.tasks.regress.report import scores_in_words
+from cogfit_science.tasks.regress.stored import title
 
 
 def report_text(spec: PredictSpec, table: Lookup) -> ReportText:
     predictions = table("predictions")
-    result = f"{predictions.column_names[-1]} was predicted for {counted(len(predictions), 'participant')}."
-    methods = f"The weights of a Lasso {cite(LASSO)} were applied unchanged to these participants' features."
-    return ReportText(
-        result,
-        {"The predictions across participants.": phrases.by_column(predictions), "Each one": predictions},
-        methods,
-    )
+    result = f"Predictions of {joined(predictions.column_names[1:])} were made for "
+    result += f"{counted(len(predictions), 'participant')}."
+    methods = "The weights of a model that was fitted earlier were applied unchanged to these participants' features."
+    tables = {"The predictions across participants.": phrases.by_column(predictions), "Each one": predictions}
+    if spec.outcome:
+        summary = table("summary").to_pylist()
+        result += f" They were scored on {counted(summary[0]['n'], 'new participant')}."
+        result += "".join(f" For {title(row)}, {scores_in_words(row)}." for row in summary)
+        methods += " They were scored on those whom the model was not fitted to, with any confounds regressed out of "
+        methods += f"both the outcome and the prediction, and r was tested against {PERMUTATIONS} permutations."
+        tables = {"The scores.": table("summary")} | tables
+    return ReportText(result, tables, methods)

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from cogfit_science.people.table import PeopleSpec
-from cogfit_science.specs.fields import Data, JobId, Source, TaskSpec, omitted
-from cogfit_science.tasks.lasso.spec import Features
+from cogfit_science.regression.estimator import Name
+from cogfit_science.specs.fields import Data, JobId, Source, Switch, TaskSpec, omitted
+from cogfit_science.tasks.regress.spec import Features, OutcomeTable
 
 
 class NewCovariates(PeopleSpec):
@@ -14,11 +15,19 @@ class NewCovariates(PeopleSpec):
 class PredictSpec(TaskSpec):
     task: Literal["predict"]
     job: JobId
-    """This job must be a lasso, and need not have finished."""
+    """This job must be a `regress` or a `lasso`, and need not have finished."""
+    estimator: Name | None = omitted()
+    """By default, each of the job's estimators predicts."""
     features: Features
     covariates: NewCovariates | None = omitted()
-    """This table has the new people's confounds, if the lasso had any."""
+    """This table has the new people's confounds, if the model had any. By default it is the outcome's."""
+    outcome: OutcomeTable | None = omitted()
+    """The predictions are scored against this. By default, its columns are named as the model's outcomes were."""
+    ids_reused: Switch | None = omitted()
+    """If true, someone with the id of a person whom the model was fitted to may be another person."""
 
     def sources(self) -> dict[str, Source]:
-        covariates = {"covariates/data": Source.of(self.covariates.data)} if self.covariates else {}
-        return {"job": Source.whole(self.job), "features/data": Source.of(self.features.data), **covariates}
+        tables = {"features": self.features, "covariates": self.covariates, "outcome": self.outcome}
+        return {"job": Source.whole(self.job)} | {
+            f"{field}/data": Source.of(table.data) for field, table in tables.items() if table
+        }

@@ -1,114 +1,144 @@
-"""The `predict` task: a Lasso's stored weights, applied to other people."""
+"""The `predict` task: stored weights, applied to other people and scored on them."""
 
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.numerics.arrays import Floats, Ints
+from cogfit_science.numerics.arrays import Flags, Floats
 from cogfit_science.people.roster import Roster
-from cogfit_science.people.table import People
-from cogfit_science.specs.errors import InputError, listed, quoted
-from cogfit_science.tasks.lasso.features import FeatureTable
-from cogfit_science.tasks.lasso.tables import notes_of
+from cogfit_science.regression import terms
+from cogfit_science.specs.errors import InputError, choices, listed, quoted
+from cogfit_science.tasks.predict import applying, scoring
 from cogfit_science.tasks.predict.report import report_text
 from cogfit_science.tasks.predict.spec import PredictSpec
 from cogfit_science.tasks.protocol import Inputs, Result, Step, Task
+from cogfit_science.tasks.regress import outcomes
+from cogfit_science.tasks.regress.features import FeatureTable
+from cogfit_science.tasks.regress.scoring import tabulate
+from cogfit_science.tasks.regress.spec import OutcomeTable
+from cogfit_science.tasks.regress.stored import about, models_of, notes_of, rows_of
+from cogfit_science.tasks.regress.study import Target
+
+Model = dict[str, Any]
+_EXCLUDED = pa.schema({"participant": pa.string(), "reason": pa.string()})
 
 
 def plan(spec: PredictSpec, inputs: Inputs) -> tuple[PredictSpec, Step]:
     """One weighted sum a person is too little to be worth a unit."""
-    lasso = inputs.job("job", "lasso")
-    weights, (summary,) = lasso.table("weights"), lasso.table("summary").to_pylist()
+    parent = inputs.job("job", "lasso" if inputs.jobs["job"].spec["task"] == "lasso" else "regress")
+    weights, models = parent.table("weights"), _chosen(spec, parent)
     notes, table = notes_of(weights), FeatureTable(inputs.datasets["features/data"], spec.features)
-    roster = Roster(table.ids, [], _compare(notes["recipe"], table.layout and table.layout.recipe))
+    features, targets = applying.NewFeatures(table, parent), notes["targets"]
+    roster = Roster(table.ids, [], features.warnings)
 
-    predicted = summary["intercept"] + table.values(_align(weights, table.names)) @ weights["weight"].to_numpy()
-    roster.drop(np.isnan(predicted), "a selected feature is missing")
-    if (lasso.spec.get("covariates") or {}).get("confounds"):
-        predicted = predicted + _confounded(spec, inputs, lasso, table, roster)
+    predicted = np.array([model["intercept"] + features.weighted(rows_of(weights, model)) for model in models])
+    roster.drop(np.isnan(predicted).any(axis=0), "a selected feature is missing")
+    confounds, covariates = dict[str, Any](), parent.spec.get("covariates") or {}
+    if covariates.get("confounds") or covariates.get("site"):
+        stored = [rows_of(parent.table("confounds"), model) for model in models]
+        learned = applying.terms_of(stored[0])
+        confounds |= applying.read_confounds(spec, inputs, learned, table.people, roster)
+        coded = terms.columns(learned, confounds, len(table.ids))
+        predicted += [coded @ rows["weight"].to_numpy() for rows in stored]
     if not roster.kept.any():
         raise InputError(" ".join(["Nobody is left.", *roster.warnings]), at=("features",))
 
+    tables = {"predictions": _predictions(roster, models, predicted, targets)}
+    is_familiar = features.familiar(by_id=not spec.ids_reused) & roster.kept
+    if is_familiar.any():
+        names = listed(np.array(table.ids)[is_familiar].tolist(), 5)
+        by_id_alone = (is_familiar & ~features.familiar(by_id=False)).any()
+        roster.warnings.append(
+            f"The model was fitted to {is_familiar.sum():,} of these people ({names}), so their predictions flatter it."
+            + " If they are other people under the same ids, set 'ids_reused'." * bool(by_id_alone)
+        )
+    if spec.outcome:
+        spec = spec.model_copy(update={"outcome": _named(spec.outcome, parent, list(targets))})
+        examined = _examine(spec, inputs, table, roster, is_familiar, confounds, models, predicted, targets)
+        tables = {"summary": examined} | tables
+    tables["excluded"] = pa.Table.from_pylist(roster.excluded, _EXCLUDED)
     warnings = table.people.sheet.warnings + roster.warnings + notes["cautions"]
-    if not len(weights):
-        warnings.append("The lasso's model is empty, so the features play no part in these predictions.")
-    elif (r2 := summary["r2_out_of_sample"]) is not None and r2 <= 0:
-        warnings.append(f"The lasso did not predict its own held-out people (R² = {r2:.3f}).")
-    ids, name = np.array(table.ids, dtype=object)[roster.kept], notes["outcome"]
-    tables = {
-        "predictions": pa.table(
-            {"participant": ids, name if name != "participant" else "outcome": predicted[roster.kept]}
-        ),
-        "excluded": pa.Table.from_pylist(
-            roster.excluded, pa.schema({"participant": pa.string(), "reason": pa.string()})
-        ),
-    }
-    features = spec.features.model_copy(update={"id": table.people.id})
-    return spec.model_copy(update={"features": features}), Step(tables, warnings)
+    warnings += [about(model, len(models)) + text for model in models for text in _cautions(model)]
+    resolved = spec.features.model_copy(update={"id": table.people.id})
+    return spec.model_copy(update={"features": resolved}), Step(tables, list(dict.fromkeys(warnings)))
 
 
-def _compare(learned: dict[str, Any] | None, given: dict[str, Any] | None) -> list[str]:
-    """Weights mean nothing on edges of another kind."""
-    if not (learned and given):
-        return []
-    for key in ("kind", "fisher_z"):
-        if learned[key] != given[key] and "matrix" not in (learned["kind"], given["kind"]):
-            message = (
-                f"The lasso learned from edges with {key} {quoted(learned[key])}, but these have {quoted(given[key])}."
-            )
-            raise InputError(message, at=("features", "data"))
-    differences = {
-        "kind": learned["kind"] != given["kind"],
-        "shrinkage": learned["shrinkage"] != given["shrinkage"],
-        "the regions partialled out": learned["kind"] == "partial" and learned["regions"] != given["regions"],
-    }
-    if unlike := [name for name, differs in differences.items() if differs]:
-        return [
-            f"These edges differ from those that the lasso learned from in {' and '.join(unlike)}, "
-            "which biases the predictions."
-        ]
+def _chosen(spec: PredictSpec, parent: Result) -> list[Model]:
+    models = models_of(parent.table)
+    if spec.estimator and spec.estimator not in (known := {model["estimator"]: None for model in models}):
+        message = f"The job has no estimator {quoted(spec.estimator)}. {choices(spec.estimator, known)}"
+        raise InputError(message, at=("estimator",))
+    return [model for model in models if spec.estimator in (None, model["estimator"])]
+
+
+def _cautions(model: Model) -> list[str]:
+    if not model["n_selected"]:
+        return ["The model is empty, so the features play no part in these predictions."]
+    if (r2 := model["r2_out_of_sample"]) is not None and r2 <= 0:
+        return [f"The model did not predict its own held-out people (R² = {r2:.3f})."]
     return []
 
 
-def _align(weights: pa.Table, names: list[str]) -> Ints:
-    """Return each weight's column, by name. An edge may have its regions in either order."""
-    place, columns = {name: k for k, name in enumerate(names)}, []
-    for row in weights.to_pylist():
-        turned = f"{row['region_2']}-{row['region_1']}" if "region_1" in row else row["feature"]
-        columns.append(place.get(row["feature"], place.get(turned, -1)))
-    if absent := weights["feature"].filter(np.equal(columns, -1)).to_pylist():
-        message = f"{len(absent):,} of the model's {len(weights):,} features are not here: {listed(absent, 10)}."
-        raise InputError(message, at=("features", "data"))
-    return np.array(columns, dtype=np.int64)
-
-
-def _confounded(spec: PredictSpec, inputs: Inputs, lasso: Result, table: FeatureTable, roster: Roster) -> Floats:
-    """Return what the confounds add to each prediction."""
-    terms = lasso.table("confounds").to_pylist()
-    names = list(dict.fromkeys(term["confound"] for term in terms))
-    if spec.covariates is None:
-        raise InputError(f"The lasso had the confounds {listed(names)}. Give a table of them.", at=("covariates",))
-    beside, sources = People(inputs.datasets["covariates/data"], spec.covariates, "covariates"), spec.sources()
-    places = roster.join(table.people, beside, sources["features/data"] == sources["covariates/data"])
-    total = np.zeros(len(places))
-    for name in names:
-        column, weights = beside.column(name, "data"), {t["level"]: t["weight"] for t in terms if t["confound"] == name}
-        if None in weights:
-            part = weights[None] * beside.numbers([column])[places, 0]
+def _predictions(roster: Roster, models: list[Model], predicted: Floats, targets: dict[str, Target]) -> pa.Table:
+    columns, has_several = {"participant": np.array(roster.ids, dtype=object)[roster.kept]}, len(models) > len(targets)
+    for model, values in zip(models, predicted[:, roster.kept], strict=True):
+        target = targets[model["outcome"]]
+        name = ("outcome" if target.name == "participant" else target.name) + f"_{model['estimator']}" * has_several
+        if target.classes:
+            columns |= {name: np.take(target.classes, values > target.mean), f"{name}_score": values}
         else:
-            part = np.array([weights.get(level, np.nan) for level in beside.labels(column)[places]])
-        roster.drop(np.isnan(part), f"{name} is missing, or has a level that the lasso never met")
-        total += part
-    roster.warnings += beside.sheet.warnings
-    return total
+            columns[name] = values
+    return pa.table(columns)
+
+
+def _named(given: OutcomeTable, parent: Result, learned: list[str]) -> OutcomeTable:
+    """An outcome stands for the model's of its name, or else for the one in its place."""
+    if not given.names:
+        way = "parameter" if "parameter" in parent.spec["outcome"] else "column"
+        return given.model_copy(update={way: learned if len(learned) > 1 else learned[0]})
+    if len(given.names) != len(learned) and not set(given.names) <= set(learned):
+        raise InputError(f"Name some of the model's outcomes, {listed(learned)}, or one for each.", at=("outcome",))
+    return given
+
+
+def _examine(
+    spec: PredictSpec,
+    inputs: Inputs,
+    features: FeatureTable,
+    roster: Roster,
+    is_familiar: Flags,
+    confounds: terms.Values,
+    models: list[Model],
+    predicted: Floats,
+    targets: dict[str, Target],
+) -> pa.Table:
+    """Return the scores. Whoever is left out from here on still has a prediction."""
+    assert spec.outcome
+    assert spec.seed is not None
+    if (is_familiar == roster.kept).all():
+        raise InputError(f"There is nobody new to score. {roster.warnings[-1]}", at=("outcome",))
+    roster.drop(is_familiar, "not scored, since the model was fitted to them")
+    sources, names = spec.sources(), spec.outcome.names
+    measured = outcomes.read(
+        spec.outcome, inputs, features.people, roster, sources["features/data"] == sources["outcome/data"]
+    )
+    roster.warnings += [text for outcome in measured for text in outcome.table.sheet.warnings]
+    by_target = dict(zip(names if set(names) <= set(targets) else targets, measured, strict=True))
+    rows = np.array(sorted(np.flatnonzero(roster.kept), key=roster.ids.__getitem__), dtype=np.int64)
+    examination, scored = scoring.Examination(rows, measured[0], confounds, spec.seed), []
+    for model, values in zip(models, predicted[:, rows], strict=True):
+        if (target := targets[model["outcome"]]).name in by_target:
+            row = examination.row(scoring.coded(by_target[target.name], target, rows), values, target)
+            scored.append({key: model[key] for key in ("outcome", "estimator")} | row)
+    return tabulate(scoring.with_adjusted_p(scored))
 
 
 TASK = Task(
     "predict",
-    "Applies a lasso's weights to other people.",
+    "Applies the weights of a `regress` or a `lasso` to other people, and scores them if their outcome is given.",
     plan,
     report_text,
     takes_model=False,
-    tables=("predictions", "excluded"),
+    tables=("summary", "predictions", "excluded"),
 )

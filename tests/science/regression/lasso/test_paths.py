@@ -32,8 +32,8 @@ def features_of(rng, count, people, oddities):
     return features
 
 
-def check(features, outcome, confounds, trains, standardize, ratio, steps=25):
-    design = Design(features, confounds, standardize=standardize)
+def check(features, outcome, confounds, trains, standardize, ratio, l1_ratio, steps=25):
+    design = Design(features, confounds, standardize=standardize, l1_ratio=l1_ratio)
     outcomes = np.tile(outcome, (len(trains), 1))
     largest = design.largest_lambdas(trains, outcomes)
     lambdas = np.maximum(largest, 1e-6)[:, None] * np.geomspace(1, ratio, steps)
@@ -48,7 +48,7 @@ def check(features, outcome, confounds, trains, standardize, ratio, steps=25):
         sds = x[train].std(axis=0)
         varies = sds > 1e-10 * np.abs(features).max(axis=1)
         penalties = (sds if standardize else np.ones(len(sds)))[varies]
-        assert top == pytest.approx(
+        assert top * l1_ratio == pytest.approx(
             (np.abs(y[train] @ x[train])[varies] / penalties).max(initial=0) / train.sum(), rel=1e-7, abs=1e-9
         )
         for errors, chosen, of_chosen, level in zip(*path, grid, strict=True):
@@ -57,7 +57,8 @@ def check(features, outcome, confounds, trains, standardize, ratio, steps=25):
             weights = weights[:-1]
             assert not weights[~varies].any()
             assert errors == pytest.approx(y - x @ weights, abs=1e-7 * max(1, np.abs(errors).max()))
-            duals = (errors[train] @ x[train])[varies] / (train.sum() * level * penalties)
+            quadratic = (1 - l1_ratio) * penalties * weights[varies] / (y[train].std() or 1)
+            duals = ((errors[train] @ x[train])[varies] / (train.sum() * level * penalties) - quadratic) / l1_ratio
             assert np.abs(duals).max(initial=0) < 1 + 1e-6
             assert duals[weights[varies] != 0] == pytest.approx(
                 np.sign(weights[varies][weights[varies] != 0]), abs=1e-6
@@ -72,17 +73,18 @@ def check(features, outcome, confounds, trains, standardize, ratio, steps=25):
     confounds=st.integers(0, 2),
     standardize=st.booleans(),
     ratio=st.sampled_from([0.1, 0.01, 1e-4]),
+    l1_ratio=st.sampled_from([1, 1, 0.5, 0.05]),
     noise=st.sampled_from([0, 1]),
     seed=st.integers(0, 10_000),
 )
-def test_every_solution_is_optimal(people, count, oddities, confounds, standardize, ratio, noise, seed):
+def test_every_solution_is_optimal(people, count, oddities, confounds, standardize, ratio, l1_ratio, noise, seed):
     rng = np.random.default_rng(seed)
     features = features_of(rng, count, people, oddities)
     outcome = (
         sum(row / (row.std() + 0.1) for row in features[:3]) + noise * rng.standard_normal(people) + np.eye(people)[0]
     )
     trains = np.arange(people) % 4 != np.array([[-1], [0], [1]])
-    check(features, outcome, rng.standard_normal((people, confounds)), trains, standardize, ratio)
+    check(features, outcome, rng.standard_normal((people, confounds)), trains, standardize, ratio, l1_ratio)
 
 
 @settings(max_examples=40)
@@ -90,4 +92,5 @@ def test_every_solution_is_optimal(people, count, oddities, confounds, standardi
 def test_screening_misses_no_feature(oddities, standardize, steps, seed):
     rng = np.random.default_rng(seed)
     features, trains = features_of(rng, 5000, 50, oddities), rng.random((2, 50)) < 0.85
-    check(features, rng.standard_normal(50), rng.standard_normal((50, seed % 2)), trains, standardize, 0.01, steps)
+    outcome, confounds = rng.standard_normal(50), rng.standard_normal((50, seed % 2))
+    check(features, outcome, confounds, trains, standardize, 0.01, 0.5 if seed % 3 == 1 else 1, steps)

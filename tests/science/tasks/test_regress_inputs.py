@@ -1,4 +1,4 @@
-"""Joining tables of people, for `lasso` and `predict`."""
+"""Joining tables of people, for `regress`, `lasso` and `predict`."""
 
 import numpy as np
 import pyarrow as pa
@@ -167,5 +167,9 @@ def test_predict_adds_what_the_confounds_say():
     new = csv(scores(site=["A", "b", "B"] * 9 + ["a", "b", "C"]), order=slice(None, None, -1))
     predicted = run_job("predict", job=job, features=features, covariates={"data": new})
     errors = [row["adjusted"] - row["in_sample"] for row in job.rows("predictions")]
-    assert predicted.tables["predictions"]["IQ"].to_numpy() == pytest.approx((Y - errors)[:29])
-    assert [row["participant"] for row in predicted.rows("excluded")] == ["50929"]
+    ours = predicted.tables["predictions"]["IQ"].to_numpy()
+    assert ours[:29] == pytest.approx((Y - errors)[:29])
+    # The last person was at B, with two thirds of the others, and is now at a site that gets the average effect.
+    sites = {row["level"]: row["weight"] for row in job.rows("confounds")}
+    assert ours[29] == pytest.approx((Y - errors)[29] + (sites["a"] - sites["b"]) / 3)
+    assert "a level of site that the model never met ('c')" in predicted.warnings[0]

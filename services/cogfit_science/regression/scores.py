@@ -1,0 +1,115 @@
+"""How well predictions f match targets y, with standard errors.
+
+    R²  = 1 - Σ_i (y_i - f_i)² / Σ_i (y_i - mean(y))²
+    r   = mean(u v), where u and v are y and f, standardised
+    AUC = the share of pairs, one person from each class, in which the second class's has the higher f; a tie is half
+
+A score moves by ψ_i / n for the sake of person i, where ψ is its influence function:
+
+    r      ψ_i = u_i v_i - r (u_i² + v_i²) / 2
+    AUC    ψ_i = (the share of person i's own pairs that are in order - AUC) / (the share of people in i's class)
+
+The mean of scores over repeated splits has the mean of their ψ, and a difference has the difference. With ψ summed
+within each of m families,
+
+    se² = m / (m - 1) Σ_families (Σ_i ψ_i / n)²
+
+That is right for people whom the model never met. In cross-validation each person also helps to predict the others,
+and where there is no signal, that second part doubles the variance. `cross_validated` therefore doubles it, and adds
+the variance that is left from the choice of splits. Intervals are symmetric in atanh(r), and in the logit of the AUC.
+
+Sources: Devlin, Gnanadesikan & Kettenring (1975), Biometrika 62, 531-545, for r; DeLong, DeLong & Clarke-Pearson
+(1988), Biometrics 44, 837-845, for the AUC. Bengio & Grandvalet (2004), Journal of Machine Learning Research 5,
+1089-1105, show that cross-validation's errors are dependent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+
+
+class Score(NamedTuple):
+    values: Floats
+    """Each split has one. It is NaN where the predictions never vary."""
+    influences: Floats
+    """This is ψ, as a mean over the splits."""
+
+    @property
+    def mean(self) -> float:
+        return float(self.values.mean())
+
+    def __sub__(self, other: Score) -> Score:
+        return Score(self.values - other.values, self.influences - other.influences)
+
+
+def r_squared(targets: Floats, predictions: Floats) -> Floats:
+    """Each split is a row of both arguments, as in the functions below."""
+    scores: Floats = 1 - np.square(targets - predictions).mean(axis=1) / targets.var(axis=1)
+    return scores
+
+
+def correlation(targets: Floats, predictions: Floats) -> Score:
+    u, v = map(_standardised, (targets, predictions))
+    r = (u * v).mean(axis=1)
+    return Score(np.clip(r, -1, 1), (u * v - r[:, None] * (u * u + v * v) / 2).mean(axis=0))
+
+
+def _standardised(rows: Floats) -> Floats:
+    sds = rows.std(axis=1, keepdims=True)
+    varies = sds > 1e-12 * np.abs(rows).max(axis=1, keepdims=True)
+    return (rows - rows.mean(axis=1, keepdims=True)) / np.where(varies, sds, np.nan)
+
+
+def auc(is_second: Flags, predictions: Floats) -> Score:
+    in_order = np.empty(predictions.shape)
+    for row, shares in zip(predictions, in_order, strict=True):
+        shares[is_second] = _share_below(row[is_second], row[~is_second])
+        shares[~is_second] = 1 - _share_below(row[~is_second], row[is_second])
+    areas = in_order[:, is_second].mean(axis=1)
+    class_shares = np.where(is_second, is_second.mean(), 1 - is_second.mean())
+    return Score(areas, (in_order.mean(axis=0) - areas.mean()) / class_shares)
+
+
+def _share_below(values: Floats, others: Floats) -> Floats:
+    others = np.sort(others)
+    return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / 2 / len(others)
+
+
+class Uncertain(NamedTuple):
+    """A score's mean, with its standard error and that error's degrees of freedom."""
+
+    estimate: float
+    se: float
+    freedom: int
+
+    def interval(self) -> tuple[float, float]:
+        """Return the 95% interval on the estimate's own scale."""
+        from scipy.special import stdtrit
+
+        margin = stdtrit(self.freedom, 0.975) * self.se
+        return self.estimate - margin, self.estimate + margin
+
+    def bounded_interval(self, lowest: float) -> tuple[float, float]:
+        """Return the 95% interval of a score that lies between `lowest` and 1."""
+        half = (1 - lowest) / 2
+        unit = np.clip((self.estimate - 1) / half + 1, -1 + 1e-15, 1 - 1e-15)
+        ends = np.tanh(Uncertain(np.arctanh(unit), self.se / half / (1 - unit**2), self.freedom).interval())
+        return 1 + half * (ends[0] - 1), 1 + half * (ends[1] - 1)
+
+    def p(self) -> float:
+        """Return the two-sided p against 0."""
+        from scipy.special import stdtr
+
+        return float(2 * stdtr(self.freedom, -abs(self.estimate) / max(self.se, 1e-12)))
+
+
+def of_new_people(score: Score, families: Ints) -> Uncertain:
+    sums = np.bincount(families, score.influences) / len(families)
+    return Uncertain(score.mean, float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1))), len(sums) - 1)
+
+
+def cross_validated(score: Score, families: Ints) -> Uncertain:
+    plain, splits = of_new_people(score, families), len(score.values)
+    return plain._replace(se=float(np.sqrt(2 * plain.se**2 + score.values.var() / max(splits - 1, 1))))

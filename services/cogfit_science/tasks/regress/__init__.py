@@ -1,0 +1,1 @@
+"""The tasks `regress` and `lasso`."""

@@ -19,9 +19,7 @@ from benchmarks.peers import glmnet
 from cogfit.connection import Connection
 from cogfit_science.brain.correlation import Pool
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.regression.curve import curve
-from cogfit_science.regression.lasso.paths import Design
-from cogfit_science.regression.validation import cross_validate
+from cogfit_science.regression.estimator import Settings, make
 from examples.simulate_cohort import plant, scan
 from tests.support.downloads import download
 
@@ -45,17 +43,12 @@ def cohort(people: int, archive: Path | None = None) -> tuple[dict[str, Floats],
     return edges, scores + rng.standard_normal(people) / 2
 
 
-def ours(features: Floats, outcome: Floats, count: int) -> float:
+def ours(features: Floats, outcome: Floats, count: int, l1_ratio: float = 1) -> float:
     """Returns cogfit's least cross-validated error."""
-    design, folds = Design(features, np.empty((len(outcome), 0)), standardize=True), np.arange(len(outcome)) % count
-    ratios = np.geomspace(1, 0.01, 100)
-    errors = cross_validate(
-        design,
-        outcome,
-        folds == np.arange(count)[:, None],
-        lambda *both: design.largest_lambdas(*both)[:, None] * ratios,
-    )[2]
-    return float(curve(errors, folds)[0].min())
+    estimator = make("elastic_net", features, np.empty((len(outcome), 0)), Settings(l1_ratio=l1_ratio))
+    curve = estimator.final(outcome, np.arange(len(outcome)) % count).curve
+    assert curve
+    return float(curve.mse.min())
 
 
 def lars(features: Floats, outcome: Floats) -> float:

@@ -37,9 +37,12 @@ def orthonormal(confounds: Floats, trains: Flags) -> Floats:
     """Return the basis B of each training set. A direction that is dropped has a row of zeros."""
     centred = confounds - confounds.mean(axis=0)
     terms = np.column_stack([np.ones(len(centred)), centred / np.maximum(centred.std(axis=0), 1e-300)])
-    _, lengths, axes = np.linalg.svd(trains[:, :, None] * terms, full_matrices=False)
+    numbers = dict[bytes, int]()  # A training set recurs for each of its outcomes.
+    places = [numbers.setdefault(train.tobytes(), len(numbers)) for train in trains]
+    distinct = np.array([np.frombuffer(key, dtype=bool) for key in numbers])
+    _, lengths, axes = np.linalg.svd(distinct[:, :, None] * terms, full_matrices=False)
     inverse = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-9 * lengths[:, :1])
-    basis: Floats = inverse[:, :, None] * axes @ terms.T
+    basis: Floats = (inverse[:, :, None] * axes @ terms.T)[places]
     return basis
 
 
@@ -66,9 +69,11 @@ def feature_blocks(features: Floats, basis: Floats, train: Flags) -> Iterator[Bl
     size, shares = max(_VALUES_AT_ONCE // len(train), 256), train / train.sum()
     for first in range(0, len(features), size):
         block = features[first : first + size]
-        residuals = regress_out(block, basis, train)
+        fits = block @ (basis * train).T
+        residuals = np.dot(fits, basis)
+        np.subtract(block, residuals, out=residuals)
         variances = np.square(residuals) @ shares
-        is_constant = variances <= _ROUNDING**2 * (np.square(block) @ shares)
+        is_constant = variances * train.sum() <= _ROUNDING**2 * np.vecdot(fits, fits)
         residuals[is_constant], variances[is_constant] = 0, 1
         yield Block(slice(first, first + size), residuals, np.sqrt(variances))
 

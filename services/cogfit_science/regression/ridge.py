@@ -34,7 +34,7 @@ from cogfit_science.regression.estimator import Curve, FinalModel, HeldOut, Sett
 
 _FIRST_LAMBDA = 1000
 _ROUNDING = 1e-12
-_OUTCOMES_AT_ONCE = 256
+_OUTCOMES_AT_ONCE, _VALUES_AT_ONCE = 256, 1 << 15
 
 
 class _Spectrum(NamedTuple):
@@ -132,22 +132,36 @@ def _positive_part(products: Floats, most: int) -> tuple[Floats, Floats]:
 def _cross_validate(spectrum: _Spectrum, targets: Floats, folds: Ints) -> tuple[Floats, Floats]:
     """Return mse and se, with a row for each target and a column for each lambda. Targets are free of Z already."""
     vectors, basis = spectrum.vectors, spectrum.basis[:, spectrum.train].T
-    loadings = vectors.T @ targets.T
+    loadings = targets @ vectors
     # With as many features as people P is exactly 0, and its rounding would swamp G at a small lambda.
     has_rest = vectors.shape[1] + basis.shape[1] < len(vectors)
-    rest = (targets.T - vectors @ loadings) * has_rest
-    by_size = list(_folds_by_size(folds, vectors, basis, has_rest))
-    mse, se = np.empty((2, len(targets), len(spectrum.lambdas)))
-    for step, shrinkage in enumerate(spectrum.shrinkage(spectrum.lambdas)):
-        errors = vectors * shrinkage @ loadings + rest
-        for members, parts, unspanned in by_size:
-            blocks = parts * shrinkage @ parts.mT + unspanned
-            if members.shape[1] == 1:
-                errors[members[:, 0]] /= blocks[:, 0]
-            else:
-                errors[members] = np.linalg.inv(blocks) @ errors[members]
-        mse[:, step], se[:, step] = curve(errors.T, folds)
-    return mse, se
+    rest = targets - loadings @ vectors.T
+    by_size, shrinkages = list(_folds_by_size(folds, vectors, basis, has_rest)), spectrum.shrinkage(spectrum.lambdas)
+    largest = by_size[-1].members.shape[1]
+    at_once = max(_VALUES_AT_ONCE // (len(vectors) * max(len(targets), largest)), 1)
+    mse, se = np.empty((2, len(shrinkages), len(targets)))
+    for steps in (slice(first, first + at_once) for first in range(0, len(shrinkages), at_once)):
+        shrinkage = shrinkages[steps]
+        shape = len(shrinkage), *targets.shape
+        errors = ((shrinkage[:, None] * loadings).reshape(shape[0] * shape[1], -1) @ vectors.T).reshape(shape)
+        if has_rest:
+            errors += rest
+        _leave_out(errors, shrinkage, by_size)
+        mse[steps], se[steps] = (values.reshape(shape[:2]) for values in curve(errors.reshape(-1, shape[2]), folds))
+    return mse.T, se.T
+
+
+def _leave_out(residuals: Floats, shrinkage: Floats, by_size: list[_Folds]) -> None:
+    """Turn each r_F into e_F, in place. The axes are the lambda, the target and the person."""
+    diagonals = np.ones((len(shrinkage), residuals.shape[-1]))
+    for members, parts, unspanned in by_size:
+        if members.shape[1] == 1:
+            diagonals[:, members[:, 0]] = shrinkage @ np.square(parts[:, 0]).T + unspanned[:, 0, 0]
+        else:
+            blocks = np.array([parts * row @ parts.mT for row in shrinkage]) + unspanned
+            solved = np.linalg.inv(blocks) @ np.moveaxis(residuals[:, :, members], 1, -1)
+            residuals[:, :, members] = np.moveaxis(solved, -1, 1)
+    residuals *= 1 / diagonals[:, None]
 
 
 def _folds_by_size(folds: Ints, vectors: Floats, basis: Floats, has_rest: bool) -> Iterator[_Folds]:

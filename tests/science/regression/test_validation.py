@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 from cogfit_jobs.in_process import run_job
 from cogfit_science.numerics.streams import stream
 from cogfit_science.regression import folds
-from tests.support.null_lasso import on_noise
+from tests.support.confounded import regress, study
 
 
 def lasso(features, outcome, others=None, **fields):
@@ -60,9 +60,10 @@ def test_nested_predictions_use_nothing_of_the_held_out_people(confounded):
 
 @pytest.mark.slow
 def test_on_noise_p_is_rarely_small_and_r_squared_is_not_above_zero():
-    p, r2, used = on_noise(
-        200, people=30, features=40, lambdas={"count": 8, "ratio": 0.1}, outer_folds=3, inner_folds=3, repeats=1
-    )
+    small = {"lambdas": {"count": 8, "ratio": 0.1}, "outer_folds": 3, "inner_folds": 3, "repeats": 1}
+    jobs = [regress(study("none", seed, 0, people=30)[0], seed, estimator="lasso", **small) for seed in range(200)]
+    names = "p_permutation", "r2_out_of_sample", "n_permutations"
+    p, r2, used = (np.array([job.rows("summary")[0][name] for job in jobs]) for name in names)
     assert 0.015 <= (p < 0.05).mean() <= 0.085
     assert r2.mean() < 0
     assert np.median(used) < 30

@@ -10,6 +10,8 @@ from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.regression.curve import Rule
 
 Name = Literal["ridge", "elastic_net", "lasso", "cpm"]
+CLOSED_FORM: tuple[Name, ...] = ("ridge", "cpm")
+"""These fit one more outcome to a training set at little cost."""
 
 
 class Settings(NamedTuple):

@@ -15,8 +15,8 @@ With confounds, what is permuted is the part of the outcome that they leave: Fre
 Winkler, Webster, Vidaurre, Nichols & Smith (2015), NeuroImage 123, 253-268. If whole sites are held out, outcomes
 are permuted within each site.
 
-The real outcome's R² is a mean over repeated splits, and a permutation's is that of one of those splits. A single split
-varies more than a mean does, so the test errs on the safe side.
+R² is a mean over repeated splits. For the Lasso and the elastic net, a permutation's is that of just one of those
+splits, which varies more than a mean does, so their test errs on the safe side.
 """
 
 import math

@@ -44,22 +44,40 @@ class Score(NamedTuple):
         return Score(self.values - other.values, self.influences - other.influences)
 
 
-def r_squared(targets: Floats, predictions: Floats) -> Floats:
-    """Each split is a row of both arguments, as in the functions below."""
-    scores: Floats = 1 - np.square(targets - predictions).mean(axis=1) / targets.var(axis=1)
-    return scores
+class Sums(NamedTuple):
+    """The sums from which R² and r follow. Those of the folds add up to those of their split."""
+
+    n: Floats
+    y: Floats
+    f: Floats
+    yy: Floats
+    ff: Floats
+    yf: Floats
+
+    def r_squared(self) -> Floats:
+        return 1 - (self.yy - 2 * self.yf + self.ff) / _variation(self.y, self.yy, self.n)
+
+    def r(self) -> Floats:
+        variations = _variation(self.y, self.yy, self.n) * _variation(self.f, self.ff, self.n)
+        return np.clip((self.yf - self.y * self.f / self.n) / np.sqrt(variations), -1, 1)
+
+
+def _variation(total: Floats, squares: Floats, count: Floats) -> Floats:
+    variation = squares - total**2 / count
+    return np.where(variation > 1e-12 * squares, variation, np.nan)
+
+
+def sums(y: Floats, f: Floats) -> Sums:
+    """Each split is a row, as in the functions below, and each sum is a column. Values must be near their mean."""
+    y, f = np.broadcast_arrays(y, f)
+    return Sums(*(terms.sum(axis=1, keepdims=True) for terms in (np.ones(y.shape), y, f, y * y, f * f, y * f)))
 
 
 def correlation(targets: Floats, predictions: Floats) -> Score:
-    u, v = map(_standardised, (targets, predictions))
-    r = (u * v).mean(axis=1)
-    return Score(np.clip(r, -1, 1), (u * v - r[:, None] * (u * u + v * v) / 2).mean(axis=0))
-
-
-def _standardised(rows: Floats) -> Floats:
-    sds = rows.std(axis=1, keepdims=True)
-    varies = sds > 1e-12 * np.abs(rows).max(axis=1, keepdims=True)
-    return (rows - rows.mean(axis=1, keepdims=True)) / np.where(varies, sds, np.nan)
+    totals = sums(targets, predictions)
+    u = (targets - totals.y / totals.n) / np.sqrt(_variation(totals.y, totals.yy, totals.n) / totals.n)
+    v = (predictions - totals.f / totals.n) / np.sqrt(_variation(totals.f, totals.ff, totals.n) / totals.n)
+    return Score(totals.r()[:, 0], (u * v - totals.r() * (u * u + v * v) / 2).mean(axis=0))
 
 
 def auc(is_second: Flags, predictions: Floats) -> Score:

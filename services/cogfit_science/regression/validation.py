@@ -13,7 +13,7 @@ Sources: Stone (1974), Journal of the Royal Statistical Society B 36, 111-147; V
 7, 91.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -40,14 +40,13 @@ class Learner:
             name: make(name, features, confounds, setting) for name, setting in settings.items()
         }
 
-    def hold_out(self, outcomes: Floats, train: Flags, inner: Mapping[Name, Ints]) -> Iterator[Predicted]:
-        """Yield each estimator's predictions. `inner` has, for each, the folds of the people in `train`."""
+    def hold_out(self, name: Name, outcomes: Floats, train: Flags, inner: Ints) -> Predicted:
+        """Predict those outside `train`. The people in it have these `inner` folds."""
         residuals = regress_out(outcomes, basis_of(self._confounds, train), train)[:, ~train]
-        for name, estimator in self._estimators.items():
-            folds = np.full(len(train), -1)
-            folds[train] = inner[name]
-            errors, chosen = estimator.hold_out(outcomes, folds)
-            signals = residuals - errors
-            # An empty model predicts exactly 0, so that rounding cannot break an AUC's ties.
-            signals[np.abs(signals) < 1e-11 * np.abs(outcomes).max(axis=1, keepdims=True)] = 0
-            yield Predicted(residuals, signals, chosen)
+        folds = np.full(len(train), -1)
+        folds[train] = inner
+        errors, chosen = self._estimators[name].hold_out(outcomes, folds)
+        signals = residuals - errors
+        # An empty model predicts exactly 0, so that rounding cannot break an AUC's ties.
+        signals[np.abs(signals) < 1e-11 * np.abs(outcomes).max(axis=1, keepdims=True)] = 0
+        return Predicted(residuals, signals, chosen)

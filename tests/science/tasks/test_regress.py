@@ -12,6 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 from cogfit_jobs.in_process import run_job
 from cogfit_science.brain.edges import as_matrix
+from cogfit_science.numerics.streams import stream
+from cogfit_science.regression.permutation import permute
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.regress.stored import rows_of
 from tests.support.confounded import ESTIMATORS, regress, study
@@ -174,6 +176,17 @@ def test_several_models_share_folds_and_are_compared():
     assert job.report().count(b"<img") == 4
     columns = run_job("predict", job=job, features={"data": table}).tables["predictions"].column_names
     assert columns == ["participant", "y_ridge", "y_cpm", "noise_ridge", "noise_cpm"]
+
+
+@pytest.mark.parametrize("estimator", ["ridge", "lasso"])
+def test_a_permutation_scores_as_that_outcome_would(estimator):
+    table, fields = study("none", 0, 1)[0], QUICK | {"estimator": estimator}
+    table = changed(table, id=[f"p{k:03}" for k in range(120)])
+    last = regress(table, **fields).rows("permutations")[18]
+    order = permute(np.arange(120), stream(1, "permutation", "19"))
+    splits = regress(changed(table, y=table["y"].take(order)), **fields | {"permutations": 0}).tables["repeats"]
+    met = splits if estimator == "ridge" else splits[1:]
+    assert (last["r2"], last["r"]) == pytest.approx((np.mean(met["r2"]), np.mean(met["r"])))
 
 
 @pytest.mark.parametrize("classes", [(1, 2), ("Control", "Patient")])

@@ -58,7 +58,7 @@ class Examination:
         permuted = residuals[self._orders]
         if self._basis is not None:
             permuted = regress_out(permuted, self._basis)
-        null = scores.correlation(permuted, signal[None]).values
+        null = scores.sums(permuted, signal[None]).r()
         as_good = (~(null < row["r_out_of_sample"] - 1e-12)).sum()
         row |= {"p_permutation": (as_good + 1) / (PERMUTATIONS + 1), "p_adjusted": None}
         if target.classes:

@@ -30,10 +30,11 @@ def _of_embedding(study: Study) -> float:
     return study.is_tangent * len(study.ids) * (6e-10 * math.pow(2 * len(study.names), 1.5) + 5e-4)
 
 
-def of_fold(spec: PredictionSpec, study: Study) -> Cost:
+def of_fold(spec: PredictionSpec, study: Study) -> tuple[float, dict[Name, float]]:
+    """Return the seconds that an outer fold takes to set up, and those of an outcome for each estimator."""
     folds = spec.inner_folds or INNER_FOLDS
-    fits = [_of_fit(name, len(study.ids) * 9 // 10, len(study.names), folds) for name in spec.estimators]
-    return Cost(_of_embedding(study) + sum(fit.fixed for fit in fits), sum(fit.outcome for fit in fits))
+    fits = {name: _of_fit(name, len(study.ids) * 9 // 10, len(study.names), folds) for name in spec.estimators}
+    return _of_embedding(study) + sum(fit.fixed for fit in fits.values()), {name: fits[name].outcome for name in fits}
 
 
 def of_final_model(spec: PredictionSpec, study: Study, name: Name) -> float:

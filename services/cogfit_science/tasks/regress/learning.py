@@ -6,7 +6,7 @@ from cogfit_science.brain import tangent
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 from cogfit_science.numerics.streams import stream
 from cogfit_science.regression import folds
-from cogfit_science.regression.estimator import Name, Settings
+from cogfit_science.regression.estimator import CLOSED_FORM, Name, Settings
 from cogfit_science.regression.permutation import permute
 from cogfit_science.tasks.regress.spec import Grid, PredictionSpec, RegressSpec
 from cogfit_science.tasks.regress.study import Study
@@ -47,7 +47,7 @@ def outer_folds(spec: PredictionSpec, study: Study, repeat: int) -> Ints:
 
 def inner_folds(spec: PredictionSpec, name: Name, families: Ints, repeat: int, fold: int) -> Ints:
     """Return the folds of a training set. Ridge can leave out each family in turn at no cost."""
-    if spec.inner_folds is None and name in ("ridge", "cpm"):
+    if spec.inner_folds is None and name in CLOSED_FORM:
         return np.unique(families, return_inverse=True)[1]
     return folds.assign(families, spec.inner_folds or INNER_FOLDS, _stream(spec, "inner", str(fold), repeat=repeat))
 

@@ -1,61 +1,70 @@
 """The units that hold out outer folds, for the real outcomes and for their permutations.
 
-A *run* is one pass through all the outer folds of one split. The first runs are the real outcomes' repeats, and each
-later one is a permutation. The permutations are dealt out among the splits in equal blocks, so that they share each
-fold's work with the real outcomes, and the repeats do not multiply their cost.
+Permutations share each fold's work with the real outcomes. Where an estimator has a closed form they cost little, and
+each meets every split. For the others, they are dealt out among the splits, so that repeats do not multiply their cost.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from cogfit_science.numerics.arrays import Floats
-from cogfit_science.regression import terms
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
+from cogfit_science.regression import scores, terms
+from cogfit_science.regression.estimator import CLOSED_FORM, Name
 from cogfit_science.regression.validation import Learner
-from cogfit_science.tasks.protocol import Tables, concatenated, costing
+from cogfit_science.tasks.protocol import Tables, costing
 from cogfit_science.tasks.regress import costs, learning
 from cogfit_science.tasks.regress.spec import PredictionSpec
 from cogfit_science.tasks.regress.study import Study
 
 _UNIT_SECONDS = 0.8
+_REAL = 0
+"""The real outcome has this number among the permutations."""
+_KEYS = ("target", "estimator", "repeat")
 
 
 class _Piece(NamedTuple):
-    """One outer fold of one split, for the permutations from `first` up to `end`, and perhaps the real outcomes."""
+    """One outer fold of one split, for the permutations from `first` up to `end`."""
 
     repeat: int
-    fold: int
     first: int
     end: int
-    has_real: bool
+    fold: int
 
 
 class Runs(NamedTuple):
-    """What was predicted of everyone. The axes are the target, the estimator, the run and the person."""
+    """What was predicted of the real outcomes. The axes are the target, the estimator, the split and the person."""
 
     residuals: Floats
     signals: Floats
     centres: Floats
-    """Each is the adjusted outcome's mean over the training set, which puts the other two on the outcome's scale."""
+    """This is how far the training set's adjusted mean is from everyone's, which a pooled score counts."""
 
 
-def plan(spec: PredictionSpec, study: Study, permutations: range, *, with_real: bool) -> list[Tables]:
-    assert spec.repeats
-    assert spec.outer_folds
-    cost, block = costs.of_fold(spec, study), -(-(spec.permutations or 1) // spec.repeats)
-    each = cost.outcome * len(study.asked)
-    most = max(int(max(_UNIT_SECONDS, 4 * cost.fixed) / each), 1)
-    units, pieces, seconds = [], [], 0.0
-    for repeat in range(spec.repeats):
-        first, end = max(permutations.start, repeat * block + 1), min(permutations.stop, (repeat + 1) * block + 1)
-        for start in range(first, end, most) or [end] * with_real:
-            stop, has_real = min(start + most, end), with_real and start <= first
-            for fold in range(spec.outer_folds):
-                pieces.append(_Piece(repeat, fold, start, stop, has_real)._asdict())
-                seconds += cost.fixed + (stop - start) * each + has_real * cost.outcome * len(study.targets)
-                if seconds >= _UNIT_SECONDS:
+def _meets(spec: PredictionSpec, name: Name, repeat: int, permutations: Ints) -> Flags:
+    """Mark the permutations that an estimator runs on a split."""
+    block = -(-(spec.permutations or 1) // (spec.repeats or 1))
+    is_met: Flags = (permutations == _REAL) | (name in CLOSED_FORM) | ((permutations - 1) // block == repeat)
+    return is_met
+
+
+def plan(spec: PredictionSpec, study: Study, first: int, last: int) -> list[Tables]:
+    """Plan the permutations from `first` to `last`. From 0 on, they include the real outcomes."""
+    fixed, each = costs.of_fold(spec, study)
+    permutations, units, pieces, seconds = np.arange(first, last + 1), [], [], 0.0
+    outcomes = np.where(permutations == _REAL, len(study.targets), len(study.asked))
+    for repeat in range(spec.repeats or 0):
+        work = outcomes * sum(each[name] * _meets(spec, name, repeat, permutations) for name in each)
+        # A fold is set up again for each run of permutations, so the runs are made long enough to be worth it.
+        runs = (np.cumsum(work) - work) // max(_UNIT_SECONDS, 4 * fixed)
+        for run in np.unique(runs[work > 0]):
+            start, end = permutations[runs == run][[0, -1]].tolist()
+            for fold in range(spec.outer_folds or 0):
+                pieces.append(_Piece(repeat, start, end + 1, fold)._asdict())
+                if (seconds := seconds + fixed + work[runs == run].sum()) >= _UNIT_SECONDS:
                     units.append({"pieces": pa.Table.from_pylist(pieces)} | costing(seconds))
                     pieces, seconds = [], 0.0
     return units + [{"pieces": pa.Table.from_pylist(pieces)} | costing(seconds)] * bool(pieces)
@@ -63,69 +72,85 @@ def plan(spec: PredictionSpec, study: Study, permutations: range, *, with_real: 
 
 def run(spec: PredictionSpec, study: Study, features: Floats, pieces: pa.Table) -> Tables:
     settings, learner = {name: learning.settings(spec, name) for name in spec.estimators}, None
-    predicted, chosen, last = [], [], None
+    results, outcomes_of = defaultdict[str, list[dict[str, Any]]](list), None
     for piece in (_Piece(**row) for row in pieces.to_pylist()):
-        if last is None or piece._replace(fold=0) != last._replace(fold=0):
-            outer, labels, outcomes, adjusted = (
-                learning.outer_folds(spec, study, piece.repeat),
-                *_of(spec, study, piece),
-            )
-        train, last = outer != piece.fold, piece
+        if outcomes_of != (piece.first, piece.end):
+            outcomes_of = piece.first, piece.end
+            targets, permutations, outcomes, adjusted = map(np.array, zip(*_outcomes(spec, study, piece), strict=True))
+        train = learning.outer_folds(spec, study, piece.repeat) != piece.fold
         if learner is None or study.is_tangent or study.confounds:
             coded = learning.embedded(features, train)[0] if study.is_tangent else features
             learner = Learner(coded, terms.coded(study.confounds, len(train), train), settings)
-        families, people = study.families[train], np.flatnonzero(~train)
-        inner = {name: learning.inner_folds(spec, name, families, piece.repeat, piece.fold) for name in settings}
-        for estimator, (residuals, signals, selected) in enumerate(learner.hold_out(outcomes, train, inner)):
-            places = np.column_stack([labels[:, 0], np.full(len(labels), estimator), labels[:, 1]])
-            predicted.append(
-                [
-                    *places.repeat(len(people), axis=0).T,
-                    np.tile(people, len(labels)),
-                    residuals.ravel(),
-                    signals.ravel(),
-                    adjusted.mean(axis=1, where=train).repeat(len(people)),
+        for estimator, name in enumerate(spec.estimators):
+            if not (met := _meets(spec, name, piece.repeat, permutations)).any():
+                continue
+            inner = learning.inner_folds(spec, name, study.families[train], piece.repeat, piece.fold)
+            residuals, signals, chosen = learner.hold_out(name, outcomes[met], train, inner)
+            held_out = _within_sites(study, train, residuals, signals, adjusted[met])
+            keys = {"target": targets[met, None], "estimator": estimator, "repeat": piece.repeat}
+            sums = scores.sums(held_out.residuals + held_out.centres, held_out.signals + held_out.centres)
+            results["sums"].append(keys | {"permutation": permutations[met, None]} | sums._asdict())
+            if piece.first == _REAL:
+                real = {field: values[: len(study.targets)] for field, values in held_out._asdict().items()}
+                keys["target"] = targets[: len(study.targets), None]
+                results["real"].append(keys | {"person": np.flatnonzero(~train)} | real)
+                results["chosen"] += [
+                    {"target": target, "estimator": estimator, "feature": selected}
+                    for target, selected in enumerate(chosen[: len(study.asked)])
                 ]
-            )
-            for target, kept in enumerate(selected[: len(study.asked) * piece.has_real]):
-                chosen.append(np.broadcast_arrays(target, estimator, kept))
-    names = ["target", "estimator", "run", "person", *Runs._fields]
-    return {"nested": _stacked(predicted, names)} | (
-        {"chosen": _stacked(chosen, ["target", "estimator", "feature"])} if chosen else {}
-    )
+    return {name: _stacked(parts) for name, parts in results.items() if parts}
 
 
-def _stacked(parts: Sequence[Sequence[np.ndarray]], names: list[str]) -> pa.Table:
-    return pa.table([np.concatenate(column) for column in zip(*parts, strict=True)], names)
+def _outcomes(spec: PredictionSpec, study: Study, piece: _Piece) -> Iterator[tuple[int, int, Floats, Floats]]:
+    """Yield each outcome's target and permutation, its values, and those less the confounds."""
+    for permutation in range(piece.first, piece.end):
+        if permutation == _REAL:
+            yield from ((k, _REAL, *both) for k, both in enumerate(zip(study.outcomes, study.adjusted, strict=True)))
+            continue
+        order = learning.shuffle(spec, study, permutation)
+        for target, adjusted in enumerate(study.adjusted[: len(study.asked)]):
+            # The confounds' part stays with its person, since no training set removes all of it.
+            yield target, permutation, study.outcomes[target] - adjusted + adjusted[order], adjusted[order]
 
 
-def _of(spec: PredictionSpec, study: Study, piece: _Piece) -> tuple[np.ndarray, Floats, Floats]:
-    """Return a row for each of a piece's outcomes: its target and its run; its values; and those less the confounds."""
-
-    def rows() -> Iterator[tuple[tuple[int, int], Floats, Floats]]:
-        assert spec.repeats
-        for target in range(len(study.targets) * piece.has_real):
-            yield (target, piece.repeat), study.outcomes[target], study.adjusted[target]
-        for permutation in range(piece.first, piece.end):
-            order = learning.shuffle(spec, study, permutation)
-            for target, adjusted in enumerate(study.adjusted[: len(study.asked)]):
-                # The confounds' part stays with its person, since no training set removes all of it.
-                explained = study.outcomes[target] - adjusted
-                yield (target, spec.repeats + permutation - 1), explained + adjusted[order], adjusted[order]
-
-    labels, outcomes, adjusted = map(np.array, zip(*rows(), strict=True))
-    return labels, outcomes, adjusted
+def _within_sites(study: Study, train: Flags, residuals: Floats, signals: Floats, adjusted: Floats) -> Runs:
+    """A site that the model never met has an offset of its own, which is no part of the prediction."""
+    if study.sites is None:
+        return Runs(residuals, signals, (adjusted.mean(axis=1, where=train) - adjusted.mean(axis=1))[:, None])
+    for site in np.unique(sites := study.sites[~train]):
+        for values in (residuals, signals):
+            values[:, sites == site] -= values[:, sites == site].mean(axis=1, keepdims=True)
+    return Runs(residuals, signals, np.zeros((len(signals), 1)))
 
 
-def gathered(spec: PredictionSpec, study: Study, results: Sequence[Tables]) -> Runs:
-    """Join a round's results, from its first run on. A baseline has 0s in the permutations."""
-    nested = concatenated([{"nested": result["nested"]} for result in results if "nested" in result])["nested"]
-    target, estimator, run, person = (column.to_numpy() for column in nested.columns[:4])
-    values = np.zeros((len(Runs._fields), len(study.targets), len(spec.estimators), np.ptp(run) + 1, len(study.ids)))
-    values[:, target, estimator, run - run.min(), person] = [nested[name].to_numpy() for name in Runs._fields]
-    if study.sites is not None:
-        # A site that the model never met has an offset of its own, which is no part of the prediction.
-        for site in range(study.sites.max() + 1):
-            values[..., study.sites == site] -= values[..., study.sites == site].mean(axis=-1, keepdims=True)
-        values[-1] = 0
+def _stacked(parts: list[dict[str, Any]]) -> pa.Table:
+    """Make one table of parts whose columns broadcast against each other."""
+    flat = ([column.ravel() for column in np.broadcast_arrays(*part.values())] for part in parts)
+    return pa.table([np.concatenate(column) for column in zip(*flat, strict=True)], list(parts[0]))
+
+
+def _joined(results: Sequence[Tables], name: str) -> dict[str, Any]:
+    table = pa.concat_tables(result[name] for result in results if name in result)
+    return {column: table[column].to_numpy() for column in table.column_names}
+
+
+def real_runs(spec: PredictionSpec, study: Study, results: Sequence[Tables]) -> Runs:
+    rows, shape = _joined(results, "real"), (len(study.targets), len(spec.estimators), spec.repeats or 0)
+    values = np.empty((len(Runs._fields), *shape, len(study.ids)))
+    values[:, *(rows[key] for key in _KEYS), rows["person"]] = [rows[field] for field in Runs._fields]
     return Runs(*values)
+
+
+def null_scores(spec: PredictionSpec, study: Study, results: Sequence[Tables]) -> Floats:
+    """Return a round's R² and r, each a mean over the splits. The axes are the score, the model and the permutation."""
+    rows = _joined(results, "sums")
+    rows = {name: column[rows["permutation"] != _REAL] for name, column in rows.items()}
+    permutations = rows["permutation"] - rows["permutation"].min()
+    shape = len(study.asked), len(spec.estimators), spec.repeats or 0, permutations.max() + 1
+    places = np.ravel_multi_index([*(rows[key] for key in _KEYS), permutations], shape)
+    used, places = np.unique(places, return_inverse=True)
+    pooled = scores.Sums(*(np.bincount(places, rows[field]) for field in scores.Sums._fields))
+    by_split, is_met = np.zeros((2, *shape)), np.zeros(shape, dtype=bool)
+    by_split.reshape(2, -1)[:, used], is_met.flat[used] = (pooled.r_squared(), pooled.r()), True
+    means: Floats = by_split.mean(axis=3, where=is_met).reshape(2, -1, shape[-1])
+    return means

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from cogfit_science.people.covariates import split_coding
+from cogfit_science.regression.estimator import CLOSED_FORM
 from cogfit_science.reporting import references
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
@@ -106,7 +107,8 @@ def _methods(spec: PredictionSpec, table: Lookup, models: list[dict[str, Any]]) 
         text += _validation(spec)
     if first["p_permutation"]:
         text += f" R² was tested against up to {spec.permutations:,} permutations of the outcome"
-        text += ", each on one of those splits" * ((spec.repeats or 1) > 1)
+        if (spec.repeats or 1) > 1 and (dealt := [TITLES[n] for n in spec.estimators if n not in CLOSED_FORM]):
+            text += f" (for the {joined(dealt)}, each on one of those splits)"
         text += f", in a sequential test {cite(SEQUENTIAL)}."
         text += " To allow for their number, each model's r was also set against the largest of any." * (
             len(models) > 1

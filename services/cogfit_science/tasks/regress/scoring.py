@@ -58,7 +58,7 @@ class Scored(NamedTuple):
 def score(residuals: Floats, signals: Floats, centres: Floats | float, is_second: Flags | None) -> Scored:
     """Each split is a row. Classes are told by the signal alone, so that the folds' means cannot bias the AUC."""
     targets, predictions = residuals + centres, signals + centres
-    scored = Scored(scores.correlation(targets, predictions), scores.r_squared(targets, predictions))
+    scored = Scored(scores.correlation(targets, predictions), scores.sums(targets, predictions).r_squared()[:, 0])
     if is_second is None or is_second.all() or not is_second.any():
         return scored
     hits = (signals[:, is_second] > 0).mean(axis=1), (signals[:, ~is_second] <= 0).mean(axis=1)
@@ -73,7 +73,7 @@ class Scoreboard:
         self._scored = {model: self._score(model, slice(None)) for model in np.ndindex(runs.signals.shape[:2])}
 
     def _score(self, model: tuple[int, ...], people: Flags | slice) -> Scored:
-        residuals, signals, centres = (values[model][: self._spec.repeats, people] for values in self._runs)
+        residuals, signals, centres = (values[model][:, people] for values in self._runs)
         is_second = self._study.outcomes[model[0], people] == 1 if self._study.targets[model[0]].classes else None
         return score(residuals, signals, centres, is_second)
 
@@ -115,10 +115,3 @@ class Scoreboard:
                 rows.append(self._labels(first) | self._labels(second, "other_") | test)
         adjusted = holm(np.array([row["p"] for row in rows]))
         return [row | {"p_adjusted": p} for row, p in zip(rows, adjusted, strict=True)]
-
-
-def null_scores(study: Study, runs: Runs, first: int) -> Floats:
-    """Return R² and r from the run `first` on, for the outcomes that were asked for. The axes are score, model, run."""
-    residuals, signals, centres = (values[: len(study.asked), :, first:].reshape(-1, len(study.ids)) for values in runs)
-    scored, models = score(residuals, signals, centres, None), len(study.asked) * runs.signals.shape[1]
-    return np.array([scored.r2, scored.r.values]).reshape(2, models, -1)

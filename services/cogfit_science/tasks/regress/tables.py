@@ -67,7 +67,7 @@ def _predictions(
     if runs:
         splits = np.array([learning.outer_folds(spec, study, repeat) for repeat in range(spec.repeats or 0)])
         means = [(outcome.sum() - np.bincount(outer, outcome)) / (len(outer) - np.bincount(outer)) for outer in splits]
-        signals = runs.signals[model][: len(splits)]
+        signals = runs.signals[model]
         predicted = signals + np.take_along_axis(np.array(means), splits, axis=1)
         table |= {"out_of_sample": predicted[0], "outer_fold": splits[0] + 1}
         table["out_of_sample_mean"] = predicted.mean(axis=0)

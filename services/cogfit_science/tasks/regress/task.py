@@ -14,11 +14,12 @@ import pyarrow as pa
 from cogfit_science.brain import atlas
 from cogfit_science.brain.edges import as_lists, as_matrix
 from cogfit_science.numerics.arrays import Floats
+from cogfit_science.regression.estimator import CLOSED_FORM
 from cogfit_science.regression.permutation import ALPHA, permutation_p
 from cogfit_science.reporting.phrases import counted
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task
-from cogfit_science.tasks.regress import costs, figures, final, learning, nesting, scoring, tables
+from cogfit_science.tasks.regress import figures, final, learning, nesting, scoring, tables
 from cogfit_science.tasks.regress.brain_figure import glass_brain
 from cogfit_science.tasks.regress.report import report_text
 from cogfit_science.tasks.regress.sample import gather
@@ -46,7 +47,7 @@ def _complete(spec: PredictionSpec, study: Study) -> PredictionSpec:
     families = int(study.families.max()) + 1
     kinds = {"folds": (families, "families" if families < len(study.ids) else "people")}
     kinds["outer_folds"] = kinds["folds"] if study.sites is None else (int(study.sites.max()) + 1, "sites")
-    blocks, is_sparse = kinds["outer_folds"][0], bool({"lasso", "elastic_net"} & set(spec.estimators))
+    blocks, is_sparse = kinds["outer_folds"][0], not set(spec.estimators) <= set(CLOSED_FORM)
     outer = max(min(blocks, 1000 if study.site else 10), 2) if spec.outer_folds is None else spec.outer_folds
     chosen = spec.folds or ("loo" if families <= _MOST_FOR_LOO else 10)
     for field, wanted in (("folds", 2 if chosen == "loo" else chosen), ("outer_folds", outer)):
@@ -80,12 +81,11 @@ def plan(spec: PredictionSpec, inputs: Inputs) -> tuple[PredictionSpec, Step]:
     spec, study, carried = _complete(sample.spec, sample.study), sample.study, sample.study.tables()
     units, later = final.plan(spec, study), 0.0
     if spec.outer_folds:
-        cost, planned = costs.of_fold(spec, study), spec.permutations or 0
-        each = cost.outcome * len(study.asked)
-        # Stopping early saves nothing if the permutations cost less than setting their folds up again.
-        first = planned if planned * each < (spec.repeats or 1) * cost.fixed else min(planned, _FIRST_PERMUTATIONS)
-        units += nesting.plan(spec, study, range(1, first + 1), with_real=True)
-        later = (planned - first) * spec.outer_folds * each
+        planned = spec.permutations or 0
+        first, whole = (nesting.plan(spec, study, 0, last) for last in (min(planned, _FIRST_PERMUTATIONS), planned))
+        at_first, in_all = (sum(Step(units=work).seconds) for work in (first, whole))
+        # Stopping early saves little if the permutations cost less than setting their folds up again.
+        units, later = (units + whole, 0.0) if in_all < 2 * at_first else (units + first, in_all - at_first)
     return spec, Step(
         {"excluded": pa.Table.from_pylist(sample.roster.excluded, _EXCLUDED)},
         list(dict.fromkeys(sample.roster.warnings)),
@@ -121,20 +121,20 @@ def run(spec: PredictionSpec, unit: Tables, reach: Reach) -> Tables:
 
 def combine(spec: PredictionSpec, results: Sequence[Tables], carried: Tables) -> Step:
     results, study, is_first = list(results), Study.of(carried), "summary" not in carried
-    runs = nesting.gathered(spec, study, results) if spec.outer_folds else None
     if is_first:
+        runs = nesting.real_runs(spec, study, results) if spec.outer_folds else None
         made, summary, warnings = tables.first_round(spec, study, results, runs)
     else:
         made, summary, warnings = Tables(), carried["summary"].to_pylist(), list[str]()
 
-    if runs and spec.permutations:
-        null = scoring.null_scores(study, runs, (spec.repeats or 0) * is_first)
+    if spec.permutations:
+        null = nesting.null_scores(spec, study, results)
         if not is_first:
             null = np.dstack([as_matrix(carried["null"]["scores"]).reshape(2, len(summary), -1), null])
         if not (tested := _tested(summary, null, spec.permutations)):
-            more = range(null.shape[-1] + 1, min(3 * null.shape[-1], spec.permutations) + 1)
+            more = nesting.plan(spec, study, null.shape[-1] + 1, min(3 * null.shape[-1], spec.permutations))
             state = {"summary": scoring.tabulate(summary), "null": pa.table({"scores": as_lists(null.reshape(-1, null.shape[-1]))})}
-            return Step(made, warnings, nesting.plan(spec, study, more, with_real=False), carried | state)
+            return Step(made, warnings, more, carried | state)
         summary = tested
         made["permutations"] = scoring.tabulate(
             [

@@ -39,6 +39,13 @@ def unusable_series(series: Floats) -> Flags:
     return ~usable
 
 
+def censored(series: Floats) -> Flags:
+    """Return the volumes, in rows, that are missing in every region, or 0 as AFNI writes them."""
+    suspects: Flags = ~(np.abs(series[:, 0]) > 0)
+    suspects[suspects] = np.isnan(series[suspects]).all(axis=1) | ~series[suspects].any(axis=1)
+    return suspects
+
+
 def unusable_in_matrix(matrix: Floats) -> Flags:
     """Return the regions whose edges are all missing or zero, and then any with an edge that is missing."""
     others = ~np.eye(len(matrix), dtype=bool)
@@ -74,21 +81,27 @@ class Pool:
     Each run is standardised before it is added, so that no difference between runs looks like a correlation.
     """
 
-    def __init__(self, regions: int) -> None:
-        self.volumes, self._products, self._fourth_powers = 0, np.zeros((regions, regions)), 0.0
+    def __init__(self, regions: int, *, for_ledoit_wolf: bool = True) -> None:
+        self.volumes, self._products = 0, np.zeros((regions, regions))
+        self._fourth_powers = 0.0 if for_ledoit_wolf else None
 
     def add(self, series: Floats) -> None:
-        scores = series - series.mean(axis=0)
-        scores *= np.sqrt(len(scores) / np.einsum("ij,ij->j", scores, scores))
-        self.volumes += len(scores)
-        self._products += scores.T @ scores
-        self._fourth_powers += float(np.square(np.einsum("ij,ij->i", scores, scores)).sum())
+        centred = series - series.mean(axis=0)
+        products = centred.T @ centred
+        scales = np.sqrt(len(series) / np.diag(products))
+        products *= scales
+        products *= scales[:, None]
+        self.volumes += len(series)
+        self._products += products
+        if self._fourth_powers is not None:
+            self._fourth_powers += float(np.square(np.square(centred, out=centred) @ scales**2).sum())
 
     def pearson(self) -> Floats:
         return np.clip(self._products / self.volumes, -1, 1)
 
     def ledoit_wolf(self) -> float:
         """Return Ledoit and Wolf's estimate of the best shrinkage."""
+        assert self._fourth_powers is not None
         squares = float(np.square(self.pearson()).sum())
         noise, signal = (self._fourth_powers / self.volumes - squares) / self.volumes, squares - len(self._products)
         return min(max(noise / signal, 0), 1) if signal > 0 else 1.0

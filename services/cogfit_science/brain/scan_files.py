@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.brain import conn, scan_paths
-from cogfit_science.brain.scan_text import Scan, read_text
+from cogfit_science.brain.scan_text import Scan, read_plain, read_text
 from cogfit_science.files import cells, matlab
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.table import ReadOptions
@@ -22,7 +22,8 @@ from cogfit_science.specs.errors import InputError, listed
 LARGEST_SCAN = 128 << 20
 
 
-def read_scan(archive: Archive, path: str, options: ReadOptions) -> Scan:
+def read_scan(archive: Archive, path: str, options: ReadOptions, *, compiled: bool) -> Scan:
+    """Only a worker may ask for `compiled` code, since the API must not load Numba."""
     content, ending = archive.read(path, LARGEST_SCAN), scan_paths.suffix(path) or ""
     try:
         if ending.endswith(".nii"):
@@ -30,7 +31,8 @@ def read_scan(archive: Archive, path: str, options: ReadOptions) -> Scan:
         elif ending in (".npy", ".npz", ".mat"):
             scan = _guarded(_matlab if ending == ".mat" else _numpy, content)
         else:
-            scan = read_text(decode(content, options.encoding)[1], options)
+            plain = read_plain(content, options) if compiled else None
+            scan = plain or read_text(decode(content, options.encoding)[1], options)
         if scan.values.ndim != 2 or min(scan.values.shape) < 2:
             raise InputError(f"A scan must be a table of numbers, but this has the shape {scan.values.shape}.")
         if "_timeseries." in path and (outliers := scan_paths.outliers_of(path, archive.beside(path))):

@@ -1,5 +1,7 @@
 """A scan that is text: a table of numbers, with whatever comments, header and row names its program wrote."""
 
+import io
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +11,12 @@ import pyarrow.compute as pc
 from cogfit_science.files import cells
 from cogfit_science.files.dialect import NumberDialect, sniff_numbers, split
 from cogfit_science.files.table import Decimal, ReadOptions
+from cogfit_science.files.text import decode
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.specs.errors import InputError, quoted
+
+_HEAD_LINES = 8
+"""These and the last line show a plain scan's dialect."""
 
 
 class Scan(NamedTuple):
@@ -20,6 +26,34 @@ class Scan(NamedTuple):
     columns: list[str] | None = None
     rows: list[str] | None = None
     is_fisher_z: bool = False
+
+
+def read_plain(content: bytes, options: ReadOptions) -> Scan | None:
+    """Read a scan that has only plain numbers under its header, at a fraction of the cost, or else return None."""
+    from cogfit_science.brain.plain_numbers import parse_lines
+
+    content = content if content.endswith(b"\n") else content + b"\n"
+    head = list(islice(io.BytesIO(content), _HEAD_LINES))
+    end = len(content) - _trailing(content)
+    sample = b"".join(head) + content[content.rfind(b"\n", 0, end) + 1 :]
+    if len(head) < _HEAD_LINES or b"\0" in sample or b"\r" in sample.replace(b"\r\n", b""):
+        return None
+    try:
+        dialect = sniff_numbers(decode(sample, options.encoding or ("utf-8" if sample.isascii() else None))[1], options)
+    except InputError:
+        return None
+    if dialect is None or dialect.label_columns or options.decimal == "," or dialect.lines[1].row > _HEAD_LINES:
+        return None
+    text = np.frombuffer(content, np.uint8, offset=sum(map(len, head[: dialect.lines[0].row - 1])))
+    # A cell takes two bytes at least, which bounds the rows without counting the lines.
+    values = np.empty((len(text) // (2 * dialect.width) + 1, dialect.width))
+    rows = parse_lines(text, ord(dialect.delimiter), values)
+    return Scan(values[:rows], dialect.header[-dialect.width :] or None) if rows > 0 else None
+
+
+def _trailing(content: bytes) -> int:
+    tail = content[-100:]
+    return len(tail) - len(tail.rstrip())
 
 
 def read_text(text: str, options: ReadOptions) -> Scan:

@@ -1,5 +1,6 @@
 """The files in an archive. A zip is read in place; a tar, which can only be read in order, is first made into one."""
 
+import copy
 import hashlib
 import io
 import lzma
@@ -14,6 +15,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import IO, cast
 
+import deflate
+
 from cogfit_science.files import compression, names
 from cogfit_science.specs.errors import InputError
 
@@ -25,7 +28,10 @@ MOST_GROWTH = 200
 _SMALL = 256 << 20
 _MOST_PADDING = 16 << 20
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-_DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+_DAMAGED = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, deflate.DeflateError, lzma.LZMAError),
+    *(EOFError, OSError, ValueError),
+)
 _UNSUPPORTED = (RuntimeError, NotImplementedError)  # These mean a password, or an unknown compression.
 
 
@@ -95,10 +101,24 @@ class Archive:
             raise InputError(f"It cannot be read ({_cause(error)}).").within(path) from None
 
     def read(self, path: str, largest: int) -> bytes:
+        """A file is read no further than it claims, whatever it holds."""
+        info = self._members[path]
         with self.open(path) as file:
-            if (size := self._members[path].file_size) > largest:
+            if info.file_size > largest:
                 raise InputError(f"It is over the limit of {largest >> 20} MiB.")
-            return file.read(size + 1)  # It is read no further than it claims, whatever it holds.
+            if info.compress_type == zipfile.ZIP_DEFLATED and info.file_size and info.compress_size <= largest:
+                return self._inflated(info)
+            return file.read(info.file_size + 1)
+
+    def _inflated(self, info: zipfile.ZipInfo) -> bytes:
+        """libdeflate takes a whole file at once, in a third of zlib's time."""
+        packed = copy.copy(info)
+        packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
+        del packed.CRC  # It is that of the unpacked bytes.
+        content = deflate.deflate_decompress(self._zip.read(packed), info.file_size)
+        if deflate.crc32(content) != info.CRC:
+            raise zipfile.BadZipFile("its checksum is wrong")
+        return bytes(content)
 
 
 def open_upload(file: IO[bytes]) -> Archive:

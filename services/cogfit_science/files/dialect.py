@@ -124,7 +124,7 @@ def sniff_numbers(text: str, options: ReadOptions) -> NumberDialect | None:
 def split(line: str, delimiter: Delimiter) -> list[str]:
     """Return the cells of one line, without their padding and their quotes."""
     line = line.replace("\t", " ").strip() if delimiter == " " else line
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+    return list(map(str.strip, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])))
 
 
 def _delimiter_in(text: str) -> Delimiter:

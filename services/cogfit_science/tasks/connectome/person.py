@@ -74,7 +74,7 @@ def measure(
     spec: ConnectomeSpec, recipe: Recipe, participant: str, scans: Iterable[tuple[str, Scan]]
 ) -> tuple[Quality, dict[str, Floats]]:
     """Return the quality, and a matrix of each kind over the recipe's regions, unless the person lacks one of those."""
-    quality, pool = Quality(participant), correlation.Pool(len(recipe.regions))
+    quality, pool = Quality(participant), correlation.Pool(len(recipe.regions), for_ledoit_wolf=recipe.ledoit_wolf)
     total, usable_runs = np.zeros((len(recipe.regions),) * 2), Counter[str]()
     for path, scan in scans:
         try:
@@ -89,7 +89,7 @@ def measure(
                 message = "It is from CONN or has values beyond 1, so they may be Fisher's z already."
                 raise InputError(message, at=("fisher_z",)).within(path)
         else:
-            censored = np.isnan(values).all(axis=1) | ~values.any(axis=1)  # AFNI writes zeros for such a volume.
+            censored = correlation.censored(values)
             values = values[~censored] if censored.any() else values
             bad = correlation.unusable_series(values) if len(values) >= _LEAST_VOLUMES else np.ones(len(names), bool)
             quality.n_volumes += len(values)
@@ -114,7 +114,8 @@ def measure(
 
 def _correlate(spec: ConnectomeSpec, recipe: Recipe, pool: correlation.Pool, quality: Quality) -> dict[str, Floats]:
     pearson = pool.pearson()
-    if len(pairs := np.argwhere(np.triu(np.abs(pearson) > _DUPLICATE, 1))):
+    if np.count_nonzero(are_equal := np.abs(pearson) > _DUPLICATE) > len(pearson):
+        pairs = np.argwhere(np.triu(are_equal, 1))
         quality.duplicates = ", ".join(f"{recipe.regions[a]} = {recipe.regions[b]}" for a, b in pairs[:10])
     given = 0.0 if isinstance(spec.shrinkage, str) else spec.shrinkage
     quality.shrinkage = shrinkage = pool.ledoit_wolf() if recipe.ledoit_wolf else given

@@ -1,7 +1,7 @@
 """The `connectome` task: each participant's edges, from an archive of scans."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -42,7 +42,7 @@ def plan(spec: ConnectomeSpec, inputs: Inputs) -> tuple[ConnectomeSpec, Step]:
     archive, read = dataset.files(), dataset.read if dataset.is_archive else ReadOptions()
     scan_paths = find_scans(archive, spec.files, matrices=spec.kind == "matrix")
     people = _people(archive, scan_paths)
-    _, first_scans = next(_scans(archive, people[:1], read))
+    _, first_scans = next(_scans(archive, people[:1], read, compiled=False))
     path, scan = next(first_scans)
     regions = atlas.chosen(spec.atlas, inputs.datasets.get("atlas"))
     try:
@@ -136,7 +136,7 @@ def _round(carried: Tables, recipe: Recipe, warnings: list[str]) -> Step:
     return Step(warnings=warnings, units=units, carried=carried | {"recipe": recipe.table()})
 
 
-def _scans(archive: Archive, people: pa.Table, read: ReadOptions) -> Iterator[tuple[str, Iterator[tuple[str, Scan]]]]:
+def _scans(archive: Archive, people: pa.Table, read: ReadOptions, *, compiled: bool) -> Iterator[tuple[str, Iterator[tuple[str, Scan]]]]:
     rows = people.to_pylist()
     if "line" in people.column_names:
         (path,), first = rows[0]["files"], rows[0]["line"]
@@ -144,23 +144,25 @@ def _scans(archive: Archive, people: pa.Table, read: ReadOptions) -> Iterator[tu
             yield row["participant"], iter([(path, scan)])
     else:
         for row in rows:
-            yield row["participant"], ((path, read_scan(archive, path, read)) for path in row["files"])
+            yield row["participant"], ((path, read_scan(archive, path, read, compiled=compiled)) for path in row["files"])
 
 
 def run(spec: ConnectomeSpec, unit: Tables, reach: Reach) -> Tables:
     assert spec.kind
     recipe, qualities, rows = Recipe.of(unit["recipe"]), [], []
     place = {name: k for k, name in enumerate(recipe.regions)}
-    pairs = tuple(np.array([place[name] for name in recipe.kept])[edges.ends(len(recipe.kept))])
-    sums = {kind: np.zeros(len(pairs[0])) for kind in _MATRICES[spec.kind]}
-    for participant, scans in _scans(reach.files("data"), unit["people"], recipe.read):
+    first, second = np.array([place[name] for name in recipe.kept])[edges.ends(len(recipe.kept))]
+    pairs = first * len(place) + second
+    sums = {kind: np.zeros(len(pairs)) for kind in _MATRICES[spec.kind]}
+    for participant, scans in _scans(reach.files("data"), unit["people"], recipe.read, compiled=True):
         quality, matrices = person.measure(spec, recipe, participant, scans)
-        qualities.append(asdict(quality))
-        for kind, matrix in matrices.items():
-            sums[kind] += matrix[pairs]
-        if matrices:
-            rows.append(matrices[_MATRICES[spec.kind][-1]][pairs])
-    values = np.reshape(rows, (-1, len(pairs[0])))
+        qualities.append(vars(quality))
+        by_kind = {kind: matrix.take(pairs) for kind, matrix in matrices.items()}
+        for kind, row in by_kind.items():
+            sums[kind] += row
+        if by_kind:
+            rows.append(by_kind[_MATRICES[spec.kind][-1]])
+    values = np.reshape(rows, (-1, len(pairs)))
     values = np.arctanh(np.clip(values, -_ALMOST_ONE, _ALMOST_ONE)) if spec.fisher_z else values
     included = pa.array([row["participant"] for row in qualities if row["included"]], pa.string())
     return {

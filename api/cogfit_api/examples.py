@@ -50,6 +50,13 @@ JOBS = {
             outcome={"data": {"job": "ZERO_BACK_JOB", "table": "estimates"}, "parameter": "Wg"},
             permutations=19,
         ),
+        _example(
+            f"Put the ids of a connectome, and of the `people.csv` that {_COHORT}.",
+            task="regress",
+            features=_EDGES,
+            outcome={"data": "PEOPLE", "column": "Wg"},
+            estimator=["ridge", "cpm"],
+        ),
         _example("Put the ids of a lasso and of a connectome.", task="predict", job="LASSO_JOB", features=_EDGES),
     ]
 }

@@ -43,6 +43,7 @@ def test_abide_goes_from_upload_to_a_prediction_of_age(api, shared):
         "features": features,
         "outcome": {"data": people, "column": "AGE_AT_SCAN"},
         "permutations": 0,
+        "repeats": 1,
     }
     jobs = succeeded(
         pipeline(
@@ -127,7 +128,7 @@ def test_a_lone_job_cannot_name_a_step(api):
 @pytest.mark.slow
 def test_one_command_goes_from_trials_and_scans_to_planted_edges_and_back_to_behaviour(server, tmp_path):
     simulate_cohort.write(tmp_path, people=90, volumes=800)
-    spec = (tmp_path / "pipeline.yaml").read_text() + "    permutations: 0\n"
+    spec = (tmp_path / "pipeline.yaml").read_text() + "    permutations: 0\n    repeats: 1\n"
     spec += "  guess: {task: predict, job: {step: lasso}, features: {data: {step: connectome, table: edges}}}\n"
     spec += "  again: {task: simulate, model: {name: actr_zero_back}, values: {step: guess, table: predictions}}\n"
     (tmp_path / "pipeline.yaml").write_text(spec)

@@ -11,7 +11,9 @@ Confound = Literal["none", "age", "site", "twins"]
 ESTIMATORS = ["ridge", "elastic_net", "lasso", "cpm"]
 
 
-def study(confound: Confound, seed: int, signal: float, people: int = 120, features: int = 40) -> tuple[pa.Table, pa.Table]:
+def study(
+    confound: Confound, seed: int, signal: float, people: int = 120, features: int = 40
+) -> tuple[pa.Table, pa.Table]:
     """Return the table as a user has it, and as it would be for someone who knew the confound exactly.
 
     `signal` is the outcome's slope on a trait that five of the features measure.
@@ -20,7 +22,11 @@ def study(confound: Confound, seed: int, signal: float, people: int = 120, featu
     x, (trait, y) = rng.standard_normal((features, people)), rng.standard_normal((2, people))
     x[:5] += trait
     y += signal * trait
-    age, site, loadings = rng.uniform(8, 70, people).round(1), rng.permutation(people) % 6, rng.standard_normal(features)
+    age, site, loadings = (
+        rng.uniform(8, 70, people).round(1),
+        rng.permutation(people) % 6,
+        rng.standard_normal(features),
+    )
 
     def table(x: Any, y: Any, **others: Any) -> pa.Table:
         return pa.table({"id": np.arange(people), "y": y, **others} | {f"x{j}": row for j, row in enumerate(x)})

@@ -97,7 +97,9 @@ def run_every_task(model: Json, method: str, coding: str) -> Reached:
     connectome, of_connectome = _connectome()
     reached.add(of_connectome)
     features, outcome = {"data": (connectome, "edges")}, {"data": (plain, "estimates"), "parameter": varied}
-    lasso = _run(reached, "lasso", features=features, outcome=outcome, lambdas={"count": 5}, outer_folds=0)
+    brief = {"lambdas": {"count": 5}, "outer_folds": 2, "inner_folds": 2, "repeats": 1, "permutations": 0}
+    _run(reached, "regress", features=features, outcome=outcome, **brief)
+    lasso = _run(reached, "lasso", features=features, outcome=outcome, **brief)
     _run(reached, "predict", job=lasso, features=features)
     return reached
 

@@ -56,10 +56,30 @@ def test_hcps_flattened_matrices_take_their_ids_from_a_second_file():
             run_job("connectome", data=zipped(wrong))
 
 
-_CELLS = st.floats(-1e6, 1e6).map(lambda x: round(x, 30)).flatmap(
-    lambda x: st.sampled_from([f"{x:.3f}", repr(x), f"{x:.18e}", f"{x:G}", f" {x:.1f} ", f"{x:.25f}", "n/a"])
+_CELLS = (
+    st.floats(-1e6, 1e6)
+    .map(lambda x: round(x, 30))
+    .flatmap(lambda x: st.sampled_from([f"{x:.3f}", repr(x), f"{x:.18e}", f"{x:G}", f" {x:.1f} ", f"{x:.25f}", "n/a"]))
 )
-_FLAWS = ["", "NA", "1e", "1.2.3", "+1", ".5", "-", "1 2", "1,5", "1e999", "inf", '"1"', "\r", "1\t", "n/", "9" * 30, "é"]
+_FLAWS = [
+    "",
+    "NA",
+    "1e",
+    "1.2.3",
+    "+1",
+    ".5",
+    "-",
+    "1 2",
+    "1,5",
+    "1e999",
+    "inf",
+    '"1"',
+    "\r",
+    "1\t",
+    "n/",
+    "9" * 30,
+    "é",
+]
 
 
 @settings(max_examples=200)

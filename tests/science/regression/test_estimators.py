@@ -27,7 +27,13 @@ def less_confounds(values, z, train):
 
 
 @settings(max_examples=25)
-@given(st.integers(0, 999), st.sampled_from([1, 5, 28, 200]), st.integers(0, 2), st.booleans(), st.sampled_from([4, 17, 30]))
+@given(
+    st.integers(0, 999),
+    st.sampled_from([1, 5, 28, 200]),
+    st.integers(0, 2),
+    st.booleans(),
+    st.sampled_from([4, 17, 30]),
+)
 def test_ridge_matches_scikit_learn_in_every_fold(seed, count, confounds, standardize, inner_folds):
     (x, y, z), lambdas = sample(seed, 36, count, confounds), np.geomspace(100, 0.01, 5)
     train, inner = np.arange(36) < 30, np.append(np.arange(30) % inner_folds, [-1] * 6)

@@ -12,7 +12,9 @@ def test_the_auc_counts_a_tie_as_half():
     rng = np.random.default_rng(0)
     is_second = rng.random(80) < 0.3
     predictions = (is_second + rng.standard_normal((3, 80))).round()
-    assert scores.auc(is_second, predictions).values == pytest.approx([roc_auc_score(is_second, p) for p in predictions])
+    assert scores.auc(is_second, predictions).values == pytest.approx(
+        [roc_auc_score(is_second, p) for p in predictions]
+    )
 
 
 @pytest.mark.parametrize("size", [1, 2])

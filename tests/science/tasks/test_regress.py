@@ -97,7 +97,10 @@ def test_predict_embeds_new_people_at_the_models_reference_and_scores_them():
     features = {"data": (connectome(new_scans[:, :, ::-1], new_people, atlas=ATLAS.take(np.arange(12)[::-1])), "edges")}
     predicted = run_job("predict", job=job, features=features, outcome={"data": new_people})
 
-    weights, names = dict(zip(*job.tables["weights"].select(["feature", "weight"]).to_pydict().values(), strict=True)), job.tables["reference"]["feature"]
+    weights, names = (
+        dict(zip(*job.tables["weights"].select(["feature", "weight"]).to_pydict().values(), strict=True)),
+        job.tables["reference"]["feature"],
+    )
     edges = by_nilearn(new_scans, job.tables["reference"]["correlation"].to_numpy())
     expected = job.rows("summary")[0]["intercept"] + edges @ [weights[name] for name in names.to_pylist()]
     assert predicted.tables["predictions"]["y"].to_numpy() == pytest.approx(expected, abs=1e-8)
@@ -213,7 +216,10 @@ def test_two_classes_are_classified(classes):
 def test_whole_sites_are_held_out_and_their_offsets_do_not_count():
     table = study("site", 0, 1.5)[0]
     fields = {"covariates": {"site": "acquired"}, "permutations": 19}
-    job, shifted = (regress(changed(table, y=np.add(table["y"], np.multiply(table["acquired"], step))), **fields) for step in (0, 50))
+    job, shifted = (
+        regress(changed(table, y=np.add(table["y"], np.multiply(table["acquired"], step))), **fields)
+        for step in (0, 50)
+    )
     sites = dict(zip(map(str, range(120)), table["acquired"].to_pylist(), strict=True))
     assert len({(row["outer_fold"], sites[row["participant"]]) for row in job.rows("predictions")}) == 6
     assert (job.spec["outer_folds"], job.spec["repeats"]) == (6, 1)
@@ -238,9 +244,10 @@ def test_predict_scores_only_new_people():
     mixed = predict(changed(pa.concat_tables([new, old[:30]]), id=np.arange(150) + 1000))
     assert (len(mixed.rows("predictions")), len(mixed.rows("excluded"))) == (150, 30)
     assert mixed.rows("summary")[0]["r_out_of_sample"] == pytest.approx(alone.rows("summary")[0]["r_out_of_sample"])
-    assert "fitted to 120 of these people" in run_job(
-        "predict", job=job, features={"data": old}, covariates={"data": old}
-    ).warnings[0]
+    assert (
+        "fitted to 120 of these people"
+        in run_job("predict", job=job, features={"data": old}, covariates={"data": old}).warnings[0]
+    )
 
 
 def test_a_parameter_is_set_beside_the_behaviour_that_it_was_fitted_to():
@@ -258,7 +265,9 @@ def test_a_parameter_is_set_beside_the_behaviour_that_it_was_fitted_to():
     job = regress(table, features=features, outcome=outcome, **QUICK)
     direct = regress(table, features=features, outcome={"data": table, "column": ["rt", "correct"]}, **UNTESTED)
     assert [row["outcome"] for row in job.rows("summary") + job.rows("baselines")] == ["t0", "mean_rt", "accuracy"]
-    assert job.tables["baselines"]["r_out_of_sample"].to_numpy() == pytest.approx(direct.tables["summary"]["r_out_of_sample"].to_numpy())
+    assert job.tables["baselines"]["r_out_of_sample"].to_numpy() == pytest.approx(
+        direct.tables["summary"]["r_out_of_sample"].to_numpy()
+    )
     assert [row["other_outcome"] for row in job.rows("differences")] == ["mean_rt", "accuracy"]
     assert b"predicted worse than mean RT" in job.report()
 

@@ -136,7 +136,9 @@ def _round(carried: Tables, recipe: Recipe, warnings: list[str]) -> Step:
     return Step(warnings=warnings, units=units, carried=carried | {"recipe": recipe.table()})
 
 
-def _scans(archive: Archive, people: pa.Table, read: ReadOptions, *, compiled: bool) -> Iterator[tuple[str, Iterator[tuple[str, Scan]]]]:
+def _scans(
+    archive: Archive, people: pa.Table, read: ReadOptions, *, compiled: bool
+) -> Iterator[tuple[str, Iterator[tuple[str, Scan]]]]:
     rows = people.to_pylist()
     if "line" in people.column_names:
         (path,), first = rows[0]["files"], rows[0]["line"]
@@ -144,7 +146,10 @@ def _scans(archive: Archive, people: pa.Table, read: ReadOptions, *, compiled: b
             yield row["participant"], iter([(path, scan)])
     else:
         for row in rows:
-            yield row["participant"], ((path, read_scan(archive, path, read, compiled=compiled)) for path in row["files"])
+            yield (
+                row["participant"],
+                ((path, read_scan(archive, path, read, compiled=compiled)) for path in row["files"]),
+            )
 
 
 def run(spec: ConnectomeSpec, unit: Tables, reach: Reach) -> Tables:

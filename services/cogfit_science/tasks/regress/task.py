@@ -133,7 +133,10 @@ def combine(spec: PredictionSpec, results: Sequence[Tables], carried: Tables) ->
             null = np.dstack([as_matrix(carried["null"]["scores"]).reshape(2, len(summary), -1), null])
         if not (tested := _tested(summary, null, spec.permutations)):
             more = nesting.plan(spec, study, null.shape[-1] + 1, min(3 * null.shape[-1], spec.permutations))
-            state = {"summary": scoring.tabulate(summary), "null": pa.table({"scores": as_lists(null.reshape(-1, null.shape[-1]))})}
+            state = {
+                "summary": scoring.tabulate(summary),
+                "null": pa.table({"scores": as_lists(null.reshape(-1, null.shape[-1]))}),
+            }
             return Step(made, warnings, more, carried | state)
         summary = tested
         made["permutations"] = scoring.tabulate(

@@ -23,6 +23,7 @@ PARTS = (
     "zero_back",
     "memory",
     "lasso",
+    "regress",
     "connectomes",
     "service",
     "isolation",

@@ -1,6 +1,6 @@
 """False positives and power under confounds, and how much the headline depends on the seed.
 
-python -m benchmarks.confounds [errors] [seeds]
+python -m benchmarks.confounds [errors] [power] [seeds]
 """
 
 import sys
@@ -15,9 +15,9 @@ from cogfit_science.numerics.arrays import Floats
 from tests.support.confounded import ESTIMATORS, Confound, regress, study
 
 STUDIES = 200
-SIGNALS: dict[Confound, float] = {"age": 0.5, "site": 0.5, "twins": 1.3}
+CONFOUNDS: list[Confound] = ["age", "site", "twins"]
 _SMALL: dict[str, Any] = {"outer_folds": 4, "inner_folds": 3, "folds": 3, "repeats": 2, "permutations": 19}
-"""These settings take a fiftieth of the defaults' time."""
+"""These settings make hundreds of studies a matter of minutes."""
 
 
 def rejections(tables: list[pa.Table]) -> Floats:
@@ -32,14 +32,18 @@ def rejections(tables: list[pa.Table]) -> Floats:
 
 
 def errors() -> None:
-    for confound, signal in SIGNALS.items():
+    for confound in CONFOUNDS:
         false = rejections([study(confound, seed, 0)[0] for seed in range(STUDIES)])
         for name, rate in zip([*ESTIMATORS, "any, adjusted"], false, strict=True):
             report(f"{confound}, {STUDIES} null studies: {name}", rate, "%", most=8)
-        tables = [study(confound, STUDIES + seed, signal) for seed in range(STUDIES // 2)]
-        named, known = (rejections(list(side)) for side in zip(*tables, strict=True))
-        for name, ours, theirs in zip(ESTIMATORS, named, known, strict=False):
-            report(f"  power of {name}, which is {theirs:.0f}% given the true confound", ours, "%", least=theirs - 10)
+
+
+def power() -> None:
+    """Sites and twins are left out, since a test shows that they give the very numbers of the true confound."""
+    tables = [study("age", STUDIES + seed, 0.5) for seed in range(STUDIES // 2)]
+    named, known = (rejections(list(side)) for side in zip(*tables, strict=True))
+    for name, ours, theirs in zip(ESTIMATORS, named, known, strict=False):
+        report(f"age: power of {name}, which is {theirs:.0f}% given the true confound", ours, "%", least=theirs - 10)
 
 
 def seeds() -> None:
@@ -56,7 +60,7 @@ def seeds() -> None:
 
 def main() -> None:
     with benchmark():
-        for part in (errors, seeds):
+        for part in (errors, power, seeds):
             if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 part()
 

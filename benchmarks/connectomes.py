@@ -29,7 +29,7 @@ _LARGE = 2 << 30
 def ours(scans: list[Floats]) -> Floats:
     edges = []
     for series in scans:
-        (pool := Pool(series.shape[1])).add(series)
+        (pool := Pool(series.shape[1], for_ledoit_wolf=False)).add(series)
         edges.append(pool.partial(0)[0])
     return np.array(edges)
 
@@ -51,12 +51,12 @@ def beside_nilearn(client: Connection, path: Path) -> None:
     report("From a zip of text: NumPy's loadtxt and nilearn", reading + their_seconds, "s")
     job = partial(finished, client, task="connectome", data=client.upload(path)["id"])
     report("  cogfit through HTTP, on one worker", our_seconds := seconds(job, 3), "s")
-    report("    ratio", (reading + their_seconds) / our_seconds, "x", least=1)
+    report("    ratio", (reading + their_seconds) / our_seconds, "x", least=2)
 
 
 def whole_paper(folder: Path) -> None:
     spec = (folder / "pipeline.yaml").read_text()
-    for label, extra, most in (("no permutations", "    permutations: 0\n", 60), ("199 permutations", "", 300)):
+    for label, extra, most in (("no permutations", "    permutations: 0\n", 60), ("199 permutations", "", 180)):
         (folder / "pipeline.yaml").write_text(spec + extra)
         run = partial(command, "run", folder / "pipeline.yaml", "--out", folder / "out")
         report(f"`cogfit run` of the whole paper, {label}", seconds(run, 1), "s", most=most)

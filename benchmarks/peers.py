@@ -35,11 +35,11 @@ def in_r(script: str, *arguments: object) -> list[float]:
     return list(map(float, subprocess.check_output(command, env=_ONE_THREAD).split()))
 
 
-def glmnet(features: Floats, outcome: Floats, folds: int) -> list[float]:
-    """Returns glmnet's seconds and its least cross-validated error. `features` has a row for each feature."""
+def glmnet(features: Floats, outcome: Floats, folds: int, l1_ratio: float = 1) -> list[float]:
+    """Returns glmnet's CPU seconds and its least cross-validated error. `features` has a row for each feature."""
     with tempfile.NamedTemporaryFile() as file:
         np.vstack([outcome, features]).tofile(file.name)
-        return in_r("glmnet", file.name, len(outcome), folds)
+        return in_r("glmnet", file.name, len(outcome), folds, l1_ratio)
 
 
 def load_scans(path: Path) -> list[Floats]:

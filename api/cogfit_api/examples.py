@@ -51,11 +51,12 @@ JOBS = {
             permutations=19,
         ),
         _example(
-            f"Put the ids of a connectome, and of the `people.csv` that {_COHORT}.",
+            "Put the ids of a connectome, and of an `actr_zero_back` fit of the same people.",
             task="regress",
             features=_EDGES,
-            outcome={"data": "PEOPLE", "column": "Wg"},
+            outcome={"data": {"job": "ZERO_BACK_JOB", "table": "estimates"}, "parameter": "Wg"},
             estimator=["ridge", "cpm"],
+            repeats=3,
         ),
         _example("Put the ids of a lasso and of a connectome.", task="predict", job="LASSO_JOB", features=_EDGES),
     ]

@@ -15,8 +15,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import IO, cast
 
-import deflate
-
 from cogfit_science.files import compression, names
 from cogfit_science.specs.errors import InputError
 
@@ -28,10 +26,7 @@ MOST_GROWTH = 200
 _SMALL = 256 << 20
 _MOST_PADDING = 16 << 20
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-_DAMAGED = (
-    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, deflate.DeflateError, lzma.LZMAError),
-    *(EOFError, OSError, ValueError),
-)
+_DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
 _UNSUPPORTED = (RuntimeError, NotImplementedError)  # These mean a password, or an unknown compression.
 
 
@@ -112,10 +107,15 @@ class Archive:
 
     def _inflated(self, info: zipfile.ZipInfo) -> bytes:
         """libdeflate takes a whole file at once, in a third of zlib's time."""
+        import deflate
+
         packed = copy.copy(info)
         packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
         del packed.CRC  # It is that of the unpacked bytes.
-        content = deflate.deflate_decompress(self._zip.read(packed), info.file_size)
+        try:
+            content = deflate.deflate_decompress(self._zip.read(packed), info.file_size)
+        except deflate.DeflateError:
+            raise zipfile.BadZipFile("it is damaged") from None
         if deflate.crc32(content) != info.CRC:
             raise zipfile.BadZipFile("its checksum is wrong")
         return bytes(content)

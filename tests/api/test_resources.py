@@ -88,7 +88,11 @@ def test_the_catalogue_gives_the_defaults_that_a_job_gets(api):
     catalogue = api.get("/v1/models").json()
     model, _, _, zero_back, *_ = catalogue["models"]
     assert zero_back["methods"] == ["map", "ml", "bayes", "rmse_powell"]
-    assert [preset["name"] for preset in catalogue["presets"]] == ["van_der_velde_2021", "rice_stocco_2021"]
+    assert [preset["name"] for preset in catalogue["presets"]] == [
+        "van_der_velde_2021",
+        "rice_stocco_2021",
+        "slimstampen",
+    ]
     resolved = api.fit(api.dataset())["spec"]["model"]["parameters"]
     assert (model["name"], model["methods"]) == ("actr_lba", ["map", "ml", "bayes"])
     assert model["tasks"] == ["fit", "simulate", "recover", "importance", "compare", "contrast"]

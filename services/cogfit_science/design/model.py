@@ -81,6 +81,12 @@ class Model:
     history_effort: Callable[[pa.Table, Ints], Floats] | None = None
     """Adds to `effort` what depends on the trials themselves, given each fit's rows in turn and how many it has."""
     learned: Learned | None = None
+    forecasts: Callable[[Trials, Floats, Floats, Cells], dict[str, Trials]] | None = None
+    """It is like `tables`, but after the values it also takes the independent ways in which they may be off."""
+    summarise: Callable[[Mapping[str, pa.Table]], dict[str, pa.Table]] = lambda tables: {}
+    """Makes further tables from those of all a job's fits."""
+    rates: tuple[str, ...] = ()
+    """Its rates of forgetting, which get the status `trade_off` where another parameter leaves them open."""
 
     @property
     def built_in(self) -> set[str]:

@@ -29,6 +29,8 @@ class Setting(Spec):
     """Whether one value is estimated for everyone, and for all the fits that `by` makes."""
     pooled: Switch | None = omitted()
     """Whether each fit's prior is the study's own distribution of values. `prior` is then that of its centre."""
+    central: Switch | None = omitted()
+    """Whether every fit takes a pooled parameter's centre, while all intervals allow for its spread."""
     formula: formulas.FormulaText | None = omitted()
     """How it varies between a person's trials, such as `~ condition + frequency`."""
     reference: Annotated[dict[Text, Value], Field(max_length=50)] | None = omitted()
@@ -65,6 +67,8 @@ class Setting(Spec):
     def _fixed_or_free(self) -> Self:
         if self.shared and self.pooled:
             raise ValueError("A shared parameter has one value, so it cannot also be pooled.")
+        if self.central and not self.pooled:
+            raise ValueError("Only a pooled parameter can be central.")
         if self.varies and self.free is False:
             raise ValueError("A formula needs its parameter to be free.")
         if (

@@ -12,7 +12,7 @@ from cogfit_science.design.design import Design
 from cogfit_science.numerics.arrays import Floats, Trials
 
 Status = Literal[
-    "estimated", "shared", "pooled", "fixed", "derived", "at_bound", "prior", "unidentified", "unconverged"
+    "estimated", "shared", "pooled", "fixed", "derived", "at_bound", "prior", "unidentified", "trade_off", "unconverged"
 ]
 IntervalKind = bool | Literal["asymptotic"]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
-PresetName = Literal["van_der_velde_2021", "rice_stocco_2021"]
+PresetName = Literal["van_der_velde_2021", "rice_stocco_2021", "slimstampen"]
 
 
 class Preset(NamedTuple):
@@ -70,6 +70,12 @@ _LASSO = {
     "network_test": ["Salience", "Default mode", "Somatomotor hand"],
     "network_share": 0.4,
 }
+_SLIMSTAMPEN = {
+    "name": "actr_memory",
+    "base_level": "spacing",
+    "slimstampen": True,
+    "parameters": {"c": {"fixed": 0.25}},
+}
 
 PRESETS: dict[str, Preset] = {
     "van_der_velde_2021": Preset(
@@ -93,6 +99,10 @@ PRESETS: dict[str, Preset] = {
             "lasso": _LASSO,
             "regress": _LASSO | {"estimator": "lasso"},
         },
+    ),
+    "slimstampen": Preset(
+        "Sense et al. (2016): the spacing model with c at 0.25, and SlimStampen's rates of forgetting in its tables.",
+        {"fit": {"model": _SLIMSTAMPEN}},
     ),
 }
 

@@ -57,3 +57,19 @@ def learner(
     correct = level + s * rng.logistic(size=len(level)) > tau
     rt = t_er + F * np.exp(-f * (level + s_rt * rng.logistic(size=len(level))))
     return schedule | {"correct": correct, "rt": np.where(correct, rt, np.nan)}
+
+
+def adaptive_learner(rng: np.random.Generator, difficulties: Any, trials: int, **values: float) -> Columns:
+    """Like `learner`, with an item for each difficulty. A missed one comes back soon, and any other ever later."""
+    v, traces = {"d": 0.5, "tau": -1.2, "s": 0.3, "F": 1, "f": 0.7, "s_rt": 0.35, "t_er": 0.5} | values, list[Any]()
+    due, shown = 4.0 * np.arange(len(difficulties)), [list[float]() for _ in difficulties]
+    for trial in range(trials + len(difficulties)):
+        item, now, correct, rt = int(due.argmin()), _SECONDS_A_TRIAL * trial, False, np.nan
+        if shown[item]:
+            level = np.log(sum((now - then) ** -v["d"] for then in shown[item])) - difficulties[item]
+            if correct := level + v["s"] * rng.logistic() > v["tau"]:
+                rt = v["t_er"] + v["F"] * np.exp(-v["f"] * (level + v["s_rt"] * rng.logistic()))
+        shown[item].append(now)
+        due[item] = trial + rng.uniform(1, 2) * (6 * len(shown[item]) if correct else 2)
+        traces.append((item, now, correct, rt))
+    return dict(zip(("item", "onset", "correct", "rt"), map(np.array, zip(*traces, strict=True)), strict=True))

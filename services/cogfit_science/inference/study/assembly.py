@@ -11,7 +11,7 @@ from cogfit_science.inference.study import rounds
 from cogfit_science.inference.study.layout import Layout
 from cogfit_science.inference.study.member import Member
 from cogfit_science.inference.study.records import Lesson, Sites, Study
-from cogfit_science.inference.study.result import fit_member
+from cogfit_science.inference.study.result import centred, fit_member
 from cogfit_science.inference.study.seat import Seat
 from cogfit_science.likelihoods.protocol import Likelihood, UnfittableError
 
@@ -66,6 +66,10 @@ class Assembly:
         return state
 
     def fits(self, lesson: Lesson) -> list[Fit | str]:
+        if lesson.layout.central.any():
+            lesson = centred(lesson)
+            self.seat(lesson.layout)
+
         def attempt(row: int, member: Member | str) -> Fit | str:
             try:
                 return member if isinstance(member, str) else fit_member(member, lesson, row)

@@ -28,7 +28,7 @@ SHARED = -1
 
 
 class Layout(NamedTuple):
-    """From `links` to `groups`, each array is by coordinate."""
+    """From `links` to `central`, each array is by coordinate."""
 
     names: str
     """The names of the coordinates and of the terms, as JSON, since a record holds no lists."""
@@ -46,6 +46,8 @@ class Layout(NamedTuple):
     """Marks the non-decision times."""
     groups: Ints
     """The index of the spread, which a pooled parameter's cells have in common, or else `SHARED`."""
+    central: Flags
+    """Marks the pooled coordinates at whose centre every fit is held in the end."""
     spread_scales: Floats
     """The mode of each spread's prior."""
     width: int
@@ -108,6 +110,7 @@ def layout_of(design: Design, shared: Collection[str], pooled: Collection[str]) 
         owners=owners,
         onsets=np.array([is_onset(matrices[k].parameter.name) for k in owners]),
         groups=np.array([list(spread_owners).index(k) if k in spread_owners else SHARED for k in owners]),
+        central=np.array([k in spread_owners and bool(matrices[k].setting.central) for k in owners]),
         spread_scales=np.array([width(parameter, parameter.prior) / 2 for parameter in spread_owners.values()]),
         width=len(design.parameters) + len(design.matrices),
     )

@@ -21,10 +21,19 @@ from cogfit_science.inference.optimise.profile import Z
 from cogfit_science.inference.protocol import Complexity, Fit, Summary
 from cogfit_science.inference.statuses import Doubts
 from cogfit_science.inference.study import kernel, marginal
+from cogfit_science.inference.study.layout import SHARED
 from cogfit_science.inference.study.member import Member, Profile, first_starts
 from cogfit_science.inference.study.records import Lesson
 from cogfit_science.inference.study.seat import Seat
 from cogfit_science.numerics.arrays import Floats
+
+
+def centred(lesson: Lesson) -> Lesson:
+    """Shares the central coordinates. A fit's true values then differ from mu by their spreads too."""
+    layout = lesson.layout
+    spreads = np.diag(np.sqrt(marginal.variances(layout, lesson.guess.spreads)))[:, layout.central]
+    shared = layout._replace(groups=np.where(layout.central, SHARED, layout.groups))
+    return lesson._replace(layout=shared, root=np.hstack([lesson.root, spreads]))
 
 
 def fit_member(member: Member, lesson: Lesson, row: int) -> Fit:
@@ -37,7 +46,9 @@ def fit_member(member: Member, lesson: Lesson, row: int) -> Fit:
         message = " ".join(filter(None, ["The values that the study shares did not converge.", fit.message]))
         fit = replace(fit, converged=False, message=message)
 
-    profile = member.profile(fit.values, 1)
+    held = set(seat.columns[~seat.is_pooled].tolist())
+    statuses = ["shared" if k in held and status == "estimated" else status for k, status in enumerate(fit.statuses)]
+    fit, profile = replace(fit, statuses=statuses), member.profile(fit.values, 1)
     following = _following(seat, lesson, profile)
     self_reliance = len(following) - np.trace(following)
     shared = (len(lesson.guess.centre) - self_reliance) / lesson.fitted

@@ -1,6 +1,7 @@
 """The likelihood of one learner's recalls. Their activations become a row of the recall process's parameters."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,13 +10,16 @@ from cogfit_science.likelihoods.choices import loglik_address
 from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, onset_limits
 from cogfit_science.likelihoods.process import Distribution, Process
-from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood
+from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, Pointwise
+from cogfit_science.models.actr_memory import difficulty
 from cogfit_science.models.learning import activation as at
-from cogfit_science.numerics.arrays import Floats, Trials, scored
+from cogfit_science.numerics.arrays import Floats, Ints, Trials, scored
 
 LATENCY = ("F", "f", "s_rt", "t_er")
+SPREAD, WEIGHT = "s_item", "w_item"
 _ARGUMENTS = ("activation", "tau", "s", "F", "f", "s_rt")
 _SCALES = {"d": 0.15, "a": 0.15, "c": 0.15, "offset": 0.5, "tau": 0.5, "lapse": 0.05, "t_er": 0.2}
+_SCALES |= {SPREAD: 0.2, WEIGHT: 0.2}
 _LEAST_RTS = 5
 
 
@@ -34,11 +38,20 @@ RECALL = Process(
 )
 
 
+class Packed(NamedTuple):
+    data: Floats
+    pointwise: Pointwise
+    observed: Observed
+    products: Ints | None = None
+    nodes: Floats | None = None
+    """If items differ in difficulty, these two are as in `difficulty.Mixture`."""
+
+
 def kernels() -> Kernels:
     return Kernels(at.kernel_address())
 
 
-def recall_cells(names: Sequence[str], history: at.History, cells: Cells) -> Cells:
+def recall_cells(names: Sequence[str], history: at.History, cells: Cells, as_rows: Collection[str] = ()) -> Cells:
     """Makes each trial a cell, whose slots go on from the model's into the history's constants and activations."""
     zero, one, count = cells.size, cells.size + 1, len(cells.of)
     places = np.empty((count, 1, len(RECALL.names)), dtype=np.int64)
@@ -47,9 +60,46 @@ def recall_cells(names: Sequence[str], history: at.History, cells: Cells) -> Cel
         places[:, 0, k] = (
             cells.places[cells.of, 0, names.index(name)] if name in names else (zero if name == "t_er" else one)
         )
-    by_trial = {0} | {RECALL.names.index(names[k]) for k in cells.by_trial if names[k] in RECALL.names}
+    rows = {"activation", *as_rows, *(names[k] for k in cells.by_trial)}
+    by_trial = frozenset(k for k, name in enumerate(RECALL.names) if name in rows)
     conditions = cells.of if cells.conditions is None else cells.conditions[cells.of]
-    return Cells(np.arange(count), places, np.zeros(count, dtype=np.int64), False, frozenset(by_trial), conditions)
+    return Cells(np.arange(count), places, np.zeros(count, dtype=np.int64), False, by_trial, conditions)
+
+
+def contaminants_of(trials: Trials) -> Contaminants:
+    return Contaminants.of(trials, trials["rt"][trials["correct"] & (trials["rt"] > 0)])
+
+
+def _observed(trials: Trials, has_latency: bool) -> Observed:
+    counted, is_timed = scored(trials), trials["correct"] & (trials["rt"] > 0) & has_latency
+    if "sets_cut" in trials:  # That it was recalled still counts.
+        is_timed &= ~trials["sets_cut"]
+    columns = trials.keys() & {"deadline", "rt_min", "rt_max", "most_trimmed"}
+    limits: Trials = {name: trials[name][counted] for name in columns}
+    responses, rts = np.where(trials["correct"], 0, NO_RESPONSE), np.where(is_timed, trials["rt"], np.nan)
+    return Observed.of(limits, np.flatnonzero(counted), responses[counted], rts[counted], contaminants_of(trials))
+
+
+def pack(names: Sequence[str], history: at.History, trials: Trials, fixed: Mapping[str, float], cells: Cells) -> Packed:
+    observed, items_differ = _observed(trials, "F" in names), SPREAD in names and fixed.get(SPREAD) != 0
+    # Each item weighs the nodes in its own way, so a parameter that moves needs each trial's derivative.
+    moving = [name for k, name in enumerate(names) if name not in fixed or np.ptp(cells.places[..., k])]
+    packed = observation_layout.pack(RECALL, recall_cells(names, history, cells, moving * items_differ), observed)
+    assert packed.sources is not None
+    if not items_differ:
+        prefix = at.with_inner(history, loglik_address(), packed.sources)
+        return Packed(np.append(prefix, packed.data), packed.pointwise.shifted(len(prefix)), observed)
+
+    firsts, columns = history.fields[at.FIRST], at.sources_of(history, 0)
+    present, items = np.unique(firsts[columns[observed.cells] - columns.min()], return_inverse=True)
+    first_row, points = packed.data[[observation_layout.FIRST_ROW, observation_layout.POINTS]].astype(int)
+    point_firsts = firsts[packed.sources[first_row:][:points] - cells.size - columns.min()]
+    showings = np.median(np.unique(firsts, return_counts=True)[1])
+    mixture = difficulty.pack(packed, loglik_address(), items, present.searchsorted(point_firsts), float(showings))
+    sources = np.append(packed.sources, cells.places[0, 0, names.index(SPREAD)])
+    prefix = at.with_inner(history, difficulty.kernel_address(), sources)
+    pointwise, products = mixture.pointwise.shifted(len(prefix)), mixture.products + len(prefix)
+    return Packed(np.append(prefix, mixture.data), pointwise, observed, products, mixture.nodes)
 
 
 def likelihood(
@@ -61,31 +111,19 @@ def likelihood(
     cells: Cells,
 ) -> Likelihood:
     """`starts` takes the scored RTs before the arguments of `Likelihood.starts`."""
-    counted, is_timed = scored(trials), trials["correct"] & (trials["rt"] > 0) & ("F" in names)
-    contaminants = Contaminants.of(trials, trials["rt"][is_timed])
-    if "sets_cut" in trials:  # That it was recalled still counts.
-        is_timed &= ~trials["sets_cut"]
-    columns = trials.keys() & {"deadline", "rt_min", "rt_max", "most_trimmed"}
-    limits: Trials = {name: trials[name][counted] for name in columns}
-    responses, rts = np.where(trials["correct"], 0, NO_RESPONSE), np.where(is_timed, trials["rt"], np.nan)
-    observed = Observed.of(limits, np.flatnonzero(counted), responses[counted], rts[counted], contaminants)
-    packed = observation_layout.pack(RECALL, recall_cells(names, history, cells), observed)
-    assert packed.sources is not None
-    data = np.append(at.with_inner(history, loglik_address(), packed.sources), packed.data)
-
-    rts, onsets = rts[is_timed & counted], cells.places[:, 0, names.index("t_er") if "t_er" in names else 0]
-    onset = onset_limits(
-        onsets[cells.of[is_timed & counted]], rts, observed, fixed.get("lapse") != 0, onsets, cells.size
-    )
+    data, pointwise, observed, *_ = pack(names, history, trials, fixed, cells)
+    is_timed, onsets = ~np.isnan(observed.rts), cells.places[:, 0, names.index("t_er") if "t_er" in names else 0]
+    rts, timed_onsets = observed.rts[is_timed], onsets[cells.of[observed.cells[is_timed]]]
+    onset = onset_limits(timed_onsets, rts, observed, fixed.get("lapse") != 0, onsets, cells.size)
     # Without both outcomes there is no threshold to find, and without RTs no latency.
-    lacking = ("tau", "s") * (len(set(trials["correct"][counted].tolist())) < 2) + LATENCY * (len(rts) < _LEAST_RTS)
+    lacking = ("tau", "s") * (len(np.unique(observed.responses)) < 2) + LATENCY * (len(rts) < _LEAST_RTS)
     is_unset = np.isin(np.arange(cells.size), cells.places[..., np.isin(names, lacking)])
     return Likelihood(
         data=data,
         scales=np.array([_SCALES.get(name, 0.5) for name in names]),
         ceilings=onset.ceilings,
         starts=lambda count, rng: starts(rts, count, rng),
-        pointwise=packed.pointwise.shifted(len(data) - len(packed.data)),
+        pointwise=pointwise,
         uninformed=lambda free: free & is_unset,
         discontinuities=onset.discontinuities,
     )

@@ -1,4 +1,4 @@
-"""One learner's memory under a choice of base level: its likelihood, its behaviour, and its tables.
+"""One learner's memory under a choice of base level: its likelihood and its behaviour.
 
 `recall` has the equations. The retrieval time is log-logistic, with the median m = F e^(-f A) and the shape k = f s_rt:
 
@@ -8,22 +8,37 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from cogfit_science.likelihoods.contaminants import contaminant_rts
 from cogfit_science.likelihoods.observation import Window, window_of
-from cogfit_science.likelihoods.protocol import Cells, Likelihood, evaluate
-from cogfit_science.models.actr_memory.likelihood import LATENCY, kernels, likelihood
+from cogfit_science.likelihoods.protocol import Cells, Likelihood
+from cogfit_science.models.actr_memory.likelihood import LATENCY, SPREAD, kernels, likelihood, pack
 from cogfit_science.models.learning import activation as at
 from cogfit_science.numerics.arrays import Floats, Trials, scored
 
-COLUMNS = ("showing", "lag", "activation", "recall", "median_rt", "showings", "delay")
 _HEAVIEST_TAIL = 0.9  # from 1 on, an RT has no mean
 _MIDPOINTS = (np.arange(64)[:, None] + 0.5) / 64
 
 Expected = dict[str, Floats]
-"""Each trial's parameters, with its `activation`, its chance of `recall` and the median `latency` of that."""
+"""Each trial's parameters, with its chance of `recall` and the median `latency` of that."""
+
+
+class Belief(NamedTuple):
+    """What is known of items' difficulties, by row of values and trial."""
+
+    means: Floats
+    sds: Floats
+
+    def nodes(self) -> list[tuple[float, Floats]]:
+        """Returns the weights and the difficulties of the Gauss-Hermite rule of three points."""
+        if not self.sds.any():
+            return [(1, self.means)]
+        return [
+            (weight, self.means + side * 3**0.5 * self.sds) for weight, side in ((1 / 6, -1), (2 / 3, 0), (1 / 6, 1))
+        ]
 
 
 @dataclass(frozen=True)
@@ -32,12 +47,13 @@ class Memory:
     recent: int
     typical: Mapping[str, float]
     """The parameters' typical values, in their order."""
-    delays: tuple[float, ...]
+
+    def history(self, trials: Trials, cells: Cells) -> at.History:
+        return at.pack(self.kind, self.recent, list(self.typical), trials, cells)
 
     def likelihood(self, trials: Trials, fixed: Mapping[str, float], cells: Cells) -> Likelihood:
-        names = list(self.typical)
-        history = at.pack(self.kind, self.recent, names, trials, cells)
-        return likelihood(names, history, partial(self._starts, trials, fixed), trials, fixed, cells)
+        history, starts = self.history(trials, cells), partial(self._starts, trials, fixed)
+        return likelihood(list(self.typical), history, starts, trials, fixed, cells)
 
     def _starts(
         self, trials: Trials, fixed: Mapping[str, float], rts: Floats, count: int, rng: np.random.Generator
@@ -45,7 +61,7 @@ class Memory:
         """Scatters points around the typical values, with the threshold and the latency moved to the person's own."""
         usual, counted = dict(self.typical) | dict(fixed), scored(trials)
         alike = Cells.single(len(counted), 1, len(usual))
-        level = self.activations(trials, np.array(list(usual.values())), alike)[counted].mean()
+        level = self.activations(trials, np.array([list(usual.values())]), alike)[0, counted].mean()
         odds = (trials["correct"][counted].sum() + 1) / ((~trials["correct"][counted]).sum() + 1)
         starts = {name: value * rng.uniform(0.6, 1.4, count) for name, value in usual.items()}
         starts["tau"] = level - starts["s"] * np.log(odds)
@@ -56,25 +72,51 @@ class Memory:
         return np.column_stack(list(starts.values()))
 
     def activations(self, trials: Trials, values: Floats, cells: Cells) -> Floats:
-        """Returns the item's activation before each showing, which is minus infinity at its first."""
-        history = at.pack(self.kind, self.recent, list(self.typical), trials, cells)
-        evaluate(kernels().loglik, values, history.data)
-        activations = np.empty(len(history.order))
-        activations[history.order] = history.fields[at.ACTIVATION]
-        return activations
+        """Returns the item's activation by row of `values` and showing. It is minus infinity at the item's first."""
+        from cogfit_science.numerics.batches import evaluate_each
 
-    def _expected(self, trials: Trials, values: Floats, cells: Cells) -> Expected:
-        activation = self.activations(trials, values, cells)
+        history = self.history(trials, cells)
+        return evaluate_each(kernels().loglik, values, history.data, at.HEADER + history.order.argsort())
+
+    def difficulties(self, trials: Trials, values: Floats, cells: Cells) -> tuple[Belief, Belief]:
+        """Returns what is known of the difficulty of each trial's item, before that trial and after it."""
+        from cogfit_science.numerics.batches import evaluate_each
+
+        names, counted = list(self.typical), scored(trials)
+        if SPREAD not in names or not (spreads := values[:, cells.places[:1, 0, names.index(SPREAD)]]).any():
+            return (Belief(*np.zeros((2, len(values), len(counted)))),) * 2
+        history = self.history(trials, cells)
+        data, _, _, places, nodes = pack(names, history, trials, dict.fromkeys(names, 1), cells)
+        assert places is not None
+        assert nodes is not None
+        products = evaluate_each(kernels().loglik, values, data, places.ravel()).reshape(len(values), *places.shape)
+        shares = np.exp(products - products.max(axis=1, keepdims=True))
+        moments = np.array([nodes @ shares, nodes**2 @ shares]) / shares.sum(axis=1)
+        # The last column stands for an item that has had no scored trial.
+        means = spreads * np.pad(moments[0], ((0, 0), (0, 1)))
+        sds = spreads * np.sqrt(np.pad(moments[1] - moments[0] ** 2, ((0, 0), (0, 1)), constant_values=1).clip(0))
+        order, firsts, each = history.order, history.fields[at.FIRST], np.arange(len(counted))
+        latest = np.maximum.accumulate(np.where(counted[order], each, -1))
+        ranks = (counted.cumsum() - 1)[order]
+        before, after = (
+            np.where(last >= firsts, ranks[last], -1)[order.argsort()] for last in (np.append(-1, latest[:-1]), latest)
+        )
+        return Belief(means[:, before], sds[:, before]), Belief(means[:, after], sds[:, after])
+
+    def expected(self, activation: Floats, values: Floats, cells: Cells) -> Expected:
         activation = np.where(np.isinf(activation), np.nan, activation)
         expected = dict.fromkeys(LATENCY, activation * np.nan)
         expected |= zip(self.typical, values[cells.places[cells.of, 0]].T, strict=True)
-        recall = (1 + np.tanh((activation - expected["tau"]) / expected["s"] / 2)) / 2
-        latency = expected["F"] * np.exp(-expected["f"] * activation)
-        return expected | {"activation": activation, "recall": recall, "latency": latency}
+        recall = logistic((activation - expected["tau"]) / expected["s"])
+        return expected | {"recall": recall, "latency": expected["F"] * np.exp(-expected["f"] * activation)}
 
     def respond(self, schedule: Trials, values: Floats, cells: Cells, rng: np.random.Generator) -> Trials:
         """An error has no RT, since the model says nothing of it. A recall that comes too late is an error."""
-        expected, count = self._expected(schedule, values, cells), len(cells.of)
+        (activation,), count = self.activations(schedule, values[None], cells), len(cells.of)
+        if SPREAD in self.typical:
+            (order, firsts), spread = at.by_item(schedule), values[cells.places[0, 0, list(self.typical).index(SPREAD)]]
+            activation[order] -= spread * rng.spawn(1)[0].standard_normal(count)[firsts]
+        expected = self.expected(activation, values, cells)
         is_lapse = rng.random(count) < expected["lapse"]
         correct = scored(schedule) & (rng.random(count) < np.where(is_lapse, 0.5, expected["recall"]))
         noise = np.exp(expected["f"] * expected["s_rt"] * rng.logistic(size=count))
@@ -86,41 +128,25 @@ class Memory:
         return schedule | {"rt": np.where(correct, rts.clip(1e-3, 1e8), np.nan), "correct": correct}
 
     def predict(self, trials: Trials, values: Floats, cells: Cells, runs: int, rng: np.random.Generator) -> Floats:
-        """It needs no runs. The mean RT is that of the correct responses."""
-        means, counted, window = [], scored(trials), window_of(trials)
-        for row in values:
-            expected = {name: column[counted] for name, column in self._expected(trials, row, cells).items()}
-            deadlines = trials["deadline"][counted] if "deadline" in trials else np.inf
-            in_time, rts = _timing(expected, deadlines, window and window.take(counted))
-            recall = expected["recall"] * in_time
-            accuracy = np.mean(recall + expected["lapse"] * (0.5 - recall))
-            means.append((np.average(rts, weights=recall + 1e-300), accuracy))
-        return np.array(means)
+        """It needs no runs. The mean RT is that of the correct responses.
 
-    def tables(self, trials: Trials, values: Floats, cells: Cells) -> dict[str, Trials]:
-        (order, firsts), expected = at.by_item(trials), self._expected(trials, values, cells)
-        showing, back = np.arange(len(order)) - firsts + 1, np.argsort(order)
-        lags = np.where(showing > 1, np.diff(trials["onset"][order], prepend=0), np.nan)
-        activations = {"item": trials["item"], "onset": trials["onset"], "showing": showing[back], "lag": lags[back]}
-        activations |= {name: expected[name] for name in ("activation", "recall")}
-        activations["median_rt"] = expected["t_er"] + expected["latency"]
-        activations |= {name: trials[name] for name in ("scored", "correct", "rt")}
+        A schedule may repeat hard items more, so each trial's item is as hard as its earlier trials have shown.
+        """
+        counted, window = scored(trials), window_of(trials)
+        deadlines = trials["deadline"][counted] if "deadline" in trials else np.inf
+        levels, sums = self.activations(trials, values, cells), np.zeros((len(values), 3))
+        for weight, difficulties in self.difficulties(trials, values, cells)[0].nodes():
+            for row, activation, totals in zip(values, levels - difficulties, sums, strict=True):
+                expected = self.expected(activation[counted], row, cells.take(counted))
+                in_time, rts = _timing(expected, deadlines, window and window.take(counted))
+                recall = expected["recall"] * in_time + 1e-300
+                totals += weight * np.mean([rts * recall, recall, recall + expected["lapse"] * (0.5 - recall)], axis=1)
+        return np.column_stack([sums[:, 0] / sums[:, 1], sums[:, 2]])
 
-        # A forecast is one more showing of every item, in a session of its own.
-        is_last = np.append(showing[1:] == 1, True)
-        rows, count, forecasts = np.append(np.arange(len(order)), order[is_last]), int(is_last.sum()), []
-        for delay in self.delays:
-            later = {"onset": trials["onset"][-1] + delay, "sitting": trials["sitting"][-1] + 1}
-            extended = {name: np.append(trials[name], np.full(count, value)) for name, value in later.items()}
-            then = self._expected(extended | {"item": trials["item"][rows]}, values, cells.take(rows))
-            labels = {
-                "item": trials["item"][rows[-count:]],
-                "showings": showing[is_last],
-                "delay": np.full(count, delay),
-            }
-            forecasts.append(labels | {name: then[name][-count:] for name in ("activation", "recall")})
-        forecast = {name: np.concatenate([part[name] for part in forecasts]) for name in forecasts[0]}
-        return {"activations": activations, "forecast": forecast}
+
+def logistic(x: Floats) -> Floats:
+    chances: Floats = (1 + np.tanh(x / 2)) / 2
+    return chances
 
 
 def _timing(expected: Expected, deadlines: Floats | float, window: Window | None) -> tuple[Floats, Floats]:

@@ -5,25 +5,27 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Parameter, TradeOff
-from cogfit_science.design.settings import ModelSpec
-from cogfit_science.models.actr_memory import chances, figures, memory
-from cogfit_science.models.actr_memory.likelihood import kernels
+from cogfit_science.design.settings import ModelSpec, Setting
+from cogfit_science.models.actr_memory import chances, descriptives, figures, items, memory, tables
+from cogfit_science.models.actr_memory.likelihood import SPREAD, WEIGHT, kernels
 from cogfit_science.models.actr_memory.trials import trial_format
 from cogfit_science.models.learning import base_level, effort, practice
-from cogfit_science.models.learning.activation import Kind
+from cogfit_science.models.learning.activation import ITEM_SCORE, Kind
 from cogfit_science.models.learning.spec import BaseLevelOptions, Seconds
 from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Trials
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior, cut_normal
-from cogfit_science.specs.fields import Switch
+from cogfit_science.reporting import references
+from cogfit_science.specs.errors import InputError
+from cogfit_science.specs.fields import Switch, omitted
 
 _OPEN = (True, True)
 
@@ -48,6 +50,24 @@ _RECALL = (
     _positive("s", "Scale of the noise in recall", 0.3, (0.01, 20), 1),
     LAPSE,
 )
+_ITEMS = (
+    Parameter(
+        WEIGHT, "SD of the difficulty that items have for everyone", 0, (-20, 20), Prior(normal=(0, 1)), open_ends=_OPEN
+    ),
+    Parameter(
+        SPREAD,
+        "SD of the further difficulty that items have for one learner",
+        0.3,
+        (0, 20),
+        Prior(gamma=(2, 3)),
+        link=Link.SQUARE,
+        open_ends=(False, True),
+        population=Distribution(lognormal=(-1.2, 0.2)),
+    ),
+)
+_THRESHOLDS = ("tau", "s", "c")
+"""Left to each learner, these trade off with the decay."""
+_POOLED = (*_THRESHOLDS, "f", "s_rt", WEIGHT, SPREAD)
 _LATENCY = (
     _positive("F", "Latency factor, in seconds", 1, (1e-3, 1e3), 1.5),
     _positive("f", "Latency exponent", 0.7, (0.005, 10), 1),
@@ -95,32 +115,58 @@ class MemorySpec(BaseLevelOptions, ModelSpec):
     """Whether RTs are fitted too. It is turned off for data that have none."""
     forecast: Annotated[list[Seconds], Field(min_length=1, max_length=10)] = [3600.0, 86_400.0, 604_800.0]
     """The seconds after a person's last trial for which recall is forecast."""
+    slimstampen: Switch | None = omitted()
+    """Whether the tables also give SlimStampen's rate of forgetting, which that system works out trial by trial."""
+
+    _given: frozenset[str] = PrivateAttr(default=frozenset())
+
+    def model_post_init(self, context: Any) -> None:
+        # Every setting is filled in before the data are read, and the data may change only those that were defaults.
+        self._given = frozenset(self.parameters)
 
     def completed(self, trials: Trials) -> Self:
+        settings = dict(self.parameters)
+        if WEIGHT in settings and ITEM_SCORE not in trials:
+            settings[WEIGHT] = Setting(fixed=0)
+        pooled = [name for name in settings.keys() - self._given if name in _THRESHOLDS and settings[name].pooled]
+        if pooled and "correct" in trials and descriptives.is_adaptive(trials):
+            settings |= {name: settings[name].model_copy(update={"central": True}) for name in pooled}
         if "rt" not in trials or not np.isnan(trials["rt"]).all():
-            return self
-        kept = {name: given for name, given in self.parameters.items() if name not in {p.name for p in _LATENCY}}
+            return self.model_copy(update={"parameters": settings})
+        if self.slimstampen:
+            raise InputError("SlimStampen's rate of forgetting needs RTs.", at=("model", "slimstampen"))
+        kept = {name: given for name, given in settings.items() if name not in {p.name for p in _LATENCY}}
         return self.model_copy(update={"latency": False, "parameters": kept})
 
     def build(self) -> Model:
         kind, trade_offs = self.kind, [_offset_trade_off(self.latency)]
         parameters = (*base_level.parameters(kind), *_RECALL, *_LATENCY * self.latency)
+        # A spec that sets every other parameter stands as it is. One that was stored before items differed does that.
+        if SPREAD in self.parameters or not self.parameters.keys() >= {p.name for p in parameters}:
+            parameters += _ITEMS
+        if self.parameters.get(SPREAD, Setting()).varies:
+            message = f"{SPREAD} is one number for all of a fit's items. For kinds of item, give offset a formula."
+            raise InputError(message, at=("model", "parameters", SPREAD, "formula"))
+        parameters = tuple(replace(p, pooled=p.name in _POOLED) for p in parameters)
         if kind == Kind.CONSTANT:
-            parameters = tuple(replace(p, fixed=True, typical=1) if p.name in ("s", "f") else p for p in parameters)
+            parameters = tuple(
+                replace(p, fixed=True, typical=1, pooled=False) if p.name in ("s", "f") else p for p in parameters
+            )
             trade_offs += [_scale_trade_off(("s", "tau"), (1, 1), "tau / s")]
             trade_offs += [_scale_trade_off(("f", "s_rt"), (1, -1), "f times s_rt")] * self.latency
-        learner = memory.Memory(kind, self.recent, {p.name: p.typical for p in parameters}, tuple(self.forecast))
+        cost = 20.0 if parameters[-1].name == SPREAD and self.parameters.get(SPREAD, Setting()).fixed != 0 else 8.0
+        learner = memory.Memory(kind, self.recent, {p.name: p.typical for p in parameters})
         return Model(
             name=self.name,
             summary="ACT-R retrieval, with activation that follows each item's practice history.",
-            references=base_level.sources(kind),
-            trials=trial_format(self.session_gap, self.latency),
+            references=(*base_level.sources(kind), *[references.SLIMSTAMPEN] * bool(self.slimstampen)),
+            trials=trial_format(self.session_gap, self.latency, with_cues=bool(self.slimstampen)),
             parameters=parameters,
             derived=(),
             trade_offs=tuple(trade_offs),
             kernels=kernels,
             likelihood=learner.likelihood,
-            effort=lambda sizes: 40 + 8.0 * sizes,
+            effort=lambda sizes: 40 + cost * sizes,
             history_effort=partial(effort.of_traces, kind, self.recent),
             starts=4,
             schedule=practice.schedule,
@@ -132,8 +178,11 @@ class MemorySpec(BaseLevelOptions, ModelSpec):
             covariates=practice.covariates,
             checked_by=("lag",),
             figures={"learning": figures.learning, "forgetting": figures.forgetting},
-            tables=learner.tables,
-            table_names=("activations", "forecast"),
-            columns=memory.COLUMNS,
+            tables=partial(tables.tables, learner, bool(self.slimstampen)),
+            forecasts=partial(tables.forecasts, learner, self.forecast),
+            summarise=items.summarise,
+            table_names=tables.NAMES,
+            columns=tables.COLUMNS,
+            rates=("d", "a"),
             times_errors=False,
         )

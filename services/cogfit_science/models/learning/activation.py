@@ -20,10 +20,12 @@ COUNT, KIND, RECENT, SLOTS, INNER, SOURCES, CONSTANTS = range(7)
 HEADER = CONSTANTS + 2
 
 # WITHIN and BETWEEN are the time so far within sessions and between them, and FIRST is where the item's showings begin.
-ACTIVATION, WITHIN, BETWEEN, FIRST, STRENGTH, DECAY, D_DECAY, D_SCALE, ADJOINT, PLACES = range(10)
-HISTORY = ("d", "c", "h", "offset")
+ACTIVATION, WITHIN, BETWEEN, FIRST, SCORE, STRENGTH, DECAY, D_DECAY, D_SCALE, ADJOINT, PLACES = range(11)
+HISTORY = ("d", "c", "h", "offset", "w_item")
 """From PLACES on, the rows have each showing's slot for these, or -1 if the model lacks one. Spacing's `a` is d."""
 FIELDS = PLACES + len(HISTORY)
+ITEM_SCORE = "item_score"
+"""The column of the trials that says how hard other learners found each item, if they agree."""
 
 
 class Kind(IntEnum):
@@ -69,6 +71,8 @@ def pack(kind: Kind, recent: int, names: Sequence[str], trials: Trials, cells: C
     if len(order) and sittings[0] != sittings[-1]:  # they count up
         fields[BETWEEN] = np.append(0, (np.diff(onsets) * (np.diff(sittings) != 0)).cumsum())[order]
         fields[WITHIN] -= fields[BETWEEN]
+    if ITEM_SCORE in trials:
+        fields[SCORE] = trials[ITEM_SCORE][order]
     rows, parameters = _rows(tuple(names))
     places = cells.places[:, 0, parameters].T
     fields[PLACES:] = -1

@@ -1,7 +1,8 @@
 """Activations from a practice history, and the log-likelihood's gradient through them.
 
 Before showing t of an item, each earlier showing j lies back by lag_j = (time within sessions) + h (time between them).
-The activation is the base level B plus `offset`, where (Anderson, 2007; see `likelihoods.base_level` for the variants)
+The activation is the base level B plus `offset`, less `w_item` times the item's score. `likelihoods.base_level` has the
+variants of (Anderson, 2007)
 
     B = ln strength,   strength = sum_j lag_j^-d_j.
 
@@ -21,7 +22,7 @@ from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import call, inline, kernel, leaf, reduction, select, view
 from cogfit_science.numerics.special import log
 
-_D, _C, _H, _OFFSET = range(at.PLACES, at.FIELDS)
+_D, _C, _H, _OFFSET, _WEIGHT = range(at.PLACES, at.FIELDS)
 _OPTIMISED, _HYBRID, _SPACING, _CONSTANT = (
     int(at.Kind[name]) for name in ("OPTIMISED", "HYBRID", "SPACING", "CONSTANT")
 )
@@ -135,12 +136,14 @@ def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
         gradient[k] = 0.0
     for t in range(fields.shape[1]):
         level = _base_level(kind, int(data[at.RECENT]), values, fields, t)
-        fields[at.ACTIVATION, t] = level + _value(values, fields, _OFFSET, t)
+        known = _value(values, fields, _WEIGHT, t) * fields[at.SCORE, t]
+        fields[at.ACTIVATION, t] = level + _value(values, fields, _OFFSET, t) - known
     if not data[at.INNER]:
         return 0.0
     total = _likelihood(values, data, fields, gradient)
     for t in range(fields.shape[1]):
         _add(gradient, fields, _OFFSET, t, fields[at.ADJOINT, t])
+        _add(gradient, fields, _WEIGHT, t, -fields[at.ADJOINT, t] * fields[at.SCORE, t])
         if kind != _SPACING:
             _add(gradient, fields, _D, t, fields[at.ADJOINT, t] * fields[at.D_DECAY, t])
             _add(gradient, fields, _H, t, fields[at.ADJOINT, t] * fields[at.D_SCALE, t])

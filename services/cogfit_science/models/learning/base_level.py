@@ -80,6 +80,7 @@ def rule(model: Model, kind: Kind, recent: int, session_gap: float, *, is_named:
         columns=("showing", "lag", ACTIVATION),
         table=_table,
         effort=partial(effort.of_traces, kind, recent),
+        rates=tuple(parameter.name for parameter in added[:1]),
     )
 
 

@@ -52,6 +52,7 @@ def with_rule(model: Model, rule: Rule) -> Model:
         tables=learner.tables,
         table_names=(TABLE,),
         columns=rule.columns,
+        rates=rule.rates,
     )
 
 

@@ -45,3 +45,5 @@ class Rule(NamedTuple):
     feedback: Callable[[Trials, np.random.Generator], Callable[[Trials], Trials]] | None = None
     """If the states depend on the responses, this takes a schedule and makes what adds the responses' outcomes."""
     effort: Callable[[pa.Table, Ints], Floats] | None = None
+    rates: tuple[str, ...] = ()
+    """These two are as in `Model`."""

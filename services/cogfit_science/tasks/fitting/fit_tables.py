@@ -13,6 +13,7 @@ from cogfit_science.inference.protocol import Complexity, Status
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.specs.errors import listed
+from cogfit_science.tasks.fitting import covariance
 from cogfit_science.tasks.fitting.attempts import Fitted
 from cogfit_science.tasks.fitting.batching import columns, nullable
 from cogfit_science.tasks.protocol import Tables
@@ -27,6 +28,7 @@ COLUMNS |= {"term", "n_parameters"} | {
 _DOUBTS = {
     "unidentified": "Not determined by the data, and left without an estimate",
     "prior": "Set more by the prior than by the data",
+    "trade_off": "Trading off with each other, so that neither is set",
     "at_bound": "Ended on a bound",
 }
 
@@ -37,7 +39,7 @@ def factors(settings: Settings) -> list[str]:
 
 def _rows(fitted: Fitted) -> tuple[Floats, list[Status]]:
     """Returns the numbers and the status of each of the design's quantities, even those that its cells leave open."""
-    design, _, fit = fitted
+    design, _, fit = covariance.with_trade_offs(fitted)
     numbers = np.where(design.rows[:, None] < 0, np.nan, fit.numbers[design.rows])
     statuses: list[Status] = [fit.statuses[row] if row >= 0 else "unidentified" for row in design.rows.tolist()]
     for k, quantity in enumerate(design.quantities if fit.borrowed else ()):
@@ -80,7 +82,10 @@ def model_tables(keys: pa.Table, attempts: Sequence[Fitted | str]) -> Tables:
     for index, attempt in enumerate(attempts):
         if isinstance(attempt, Fitted) and attempt.design.model.tables:
             design, trials, fit = attempt
-            made[index] = attempt.design.model.tables(trials, design.slots_at(fit.values), design.cells(trials))
+            slots, cells = design.slots_at(fit.values), design.cells(trials)
+            made[index] = attempt.design.model.tables(trials, slots, cells)
+            if design.model.forecasts:
+                made[index] |= design.model.forecasts(trials, slots, covariance.slot_axes(attempt), cells)
     tables = {}
     for name, first in next(iter(made.values()), {}).items():
         parts = [each[name] for each in made.values()]

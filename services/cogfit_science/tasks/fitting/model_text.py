@@ -32,5 +32,6 @@ def describe_model(spec: ModelSpec, *, priors: bool = True) -> str:
 def _describe_free(name: str, setting: Setting, priors: bool) -> str:
     details = [f"formula {setting.formula}"] * setting.varies
     details += ["shared by everyone"] * bool(setting.shared) + ["pooled across participants"] * bool(setting.pooled)
+    details += ["held at the study's centre, with its spread allowed for in all intervals"] * bool(setting.central)
     details += [f"prior {family_of(setting.prior)}"] if priors and setting.prior else []
     return f"{name} ({'; '.join(details)})" if details else name

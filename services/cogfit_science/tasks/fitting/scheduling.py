@@ -77,6 +77,9 @@ class Scheduler(ABC):
     def _attempts(self) -> Attempts:
         return Attempts(self.spec.model, self.spec.method)
 
+    def _finished(self, tables: Tables, findings: Findings) -> Finished:
+        return Finished(tables | self.spec.model.build().summarise(tables), findings)
+
 
 class Finished(NamedTuple):
     tables: Tables
@@ -112,7 +115,7 @@ class _Separately(Scheduler):
         tables = concatenated(results)
         if "pooled" in tables:  # Every unit has given the same rows.
             tables["pooled"] = tables["pooled"][: len(tables["pooled"]) // len(results)]
-        return Finished(tables, Findings())
+        return self._finished(tables, Findings())
 
     def fit_here(
         self, unit: Tables, people: Sequence[Participant], rngs: Sequence[np.random.Generator]
@@ -152,7 +155,7 @@ class _Jointly(Scheduler):
         gathered, ended = self._gather(carried), self._record(carried["round"])
         outcome = ended.review(self.spec.method, gathered.people, [self._record(r["result"]) for r in results])
         if isinstance(outcome, Solution):
-            return Finished(tabulate(carried, gathered.attempts(outcome.fits)), outcome.findings)
+            return self._finished(tabulate(carried, gathered.attempts(outcome.fits)), outcome.findings)
         cohort = {name: carried[name] for name in ("keys", "trials", "sizes", "cost")}
         step = _step(cohort, outcome, _only(carried, "number") + 1)
         so_far = outcome.so_far(self.spec.method, gathered.people)

@@ -17,6 +17,7 @@ from cogfit_science.tasks.registry import TASKS
 from tests.science.helpers import plain, read_rows
 
 MODEL, QUICK = {"name": "actr_memory"}, {"intervals": False}
+EQUAL_ITEMS = {"s_item": {"fixed": 0}}
 KINDS = ["exact", "optimised", "hybrid", "spacing", "constant"]
 
 
@@ -24,10 +25,10 @@ def activations(onsets, sittings=None, base_level="exact", recent=1, **values):
     model, count = MemorySpec(name="actr_memory", base_level=base_level, recent=recent).build(), len(onsets)
     trials = {"item": np.full(count, "a", dtype=object), "onset": np.array(onsets, dtype=float)}
     trials |= {"sitting": np.array(sittings or [1] * count)} | dict.fromkeys(
-        ("scored", "correct", "rt"), np.ones(count)
+        ("scored", "correct", "rt"), np.arange(count) > 0
     )
-    row = np.array([values.get(p.name, p.typical) for p in model.parameters], dtype=float)
-    return model.tables(trials, row, model.alike(count))
+    row = np.array([({"s_item": 0} | values).get(p.name, p.typical) for p in model.parameters], dtype=float)
+    return model.tables(trials, row, cells := model.alike(count)) | model.forecasts(trials, row, row[None], cells)
 
 
 def test_base_levels_match_lisp(shared):
@@ -56,15 +57,17 @@ def test_time_between_sessions_is_scaled_and_so_is_a_forecast():
 
 @pytest.mark.parametrize("window", [None, (0.8, 3), (0.3, 30)])
 @pytest.mark.parametrize("deadline", [None, 4])
-def test_the_likelihood_is_the_stated_one(window, deadline):
+@pytest.mark.parametrize("spread", [0, 0.25])
+def test_the_likelihood_is_the_stated_one(window, deadline, spread):
     model, rng = MemorySpec(name="actr_memory").build(), np.random.default_rng(1)
-    v = {p.name: p.typical for p in model.parameters} | {"offset": 0.2, "lapse": 0.05}
+    v = {p.name: p.typical for p in model.parameters} | {"offset": 0.2, "lapse": 0.05, "s_item": spread}
     trials, expected = limited(model, v, 100, rng, window, deadline), []
+    difficulties, beliefs = np.linspace(-6, 6, 121), {}
     trials["rt"][np.flatnonzero(trials["correct"] & trials["scored"])[:2]] = np.nan, window[0] if window else 0.1
     contaminants, limit = stats.halfcauchy(scale=np.nanmedian(trials["rt"])), deadline or np.inf
     for t in np.flatnonzero(trials["scored"]):
         lags = trials["onset"][t] - trials["onset"][:t][trials["item"][:t] == trials["item"][t]]
-        level, rt = np.log((lags ** -v["d"]).sum()) + v["offset"], trials["rt"][t]
+        level, rt = np.log((lags ** -v["d"]).sum()) + v["offset"] - spread * difficulties, trials["rt"][t]
         recalls = stats.fisk(1 / (v["f"] * v["s_rt"]), v["t_er"], v["F"] * np.exp(-v["f"] * level))
         parts = [(0.95 * expit((level - v["tau"]) / v["s"]), recalls), (0.05 * 0.5, contaminants)]
         in_time = sum(share * times.cdf(limit) for share, times in parts)
@@ -73,10 +76,14 @@ def test_the_likelihood_is_the_stated_one(window, deadline):
             low, high = window or (0, np.inf)
             inside = sum(share * (times.cdf(min(high, limit)) - times.cdf(low)) for share, times in parts)
             chance *= sum(share * times.pdf(rt) for share, times in parts) / inside
-        expected.append(np.log(chance))
+        belief = beliefs.get(trials["item"][t], stats.norm.pdf(difficulties))
+        expected.append(np.log(belief @ chance / belief.sum()))
+        beliefs[trials["item"][t]] = belief * chance
     (design, trials), values = plain(model, trials), np.array(list(v.values()))
-    assert evaluate(design.kernels.loglik, values, design.likelihood(trials).data)[0] == pytest.approx(sum(expected))
-    assert design.pointwise(trials, values[None])[0] == pytest.approx(expected)
+    total = evaluate(design.kernels.loglik, values, design.likelihood(trials).data)[0]
+    # The kernel has nine difficulties, where this has 121.
+    assert total == pytest.approx(sum(expected), abs=0.05 if spread else 1e-6)
+    assert design.pointwise(trials, values[None])[0] == pytest.approx(expected, abs=0.03 if spread else 1e-6)
 
 
 def limited(model, values, count, rng, window, deadline):
@@ -98,6 +105,8 @@ def test_the_gradient_matches_finite_differences_in_every_cell(kind, latency, re
     limits = (0.8, 3) if window and latency else None, 4 * (deadline and latency)
     trials = limited(model, {p.name: p.typical for p in model.parameters}, 60, rng, *limits)
     trials["sitting"] = np.sort(rng.integers(3, size=len(trials["rt"])))
+    trials["item_score"] = rng.normal(size=len(trials["rt"]))
+    trials |= {"most_trimmed": np.full(len(trials["rt"]), 0.2)} if limits[0] and recent == 1 else {}
     cells = Cells(rng.integers(2, size=len(trials["rt"])), np.arange(2 * size).reshape(2, 1, size), np.zeros(2, int))
     values = np.tile([p.typical or 0.1 for p in model.parameters], 2) * rng.uniform(0.6, 1.4, 2 * size)
     data, address = model.likelihood(trials, {}, cells).data, model.kernels().loglik
@@ -190,7 +199,12 @@ def test_a_clock_that_restarts_gets_the_session_gap(people):
 
 def test_without_rts_only_accuracy_is_fitted(people):
     job = fit(frame(people).drop(columns="rt"))
-    assert {row["parameter"] for row in job.rows("estimates") if row["status"] != "fixed"} == {"d", "tau", "s"}
+    assert {row["parameter"] for row in job.rows("estimates") if row["status"] != "fixed"} == {
+        "d",
+        "tau",
+        "s",
+        "s_item",
+    }
     assert job.spec["model"]["latency"] is False
     for name in job.figures:
         assert b"<svg" in render(TASKS["fit"].figures[name], Lookup(job.spec, job.tables.get, job.files.get), "svg")
@@ -212,7 +226,8 @@ def test_the_ridge_is_exact_and_is_refused_when_open(people):
     assert fits[0].tables["fits"]["loglik"].to_numpy() == pytest.approx(
         fits[1].tables["fits"]["loglik"].to_numpy(), abs=1e-3
     )
-    moved = run_job("recover", model=MODEL, participants=8, trials=[3000], values={"offset": 0.7}, method=QUICK)
+    model = MODEL | {"parameters": EQUAL_ITEMS}
+    moved = run_job("recover", model=model, participants=8, trials=[3000], values={"offset": 0.7}, method=QUICK)
     assert all(abs(row["bias"]) < 0.07 for row in moved.rows("recovery"))
 
 
@@ -220,8 +235,8 @@ def test_the_other_tasks_come_through_the_protocol(people, clean):
     constant = run_job("fit", data=(people, "trials"), model=MODEL | {"base_level": "constant"}, method=QUICK)
     history, flat, *_ = run_job("compare", jobs=[clean, constant], folds=3).rows("comparison")
     assert history["cv_loglik"] > flat["cv_loglik"] + 50
-    assert len(run_job("importance", job=clean).rows("ranking")) == 7
-    model = MODEL | {"base_level": "spacing", "parameters": {"offset": {"formula": "~ kind"}}}
+    assert len(run_job("importance", job=clean).rows("ranking")) == 8
+    model = MODEL | {"base_level": "spacing", "parameters": {"offset": {"formula": "~ kind"}} | EQUAL_ITEMS}
     job = run_job(
         "recover",
         model=model,
@@ -246,12 +261,13 @@ def test_times_that_mark_responses_bring_a_warning(shared):
 
 
 def bias_in(parameter, truth, trials, **fields):
-    estimates = run_job("fit", data=trials, model=MODEL, method=QUICK, **fields).rows("estimates")
+    model, fields = MODEL | {"parameters": EQUAL_ITEMS}, fields | {"checks": {"skip": True}}
+    estimates = run_job("fit", data=trials, model=model, method=QUICK, **fields).rows("estimates")
     return np.median([row["estimate"] for row in estimates if row["parameter"] == parameter]) / truth - 1
 
 
 def test_a_deadline_and_a_window_bias_nothing_unless_they_are_ignored():
-    values = {p.name: p.typical for p in MemorySpec(name="actr_memory").build().parameters}
+    values = {p.name: p.typical for p in MemorySpec(name="actr_memory").build().parameters} | {"s_item": 0}
     study = {"model": MODEL, "participants": 30, "trials": 1000, "values": values}
     whole, hurried = (run_job("simulate", **study, **more).tables["trials"] for more in ({}, {"deadline": 3}))
     assert abs(bias_in("f", 0.7, whole, select={"rt": [0.3, 3]})) < 0.08

@@ -43,7 +43,7 @@ _CLAIM = sa.text("""
             ) AS head
             LIMIT 1
         )
-        RETURNING id, worker, attempts, job_id, project_id, kind, round, turn, input
+        RETURNING id, worker, attempts, job_id, project_id, kind, round, turn, input, position
     ), started AS (
         UPDATE jobs SET state = 'running', started_at = now()
         WHERE id = (
@@ -51,7 +51,14 @@ _CLAIM = sa.text("""
             FOR NO KEY UPDATE SKIP LOCKED
         )
     )
-    SELECT claimed.*, jobs.spec FROM claimed JOIN jobs ON jobs.id = claimed.job_id
+    SELECT claimed.id, worker, attempts, job_id, claimed.project_id, kind, claimed.round, turn, input, spec, CASE
+        WHEN kind = 'run' AND position = 0 AND NOT EXISTS (
+            SELECT FROM units WHERE (job_id, round, position) = (claimed.job_id, claimed.round, 1)
+        ) THEN coalesce(
+            (SELECT input FROM units WHERE (job_id, round, position) = (claimed.job_id, claimed.round, -1)), ''
+        )
+    END
+    FROM claimed JOIN jobs ON jobs.id = claimed.job_id
 """).bindparams(
     sa.bindparam("versions", type_=sa.JSON),
     sa.bindparam("code", type_=sa.String),

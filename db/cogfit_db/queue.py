@@ -49,6 +49,7 @@ _QUEUE_COMBINING = sa.text(f"""
     ON CONFLICT (job_id, round, position) DO UPDATE SET state = 'queued', turn = excluded.turn, code = excluded.code
 """)
 _OF_ROUND = (units.c.job_id == sa.bindparam("job")) & (units.c.round == sa.bindparam("round"))
+_DROP_COMBINING = units.delete().where(_OF_ROUND, units.c.position == _ALONE)
 _COUNT_OUTPUTS = sa.select(sa.func.count()).where(_OF_ROUND, units.c.kind == "run")
 _OUTPUT = sa.select(units.c.output).where(_OF_ROUND, units.c.position == sa.bindparam("position"))
 _END = _CHANGE_JOB.where(*(jobs.c.state != state for state in ENDED)).values(
@@ -82,6 +83,8 @@ class Lease(NamedTuple):
     turn: int
     input: bytes | None
     spec: dict[str, Any]
+    carried: bytes | None
+    """What the combining needs besides, if this is the only unit of its round. That may be nothing, but not None."""
 
 
 def _at_front(connection: sa.Connection, job: Row) -> dict[str, Any]:
@@ -203,6 +206,15 @@ def finish_run(connection: sa.Connection, lease: Lease, output: bytes) -> bool:
         place = {"job": job.id, "project": job.project_id, "round": job.round, "turn": lease.turn}
         connection.execute(_QUEUE_COMBINING, place | {"code": code_of(job.versions)})
     return True
+
+
+def finish_round(connection: sa.Connection, lease: Lease) -> Row | None:
+    """Like `finish`, for a round's only unit that has done the combining too."""
+    if job := finish(connection, lease):
+        connection.execute(_COUNT_DONE, {"job": job.id})
+        if lease.carried:
+            connection.execute(_DROP_COMBINING, {"job": job.id, "round": lease.round})
+    return job
 
 
 def count_outputs(connection: sa.Connection, lease: Lease) -> int:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -10,14 +10,17 @@ import sqlalchemy as sa
 
 from cogfit_db import queue, tables
 from cogfit_db.engine import UNAVAILABLE, is_disk_full, reading
-from cogfit_db.resources import Caller, NotFoundError
+from cogfit_db.resources import Caller, NotFoundError, Row
 from cogfit_jobs import datasets, logs, presentation, renderings, reruns, results, submit
 from cogfit_jobs.formats import pack, unpack
 from cogfit_jobs.service import Service
 from cogfit_science.files.archive import Archive
 from cogfit_science.specs.errors import InputError
-from cogfit_science.tasks.protocol import Reach, Tables
+from cogfit_science.tasks.protocol import Reach, Step, Tables
 from cogfit_science.tasks.registry import TASKS
+
+_BRIEF_SECONDS = 0.25
+"""A round's only unit does the combining too if it took less, since it is then cheaper to repeat than to store."""
 
 _log = logging.getLogger(__name__)
 
@@ -81,10 +84,14 @@ def _run(service: Service, lease: queue.Lease) -> None:
     reach = Reach(partial(_shared, service.engine, lease.job_id), partial(_files, service.engine, lease.job_id))
     unit, start = unpack(lease.input), time.perf_counter()
     made = TASKS[spec.task].run(spec, unit, reach)
-    logs.note(_log, "Unit computed", seconds=round(time.perf_counter() - start, 4))
+    logs.note(_log, "Unit computed", seconds=round(seconds := time.perf_counter() - start, 4))
     output = pack(made)
+    if lease.carried is not None and seconds < _BRIEF_SECONDS:
+        step = TASKS[spec.task].combine(spec, [unpack(output)], unpack(lease.carried) if lease.carried else {})
+        return _advance(service, lease, step, queue.finish_round)
     with service.engine.begin() as connection:
         queue.finish_run(connection, lease, output)
+    return None
 
 
 _shared = lru_cache(1)(results.read_shared)
@@ -117,7 +124,13 @@ class _Outputs(Sequence[Tables]):
 def _combine(service: Service, lease: queue.Lease) -> None:
     spec = submit.parse(lease.spec)
     step = TASKS[spec.task].combine(spec, _Outputs(service.engine, lease), unpack(lease.input) if lease.input else {})
+    _advance(service, lease, step, queue.finish)
+
+
+def _advance(
+    service: Service, lease: queue.Lease, step: Step, finish: Callable[[sa.Connection, queue.Lease], Row | None]
+) -> None:
     with service.engine.begin() as connection:
-        job = queue.finish(connection, lease)
+        job = finish(connection, lease)
         wanted = results.store(connection, job, step) if job else 0
     service.broker.wake(wanted)

@@ -49,6 +49,23 @@ def test_a_job_goes_through_rounds_of_units_to_its_end(do, new_job, job):
     assert (job("a").state, job("a").units_done, job("a").units_total) == ("succeeded", 3, 3)
 
 
+def test_only_the_sole_unit_of_a_round_is_given_what_the_combining_needs(do, new_job, job):
+    def advance(connection, lease, finish, *step):
+        queue.advance(connection, finish(connection, lease), *step)
+
+    new_job("a", [b"0", b"1"])
+    for _ in range(2):
+        assert (lease := do(leases.claim, "w", {}, LONG)).carried is None
+        do(queue.finish_run, lease, b"")
+    do(advance, do(leases.claim, "w", {}, LONG), queue.finish, [b"2"], None, b"state")
+    for carried, more in ((b"state", [b"3"]), (b"", [])):
+        assert (lease := do(leases.claim, "w", {}, LONG)).carried == carried
+        do(advance, lease, queue.finish_round, more)
+        assert do(queue.finish_round, lease) is None
+    assert (job("a").state, job("a").units_done, job("a").units_total) == ("succeeded", 4, 4)
+    assert do(leases.claim, "w", {}, LONG) is None
+
+
 def test_racing_workers_run_each_unit_once_and_combine_once(do, new_job):
     for name in "ab":
         new_job(name, [b"%d" % i for i in range(40)])

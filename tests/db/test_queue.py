@@ -55,11 +55,13 @@ def test_only_the_sole_unit_of_a_round_is_given_what_the_combining_needs(do, new
 
     new_job("a", [b"0", b"1"])
     for _ in range(2):
-        assert (lease := do(leases.claim, "w", {}, LONG)).carried is None
+        lease = do(leases.claim, "w", {}, LONG)
+        assert lease.carried is None
         do(queue.finish_run, lease, b"")
     do(advance, do(leases.claim, "w", {}, LONG), queue.finish, [b"2"], None, b"state")
     for carried, more in ((b"state", [b"3"]), (b"", [])):
-        assert (lease := do(leases.claim, "w", {}, LONG)).carried == carried
+        lease = do(leases.claim, "w", {}, LONG)
+        assert lease.carried == carried
         do(advance, lease, queue.finish_round, more)
         assert do(queue.finish_round, lease) is None
     assert (job("a").state, job("a").units_done, job("a").units_total) == ("succeeded", 4, 4)

@@ -11,6 +11,9 @@ import pyarrow as pa
 from cogfit_science.design.design import Design
 from cogfit_science.numerics.arrays import Floats, Trials
 
+Z = 1.959963984540054
+"""A 95% interval reaches this many standard errors each way."""
+
 Status = Literal[
     "estimated", "shared", "pooled", "fixed", "derived", "at_bound", "prior", "unidentified", "trade_off", "unconverged"
 ]

@@ -46,11 +46,11 @@ def _limit(logs: Floats, fits: Ints, strata: Ints, count: int) -> Floats:
     fit_of[strata] = fits
     together = _moments(logs, fits, count)
     apart = [np.bincount(fit_of, row, count) for row in _moments(logs, strata, len(fit_of))]
-    return np.maximum(*(mean + 2 * np.sqrt(variance) for mean, variance in (together, apart)))
+    return np.asarray(np.maximum(*(mean + 2 * np.sqrt(variance) for mean, variance in (together, apart))))
 
 
 def most_trimmed(rts: Floats, fits: Ints, strata: Ints, known: Ints, *, both_ends: bool) -> Floats:
     """Returns each fit's limit on T / n. `known` counts each fit's trials that the spec or a blank has left out."""
     logs, sizes = np.log(rts), np.bincount(fits, minlength=len(known)).clip(1)
     limit = sum(_limit(sign * logs, fits, strata, len(known)) for sign in (1, -1)[: 1 + both_ends])
-    return np.round(limit / sizes + np.log1p(2 * known / sizes) + _UNSEEN, 3)
+    return np.asarray(limit / sizes + np.log1p(2 * known / sizes) + _UNSEEN).round(3)

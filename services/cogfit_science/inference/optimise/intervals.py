@@ -19,8 +19,9 @@ import numpy as np
 
 from cogfit_science.design.design import Design
 from cogfit_science.inference.optimise.objective import Objective, converted
-from cogfit_science.inference.optimise.profile import SAME_PEAK, Z, profile
+from cogfit_science.inference.optimise.profile import SAME_PEAK, profile
 from cogfit_science.inference.optimise.search import Peak, evaluate, search
+from cogfit_science.inference.protocol import Z
 from cogfit_science.models.shared_parameters import is_onset
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 from cogfit_science.numerics.links import Link

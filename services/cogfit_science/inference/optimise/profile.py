@@ -27,11 +27,11 @@ import numpy as np
 
 from cogfit_science.inference.optimise.descent import Workspace, descend, measure_curvature, workspace
 from cogfit_science.inference.optimise.objective import Objective, Penalty, quantity
+from cogfit_science.inference.protocol import Z
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.numerics.compiled import entry, leaf
 from cogfit_science.numerics.linear_algebra import cholesky, copy, copy_rows, dot, solve
 
-Z = 1.959963984540054
 RISE = Z * Z / 2
 SAME_PEAK = 0.01
 """Two peaks whose costs differ by less than this are taken for one."""

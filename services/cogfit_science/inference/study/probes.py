@@ -20,12 +20,12 @@ import math
 
 import numpy as np
 
-from cogfit_science.inference.optimise.profile import Z
+from cogfit_science.inference.protocol import Z
 from cogfit_science.inference.study import marginal
 from cogfit_science.inference.study.records import Lesson, Sites, Stage, Study
 from cogfit_science.numerics.arrays import Floats
 
-_ONSETS, _ENDS = (-4, -16), (-2.5, 2.5)  # These are in standard errors.
+_ONSETS, _ENDS = (-4.0, -16.0), (-2.5, 2.5)  # These are in standard errors.
 _LEAST_RISE = 0.5
 _BIAS_MARGIN = 2
 """Trials can be simulated only from each fit's estimates. For the LBA, those give as little as half the real bias."""

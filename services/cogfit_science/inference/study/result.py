@@ -17,8 +17,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cogfit_science.inference.optimise.profile import Z
-from cogfit_science.inference.protocol import Complexity, Fit, Summary
+from cogfit_science.inference.protocol import Complexity, Fit, Summary, Z
 from cogfit_science.inference.statuses import Doubts
 from cogfit_science.inference.study import kernel, marginal
 from cogfit_science.inference.study.layout import SHARED

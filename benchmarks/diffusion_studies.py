@@ -1,6 +1,6 @@
 """The diffusion models on two real studies, as docs/diffusion.md reports them. It reads ../shared.
 
-python -m benchmarks.diffusion_studies [emphasis] [simple] [full] [default]    # the last three are fits of theta
+python -m benchmarks.diffusion_studies [emphasis] [simple] [default]    # the last two are fits of theta
 """
 
 import sys
@@ -23,12 +23,8 @@ CAUTION: list[tuple[str, Json]] = [
     ("rdm", {"B": BY_EMPHASIS, "A": ZERO}),
     ("rdm", {"B": BY_EMPHASIS, "s": {"formula": "~ match"}}),
 ]
-THETA: dict[str, tuple[Json, Json]] = {
-    "simple": ({"sv": ZERO, "st0": ZERO, "w": {"fixed": 0.5}}, {"infer_limits": False}),
-    "full": ({}, {"infer_limits": False}),
-    "default": ({}, {}),
-}
-"""The changes to the parameters and to `select`. The first model is that of HDDM's tutorial."""
+THETA: dict[str, Json] = {"simple": {"sv": ZERO, "st0": ZERO, "w": {"fixed": 0.5}}, "default": {}}
+"""The changes to the parameters. The first model is that of HDDM's tutorial."""
 
 
 def emphasis() -> None:
@@ -42,14 +38,14 @@ def emphasis() -> None:
 
 def theta(variant: str, stimulation: int) -> None:
     """Cavanagh et al. (2011)."""
-    (parameters, select), start = THETA[variant], time.process_time()
+    parameters, start = THETA[variant], time.process_time()
     formulas = {"v": {"formula": "~ stim"}, "a": {"formula": "~ theta:conf"}}
     job = run_job(
         "fit",
         data=(TRIALS / "cavanagh2011.csv").read_bytes(),
         model={"name": "ddm", "coded_by": "response", "parameters": formulas | parameters},
         method={"name": "bayes"},
-        select={"where": {"dbs": [stimulation]}} | select,
+        select={"where": {"dbs": [stimulation]}},
     )
     chain = job.rows("sampler")[0]
     print(f"{variant}, dbs {stimulation}: converged {chain['converged']} after {chain['draws']} draws a chain", end="")
@@ -60,7 +56,7 @@ def theta(variant: str, stimulation: int) -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["emphasis", "simple", "full"]:
+    for part in sys.argv[1:] or ["emphasis", "simple", "default"]:
         if part == "emphasis":
             emphasis()
         else:

@@ -64,7 +64,7 @@ ROWS = [
     _row("trimmed at 2.5 SD", LBA, flawed.trimmed_at_sds, 400, None),
     _row("trimmed at 1.2 s, about 2.5 SD", LBA, flawed.trimmed(0, 1.2), 400, _window(0, 1.2)),
     _row("trimmed at 5 s", ACTR_LBA, flawed.trimmed(0, 5), 200, _window(0, 5)),
-    _row("trimmed at 0.85 s, which takes a quarter", LBA, flawed.trimmed(0, 0.85), 200, _window(0, 0.85)),
+    _row("trimmed heavily, at 0.85 s", LBA, flawed.trimmed(0, 0.85), 200, _window(0, 0.85)),
     _row("trimmed to 0.4 to 1 s", LNR, flawed.trimmed(0.4, 1), 200, _window(0.4, 1)),
     _row("8.5% time out", ACTR_LBA, flawed.timed_out(5.1), 200, _told(deadline=5.1)),
     _row("5% blank at random", ACTR_LBA, flawed.blank_at_random, 200, _told()),

@@ -38,9 +38,11 @@ def study(kind: Kind, effect: float, seed: int, people: int = 10, trials: int = 
     return pd.DataFrame(columns | {"rt": (T0 + times.min(axis=0)).round(4)})
 
 
-def fit(trials: pd.DataFrame, kind: Kind | None, seed: int = 1, **method: Any) -> Job:
+def fit(
+    trials: pd.DataFrame, kind: Kind | None, seed: int = 1, bounds: tuple[float, float] | None = None, **method: Any
+) -> Job:
     """Without a kind, the model has no effect."""
-    m = {"formula": "~ load" if kind else "~ 1", "prior": {"normal": LEVEL}}
+    m = {"formula": "~ load" if kind else "~ 1", "prior": {"normal": LEVEL}, "bounds": bounds}
     parameters = {"m": m, "s": {"fixed": S, "formula": "~ 1"}, "t0": {"fixed": T0}, "lapse": {"fixed": 0}}
     sds = {"m:intercept" if kind else "m": SD_SCALES[0]} | ({TERM: SD_SCALES[1]} if kind == "varying" else {})
     method = {"name": "bayes", "correlations": False, "sds": sds, "constant": [TERM] * (kind == "constant")} | method

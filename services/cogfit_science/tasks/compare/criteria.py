@@ -35,7 +35,9 @@ AIC = Criterion("aic", "AIC", higher_is_better=False)
 BIC = Criterion("bic", "BIC", higher_is_better=False)
 CV_LOGLIK = Criterion("cv_loglik", "cross-validated log-likelihood", higher_is_better=True)
 ELPD_LOO = Criterion("elpd_loo", "PSIS-LOO", higher_is_better=True)
-CRITERIA = (AIC, BIC, CV_LOGLIK, ELPD_LOO)
+LOG_EVIDENCE = Criterion("log_evidence", "log evidence", higher_is_better=True)
+"""Only a total has this, since it is not a sum over participants."""
+CRITERIA = (AIC, BIC, CV_LOGLIK, ELPD_LOO, LOG_EVIDENCE)
 
 
 @dataclass
@@ -54,6 +56,7 @@ class Scores:
     deltas: dict[Criterion, float] = field(default_factory=dict)
     elpd_by_trial: Floats = field(default_factory=lambda: np.zeros(0))
     se_delta_elpd_loo: float = nan
+    se_log_evidence: float = nan
     n_doubtful: int | None = None
     n_best: int | None = None
     """In a total, the number of people for whom this job is best by the main criterion."""

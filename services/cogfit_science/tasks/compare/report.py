@@ -1,14 +1,22 @@
 """What the report of a `compare` job says."""
 
+import math
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined
-from cogfit_science.reporting.references import PSIS, cite
-from cogfit_science.tasks.compare.criteria import AIC, BIC, CV_LOGLIK, ELPD_LOO
+from cogfit_science.reporting.references import PSIS, Reference, cite
+from cogfit_science.tasks.compare.criteria import AIC, BIC, CV_LOGLIK, ELPD_LOO, LOG_EVIDENCE
 from cogfit_science.tasks.compare.spec import CompareSpec
+
+_BRIDGE = Reference(
+    "Meng & Wong, 1996",
+    "Meng, X.-L., & Wong, W. H. (1996). Simulating ratios of normalizing constants via a simple identity: A "
+    "theoretical exploration. Statistica Sinica, 6(4), 831-860.",
+)
 
 
 def report_text(spec: CompareSpec, table: Lookup) -> ReportText:
@@ -26,6 +34,12 @@ def report_text(spec: CompareSpec, table: Lookup) -> ReportText:
         methods += f" Single trials were left out by Pareto-smoothed importance sampling {cite(PSIS)}."
     if CV_LOGLIK in used:
         methods += f" Each participant's trials were split into {spec.folds} folds, alike for every fit."
+    if LOG_EVIDENCE.name in totals.column_names and not totals[LOG_EVIDENCE.name].null_count:
+        best, second, *_ = sorted(totals.to_pylist(), key=lambda row: -row[LOG_EVIDENCE.name])
+        error = math.hypot(best["se_log_evidence"], second["se_log_evidence"])
+        gap = f"{abs(second['delta_log_evidence']):,.2f} (Monte Carlo error {error:.2f})"
+        verdicts.append(f"“{best['label']}” has the highest evidence, by a log Bayes factor of {gap}.")
+        methods += f" Each model's evidence was estimated by bridge sampling {cite(_BRIDGE)}."
     totals = totals.select([name for name in totals.column_names if totals[name].null_count < len(totals)])
     people = comparison.filter(pc.field("participant").is_valid())
     tables = {"Totals. A delta is the difference from the best fit.": totals, "Each participant": people}

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.specs.errors import quoted
-from cogfit_science.tasks.compare import across_people, criteria, loo
+from cogfit_science.tasks.compare import across_people, criteria, evidence, loo
 from cogfit_science.tasks.compare.criteria import CRITERIA, CV_LOGLIK, ELPD_LOO, Contest, Scores
 from cogfit_science.tasks.compare.spec import CompareSpec
 from cogfit_science.tasks.protocol import Step, Tables
@@ -18,10 +18,12 @@ _People = dict[str, dict[int, Scores]]
 
 def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> Step:
     people = _sum_fits(spec, carried["fits"])
-    of_terms = []
+    of_terms, of_evidence = [], []
     for result in results:
         if across_people.is_part(result):
             of_terms.append(result)
+        elif evidence.is_part(result):
+            of_evidence.append(result)
         elif spec.folds:
             _add_folds(people, result["held_out"])
         else:
@@ -31,12 +33,13 @@ def combine(spec: CompareSpec, results: Sequence[Tables], carried: Tables) -> St
         for scores in contest:
             criteria.add_information_criteria(scores)
     totals = criteria.totals(contests)
+    on_evidence = evidence.add(totals, of_evidence)
     for contest in (totals, *contests):
         criteria.add_deltas(contest)
     criteria.add_wins(totals, contests)
     rows = [scores for contest in (totals, *contests) for scores in contest]
     tests = across_people.tabulate(totals, contests, of_terms, carried)
-    return Step({"comparison": _tabulate(rows), "across_people": tests}, _warnings(totals, rows))
+    return Step({"comparison": _tabulate(rows), "across_people": tests}, _warnings(totals, rows) + on_evidence)
 
 
 def _sum_fits(spec: CompareSpec, fits: pa.Table) -> _People:
@@ -89,6 +92,7 @@ def _tabulate(rows: Sequence[Scores]) -> pa.Table:
             **{criterion.name: numbers([row.criteria[criterion] for row in rows]) for criterion in CRITERIA},
             **{f"delta_{criterion.name}": numbers([row.deltas[criterion] for row in rows]) for criterion in CRITERIA},
             "se_delta_elpd_loo": numbers([row.se_delta_elpd_loo for row in rows]),
+            "se_log_evidence": numbers([row.se_log_evidence for row in rows]),
             "n_doubtful": pa.array([row.n_doubtful for row in rows], pa.int64()),
             "n_best": pa.array([row.n_best for row in rows], pa.int64()),
             "message": pa.array([row.message for row in rows], pa.string()),

@@ -1,4 +1,4 @@
-"""The `compare` task: which of several fits of the same trials does best, by AIC, BIC, cross-validation or PSIS-LOO."""
+"""The `compare` task: which of several fits of the same trials is best, by information criteria, prediction or evidence."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ import pyarrow as pa
 from cogfit_science.inference.optimise.method import OptimiseSpec
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.specs.errors import InputError
-from cogfit_science.tasks.compare import across_people, folds, loo, same_trials, table
+from cogfit_science.tasks.compare import across_people, evidence, folds, loo, same_trials, table
 from cogfit_science.tasks.compare.report import report_text
 from cogfit_science.tasks.compare.spec import CompareSpec
 from cogfit_science.tasks.fit.spec import FitSpec
@@ -41,6 +41,9 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
         summaries += [row | {"index": index, "job": job, "label": _label(fit)} for row in _scores(summary)]
         if _is_joint(fit):
             job_units = loo.units(trials.append_column("fold", pa.array(places)), result)
+            if spec.evidence:
+                is_rescored = not same_trials.in_shared_order(fit, tables[index])[0].equals(ordered)
+                job_units.insert(0, evidence.unit(fit, result, trials, is_rescored=is_rescored))
         else:
             trials = trials.append_column("fold", pa.array(folds.assign(spec, ordered)[places]))
             job_units = folds.units(fit, trials, summary, refits)
@@ -100,7 +103,8 @@ def _label(fit: FitSpec) -> str:
     name = " ".join([fit.model.name, *(f"by {name}" for name in fit.by)])
     formulas = [f"{name} {setting.formula}" for name, setting in fit.model.parameters.items() if setting.varies]
     shared = [f"{name} shared" for name, setting in fit.model.parameters.items() if setting.shared]
-    return ", ".join(fit.labels.values()) or ", ".join([name, *formulas, *shared])
+    constant = [f"{name} constant" for name in getattr(fit.method, "constant", ())]
+    return ", ".join(fit.labels.values()) or ", ".join([name, *formulas, *shared, *constant])
 
 
 def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:
@@ -108,6 +112,9 @@ def run(spec: CompareSpec, unit: Tables, reach: Reach) -> Tables:
         return across_people.run(unit, reach)
     (job,) = unit["fit"].to_pylist()
     fit, index = FitSpec.model_validate_json(job["spec"]), job["index"]
+    if evidence.is_part(unit):
+        assert spec.seed is not None
+        return evidence.run(spec.seed, index, unit)
     return loo.run(fit, index, unit) if _is_joint(fit) else folds.run(spec, fit, index, unit)
 
 

@@ -33,6 +33,7 @@ JOBS = {
             job="BAYES_JOB",
             contrasts={"practice": "t_er[session=2] - t_er[session=1]"},
         ),
+        _example("Put the id of a fit by session for FIT_JOB.", task="reliability", job="FIT_JOB", across="session"),
         _example(
             "Put the id of a fit by session for FIT_JOB.",
             task="effects",

@@ -61,7 +61,7 @@ def run_every_task(model: Json, method: str, coding: str) -> Reached:
     trials = _recoded(simulated.tables["trials"], coding)
     # These fields go to every task that has them, so a new task that needs no others is run as well.
     fields: Json = {"model": model, "method": brief, "data": trials, "runs": 2, "folds": 2}
-    fields |= {"select": {"above_chance": False}}
+    fields |= {"select": {"above_chance": False}, "splits": 1, "remedies": False}
     fields |= {"schedule": trials} if built.trials.schedule else {"trials": TRIALS}
 
     if not METHODS[method].suits(built):
@@ -80,6 +80,7 @@ def run_every_task(model: Json, method: str, coding: str) -> Reached:
     refusals = {}
     if method in _WITHOUT_LIKELIHOOD:
         refusals["compare"] = f"A fit by {method} has no likelihood to compare"
+        refusals["reliability"] = f"A fit by {method} cannot be made on half the trials"
     if len(free) < 2:
         refusals["importance"] = "There is nothing to rank"
     if not METHODS[method].joint:

@@ -23,11 +23,13 @@ from cogfit_science.tasks.recover.spec import RecoverSpec
 from cogfit_science.tasks.recover.task import TASK as RECOVER
 from cogfit_science.tasks.regress.spec import LassoSpec, RegressSpec
 from cogfit_science.tasks.regress.task import LASSO, REGRESS
+from cogfit_science.tasks.reliability.spec import ReliabilitySpec
+from cogfit_science.tasks.reliability.task import TASK as RELIABILITY
 from cogfit_science.tasks.simulate.spec import SimulateSpec
 from cogfit_science.tasks.simulate.task import TASK as SIMULATE
 
 _TASKS: list[Task[Any]] = [
-    *(FIT, SIMULATE, RECOVER, IMPORTANCE, COMPARE, CONTRAST, EFFECTS),
+    *(FIT, SIMULATE, RECOVER, IMPORTANCE, COMPARE, CONTRAST, RELIABILITY, EFFECTS),
     *(CONNECTOME, REGRESS, LASSO, PREDICT),
 ]
 
@@ -39,6 +41,7 @@ JobSpec = Annotated[
     | ImportanceSpec
     | CompareSpec
     | ContrastSpec
+    | ReliabilitySpec
     | EffectsSpec
     | ConnectomeSpec
     | RegressSpec

@@ -25,7 +25,7 @@ def reached_by(model, method, coding):
 def test_every_task_runs_and_draws_or_is_refused_by_design(model, method, coding):
     reached = reached_by(model, method, coding)
     if METHODS[method].suits(MODELS[model]):
-        assert TASKS.keys() - reached.tasks <= {"compare", "contrast"}
+        assert TASKS.keys() - reached.tasks <= {"compare", "contrast", "reliability"}
         assert {("fit", name) for name in MODELS[model].figures} <= reached.figures
     else:
         assert reached == Reached()

@@ -1,4 +1,4 @@
-"""The `compare` task: which of several fits of the same trials is best, by information criteria, prediction or evidence."""
+"""The `compare` task: which fit of the same trials is best, by information criteria, prediction or evidence."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -132,7 +132,7 @@ class _Refitter:
         key, design, trials = person
         rng = stream(self.seed, *key, "subsets")
         subsets = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(trials), rng)
-        return [self.attempts.within(design, _subset(trials, kept, trials), rng) for kept in subsets]
+        return [self.attempts.within(design, subset(trials, kept, trials), rng) for kept in subsets]
 
     def biases(self, person: finished.Participant, scenario: pa.Table) -> dict[str, Floats]:
         (key, design, trials), (named,) = person, scenario.to_pylist()
@@ -143,13 +143,13 @@ class _Refitter:
         schedule = {name: column for name, column in trials.items() if name not in limits.COLUMNS}
         for _ in range(_SIMULATIONS):
             simulated = schedule | design.respond(schedule, truth, rng)
-            subset, *_ = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(simulated), rng)
-            refits.append(self._quick_attempts.within(design, _subset(simulated, subset, trials), rng))
+            kept, *_ = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(simulated), rng)
+            refits.append(self._quick_attempts.within(design, subset(simulated, kept, trials), rng))
         means, true_values = _averaged(design, refits), _named(design, design.with_derived(truth))
         return {name: mean - true_values[name] for name, mean in means.items()}
 
 
-def _subset(trials: Trials, kept: Flags, real: Trials) -> Trials:
+def subset(trials: Trials, kept: Flags, real: Trials) -> Trials:
     """Scores only the `kept` trials, and cuts them at their own slowest RT wherever the `real` ones were cut."""
     if "sets_cut" not in real:
         return trials | {"scored": kept}

@@ -1,0 +1,59 @@
+"""What the report of a `reliability` job says."""
+
+from itertools import takewhile
+from typing import Any
+
+from cogfit_science.design.design_matrix import labelled
+from cogfit_science.reporting.drawing import Lookup
+from cogfit_science.reporting.page import ReportText
+from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.tasks.reliability.agreement import WANTED
+from cogfit_science.tasks.reliability.halves import BEHAVIOUR
+from cogfit_science.tasks.reliability.spec import ReliabilitySpec
+
+_MOST_NAMED = 6
+
+
+def label(row: dict[str, Any]) -> str:
+    """Names a measure, with its level of any other `by` column."""
+    levels = {name: row[name] for name in takewhile("measure".__ne__, row)}
+    return f"{row['measure']} {labelled('', levels)}".strip()
+
+
+def report_text(spec: ReliabilitySpec, table: Lookup) -> ReportText:
+    reliability = table("reliability")
+    rows = sorted((row for row in reliability.to_pylist() if row["r"] is not None), key=lambda row: -row["r"])
+    parameters = [row for row in rows if row["measure"] not in BEHAVIOUR]
+    good, between = [row for row in parameters if row["r"] >= WANTED], f"levels of {spec.across}" if spec.across else ""
+    result = f"Of {counted(len(parameters), 'model measure')}, {len(good) or 'none'} reached a reliability of {WANTED}"
+    result += f" between {between or 'halves of the trials'}"
+    result += f": {_named(good)}." if good else f"; the best was {_named(parameters[:1])}." if parameters else "."
+    if behaviour := [row for row in rows if row["measure"] in BEHAVIOUR]:
+        result += f" Beside them were {_named(behaviour)}."
+    weak = parameters[len(good) :]
+    if reachable := [f"{row['trials_needed']:,} for {label(row)}" for row in weak if row["trials_needed"]]:
+        result += f" The trials needed to reach it are about {joined(reachable[:_MOST_NAMED])}."
+    for row in [row for row in weak if row["share"]][:_MOST_NAMED]:
+        result += f" Sharing {row['share']} would raise the split-half reliability of {label(row)}"
+        result += f" from {row['split_half']:.2f} to {row['split_half_if_shared']:.2f}."
+    methods = (
+        f"Each fit's trials were split at random into halves with balanced conditions, {counted(spec.splits, 'time')}, "
+        "and the halves were fitted apart. Their mean correlation was stepped up by the Spearman-Brown formula, which "
+        "also gave the trials needed."
+    )
+    if spec.across:
+        methods += (
+            f" Reliability was the mean Pearson correlation between {between}. It was corrected for the estimates' "
+            "error by dividing their covariance between levels by that between halves."
+        )
+    if any(row["adjusted"] for row in rows):
+        methods += " Where the number of trials alone moved an estimate in simulations, that trend was removed first."
+    shown = reliability.select(
+        [name for name in reliability.column_names if reliability[name].null_count < len(reliability)]
+    )
+    return ReportText(result, {"The reliability of each measure.": shown if len(reliability) else reliability}, methods)
+
+
+def _named(rows: list[dict[str, Any]]) -> str:
+    names = [f"{label(row)} ({row['r']:.2f})" for row in rows[:_MOST_NAMED]]
+    return joined(names + [f"{len(rows) - _MOST_NAMED} more"] * (len(rows) > _MOST_NAMED))

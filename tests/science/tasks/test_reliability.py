@@ -1,0 +1,124 @@
+"""The task `reliability`."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cogfit_jobs.in_process import run_job
+from cogfit_science.design.design import CELL
+from cogfit_science.specs.errors import InputError
+from cogfit_science.tasks.reliability import agreement
+from cogfit_science.tasks.reliability.halves import first_half
+from tests.support.retest_studies import MODEL, fitted, simulated
+
+PSYCH = """
+x <- read.csv(file("stdin")); pair <- psych::corr.test(x[1:2])$ci
+agreement <- suppressWarnings(psych::ICC(x[1:2], lmer = FALSE))$results["Single_random_raters", "ICC"]
+cat(pair$r, pair$lower, pair$upper, agreement, suppressWarnings(psych::alpha(x[3:4], warnings = FALSE))$total$std.alpha)
+"""
+
+
+def by_measure(job):
+    return {row["measure"]: row for row in job.rows("reliability")}
+
+
+@pytest.fixture(scope="module")
+def trials():
+    return simulated(0.9, 0, people=30, trials=120).tables["trials"]
+
+
+@pytest.fixture(scope="module")
+def fit(trials):
+    return fitted(trials)
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with psych")
+def test_the_plain_figures_are_those_of_psych(fit):
+    retest, split = (run_job("reliability", job=fit, across=a, splits=1, remedies=False) for a in ("session", None))
+    sessions = fit.tables["estimates"].to_pandas().query("parameter == 't0'")
+    halves = split.tables["halves"].to_pandas().query("measure == 't0' and session == 'second'")
+    wide = sessions.pivot(index="participant", columns="session", values="estimate")
+    wide = wide.join(halves.pivot(index="participant", columns="half", values="estimate"))
+    done = subprocess.run(["Rscript", "-e", PSYCH], input=wide.to_csv(index=False), text=True, capture_output=True)
+    if "no package called" in done.stderr:
+        pytest.skip("needs R's psych")
+    ours = [by_measure(retest)["t0"][name] for name in ("r", "lower", "upper", "icc")] + [by_measure(split)["t0"]["r"]]
+    assert ours == pytest.approx(list(map(float, done.stdout.split())), abs=1e-5)
+
+
+@pytest.mark.parametrize("truth", [0, 0.5, 0.9])
+def test_the_corrected_correlation_and_its_interval_find_the_truth(truth):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(300):
+        traits = np.sqrt(truth) * rng.standard_normal(60) + np.sqrt(1 - truth) * rng.standard_normal((3, 60))
+        halves = traits + 0.9 * rng.standard_normal((1, 2, 3, 60))
+        halves[..., 2, :20] = np.nan
+        found.append(agreement.corrected(halves))
+    estimate, lower, upper = np.transpose(found)
+    assert estimate.mean() == pytest.approx(truth, abs=0.03)
+    assert 0.91 < np.mean((lower <= truth) & (truth <= upper)) < 0.98
+
+
+@pytest.mark.parametrize(("ceiling", "expected"), [(1, 400), (0.9, 800), (0.8, np.nan)])
+def test_the_trials_needed_follow_from_the_errors_variance(ceiling, expected):
+    rng = np.random.default_rng(0)
+    halves = rng.standard_normal(50_000) + np.sqrt(2) * rng.standard_normal((1, 2, 1, 50_000))
+    assert agreement.trials_needed(halves, 100, ceiling) == pytest.approx(expected, rel=0.05, nan_ok=True)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.booleans()), min_size=1, max_size=60), st.integers(0, 9))
+def test_halves_have_only_scored_trials_and_balance_each_cell(rows, seed):
+    cells, sides, counted = map(np.array, zip(*[*rows, (0, True, True)], strict=True))
+    first = first_half({CELL: cells, "side": sides, "scored": counted}, ["side"], np.random.default_rng(seed))
+    assert not (first & ~counted).any()
+    for among in ((cells == cell) & side & counted for cell in range(4) for side in (sides, ~sides, True)):
+        assert abs(2 * (first & among).sum() - among.sum()) <= 1
+
+
+def test_a_job_gives_parameters_beside_behaviour_with_a_figure_and_an_answer(fit):
+    job = run_job("reliability", job=fit, across="session", splits=2, remedies=False)
+    rows = by_measure(job)
+    assert list(rows) == ["m[match=false]", "m[match=true]", "s", "t0", "m:match[true]", "mean_rt", "accuracy"]
+    assert all(row["lower"] < row["r"] < row["upper"] and row["n_participants"] == 30 for row in rows.values())
+    assert rows["mean_rt"]["r"] > 0.75 > rows["s"]["r"]
+    assert np.mean([row["r_corrected"] for row in rows.values()]) == pytest.approx(0.9, abs=0.12)
+    assert b"mean_rt" in job.figure("reliability")
+    assert "reached a reliability of 0.8 between levels of session" in job.report().decode()
+
+
+def identical(people, trials, **values):
+    values = {"m": -0.1, "m:match[true]": -0.7, "s": 0.5, "t0": 0.25} | values
+    return run_job("simulate", model=MODEL, participants=people, trials=trials, values=values).tables["trials"]
+
+
+def test_a_prior_that_pulls_people_with_few_trials_does_not_pass_for_reliability():
+    trials = identical(80, 300)
+    is_kept = (np.arange(len(trials)) % 300 < 30) | (np.arange(len(trials)) // 300 % 2 == 0)
+    model = MODEL | {"parameters": MODEL["parameters"] | {"s": {"formula": "~ 1", "prior": {"normal": [0.8, 0.04]}}}}
+    job = run_job("reliability", job=fitted(trials.filter(is_kept), by=[], model=model), splits=2, remedies=False)
+    halves = job.tables["halves"].filter((pc.field("measure") == "s") & (pc.field("split") == 1))
+    assert np.corrcoef(halves["estimate"].to_numpy().reshape(2, -1))[0, 1] > 0.8
+    assert by_measure(job)["s"]["adjusted"]
+    assert by_measure(job)["s"]["r"] < 0.5
+
+
+def test_sharing_a_parameter_in_which_nobody_differs_mends_one_that_trades_off_with_it():
+    fit = fitted(identical(60, 100, t0={"normal": [0.25, 0.025]}), by=[])
+    t0 = by_measure(run_job("reliability", job=fit, splits=2))["t0"]
+    assert t0["share"] in ("m", "s")
+    assert t0["split_half_if_shared"] > t0["split_half"] + 0.1
+
+
+@pytest.mark.parametrize(
+    ("people", "across", "words"), [(30, "sesion", "Did you mean 'session'"), (4, "session", "takes 5 participants")]
+)
+def test_a_job_that_cannot_be_answered_is_refused(trials, people, across, words):
+    few = trials.filter(pc.less(trials["participant"].cast(pa.int64()), people))
+    with pytest.raises(InputError, match=words):
+        run_job("reliability", job=fitted(few), across=across)

@@ -22,6 +22,7 @@ _DOUBTS = {
     "prior": "set by the prior",
     "at_bound": "at a bound",
     "unidentified": "not determined",
+    "trade_off": "trading off",
     "unconverged": "not converged",
 }
 

@@ -196,7 +196,7 @@ TASK = Task(
         *("estimates", "coefficients", "fits", *checks.TABLES, "predictions", "correlations", "trials", "excluded"),
         *("population", "population_sds", "population_correlations", "sampler", "pooled", "people"),
         *population_tables.TABLES,
-        *("learning", "rates", "learner_rates"),
+        "learning",
         *(name for model in MODELS.values() for name in model.table_names),
     ),
 )

@@ -216,7 +216,7 @@ def test_the_draws_have_the_groups_that_were_asked_for(fit, simulated):
     assert tree["log_likelihood"]["rt"].shape == tree["posterior_predictive"]["rt"].shape == (2, 150, len(trials))
     assert np.median(tree["posterior_predictive"]["rt"]) == pytest.approx(np.median(trials["rt"]), rel=0.06)
     assert tree["posterior_predictive"]["correct"].mean() == pytest.approx(pc.mean(trials["correct"]).as_py(), abs=0.04)
-    total = run_job("compare", jobs=[fit, fit]).rows("comparison")[0]["elpd_loo"]
+    total = run_job("compare", jobs=[fit, fit], evidence=False).rows("comparison")[0]["elpd_loo"]
     assert psis(np.concatenate(tree["log_likelihood"]["rt"].values))[0].sum() == pytest.approx(total)
     with pytest.raises(InputError, match="Only the method 'bayes'"):
         fitted(simulated, {}, method={"name": "map"}, groups=["prior"])

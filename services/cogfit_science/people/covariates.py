@@ -11,8 +11,9 @@ from cogfit_science.numerics.arrays import Ints
 from cogfit_science.people.table import People
 
 _CODED = re.compile(r"(factor|numeric)\((.+)\)")
-_SITE = re.compile(r"site|scanner|cent(er|re)|batch|cohort|study|coil")
-_FAMILY = re.compile(r"(rel)?(fam|family|household|twinpair|pair|sibship)(id|no|nr|num|number|code)?|fid|motherid")
+_CODE = "(id|no|nr|num|number|code)?"
+_SITE = re.compile(f"(mri|scan|study|imaging)?(site|scanner|center|centre|batch|cohort|study|coil){_CODE}")
+_FAMILY = re.compile(f"(rel)?(fam|family|household|twinpair|pair|sibship){_CODE}|fid|motherid")
 _FEW_VALUES, _PEOPLE_A_VALUE = 12, 8
 _LEAST_FAMILIES = 10
 
@@ -40,7 +41,7 @@ def _are_codes(column: str, numbers: NDArray[np.float64]) -> bool:
     values = np.unique(numbers)
     if len(values) < 3 or (values % 1).any():
         return False
-    if _SITE.search(cells.letters(column)) and 2 * len(values) <= len(numbers):
+    if _SITE.fullmatch(cells.letters(column)) and 2 * len(values) <= len(numbers):
         return True
     counts_up = values[0] in (0, 1) and np.ptp(values) == len(values) - 1
     return bool((counts_up or len(values) <= _FEW_VALUES) and _PEOPLE_A_VALUE * len(values) <= len(numbers))

@@ -145,7 +145,7 @@ def test_codes_and_a_usual_name_give_what_spelling_them_out_does(confound):
         ("site", np.arange(120) % 30 * 7 + 100, "a factor of 30 levels"),
         ("dose", np.arange(120) % 4 * 10, "a factor of 4 levels"),
         ("numeric(dose)", np.arange(120) % 4 * 10, "a number"),
-        ("years", np.arange(120) % 30 + 18, "a number"),
+        ("composite", np.arange(120) % 30 + 18, "a number"),
         ("factor(room)", np.arange(120) % 3 + 0.5, "a factor of 3 levels"),
     ],
 )

@@ -23,7 +23,7 @@ from cogfit_science.trials.reading import counted
 
 MOST_REGIONS = 1200
 
-_UNIT_BYTES, _UNIT_EDGES = 20e6, 2e6
+_UNIT_BYTES, _UNIT_EDGES = 60e6, 2e6
 _MATRICES = {"partial": ["pearson", "partial"], "pearson": ["pearson"], "tangent": ["pearson"], "matrix": ["matrix"]}
 """Each kind averages these matrices, and its units return the last."""
 _ALMOST_ONE = 1 - 1e-15  # Fisher's z of a duplicated region must be finite.

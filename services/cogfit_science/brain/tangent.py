@@ -9,12 +9,15 @@ where the power and the logarithm are the matrix's. An edge is an entry of T abo
 someone whose matrix is R. The reference is the mean of the matrices of a training set, which unlike their geometric
 mean takes no iteration.
 
+Each product is computed in half the usual work, as a matrix times its own transpose. With C = L Lᵀ, the argument of the
+logarithm is (R^(-1/2) L)(R^(-1/2) L)ᵀ. Its eigenvalues' logarithms are then shifted to be positive, which changes only
+the diagonal of T.
+
 Sources: Varoquaux, Baronnet, Kleinschmidt, Fillard & Thirion (2010), MICCAI, 200-208; Dadi et al. (2019), NeuroImage
 192, 115-134.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -25,20 +28,20 @@ _LEAST_EIGENVALUE = 1e-15
 
 def embed(correlations: Floats, reference: Floats) -> Floats:
     """Return the edges of T for each row of `correlations`. Those, like the reference, are the edges of a matrix."""
+    from scipy.linalg import blas, lapack
+
     regions = (1 + math.isqrt(1 + 8 * len(reference))) // 2
     upper = np.triu_indices(regions, 1)
-    # Each entry of a matrix is gathered from its edges, after which comes the diagonal's 1.
-    places = np.full((regions, regions), len(reference))
-    places[upper] = places.T[upper] = np.arange(len(reference))
-    above = np.ravel_multi_index(upper, places.shape)
-    whitening = _of_matrix(lambda values: values**-0.5, np.append(reference, 1)[places])
-    embedded = np.empty(correlations.shape)
+    above, matrix = np.ravel_multi_index(upper, (regions, regions)), np.eye(regions)
+    # LAPACK reads the lower triangle of the transpose, which is the upper triangle here, and needs no copy.
+    matrix.put(above, reference)
+    values, vectors = np.linalg.eigh(matrix, UPLO="U")
+    whitening, embedded = np.asfortranarray(vectors / np.sqrt(values) @ vectors.T), np.empty(correlations.shape)
     for edges, row in zip(correlations, embedded, strict=True):
-        row[:] = _of_matrix(np.log, whitening @ np.append(edges, 1)[places] @ whitening).take(above)
+        matrix.put(above, edges)
+        half = blas.dtrmm(1, lapack.dpotrf(matrix.T, lower=True, clean=False)[0], whitening, side=1, lower=True)
+        values, vectors, _ = lapack.dsyevd(blas.dsyrk(1, half, lower=True), lower=True, overwrite_a=True)
+        logs = np.log(np.maximum(values, _LEAST_EIGENVALUE))
+        vectors *= np.sqrt(logs - logs[0])
+        blas.dsyrk(1, vectors, lower=True).T.take(above, out=row)
     return embedded
-
-
-def _of_matrix(function: Callable[[Floats], Floats], matrix: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(matrix)
-    result: Floats = vectors * function(np.maximum(values, _LEAST_EIGENVALUE)) @ vectors.T
-    return result

@@ -139,7 +139,9 @@ def _is_value(cell: str) -> bool:
 
 def _is_number(cell: str) -> bool:
     """Among numbers, the words "missing" and "inf" are values too."""
-    return _is_value(cell) or cell.casefold() == "missing" or cell.casefold().lstrip("-+\u2212") == "inf"
+    if cell.isdecimal() or _is_value(cell):
+        return True
+    return cell.casefold() == "missing" or cell.casefold().lstrip("-+\u2212") == "inf"
 
 
 def _merit(dialect: Dialect) -> _Merit:

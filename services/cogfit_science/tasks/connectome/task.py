@@ -24,6 +24,8 @@ from cogfit_science.trials.reading import counted
 MOST_REGIONS = 1200
 
 _UNIT_BYTES, _UNIT_EDGES = 60e6, 2e6
+_HELD_BYTES = 64e6
+"""Combining holds so many bytes of the units' edges, and fetches the rest again to write them."""
 _MATRICES = {"partial": ["pearson", "partial"], "pearson": ["pearson"], "tangent": ["pearson"], "matrix": ["matrix"]}
 """Each kind averages these matrices, and its units return the last."""
 _ALMOST_ONE = 1 - 1e-15  # Fisher's z of a duplicated region must be finite.
@@ -180,7 +182,10 @@ def run(spec: ConnectomeSpec, unit: Tables, reach: Reach) -> Tables:
 def combine(spec: ConnectomeSpec, results: Sequence[Tables], carried: Tables) -> Step:
     recipe, qualities = Recipe.of(carried["recipe"]), []
     sums: dict[str, Floats] = {}
-    for result in results:
+    held, size = dict[int, Tables](), 0
+    for number, result in enumerate(results):
+        if (size := size + result["edges"].nbytes) < _HELD_BYTES:
+            held[number] = result
         qualities += result["quality"].to_pylist()
         sums = {kind: sums.get(kind, 0) + result["sums"][kind].to_numpy() for kind in result["sums"].column_names}
     review = cohort.Review(spec, recipe, carried, qualities)
@@ -190,7 +195,8 @@ def combine(spec: ConnectomeSpec, results: Sequence[Tables], carried: Tables) ->
     layout = review.layout()
     schema, means = edges.packed_schema(layout), review.means(layout.regions, sums)
     reference = means["pearson"].to_numpy() if spec.kind == "tangent" else None
-    batches = (_packed(batch, schema, reference) for result in results for batch in result["edges"].to_batches())
+    pieces = ((held.pop(number, None) or results[number])["edges"] for number in range(len(results)))
+    batches = (_packed(batch, schema, reference) for piece in pieces for batch in piece.to_batches())
     tables = {
         "quality": review.quality(),
         "edges": pa.RecordBatchReader.from_batches(schema, batches),

@@ -87,9 +87,9 @@ def tangent(archive: bytes, outcome: Floats) -> None:
         return by_scikit_learn(edges, outcome, train, job)
 
     theirs, their_predictions = timed(one_fold)
-    report("Tangent space and ridge, 10 folds: cogfit's two whole jobs", ours, "s")
-    report("  nilearn and scikit-learn, scaled from a fold", FOLDS * theirs, "s")
-    report("    ratio", FOLDS * theirs / ours, "x", least=5)
+    report("Tangent space and ridge, 10 folds and a final model: cogfit's two jobs", ours, "s")
+    report("  nilearn and scikit-learn, scaled from a fold", theirs := (FOLDS + 1) * theirs, "s")
+    report("    ratio", theirs / ours, "x", least=5)
     report("    correlation of the two's predictions", np.corrcoef(predicted, their_predictions)[0, 1], "", least=0.9)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from nilearn.connectome import ConnectivityMeasure
+from scipy.linalg import sqrtm
 from sklearn.covariance import LedoitWolf
 from sklearn.metrics import roc_auc_score
 
@@ -54,13 +55,11 @@ def from_brains(scans, people, **fields):
 
 
 def by_nilearn(scans, reference):
-    from nilearn.connectome.connectivity_matrices import _map_eigenvalues
-
     standardised = list((scans - scans.mean(axis=1, keepdims=True)) / scans.std(axis=1, keepdims=True))
     measure = ConnectivityMeasure(LedoitWolf(), "tangent").fit(standardised[:2])
     measure.mean_ = np.eye(REGIONS)
     measure.mean_[UPPER] = measure.mean_.T[UPPER] = reference
-    measure.whitening_ = _map_eigenvalues(lambda values: values**-0.5, measure.mean_)
+    measure.whitening_ = np.linalg.inv(sqrtm(measure.mean_))
     return measure.transform(standardised)[:, *UPPER]
 
 

@@ -81,15 +81,16 @@ def peer(folder: Path) -> None:
 
 
 def null(folder: Path) -> None:
-    """Takes the default priors. People differ in the effect of `load` around 0, and in none of the other three."""
-    parameters = {"m": {"formula": "~ match + load + group"}, "t0": {"formula": "~ side + cue"}}
-    model, factors = {"name": "lnr", "parameters": parameters}, {name: ["a", "b"] for name in ("load", "side", "cue")}
-    study: dict[str, Any] = {"participants": 12, "trials": 48, "factors": factors, "between": {"group": ["a", "b"]}}
-    terms, by_study = ["load[b]", "group[b]", "side[b]", "cue[b]"], []
+    """Takes the default priors. People differ in the effect of `load` around 0, and `side` is the same in everyone."""
+    held = {"s": {"fixed": 0.5, "formula": "~ 1"}, "t0": {"fixed": 0.2}, "lapse": {"fixed": 0}}
+    model = {"name": "lnr", "parameters": {"m": {"formula": "~ load + side + group"}} | held}
+    factors = {"load": ["a", "b"], "side": ["a", "b"]}
+    study: dict[str, Any] = {"participants": 12, "trials": 32, "factors": factors, "between": {"group": ["a", "b"]}}
+    method = {"name": "bayes", "chains": 2, "draws": 300, "retries": 0, "constant": ["m:side[b]"]}
+    select, terms, by_study = {"renormalize": False, "above_chance": False}, ["load[b]", "side[b]", "group[b]"], []
     for seed in range(_NULL_STUDIES):
         people = run_job("simulate", seed, model=model, values={"m:load[b]": {"normal": [0, 0.15]}}, **study)
-        method = {"name": "bayes", "constant": ["t0:cue[b]"], "chains": 2, "retries": 0}
-        fit = run_job("fit", seed, data=(people, "trials"), model=model, method=method, **_PLAIN)
+        fit = run_job("fit", seed, data=(people, "trials"), model=model, method=method, select=select, **_PLAIN)
         factor_of = {row["term"]: row["bayes_factor"] for row in fit.rows("population")}
         by_study.append([factor_of[term] for term in terms])
     for term, of_term in zip(terms, np.transpose(by_study), strict=True):

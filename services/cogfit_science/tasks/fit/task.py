@@ -97,6 +97,9 @@ def _require_variation(variables: Mapping[str, Wanted], trials: Trials, sizes: I
 def resolve_design(model: AnyModel, method: AnyMethod, trials: Trials, by: Sequence[str]) -> tuple[AnyModel, Design]:
     """Resolves the design, and checks that it has its anchors and that its factors can be columns of the tables."""
     model, design = resolution.resolve_design(model, trials)
+    if METHODS[method.name].joint:  # Such a method holds nobody at the centre, so the spec must not say that it does.
+        settings = {name: setting.model_copy(update={"central": None}) for name, setting in model.parameters.items()}
+        model = model.model_copy(update={"parameters": settings})
     for name in {*fit_tables.COLUMNS, "participant", *by}.intersection(fit_tables.factors(model.parameters)):
         raise InputError(
             f"The results have a column {quoted(name)} of their own. Rename it.", at=("model", "parameters")

@@ -43,7 +43,7 @@ class _Part(NamedTuple):
 def units(fit: FitSpec, fits: Tables, splits: Sequence[int], shared: str = "") -> list[Tables]:
     """A unit has some fits and all the splits or, if the fits depend on each other, all the fits and one split."""
     if shared:
-        setting = fit.model.parameters[shared].model_copy(update={"shared": True, "pooled": None})
+        setting = fit.model.parameters[shared].model_copy(update={"shared": True, "pooled": None, "central": None})
         model = fit.model.model_copy(update={"parameters": fit.model.parameters | {shared: setting}})
         fit = fit.model_copy(update={"model": model})
     _, design = resolution.resolve_design(fit.model, from_table(fits["trials"]))

@@ -136,7 +136,6 @@ class Design:
         data, slots = by_slot.data, self._basis_slots
         if not self._saturated:
             data = np.append(self._prefix if by_slot.sources is None else self._prefix_for(by_slot.sources), data)
-        discontinuities = by_slot.discontinuities
         return Likelihood(
             data=data,
             scales=np.where(self._relinked, 0.5, by_slot.scales[self._owners]),
@@ -144,7 +143,6 @@ class Design:
             starts=lambda count, rng: by_slot.starts(count, rng).reshape(count, -1) @ self._start_shares,
             pointwise=by_slot.pointwise.shifted(len(data) - len(by_slot.data)),
             uninformed=lambda free: self._uninformed(by_slot.uninformed, free),
-            discontinuities={k: discontinuities[s] for k, s in enumerate(slots.tolist()) if s in discontinuities},
         )
 
     def pointwise(self, trials: Trials, values: Floats) -> Floats:

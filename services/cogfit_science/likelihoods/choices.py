@@ -8,7 +8,7 @@ import numpy as np
 
 from cogfit_science.likelihoods import layout
 from cogfit_science.likelihoods.contaminants import Contaminants
-from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, onset_limits
+from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, onset_ceilings
 from cogfit_science.likelihoods.process import ONSET, ChoiceProcess
 from cogfit_science.likelihoods.protocol import Cells, Likelihood, UnfittableError
 from cogfit_science.likelihoods.responses import given_responses
@@ -57,17 +57,16 @@ def choice_likelihood(
 
     onsets = process.lineups(cells.places)[..., ONSET]
     leaders = np.where(responded, responses, cells.answers[cells.of]) % onsets.shape[1]
-    limits = onset_limits(onsets[cells.of, leaders], times, observed, fixed.get("lapse") != 0, onsets, cells.size)
+    ceilings = onset_ceilings(onsets[cells.of, leaders], times, observed, fixed.get("lapse") != 0, cells.size)
     right, count = np.count_nonzero(trials["correct"]), np.count_nonzero(responded)
     lead = right / max(right + (count - right) / (process.responses - 1), 1)
     return Likelihood(
         data=packed.data,
         scales=scales(contaminants.typical_rt),
-        ceilings=limits.ceilings,
+        ceilings=ceilings,
         starts=partial(starts, Performance(np.sort(times), lead, fixed)),
         pointwise=packed.pointwise,
         uninformed=partial(process.uninformed, cells.take(responded), responses[responded]),
-        discontinuities=limits.discontinuities,
         sources=packed.sources,
     )
 

@@ -191,24 +191,14 @@ def _together(kinds: list[Factors]) -> Factors | None:
     )
 
 
-class OnsetLimits(NamedTuple):
-    ceilings: Floats
-    discontinuities: dict[int, Floats]
-
-
-def onset_limits(
-    onsets: Ints, rts: Floats, observed: Observed, has_lapses: bool, places: Ints, size: int
-) -> OnsetLimits:
+def onset_ceilings(onsets: Ints, rts: Floats, observed: Observed, has_lapses: bool, size: int) -> Floats:
     """Without lapses no RT can be below the non-decision time, and with them most cannot.
 
-    `onsets` has the slot of the non-decision time for each of the `rts`. `places` are all the slots that it has, of the
-    `size` that there are.
+    `onsets` has the slot of the non-decision time for each of the `rts`, among the `size` slots that there are.
     """
-    ceilings, discontinuities = np.full(size, np.inf), {}
+    ceilings = np.full(size, np.inf)
     if len(rts) and not has_lapses:
         np.minimum.at(ceilings, onsets, np.maximum(rts - SHORTEST_DECISION, rts / 2))
     elif len(rts) and onsets.min() == onsets.max():
         ceilings[onsets[0]] = observed.contaminants.typical_rt
-    if len(rts) and places.min() == places.max():
-        discontinuities[int(onsets[0])] = np.unique(observed.rts[~np.isnan(observed.rts)])[: None if has_lapses else 1]
-    return OnsetLimits(ceilings, discontinuities)
+    return ceilings

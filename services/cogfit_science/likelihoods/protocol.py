@@ -1,8 +1,8 @@
 """What a model's likelihood takes from a design, and what it gives to a method."""
 
 import ctypes
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -98,8 +98,6 @@ class Likelihood:
     pointwise: Pointwise
     uninformed: Callable[[Flags], Flags] = np.zeros_like
     """Given the slots that are free, it marks those that these trials are too few to set."""
-    discontinuities: Mapping[int, Floats] = field(default_factory=dict)
-    """For a slot, the values within a millisecond of which the likelihood may fall steeply."""
     sources: Ints | None = None
     """If the kernel takes rows, the slot that each of its values is a copy of."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from cogfit_science.likelihoods import layout as observation_layout
 from cogfit_science.likelihoods.choices import loglik_address
 from cogfit_science.likelihoods.contaminants import Contaminants
-from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, onset_limits
+from cogfit_science.likelihoods.observation import NO_RESPONSE, Observed, onset_ceilings
 from cogfit_science.likelihoods.process import Distribution, Process
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, Pointwise
 from cogfit_science.models.actr_memory import difficulty
@@ -114,16 +114,15 @@ def likelihood(
     data, pointwise, observed, *_ = pack(names, history, trials, fixed, cells)
     is_timed, onsets = ~np.isnan(observed.rts), cells.places[:, 0, names.index("t_er") if "t_er" in names else 0]
     rts, timed_onsets = observed.rts[is_timed], onsets[cells.of[observed.cells[is_timed]]]
-    onset = onset_limits(timed_onsets, rts, observed, fixed.get("lapse") != 0, onsets, cells.size)
+    ceilings = onset_ceilings(timed_onsets, rts, observed, fixed.get("lapse") != 0, cells.size)
     # Without both outcomes there is no threshold to find, and without RTs no latency.
     lacking = ("tau", "s") * (len(np.unique(observed.responses)) < 2) + LATENCY * (len(rts) < _LEAST_RTS)
     is_unset = np.isin(np.arange(cells.size), cells.places[..., np.isin(names, lacking)])
     return Likelihood(
         data=data,
         scales=np.array([_SCALES.get(name, 0.5) for name in names]),
-        ceilings=onset.ceilings,
+        ceilings=ceilings,
         starts=lambda count, rng: starts(rts, count, rng),
         pointwise=pointwise,
         uninformed=lambda free: free & is_unset,
-        discontinuities=onset.discontinuities,
     )

@@ -84,7 +84,6 @@ class _Learner:
             starts=starts,
             pointwise=inner.pointwise.shifted(len(prefix)),
             uninformed=lambda free: inner.uninformed(np.pad(free & ~rows.is_mixed, (0, rows.size - slots)))[:slots],
-            discontinuities={slot: steps for slot, steps in inner.discontinuities.items() if slot < slots},
         )
 
     def chances(self, trials: Trials, values: Floats, cells: Cells, queries: Queries) -> Floats:

@@ -22,6 +22,7 @@ PARTS = (
     "diffusion",
     "zero_back",
     "memory",
+    "learning",
     "lasso",
     "regress",
     "connectomes",

@@ -56,7 +56,8 @@ def test_a_small_job_gets_past_another_projects_long_histories(hog, api):
 
 @pytest.mark.parametrize(("base_level", "growth"), [("exact", 10), ("spacing", 100), ("hybrid", 1), ("optimised", 1)])
 def test_a_memory_fits_estimate_follows_its_showings(api, base_level, growth):
-    spec = {"task": "fit", "model": {"name": "actr_memory", "base_level": base_level}}
+    alike = {"s_item": {"fixed": 0}}  # Items' difficulties add to every trial's cost, which would dilute the traces'.
+    spec = {"task": "fit", "model": {"name": "actr_memory", "base_level": base_level, "parameters": alike}}
     few, many = (
         api.post("/v1/jobs?dry_run=true", json=spec | {"data": api.dataset(loads.long_history(*shape))}).json()[
             "seconds"

@@ -51,7 +51,7 @@ def test_a_hierarchical_fit_is_sampled_stored_and_compared(api):
 
 
 def test_an_edge_is_drawn_in_a_glass_brain():
-    edge = {"weight_per_sd": 0.4, "region_1": "a", "region_2": "b"}
+    edge = {"outcome": "age", "estimator": "lasso", "weight_per_sd": 0.4, "region_1": "a", "region_2": "b"}
     edge |= {f"{axis}_{end}": 30.0 * (-1) ** end for axis in "xyz" for end in (1, 2)}
     glass_brain.draw(figure := Figure(), lambda _: pa.Table.from_pylist([edge]))
     figure.savefig(drawing := io.StringIO(), format="svg")

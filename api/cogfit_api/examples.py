@@ -33,7 +33,13 @@ JOBS = {
             job="BAYES_JOB",
             contrasts={"practice": "t_er[session=2] - t_er[session=1]"},
         ),
-        _example("Put the id of a fit by session for FIT_JOB.", task="reliability", job="FIT_JOB", across="session"),
+        _example(
+            "Put the id of a fit of five or more people for ZERO_BACK_JOB.",
+            task="reliability",
+            job="ZERO_BACK_JOB",
+            splits=2,
+            remedies=False,
+        ),
         _example(
             "Put the id of a fit by session for FIT_JOB.",
             task="effects",

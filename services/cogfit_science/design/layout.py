@@ -55,4 +55,4 @@ def loglik_prefix(inner: int, links: Ints, records: Sequence[Floats], values: in
 
 
 def derived_data(inner: int, links: Sequence[int], sizes: Sequence[int], quantities: Sequence[Floats]) -> Floats:
-    return np.concatenate([(0, inner, len(links), sum(sizes)), links, sizes, *quantities])
+    return np.concatenate([(0, inner, len(links), sum(sizes)), links, sizes, *quantities], dtype=float)

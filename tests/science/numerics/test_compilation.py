@@ -1,5 +1,6 @@
 import ast
 
+from cogfit_science.design.layout import derived_data
 from cogfit_science.inference.optimise import profile, search
 from cogfit_science.numerics.fingerprints import PACKAGE, kernel_folders
 from tests.science.helpers import TYPICAL, fitter, simulate
@@ -16,6 +17,10 @@ def test_compiled_code_imports_only_from_the_folders_that_key_its_cache():
                 place = PACKAGE.parent / module.replace(".", "/")
                 assert any(place.is_relative_to(folder) for folder in folders), f"{file} imports {module}"
     assert compiled > 20
+
+
+def test_a_design_that_derives_nothing_has_the_same_type_of_data_as_the_others():
+    assert derived_data(1, [0, 0], [1, 1], []).dtype == float
 
 
 def test_no_spec_calls_for_a_second_compilation():

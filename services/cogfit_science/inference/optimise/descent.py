@@ -83,8 +83,11 @@ def _nudge(objective: Objective, x: Floats, j: int, side: float, work: Workspace
 
 
 @leaf
-def _factor_differences(objective: Objective, x: Floats, is_central: bool, work: Workspace) -> bool:
-    """Takes the Hessian as differences of the analytic gradient, which are forward ones unless `is_central`."""
+def factor_hessian(objective: Objective, x: Floats, is_central: bool, work: Workspace) -> bool:
+    """Sets the workspace's `model`, `held` and `lower` from the Hessian at x, and returns whether that is definite.
+
+    It takes differences of the analytic gradient, which are forward ones unless `is_central`.
+    """
     n, ahead, behind, hessian = len(x), work.candidate_gradient, work.scratch, work.model
     is_behind_at_x = False
     for j in range(n):
@@ -104,18 +107,12 @@ def _factor_differences(objective: Objective, x: Floats, is_central: bool, work:
 
 
 @leaf
-def factor_hessian(objective: Objective, x: Floats, work: Workspace) -> bool:
-    """Sets the workspace's `model`, `held` and `lower` from the Hessian at x, and returns whether that is definite."""
-    return _factor_differences(objective, x, True, work)
-
-
-@leaf
 def measure_curvature(objective: Objective, x: Floats, work: Workspace, curvature: Floats) -> None:
     """Sets B to the Hessian, made positive definite, with the parameters that are on a bound uncoupled.
 
     B only guides the steps, so forward differences will do, at half the cost.
     """
-    _factor_differences(objective, x, False, work)
+    factor_hessian(objective, x, False, work)
     for i in range(len(x)):
         for j in range(i + 1):
             curvature[i, j] = curvature[j, i] = dot(work.lower[i, : j + 1], work.lower[j, : j + 1])

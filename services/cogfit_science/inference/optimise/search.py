@@ -80,7 +80,7 @@ def describe(
 ) -> tuple[float, float, float]:
     """Fills in the arrays of the `Peak` at `x`, and returns its other fields."""
     n, work = len(x), workspace(objective)
-    definite = factor_hessian(objective, x, work)
+    definite = factor_hessian(objective, x, True, work)
     total_prior, log_det = 0.0, 2 * log_determinant(work.lower) if definite else math.nan
     for index in range(len(estimates)):
         estimates[index] = quantity(objective, index, x, work.quantity_gradient)

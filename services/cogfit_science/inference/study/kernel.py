@@ -45,7 +45,7 @@ def gradient_at(objective: Objective, x: Floats, gradient: Floats) -> float:
 
 @entry
 def condense(
-    objective: Objective, x: Floats, learned: Ints, gradient: Floats, curvature: Floats, path: Floats
+    objective: Objective, x: Floats, learned: Ints, is_central: bool, gradient: Floats, curvature: Floats, path: Floats
 ) -> float:
     """Returns C, and fills in the derivatives of P in the coordinates `learned`.
 
@@ -55,7 +55,7 @@ def condense(
     value = cost(objective, x, work.gradient)
     if not math.isfinite(value):
         return value
-    factor_hessian(objective, x, work)
+    factor_hessian(objective, x, is_central, work)
     for j in learned:
         work.held[j] = True
     cholesky(work.model, work.floors, work.held, work.lower)

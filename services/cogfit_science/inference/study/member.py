@@ -64,7 +64,8 @@ class Member:
         whole, size = self.whole._replace(priors=self.whole.priors * prior_weight), len(self.seat.columns)
         x = converted(Link.linked, whole.links, values[whole.free]).clip(whole.lower, whole.upper)
         arrays = np.zeros(size), np.zeros((size, size)), np.zeros((size, len(x)))
-        return Profile(kernel.condense(whole, x, self.seat.learned, *arrays), x, *arrays)
+        is_central = not self.seat.is_pooled.all()  # A prior needs only a rough curvature, which costs half as much.
+        return Profile(kernel.condense(whole, x, self.seat.learned, is_central, *arrays), x, *arrays)
 
     def report(self, study: Study, row: int, sites: Sites) -> None:
         """Refits at the study's guess, and fills in one row of the sites."""

@@ -13,6 +13,7 @@ from cogfit_science.design import layout
 from cogfit_science.design.design_matrix import DesignMatrix, term_name
 from cogfit_science.design.grid import CellTable, Grid, find_cells, names_matter
 from cogfit_science.design.layout import Kind
+from cogfit_science.design.memo import Placed
 from cogfit_science.design.model import MATCH, Learned, Model
 from cogfit_science.design.parameters import Derived
 from cogfit_science.design.quantities import Quantity, quantities
@@ -222,7 +223,7 @@ class Designer:
     def __call__(self, trials: Trials) -> tuple[Design, Trials]:
         """Returns the design, and the trials with their cells."""
         if self._last and self._is_universal:  # no trials can have any other cell than the one
-            return self._last, trials | {CELL: np.zeros(len(next(iter(trials.values()))), np.int64)}
+            return self._last, Placed(trials | {CELL: np.zeros(len(next(iter(trials.values()))), np.int64)})
         table, cells = find_cells(self.model, self._variables, trials)
         if self.model.learned and self.model.learned.name in self._variables:
             table = _at_both_ends(table, self.model.learned)
@@ -233,7 +234,7 @@ class Designer:
             if table.grid.rows <= _KEPT_ROWS:
                 _designs[key] = design
         self._last = design
-        return design, trials | {CELL: cells}
+        return design, Placed(trials | {CELL: cells})
 
 
 def _at_both_ends(table: CellTable, learned: Learned) -> CellTable:

@@ -15,6 +15,7 @@ The products up to trial t say what was known of z_j by then. A trial's own like
 The kernel's values are the likelihood's, all as rows with the activations first, and then s_item.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ class Mixture(NamedTuple):
     nodes: Floats
 
 
+@lru_cache
 def grid(showings: float) -> tuple[Floats, Floats]:
     """Returns the nodes and their weights. The more often items are shown, the narrower their integrands are."""
     nodes = np.linspace(-_REACH, _REACH, int(np.clip(2.4 * showings**0.5, _FEWEST_NODES, _MOST_NODES)) | 1)

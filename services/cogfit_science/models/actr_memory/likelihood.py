@@ -1,10 +1,12 @@
 """The likelihood of one learner's recalls. Their activations become a row of the recall process's parameters."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
+from cogfit_science.design.memo import once
 from cogfit_science.likelihoods import layout as observation_layout
 from cogfit_science.likelihoods.choices import loglik_address
 from cogfit_science.likelihoods.contaminants import Contaminants
@@ -67,7 +69,8 @@ def recall_cells(names: Sequence[str], history: at.History, cells: Cells, as_row
 
 
 def contaminants_of(trials: Trials) -> Contaminants:
-    return Contaminants.of(trials, trials["rt"][trials["correct"] & (trials["rt"] > 0)])
+    rts = trials["rt"]
+    return once(trials, "contaminants", lambda: Contaminants.of(trials, rts[trials["correct"] & (rts > 0)]))
 
 
 def _observed(trials: Trials, has_latency: bool) -> Observed:
@@ -81,21 +84,26 @@ def _observed(trials: Trials, has_latency: bool) -> Observed:
 
 
 def pack(names: Sequence[str], history: at.History, trials: Trials, fixed: Mapping[str, float], cells: Cells) -> Packed:
-    observed, items_differ = _observed(trials, "F" in names), SPREAD in names and fixed.get(SPREAD) != 0
+    observed = once(trials, "observed", lambda: _observed(trials, "F" in names))
+    items_differ = SPREAD in names and fixed.get(SPREAD) != 0
+    varies = (cells.places != cells.places[0]).any(axis=(0, 1))
     # Each item weighs the nodes in its own way, so a parameter that moves needs each trial's derivative.
-    moving = [name for k, name in enumerate(names) if name not in fixed or np.ptp(cells.places[..., k])]
+    moving = [name for k, name in enumerate(names) if name not in fixed or varies[k]]
     packed = observation_layout.pack(RECALL, recall_cells(names, history, cells, moving * items_differ), observed)
     assert packed.sources is not None
     if not items_differ:
         prefix = at.with_inner(history, loglik_address(), packed.sources)
         return Packed(np.append(prefix, packed.data), packed.pointwise.shifted(len(prefix)), observed)
 
-    firsts, columns = history.fields[at.FIRST], at.sources_of(history, 0)
-    present, items = np.unique(firsts[columns[observed.cells] - columns.min()], return_inverse=True)
+    firsts, columns = at.by_item(trials)[1], at.sources_of(history, 0)
+    of_trials = firsts[columns[observed.cells] - columns.min()]
+    present = np.flatnonzero(np.bincount(of_trials))
     first_row, points = packed.data[[observation_layout.FIRST_ROW, observation_layout.POINTS]].astype(int)
     point_firsts = firsts[packed.sources[first_row:][:points] - cells.size - columns.min()]
-    showings = np.median(np.unique(firsts, return_counts=True)[1])
-    mixture = difficulty.pack(packed, loglik_address(), items, present.searchsorted(point_firsts), float(showings))
+    showings = median(filter(None, np.bincount(firsts).tolist()))
+    mixture = difficulty.pack(
+        packed, loglik_address(), present.searchsorted(of_trials), present.searchsorted(point_firsts), showings
+    )
     sources = np.append(packed.sources, cells.places[0, 0, names.index(SPREAD)])
     prefix = at.with_inner(history, difficulty.kernel_address(), sources)
     pointwise, products = mixture.pointwise.shifted(len(prefix)), mixture.products + len(prefix)
@@ -104,20 +112,20 @@ def pack(names: Sequence[str], history: at.History, trials: Trials, fixed: Mappi
 
 def likelihood(
     names: Sequence[str],
-    history: at.History,
+    packed: Packed,
     starts: Callable[[Floats, int, np.random.Generator], Floats],
-    trials: Trials,
     fixed: Mapping[str, float],
     cells: Cells,
 ) -> Likelihood:
     """`starts` takes the scored RTs before the arguments of `Likelihood.starts`."""
-    data, pointwise, observed, *_ = pack(names, history, trials, fixed, cells)
+    data, pointwise, observed, *_ = packed
     is_timed, onsets = ~np.isnan(observed.rts), cells.places[:, 0, names.index("t_er") if "t_er" in names else 0]
     rts, timed_onsets = observed.rts[is_timed], onsets[cells.of[observed.cells[is_timed]]]
     ceilings = onset_ceilings(timed_onsets, rts, observed, fixed.get("lapse") != 0, cells.size)
     # Without both outcomes there is no threshold to find, and without RTs no latency.
-    lacking = ("tau", "s") * (len(np.unique(observed.responses)) < 2) + LATENCY * (len(rts) < _LEAST_RTS)
-    is_unset = np.isin(np.arange(cells.size), cells.places[..., np.isin(names, lacking)])
+    lacking = ("tau", "s") * (len(set(observed.responses.tolist())) < 2) + LATENCY * (len(rts) < _LEAST_RTS)
+    is_unset = np.zeros(cells.size, dtype=bool)
+    is_unset[cells.places[..., [name in lacking for name in names]]] = True
     return Likelihood(
         data=data,
         scales=np.array([_SCALES.get(name, 0.5) for name in names]),

@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cogfit_science.design.memo import once
 from cogfit_science.likelihoods.contaminants import contaminant_rts
 from cogfit_science.likelihoods.observation import Window, window_of
 from cogfit_science.likelihoods.protocol import Cells, Likelihood
-from cogfit_science.models.actr_memory.likelihood import LATENCY, SPREAD, kernels, likelihood, pack
+from cogfit_science.models.actr_memory.likelihood import LATENCY, SPREAD, Packed, kernels, likelihood, pack
 from cogfit_science.models.learning import activation as at
-from cogfit_science.numerics.arrays import Floats, Trials, scored
+from cogfit_science.numerics.arrays import Floats, Ints, Trials, scored
 
 _HEAVIEST_TAIL = 0.9  # from 1 on, an RT has no mean
 _MIDPOINTS = (np.arange(64)[:, None] + 0.5) / 64
@@ -49,19 +50,28 @@ class Memory:
     """The parameters' typical values, in their order."""
 
     def history(self, trials: Trials, cells: Cells) -> at.History:
-        return at.pack(self.kind, self.recent, list(self.typical), trials, cells)
+        return once(trials, "history", partial(at.pack, self.kind, self.recent, list(self.typical), trials, cells))
 
     def likelihood(self, trials: Trials, fixed: Mapping[str, float], cells: Cells) -> Likelihood:
-        history, starts = self.history(trials, cells), partial(self._starts, trials, fixed)
-        return likelihood(list(self.typical), history, starts, trials, fixed, cells)
+        packed = once(trials, ("likelihood", *fixed.items()), partial(self._pack, trials, fixed, cells))
+        return likelihood(list(self.typical), packed, partial(self._starts, trials, fixed, cells), fixed, cells)
+
+    def _pack(self, trials: Trials, fixed: Mapping[str, float], cells: Cells) -> Packed:
+        return pack(list(self.typical), self.history(trials, cells), trials, fixed, cells)
 
     def _starts(
-        self, trials: Trials, fixed: Mapping[str, float], rts: Floats, count: int, rng: np.random.Generator
+        self,
+        trials: Trials,
+        fixed: Mapping[str, float],
+        cells: Cells,
+        rts: Floats,
+        count: int,
+        rng: np.random.Generator,
     ) -> Floats:
         """Scatters points around the typical values, with the threshold and the latency moved to the person's own."""
-        usual, counted = dict(self.typical) | dict(fixed), scored(trials)
-        alike = Cells.single(len(counted), 1, len(usual))
-        level = self.activations(trials, np.array([list(usual.values())]), alike)[0, counted].mean()
+        usual, counted, slots = dict(self.typical) | dict(fixed), scored(trials), np.zeros((1, cells.size))
+        slots[0, cells.places] = list(usual.values())
+        level = self.activations(trials, slots, cells)[0, counted].mean()
         odds = (trials["correct"][counted].sum() + 1) / ((~trials["correct"][counted]).sum() + 1)
         starts = {name: value * rng.uniform(0.6, 1.4, count) for name, value in usual.items()}
         starts["tau"] = level - starts["s"] * np.log(odds)
@@ -85,22 +95,16 @@ class Memory:
         names, counted = list(self.typical), scored(trials)
         if SPREAD not in names or not (spreads := values[:, cells.places[:1, 0, names.index(SPREAD)]]).any():
             return (Belief(*np.zeros((2, len(values), len(counted)))),) * 2
-        history = self.history(trials, cells)
-        data, _, _, places, nodes = pack(names, history, trials, dict.fromkeys(names, 1), cells)
+        data, _, _, places, nodes = once(trials, "mixture", partial(self._pack, trials, dict.fromkeys(names, 1), cells))
         assert places is not None
         assert nodes is not None
         products = evaluate_each(kernels().loglik, values, data, places.ravel()).reshape(len(values), *places.shape)
         shares = np.exp(products - products.max(axis=1, keepdims=True))
-        moments = np.array([nodes @ shares, nodes**2 @ shares]) / shares.sum(axis=1)
         # The last column stands for an item that has had no scored trial.
-        means = spreads * np.pad(moments[0], ((0, 0), (0, 1)))
-        sds = spreads * np.sqrt(np.pad(moments[1] - moments[0] ** 2, ((0, 0), (0, 1)), constant_values=1).clip(0))
-        order, firsts, each = history.order, history.fields[at.FIRST], np.arange(len(counted))
-        latest = np.maximum.accumulate(np.where(counted[order], each, -1))
-        ranks = (counted.cumsum() - 1)[order]
-        before, after = (
-            np.where(last >= firsts, ranks[last], -1)[order.argsort()] for last in (np.append(-1, latest[:-1]), latest)
-        )
+        moments = np.zeros((2, len(values), places.shape[1] + 1))
+        moments[..., :-1], moments[1, :, -1] = np.array([nodes @ shares, nodes**2 @ shares]) / shares.sum(axis=1), 1
+        means, sds = spreads * moments[0], spreads * np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0))
+        before, after = once(trials, "latest scored", partial(_latest_scored, trials))
         return Belief(means[:, before], sds[:, before]), Belief(means[:, after], sds[:, after])
 
     def expected(self, activation: Floats, values: Floats, cells: Cells) -> Expected:
@@ -142,6 +146,14 @@ class Memory:
                 recall = expected["recall"] * in_time + 1e-300
                 totals += weight * np.mean([rts * recall, recall, recall + expected["lapse"] * (0.5 - recall)], axis=1)
         return np.column_stack([sums[:, 0] / sums[:, 1], sums[:, 2]])
+
+
+def _latest_scored(trials: Trials) -> list[Ints]:
+    """Returns the rank among the scored trials of each trial's item's latest, before it and after it, or else -1."""
+    (order, firsts), counted = at.by_item(trials), scored(trials)
+    latest = np.maximum.accumulate(np.where(counted[order], np.arange(len(order)), -1))
+    ranks, back = (counted.cumsum() - 1)[order], order.argsort()
+    return [np.where(last >= firsts, ranks[last], -1)[back] for last in (np.append(-1, latest[:-1]), latest)]
 
 
 def logistic(x: Floats) -> Floats:

@@ -68,12 +68,14 @@ def forecasts(
     means, sds = (field[:, lasts] for field in learner.difficulties(trials, points, cells)[1])
     tau, s = (points[:, cells.places[cells.of[lasts], 0, list(learner.typical).index(name)]] for name in ("tau", "s"))
     rows, parts = np.append(np.arange(len(cells.of)), lasts), []
+    order, firsts = at.by_item(trials)
+    shown = {"item": firsts[order.argsort()][rows]}  # Numbers are quicker to group than names.
+    shown |= {ITEM_SCORE: trials[ITEM_SCORE][rows]} if ITEM_SCORE in trials else {}
     longest_lag = practice.covariates(trials)["lag"][scored(trials)].max()
     for delay in delays:
         later = {"onset": trials["onset"][-1] + delay, "sitting": trials["sitting"][-1] + 1}
         extended = {name: np.append(trials[name], np.full(len(lasts), value)) for name, value in later.items()}
-        extended |= {name: trials[name][rows] for name in trials.keys() & {"item", ITEM_SCORE}}
-        levels = learner.activations(extended, points, cells.take(rows))[:, -len(lasts) :] - means
+        levels = learner.activations(extended | shown, points, cells.take(rows))[:, -len(lasts) :] - means
         z = (levels - tau) / s
         arms = _Z * np.sqrt(np.square((z[1:] - z[0]) / _NUDGE).sum(axis=0) + (sds[0] / s[0]) ** 2)
         chances = {"recall": logistic(z[0]), "lower": logistic(z[0] - arms), "upper": logistic(z[0] + arms)}

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cogfit_science.design.memo import once
 from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 
@@ -46,6 +47,10 @@ class History(NamedTuple):
 
 def by_item(trials: Trials) -> tuple[Ints, Ints]:
     """Returns the trials in order of item and, for each, the place in that order of its item's first."""
+    return once(trials, "by item", lambda: _by_item(trials))
+
+
+def _by_item(trials: Trials) -> tuple[Ints, Ints]:
     import pandas as pd
 
     codes, items = pd.factorize(trials["item"])

@@ -141,14 +141,14 @@ def warnings(tables: Tables) -> list[str]:
             messages.append(f"{len(people):,} of {len(fits):,} fits {what} ({who}); the table 'fits' says why.")
 
     fitted = pc.sum(fits["fitted"]).as_py()
-    for status, doubt in _DOUBTS.items():
+    statuses = pc.unique(estimates["status"]).to_pylist()
+    for status, doubt in (pair for pair in _DOUBTS.items() if pair[0] in statuses):
         by_count: dict[int, list[str]] = {}
         # A parameter counts once for a fit, in however many cells.
         labels = [*fits.column_names[: fits.column_names.index("n_trials")], "parameter"]
         doubted = estimates.filter(pc.equal(estimates["status"], status)).group_by(labels, use_threads=False)
         for tally in pc.value_counts(doubted.aggregate([])["parameter"]).to_pylist():
             by_count.setdefault(tally["counts"], []).append(tally["values"])
-        if by_count:
-            where = "; ".join(f"{', '.join(names)} in {count:,}" for count, names in by_count.items())
-            messages.append(f"{doubt}: {where} of {fitted:,} fits.")
+        where = "; ".join(f"{', '.join(names)} in {count:,}" for count, names in by_count.items())
+        messages.append(f"{doubt}: {where} of {fitted:,} fits.")
     return messages

@@ -65,8 +65,9 @@ def with_adjusted_p(goodness: pa.Table) -> pa.Table:
 
 
 def warnings(goodness: pa.Table) -> list[str]:
-    if not len(poor := goodness.filter(pc.field(ADJUSTED) < _POOR).sort_by("p")):
+    if not len(poor := goodness.filter(pc.less(goodness[ADJUSTED], _POOR))):
         return []
+    poor = poor.sort_by("p")
     tally, who = f"{len(poor):,} of {len(goodness):,} fits", listed(pc.unique(poor["participant"]).to_pylist(), 5)
     size = ""
     if len(distances := 100 * poor["ks"].drop_null().to_numpy()):

@@ -14,7 +14,7 @@ _SWEEP_LOCK = 0x636F6702
 
 # The project with the fewest units running goes first, and chance settles a tie. The formats of a unit's input, its
 # result and the state between rounds are private to one version's code, so only that code runs or combines.
-_CLAIM = sa.text("""
+_CLAIM = sa.text(f"""
     WITH load AS (
         SELECT project_id, count(*) AS running FROM units WHERE state = 'running' GROUP BY project_id
     ), claimed AS (
@@ -55,7 +55,8 @@ _CLAIM = sa.text("""
         WHEN kind = 'run' AND position = 0 AND NOT EXISTS (
             SELECT FROM units WHERE (job_id, round, position) = (claimed.job_id, claimed.round, 1)
         ) THEN coalesce(
-            (SELECT input FROM units WHERE (job_id, round, position) = (claimed.job_id, claimed.round, -1)), ''
+            (SELECT input FROM units WHERE (job_id, round, position) = (claimed.job_id, claimed.round, {queue.ALONE})),
+            ''
         )
     END
     FROM claimed JOIN jobs ON jobs.id = claimed.job_id

@@ -20,7 +20,7 @@ SHARED = ".shared"
 """The name of the blob that a job's units share, until it ends."""
 
 _FIGURES = -1  # the round of a job's figures
-_ALONE = -1  # the position of a unit that prepares or combines
+ALONE = -1  # the position of a unit that prepares or combines
 _PLACE = ["job_id", "round", "position"]
 QUEUED = units.c.state == sa.literal_column("'queued'")  # literal, so a prepared plan can use the index
 RUNNING = units.c.state == sa.literal_column("'running'")
@@ -45,11 +45,11 @@ _CHANGE_HELD = (
 )
 _QUEUE_COMBINING = sa.text(f"""
     INSERT INTO units (job_id, project_id, round, position, kind, state, turn, code)
-    VALUES (:job, :project, :round, {_ALONE}, 'combine', 'queued', :turn, :code)
+    VALUES (:job, :project, :round, {ALONE}, 'combine', 'queued', :turn, :code)
     ON CONFLICT (job_id, round, position) DO UPDATE SET state = 'queued', turn = excluded.turn, code = excluded.code
 """)
 _OF_ROUND = (units.c.job_id == sa.bindparam("job")) & (units.c.round == sa.bindparam("round"))
-_DROP_COMBINING = units.delete().where(_OF_ROUND, units.c.position == _ALONE)
+_DROP_COMBINING = units.delete().where(_OF_ROUND, units.c.position == ALONE)
 _COUNT_OUTPUTS = sa.select(sa.func.count()).where(_OF_ROUND, units.c.kind == "run")
 _OUTPUT = sa.select(units.c.output).where(_OF_ROUND, units.c.position == sa.bindparam("position"))
 _END = _CHANGE_JOB.where(*(jobs.c.state != state for state in ENDED)).values(
@@ -118,9 +118,9 @@ def advance(
         shared | {"position": i, "turn": shared["turn"] + i, "input": data, "long": i in long}
         for i, data in enumerate(inputs)
     ]
-    connection.execute(units.insert(), rows or [shared | {"position": _ALONE, "kind": "verify"}])
+    connection.execute(units.insert(), rows or [shared | {"position": ALONE, "kind": "verify"}])
     if inputs and carried:
-        combine = {"position": _ALONE, "kind": "combine", "state": "blocked", "input": carried}
+        combine = {"position": ALONE, "kind": "combine", "state": "blocked", "input": carried}
         connection.execute(units.insert(), shared | combine)
     return None
 
@@ -148,7 +148,7 @@ def plan_again(connection: sa.Connection, job: Row) -> None:
 
 
 def _queue_planning(connection: sa.Connection, job: Row) -> None:
-    prepare = _at_front(connection, job) | {"round": 0, "position": _ALONE, "kind": "prepare"}
+    prepare = _at_front(connection, job) | {"round": 0, "position": ALONE, "kind": "prepare"}
     connection.execute(units.insert().values(prepare))
 
 

@@ -16,7 +16,8 @@ from cogfit_jobs.formats import pack, unpack
 from cogfit_jobs.service import Service
 from cogfit_science.files.archive import Archive
 from cogfit_science.specs.errors import InputError
-from cogfit_science.tasks.protocol import Reach, Step, Tables
+from cogfit_science.specs.fields import TaskSpec
+from cogfit_science.tasks.protocol import Reach, Tables
 from cogfit_science.tasks.registry import TASKS
 
 _BRIEF_SECONDS = 0.25
@@ -87,8 +88,7 @@ def _run(service: Service, lease: queue.Lease) -> None:
     logs.note(_log, "Unit computed", seconds=round(seconds := time.perf_counter() - start, 4))
     output = pack(made)
     if lease.carried is not None and seconds < _BRIEF_SECONDS:
-        step = TASKS[spec.task].combine(spec, [unpack(output)], unpack(lease.carried) if lease.carried else {})
-        return _advance(service, lease, step, queue.finish_round)
+        return _advance(service, lease, spec, [unpack(output)], lease.carried, queue.finish_round)
     with service.engine.begin() as connection:
         queue.finish_run(connection, lease, output)
     return None
@@ -122,14 +122,19 @@ class _Outputs(Sequence[Tables]):
 
 
 def _combine(service: Service, lease: queue.Lease) -> None:
-    spec = submit.parse(lease.spec)
-    step = TASKS[spec.task].combine(spec, _Outputs(service.engine, lease), unpack(lease.input) if lease.input else {})
-    _advance(service, lease, step, queue.finish)
+    _advance(service, lease, submit.parse(lease.spec), _Outputs(service.engine, lease), lease.input, queue.finish)
 
 
 def _advance(
-    service: Service, lease: queue.Lease, step: Step, finish: Callable[[sa.Connection, queue.Lease], Row | None]
+    service: Service,
+    lease: queue.Lease,
+    spec: TaskSpec,
+    outputs: Sequence[Tables],
+    carried: bytes | None,
+    finish: Callable[[sa.Connection, queue.Lease], Row | None],
 ) -> None:
+    """Combines a round's outputs, and stores the job's next step."""
+    step = TASKS[spec.task].combine(spec, outputs, unpack(carried) if carried else {})
     with service.engine.begin() as connection:
         job = finish(connection, lease)
         wanted = results.store(connection, job, step) if job else 0

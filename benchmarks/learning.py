@@ -121,7 +121,7 @@ def history(folder: Path) -> None:
 def hierarchical(folder: Path) -> None:
     for name, (fields, models) in _real().items():
         start, fields = time.process_time(), fields | {"by": []}
-        fields |= {"select": {"where": {"session": 1}}} if name == "sense2016" else {}
+        fields |= {"select": {"where": {"session": [1]}}} if name == "sense2016" else {}
         job = run_job("fit", model=list(models.values())[1], method={"name": "bayes"}, **fields)
         report(f"{name}, hierarchical: CPU time", time.process_time() - start, "s")
         report("  the population's largest R-hat", max(row["rhat"] for row in job.rows("population")), "", most=1.05)

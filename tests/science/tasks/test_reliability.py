@@ -14,6 +14,7 @@ from cogfit_jobs.in_process import run_job
 from cogfit_science.design.design import CELL
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.reliability import agreement
+from cogfit_science.tasks.reliability.growth import Curve
 from cogfit_science.tasks.reliability.halves import first_half
 from tests.support.retest_studies import MODEL, fitted, simulated
 
@@ -70,6 +71,23 @@ def test_the_trials_needed_follow_from_the_errors_variance(ceiling, expected):
     rng = np.random.default_rng(0)
     halves = rng.standard_normal(50_000) + np.sqrt(2) * rng.standard_normal((1, 2, 1, 50_000))
     assert agreement.trials_needed(halves, 100, ceiling) == pytest.approx(expected, rel=0.05, nan_ok=True)
+
+
+def test_the_advice_follows_the_simulated_growth_and_spearman_brown_beyond_it():
+    curve = Curve(np.log([50, 200]), np.log([1, 2]))
+    assert [curve.needed(50, plain) for plain in (25, 50, 100, 400)] == pytest.approx([25, 50, 200, 800])
+
+
+def test_a_parameter_whose_errors_are_held_in_at_first_is_advised_more_trials():
+    fit = fitted(simulated(0, 0, people=100, trials=100).tables["trials"].sort_by("session")[:10_000])
+    rows = by_measure(run_job("reliability", job=fit, splits=2, remedies=False))
+    ratios = {
+        name: row["trials_needed"] / (200 * (1 / row["r_halves"] - 1))
+        for name, row in rows.items()
+        if name in ("t0", "mean_rt")
+    }
+    assert ratios["t0"] > 1.2
+    assert ratios["mean_rt"] == pytest.approx(1, abs=0.1)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.booleans()), min_size=1, max_size=60), st.integers(0, 9))

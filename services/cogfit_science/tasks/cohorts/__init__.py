@@ -1,1 +1,1 @@
-"""Simulated people, whom `simulate` and `recover` share."""
+"""Simulated people, whom several tasks share."""

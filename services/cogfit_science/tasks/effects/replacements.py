@@ -14,7 +14,7 @@ from cogfit_science.design import resolution
 from cogfit_science.design.design import Design
 from cogfit_science.design.settings import Setting
 from cogfit_science.inference.optimise.method import OptimiseSpec
-from cogfit_science.inference.registry import METHODS
+from cogfit_science.inference.registry import METHODS, AnyMethod
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, scored
 from cogfit_science.numerics.streams import stream
 from cogfit_science.tasks.effects import matching
@@ -85,6 +85,12 @@ def for_refits(fit: FitSpec, estimates: pa.Table) -> FitSpec:
     return fit.model_copy(update={"method": method, "model": fit.model.model_copy(update={"parameters": settings})})
 
 
+def quick(method: AnyMethod) -> OptimiseSpec:
+    """Returns the method for data that the model made. These have few false peaks, so a few starts do."""
+    chosen = method if isinstance(method, OptimiseSpec) else OptimiseSpec()
+    return chosen.model_copy(update={"starts": min(chosen.starts or _FEW_STARTS, _FEW_STARTS), "intervals": False})
+
+
 def _by_fit(fit: FitSpec, wanted: Sequence[Wanted]) -> tuple[pa.Table, pa.Table]:
     """Returns the fits' keys, and what is wanted of each."""
     grouped = {key: list(group) for key, group in groupby(sorted(wanted), attrgetter("key"))}
@@ -125,8 +131,7 @@ class _Refitter:
 
     @cached_property
     def _quick_attempts(self) -> Attempts:
-        """Data that the model made have few false peaks, so a few starts do."""
-        return Attempts(self.fit.model, self.fit.method.model_copy(update={"starts": _FEW_STARTS}))
+        return Attempts(self.fit.model, quick(self.fit.method))
 
     def refits(self, person: finished.Participant) -> list[Fitted | str]:
         key, design, trials = person
@@ -135,17 +140,17 @@ class _Refitter:
         return [self.attempts.within(design, subset(trials, kept, trials), rng) for kept in subsets]
 
     def biases(self, person: finished.Participant, scenario: pa.Table) -> dict[str, Floats]:
-        (key, design, trials), (named,) = person, scenario.to_pylist()
-        if None in named.values():
+        (key, design, trials), (values,) = person, scenario.to_pylist()
+        if None in values.values():
             return {}
-        truth, rng, refits = design.values_at(named), stream(self.seed, *key, "simulations"), []
+        truth, rng, refits = design.values_at(values), stream(self.seed, *key, "simulations"), []
         # The real trials' windows follow from their RTs, and would not suit simulated ones.
         schedule = {name: column for name, column in trials.items() if name not in limits.COLUMNS}
         for _ in range(_SIMULATIONS):
             simulated = schedule | design.respond(schedule, truth, rng)
             kept, *_ = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(simulated), rng)
             refits.append(self._quick_attempts.within(design, subset(simulated, kept, trials), rng))
-        means, true_values = _averaged(design, refits), _named(design, design.with_derived(truth))
+        means, true_values = _averaged(design, refits), named(design, design.with_derived(truth))
         return {name: mean - true_values[name] for name, mean in means.items()}
 
 
@@ -159,7 +164,7 @@ def subset(trials: Trials, kept: Flags, real: Trials) -> Trials:
 
 def _averaged(design: Design, refits: Sequence[Fitted | str]) -> dict[str, Floats]:
     estimates = np.array([refit.fit.summary.estimate for refit in refits if isinstance(refit, Fitted)])
-    by_name = _named(design, estimates.T) if len(estimates) else {}
+    by_name = named(design, estimates.T) if len(estimates) else {}
     return {name: np.nanmean(values, keepdims=True) for name, values in by_name.items() if not np.isnan(values).all()}
 
 
@@ -171,10 +176,10 @@ def _drawn(person: finished.Participant, draws: pa.Table) -> dict[str, Floats]:
     selectors = (np.append(float(k), design.selector[1:]) for k in range(len(design.derived)))
     derived = [evaluate_each(design.kernels.derived, values, selector) for selector in selectors]
     # The draws also have the terms that this person's cells leave open.
-    return {name: np.array(drawn) for name, drawn in terms.items()} | _named(design, np.vstack([values.T, *derived]))
+    return {name: np.array(drawn) for name, drawn in terms.items()} | named(design, np.vstack([values.T, *derived]))
 
 
-def _named(design: Design, values: Floats) -> dict[str, Floats]:
+def named(design: Design, values: Floats) -> dict[str, Floats]:
     """`values` has a row for each of the design's `names`."""
     return {
         quantity.name: values[row] for quantity, row in zip(design.quantities, design.rows, strict=True) if row >= 0

@@ -15,6 +15,8 @@ MOST_GROUPS = 200_000
 
 WORK_A_SECOND = 5e7
 """One core does this much work in a second, in the units of `Model.effort`."""
+WORK_A_SIMULATED_FIT = 1.5e5
+"""The work of simulating a person and setting up their fit, which outweighs a quick search."""
 
 _LEAST_UNIT, _MOST_UNIT = 3e6, 4e7
 _UNITS_WANTED = 16

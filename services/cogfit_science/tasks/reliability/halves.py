@@ -107,6 +107,11 @@ def first_half(trials: Trials, conditions: Sequence[str], rng: np.random.Generat
 def _measures(person: finished.Participant, refit: Fitted | str) -> Iterator[tuple[str, float]]:
     yield from zip(BEHAVIOUR, predictions.observe(person.design.model, person.trials), strict=True)
     if isinstance(refit, Fitted):
-        for quantity, row in zip(refit.design.quantities, refit.design.rows, strict=True):
-            if row >= 0 and quantity.term != INTERCEPT and refit.fit.statuses[row] not in ("fixed", "shared"):
-                yield quantity.name, refit.fit.summary.estimate[row]
+        yield from estimated(refit)
+
+
+def estimated(refit: Fitted) -> Iterator[tuple[str, float]]:
+    """Yields the name and the estimate of each of a fit's measures in which people may differ."""
+    for quantity, row in zip(refit.design.quantities, refit.design.rows, strict=True):
+        if row >= 0 and quantity.term != INTERCEPT and refit.fit.statuses[row] not in ("fixed", "shared"):
+            yield quantity.name, refit.fit.summary.estimate[row]

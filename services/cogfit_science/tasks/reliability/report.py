@@ -38,8 +38,9 @@ def report_text(spec: ReliabilitySpec, table: Lookup) -> ReportText:
         result += f" from {row['split_half']:.2f} to {row['split_half_if_shared']:.2f}."
     methods = (
         f"Each fit's trials were split at random into halves with balanced conditions, {counted(spec.splits, 'time')}, "
-        "and the halves were fitted apart. Their mean correlation was stepped up by the Spearman-Brown formula, which "
-        "also gave the trials needed."
+        "and the halves were fitted apart. Their mean correlation was stepped up by the Spearman-Brown formula. The "
+        "trials needed followed from that correlation and, for the model's measures, from how it grew with the number "
+        "of trials in fits to simulated people like these."
     )
     if spec.across:
         methods += (

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.protocol import Tables
 from cogfit_science.tasks.reliability import agreement
 from cogfit_science.tasks.reliability.agreement import FEWEST_PEOPLE, WANTED, Interval
+from cogfit_science.tasks.reliability.growth import Curve
 from cogfit_science.tasks.reliability.halves import ALIKE, BEHAVIOUR, WHOLE
 from cogfit_science.tasks.reliability.spec import ReliabilitySpec
 
@@ -40,7 +41,7 @@ def parameter_of(measure: str) -> str:
     return re.split(r"[\[:]", measure)[0]
 
 
-def tabulate(spec: ReliabilitySpec, carried: Tables, halves: pa.Table) -> pa.Table:
+def tabulate(spec: ReliabilitySpec, carried: Tables, halves: pa.Table, curves: Mapping[str, Curve]) -> pa.Table:
     keys, sizes, rows = carried["keys"], carried["counts"]["n_trials"].to_numpy(), []
     encoded = halves["measure"].combine_chunks().dictionary_encode()
     by_measure = {
@@ -49,7 +50,7 @@ def tabulate(spec: ReliabilitySpec, carried: Tables, halves: pa.Table) -> pa.Tab
     for stratum in _strata(keys, spec.across):
         for measure in sorted(by_measure, key=BEHAVIOUR.__contains__):
             whole = carried["whole"].filter(pc.field("measure") == measure)
-            if row := _row(spec, measure, by_measure[measure], whole, stratum.fits, sizes):
+            if row := _row(spec, measure, by_measure[measure], whole, stratum.fits, sizes, curves.get(measure)):
                 numbers = {name: None if value != value else value for name, value in row.items()}
                 rows.append(stratum.levels | {"measure": measure} | numbers)
     labels = [pa.field(name, pa.string()) for name in keys.column_names[1:] if name != spec.across]
@@ -77,7 +78,7 @@ def _strata(keys: pa.Table, across: str | None) -> Iterator[_Stratum]:
 
 
 def _row(
-    spec: ReliabilitySpec, measure: str, refits: pa.Table, whole: pa.Table, fits: Ints, sizes: Ints
+    spec: ReliabilitySpec, measure: str, refits: pa.Table, whole: pa.Table, fits: Ints, sizes: Ints, curve: Curve | None
 ) -> dict[str, Any] | None:
     """Returns None for a measure that too few people have, or that is the same in all of them."""
     (alike, *by_split), x = _arranged(refits, "", spec.splits, len(sizes)), np.full(len(sizes) + 1, np.nan)
@@ -96,6 +97,8 @@ def _row(
     )
     trials = 1 / np.mean(1 / sizes[fits[fits >= 0]])  # Error variance goes as 1 / n, so the harmonic mean is typical.
     needed = agreement.trials_needed(halves, trials, corrected.estimate if spec.across else 1)
+    if curve and not math.isnan(needed):
+        needed = math.ceil(curve.needed(trials / 2, needed))
     row = {"n_participants": int(counted.sum()), "r": r.estimate, "lower": r.lower, "upper": r.upper}
     row |= dict(zip(("r_corrected", "lower_corrected", "upper_corrected"), corrected, strict=True))
     gains = {

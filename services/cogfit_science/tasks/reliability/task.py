@@ -1,6 +1,7 @@
 """The `reliability` task: whether each of a fit's measures tells people apart, in halves of the trials or in sessions.
 
-The first round refits the halves. A second, if some parameters are unreliable, does so again with each of them shared.
+The first round refits the halves. A second simulates other numbers of trials and, if some parameters are unreliable,
+refits the halves with each of them shared.
 """
 
 import math
@@ -16,11 +17,12 @@ from cogfit_science.inference.optimise.method import OptimiseSpec
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Ints
 from cogfit_science.specs.errors import InputError, choices, listed, quoted
+from cogfit_science.tasks.cohorts import pilot
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching, fit_tables, predictions
-from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task
-from cogfit_science.tasks.reliability import figure, halves, table
+from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task, concatenated
+from cogfit_science.tasks.reliability import figure, growth, halves, table
 from cogfit_science.tasks.reliability.agreement import FEWEST_PEOPLE
 from cogfit_science.tasks.reliability.report import report_text
 from cogfit_science.tasks.reliability.spec import ReliabilitySpec
@@ -46,9 +48,12 @@ def plan(spec: ReliabilitySpec, inputs: Inputs) -> tuple[ReliabilitySpec, Step]:
     few, many = np.quantile(counts, [0.1, 0.9])
     splits = [*range(spec.splits), *[halves.ALIKE] * bool(typical and many > _UNEQUAL * few)]
     carried = fits | {"counts": summary.select(["n_trials"]), "whole": _whole(fit, result, fits)}
-    carried["parent"] = pa.table({"spec": [fit.model_dump_json()]})
+    alone, errors = pilot.for_simulations(fit, result), pilot.plan(stated, result)
+    carried |= errors.carried | {
+        "parent": pa.table({"spec": [fit.model_dump_json()], "alone": [alone.model_dump_json()]})
+    }
     warnings = [_ALONE] * METHODS[stated.method.name].joint + anchor_cautions(fit.model.build(), fit.model.parameters)
-    return spec, Step(warnings=warnings, units=halves.units(fit, fits, splits), carried=carried)
+    return spec, Step(warnings=warnings, units=halves.units(fit, fits, splits) + errors.units, carried=carried)
 
 
 def _for_halves(fit: FitSpec) -> FitSpec:
@@ -96,20 +101,31 @@ def _whole(fit: FitSpec, result: Result, fits: Tables) -> pa.Table:
 
 def run(spec: ReliabilitySpec, unit: Tables, reach: Reach) -> Tables:
     assert spec.seed is not None
-    return halves.run(spec.seed, unit)
+    module = pilot if pilot.REFITTED in unit else growth if growth.GROWTH in unit else halves
+    made: Tables = module.run(spec.seed, unit)
+    return made
+
+
+def _second_round(spec: ReliabilitySpec, made: Tables, carried: Tables, refits: pa.Table) -> Step:
+    (parent,), reliability = carried["parent"].to_pylist(), table.tabulate(spec, carried, refits, {})
+    fit, alone = (FitSpec.model_validate_json(parent[name]) for name in ("spec", "alone"))
+    fits = {name: carried[name] for name in ("keys", "trials", "sizes", "typical")}
+    assert spec.seed is not None
+    people = growth.shuffled(pilot.people(fit, carried | made), len(fits["keys"]), spec.seed)
+    units = growth.units(alone, fits, people, reliability)
+    if spec.remedies and len(weak := table.unreliable(reliability, list(fit.model.parameters))) > 1:
+        splits = range(min(spec.splits, math.ceil(_FITS_FOR_REMEDIES / len(fits["keys"]))))
+        units += [unit for name in weak for unit in halves.units(fit, fits, splits, name)]
+    return Step(units=units, carried=carried | {"halves": refits, "people": people})
 
 
 def combine(spec: ReliabilitySpec, results: Sequence[Tables], carried: Tables) -> Step:
-    refits = pa.concat_tables([part["halves"] for part in (carried, *results) if "halves" in part])
-    reliability = table.tabulate(spec, carried, refits)
-    if spec.remedies and "halves" not in carried:
-        fit = FitSpec.model_validate_json(carried["parent"]["spec"][0].as_py())
-        weak = table.unreliable(reliability, list(fit.model.parameters))
-        fits = {name: carried[name] for name in ("keys", "trials", "sizes", "typical")}
-        splits = range(min(spec.splits, math.ceil(_FITS_FOR_REMEDIES / len(fits["keys"]))))
-        if len(weak) > 1:
-            units = [unit for name in weak for unit in halves.units(fit, fits, splits, name)]
-            return Step(units=units, carried=carried | {"halves": refits})
+    made = concatenated(results)
+    refits = pa.concat_tables([part["halves"] for part in (carried, made) if "halves" in part])
+    if "halves" not in carried and (step := _second_round(spec, made, carried, refits)).units:
+        return step
+    curves = growth.curves(made[growth.GROWTH], carried["people"]) if growth.GROWTH in made else {}
+    reliability = table.tabulate(spec, carried, refits, curves)
     rows = refits.filter((pc.field("shared") == "") & (pc.field("split") != halves.ALIKE))
     numbered = {name: pc.add(rows[name], 1) for name in ("split", "half")}
     measures = {"measure": rows["measure"], "estimate": batching.nullable(rows["estimate"].to_numpy())}

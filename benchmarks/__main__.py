@@ -26,6 +26,8 @@ PARTS = (
     "lasso",
     "regress",
     "connectomes",
+    "reliability speed",
+    "power speed",
     "service",
     "isolation",
     "hierarchical speed convergence growth",

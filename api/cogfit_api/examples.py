@@ -41,6 +41,17 @@ JOBS = {
             remedies=False,
         ),
         _example(
+            "Runs as it is. Without `studies`, each design has as many as make its answer clear.",
+            task="power",
+            model=_MODEL,
+            factors={"session": ["first", "second"]},
+            test="t_er:session[second]",
+            values={"t_er:session[second]": {"normal": [-0.2, 0.1]}},
+            participants=[10, 20],
+            trials=[100],
+            studies=10,
+        ),
+        _example(
             "Put the id of a fit by session for FIT_JOB.",
             task="effects",
             data={"job": "FIT_JOB", "table": "estimates"},

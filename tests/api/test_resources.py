@@ -95,7 +95,7 @@ def test_the_catalogue_gives_the_defaults_that_a_job_gets(api):
     ]
     resolved = api.fit(api.dataset())["spec"]["model"]["parameters"]
     assert (model["name"], model["methods"]) == ("actr_lba", ["map", "ml", "bayes"])
-    assert model["tasks"] == ["fit", "simulate", "recover", "importance", "compare", "contrast", "reliability"]
+    assert " ".join(model["tasks"]) == "fit simulate recover importance compare contrast reliability power"
     assert "rt" in [role["name"] for role in model["roles"]]
     for parameter in model["parameters"]:
         free = {"free": True, "bounds": parameter["bounds"], "prior": parameter["prior"]}

@@ -51,6 +51,7 @@ def _references(client: Connection) -> list[Json]:
     scores = "\n".join(["participant,score", *(f"{person},{person * 7 % 5}" for person in range(12))])
     outcome = {"data": upload(scores.encode()), "column": "score"}
     lasso = run("lasso", features=edges, outcome=outcome, lambdas=[0.3, 0.1], outer_folds=0)
+    groups = {"between": {"group": ["a", "b"]}, "test": "t_er:group[b]", "values": {"t_er:group[b]": 0.3}}
     seldom = [
         few,
         many,
@@ -58,6 +59,8 @@ def _references(client: Connection) -> list[Json]:
         lasso,
         run("recover", model=model, method=brief, participants=3, trials=40),
         run("importance", job=few["id"]),
+        run("reliability", job=many["id"], splits=1, remedies=False),
+        run("power", job=few["id"], participants=[4, 8], trials=40, studies=2, **groups),
         run("compare", jobs=[one["id"], rival["id"]], folds=2),
         run("effects", data=few["spec"]["data"], outcomes=["rt"], formula="~ 1"),
     ]

@@ -90,6 +90,8 @@ def run_every_task(model: Json, method: str, coding: str) -> Reached:
     for task in (name for name, task in TASKS.items() if task.takes_model and name != "fit"):
         if task in refusals:
             _refused(task, fields, refusals[task])
+        elif task == "power":  # Its people and its method are the pilot's.
+            _run(reached, task, job=fit, test=f"{varied}:{_FACTOR}[low]", participants=[4, 8], trials=TRIALS, studies=1)
         else:
             _run(reached, task, **_fields_of(task, fields))
     _run(reached, "simulate", **_fields_of("simulate", fields | {"values": (plain, "estimates")}))

@@ -16,6 +16,8 @@ from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fit.task import TASK as FIT
 from cogfit_science.tasks.importance.spec import ImportanceSpec
 from cogfit_science.tasks.importance.task import TASK as IMPORTANCE
+from cogfit_science.tasks.power.spec import PowerSpec
+from cogfit_science.tasks.power.task import TASK as POWER
 from cogfit_science.tasks.predict.spec import PredictSpec
 from cogfit_science.tasks.predict.task import TASK as PREDICT
 from cogfit_science.tasks.protocol import Task
@@ -29,7 +31,7 @@ from cogfit_science.tasks.simulate.spec import SimulateSpec
 from cogfit_science.tasks.simulate.task import TASK as SIMULATE
 
 _TASKS: list[Task[Any]] = [
-    *(FIT, SIMULATE, RECOVER, IMPORTANCE, COMPARE, CONTRAST, RELIABILITY, EFFECTS),
+    *(FIT, SIMULATE, RECOVER, IMPORTANCE, COMPARE, CONTRAST, RELIABILITY, POWER, EFFECTS),
     *(CONNECTOME, REGRESS, LASSO, PREDICT),
 ]
 
@@ -42,6 +44,7 @@ JobSpec = Annotated[
     | CompareSpec
     | ContrastSpec
     | ReliabilitySpec
+    | PowerSpec
     | EffectsSpec
     | ConnectomeSpec
     | RegressSpec

@@ -1,4 +1,4 @@
-"""How `simulate` and `recover` describe their people."""
+"""How `simulate`, `recover` and `power` describe their people."""
 
 from typing import Annotated
 
@@ -22,11 +22,12 @@ def _kind_of_values(given: object) -> str:
     return "by parameter" if isinstance(given, dict) and not {"job", "step", "table"} & set(given) else "a table"
 
 
-_Value = Annotated[
+StatedValue = Annotated[
     Annotated[Number, Tag("a number")] | Annotated[Distribution, Tag("a distribution")], Discriminator(_kind_of_value)
 ]
 _Values = Annotated[
-    Annotated[dict[Text, _Value], Tag("by parameter")] | Annotated[Data, Tag("a table")], Discriminator(_kind_of_values)
+    Annotated[dict[Text, StatedValue], Tag("by parameter")] | Annotated[Data, Tag("a table")],
+    Discriminator(_kind_of_values),
 ]
 _SOME = Field(min_length=1, max_length=100)
 _Levels = Annotated[list[Text], _SOME] | Annotated[list[Count], _SOME] | Annotated[list[Number], _SOME]
@@ -34,6 +35,8 @@ _Between = Annotated[
     Annotated[_Levels, Tag("levels")] | Annotated[Distribution, Tag("a distribution")],
     Discriminator(lambda given: "a distribution" if isinstance(given, dict | Distribution) else "levels"),
 ]
+Factors = Annotated[dict[Text, _Levels], Field(max_length=10)]
+Between = Annotated[dict[Text, _Between], Field(max_length=10)]
 
 
 class CohortSpec(TaskSpec):
@@ -44,9 +47,9 @@ class CohortSpec(TaskSpec):
     """A number or a distribution for any parameter; or a table of people, such as a fit's estimates."""
     schedule: Data | None = omitted()
     """The trials to run, for everyone or by participant. Without it, each person gets one made up."""
-    factors: Annotated[dict[Text, _Levels], Field(max_length=10)] = {}
+    factors: Factors = {}
     """Conditions for a made-up schedule, each with its levels or numbers. The trials take the combinations in turn."""
-    between: Annotated[dict[Text, _Between], Field(max_length=10)] = {}
+    between: Between = {}
     """Variables that differ only between people: each with levels, which people take in turn, or a distribution."""
     deadline: Deadline | None = omitted()
     """A trial that would take longer than this many seconds has no response."""

@@ -30,11 +30,11 @@ def simulate(
     if deadline:
         schedule = schedule | {"deadline": np.full(len(schedule[CELL]), deadline)}
     values = design.values_at(named_values)
-    _require_within_bounds(design, values, participant)
+    require_within_bounds(design, values, participant)
     return Person(design, values, design.respond(schedule, values, rng), rng)
 
 
-def _require_within_bounds(design: Design, values: Floats, participant: str) -> None:
+def require_within_bounds(design: Design, values: Floats, participant: str) -> None:
     """Refuses terms that add up to a value which the parameter cannot have."""
     cells = design.slots_at(values)[design.places]
     for k, matrix in enumerate(design.matrices):

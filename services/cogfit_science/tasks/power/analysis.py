@@ -46,6 +46,14 @@ class Analysis(Spec):
     """The same test of the parameters that the tested variables leave unchanged, if the fit lets any show it."""
 
 
+class Simulation(NamedTuple):
+    model: AnyModel
+    """The model as it was stated, with all the terms that the spec names."""
+    spec: SimulateSpec
+    sample: Trials
+    """Trials that have every condition."""
+
+
 class _Split(NamedTuple):
     """A coefficient's parts, such as `emphasis[speed]`, by their variable."""
 
@@ -53,8 +61,7 @@ class _Split(NamedTuple):
     between: dict[str, str]
 
 
-def simulation(spec: PowerSpec, model: AnyModel) -> tuple[AnyModel, SimulateSpec, Trials]:
-    """Returns the model with all the terms that the spec names, its simulation, and trials with every condition."""
+def simulation(spec: PowerSpec, model: AnyModel) -> Simulation:
     if ":" not in spec.test:
         raise InputError("The test is of a term, such as 'B:emphasis[speed]' or 't0:group[patient]'.", at=("test",))
     built = model.build()
@@ -67,13 +74,13 @@ def simulation(spec: PowerSpec, model: AnyModel) -> tuple[AnyModel, SimulateSpec
     assert isinstance(resolved.values, dict)
     if spec.test not in (known := [name for name in resolved.values if ":" in name]):
         raise InputError(f"{quoted(spec.test)} is not an effect. {choices(spec.test, known)}", at=("test",))
-    return model, resolved, people.sample
+    return Simulation(model, resolved, people.sample)
 
 
-def of(spec: PowerSpec, model: AnyModel, changed: Collection[str]) -> tuple[Analysis, Design]:
+def of(spec: PowerSpec, simulated: Simulation, changed: Collection[str]) -> tuple[Analysis, Design]:
     """`changed` has the terms whose mean is not 0. Also returns the design of a fit."""
     assert spec.method
-    model, simulate, sample = simulation(spec, model)
+    model, simulate, sample = simulated
     settings, built_in = simulate.model.parameters, model.build().built_in
     fitted = terms.without(model, settings, spec.between)
     _, design = fit_task.resolve_design(*registry.resolve(fitted, spec.method), sample, ())

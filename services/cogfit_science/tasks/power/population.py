@@ -1,6 +1,7 @@
 """The people and the conditions that a job's studies are drawn from: a pilot's, and whatever the spec states."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ import pyarrow.compute as pc
 from cogfit_science.design import resolution
 from cogfit_science.design.design_matrix import term_name
 from cogfit_science.design.settings import factors_and_covariates
-from cogfit_science.numerics.arrays import scored
+from cogfit_science.numerics.arrays import Trials, scored
 from cogfit_science.numerics.streams import stream
+from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.formulas import INTERCEPT
 from cogfit_science.tasks.cohorts import values
+from cogfit_science.tasks.cohorts.person import require_within_bounds
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.power.spec import PowerSpec
@@ -48,11 +51,21 @@ def with_conditions(spec: PowerSpec, pilot: FitSpec, table: pa.Table) -> PowerSp
     return spec.model_copy(update=filled)
 
 
-def from_pilot(people: pa.Table, stated: Collection[str]) -> pa.Table:
-    """Keeps the values that the spec does not state, of enough people to stand for them all."""
+def from_pilot(people: pa.Table, stated: Collection[str], simulation: SimulateSpec, sample: Trials) -> pa.Table:
+    """Keeps the values that the spec does not state, of enough people to stand for them all.
+
+    Someone whose estimates were on a bound may have been moved past it, and is left out.
+    """
     replaced = {*stated, *(term_name(name, INTERCEPT) for name in stated)}
     rows = np.random.default_rng(0).permutation(len(people))[:_MOST_PEOPLE]
-    return people.take(rows).drop_columns([name for name in people.column_names if name in replaced])
+    people = people.take(rows).drop_columns([name for name in people.column_names if name in replaced])
+    typical = {row["name"]: row["mean"] for row in summary(simulation, people).to_pylist()}
+    design, inside = resolution.resolve_design(simulation.model, sample)[1], []
+    for place, named in enumerate(people.to_pylist()):
+        with suppress(InputError):
+            require_within_bounds(design, design.values_at(typical | named), "")
+            inside.append(place)
+    return people.take(inside) if inside else people
 
 
 def draw(simulation: SimulateSpec, pilot: pa.Table, count: int, seed: int) -> pa.Table:
@@ -72,7 +85,7 @@ def summary(simulation: SimulateSpec, pilot: pa.Table) -> pa.Table:
         is_piloted = name in pilot.column_names
         column = (pilot if is_piloted else drawn)[name].to_numpy()
         mean, sd = column.mean(), column.std() if np.ptp(column) else 0
-        if not is_piloted and abs(mean) < _CHANCE_MEAN * sd / np.sqrt(_SAMPLE):
-            mean = 0
+        if sd and not is_piloted:  # A sample's mean is good to two digits.
+            mean = float(f"{mean:.2g}") if abs(mean) > _CHANCE_MEAN * sd / np.sqrt(_SAMPLE) else 0
         rows.append({"name": name, "mean": float(f"{mean:.3g}"), "sd": float(f"{sd:.2g}"), "from_pilot": is_piloted})
     return pa.Table.from_pylist(rows)

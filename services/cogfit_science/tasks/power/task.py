@@ -100,11 +100,13 @@ def _on_pilot(test: str, pilot_fit: Result, estimates: pa.Table) -> list[str]:
     return [f"{doubt} To plan for the smallest effect that would matter, give that under values."]
 
 
-def _first_round(spec: PowerSpec, model: AnyModel, pilot_people: pa.Table) -> Step:
+def _first_round(spec: PowerSpec, model: AnyModel, people: pa.Table) -> Step:
     assert spec.method
-    people = population.from_pilot(pilot_people, spec.values) if pilot_people.num_columns else pilot_people
-    summary = population.summary(analysis.simulation(spec, model)[1], people)
-    jobs, design = analysis.of(spec, model, summary.filter(pc.field("mean") != 0)["name"].to_pylist())
+    simulated = analysis.simulation(spec, model)
+    if people.num_columns:
+        people = population.from_pilot(people, spec.values, simulated.spec, simulated.sample)
+    summary = population.summary(simulated.spec, people)
+    jobs, design = analysis.of(spec, simulated, summary.filter(pc.field("mean") != 0)["name"].to_pylist())
     is_study = needs_study({matrix.parameter.name: matrix.setting for matrix in design.matrices})
     work = resolution.effort(design, np.array(spec.trials)) * METHODS[spec.method.name].evaluations(spec.method)
     work = (work + batching.WORK_A_SIMULATED_FIT) * (_WORK_A_STUDY_FIT if is_study else 1)

@@ -1,29 +1,45 @@
-"""A job's report: one HTML page that needs nothing else."""
+"""A job's report: one HTML page that needs nothing else, and has no scripts."""
 
 import base64
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
+from cogfit_science.reporting import columns, left_out
 from cogfit_science.reporting.drawing import Lookup
-from cogfit_science.reporting.labels import printable
 from cogfit_science.reporting.references import cited_in
+from cogfit_science.reporting.sheets import cell, heading_words, sheet
 
-MOST_ROWS = 1000
+MOST_OPEN_ROWS = 60
+"""A longer table is folded away, on paper too. The main table shows this many rows, and folds the whole."""
+
+_NAMED_TABLES = re.compile(r"\btables? '(\w+)'(?: and '(\w+)')?")
+_SVG_WIDTH = re.compile(rb'<svg[^>]*? width="([\d.]+)pt"')
+_POINTS_IN_REM, _LEAST_ZOOM = 12, 0.75
+"""At that zoom, a figure's labels of 9 points are 9 pixels high."""
 
 
 @dataclass(frozen=True)
 class ReportText:
-    """What a task says of its own results."""
+    """What a task says of its own results. All of it is plain text."""
 
     result: str
+    """What was found and who was left out. Blank lines part paragraphs, and a paragraph's later lines are a list."""
     tables: Mapping[str, pa.Table]
-    """The keys are captions. The first table is shown with the result, and the others are folded away."""
+    """The keys are captions. The first table is shown with the result, and the others are folded away.
+
+    `columns.described` gives a table's columns their meanings, and `columns.meanings_of` reads them.
+    """
     methods: str
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    """What each of the model's parameters means."""
+    warned: Mapping[str, str] = field(default_factory=dict)
+    """For warnings that name no table: a pattern that finds them, and the job's table that they are about."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,12 @@ class Figure:
     caption: str
     svg: bytes = b""
     failure: str = ""
+
+    @property
+    def rems(self) -> int:
+        """The least width at which it is legible."""
+        points = _SVG_WIDTH.search(self.svg)
+        return math.ceil(_LEAST_ZOOM * float(points[1]) / _POINTS_IN_REM) if points else 0
 
 
 def render(
@@ -47,31 +69,53 @@ def render(
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(loader=PackageLoader(str(__package__), "."), autoescape=True, undefined=StrictUndefined)
-    environment.filters |= {"cell": cell, "base64": lambda content: base64.b64encode(content).decode(), "spec": _spec}
-    environment.tests["numeric"] = lambda kind: pa.types.is_floating(kind) or pa.types.is_integer(kind)
+    environment.filters |= {"cell": cell, "words": heading_words, "css": _css, "spec": _spec, "base64": _base64}
+    tables = list(text.tables.items())
+    main = sheet(*tables[0], MOST_OPEN_ROWS) if tables and len(tables[0][1]) else None
+    if main and main.total <= MOST_OPEN_ROWS:
+        tables = tables[1:]
     excluded = table("excluded") if "excluded" in job["tables"] else None
-    reasons = excluded.group_by("reason", use_threads=False).aggregate([([], "count_all")]) if excluded else None
+    exclusions = [sheet(*each) for each in left_out.tables(excluded).items()] if excluded else []
+    folded = [sheet(caption, rows) for caption, rows in tables if len(rows)]
+    if main and main.total > MOST_OPEN_ROWS:
+        main = main._replace(source="")
+
+    about = [(warning, _tables_behind(warning, text, job["tables"])) for warning in job["warnings"]]
+    shown = {each.source for each in (main, *folded, *exclusions) if each}
+    for name in dict.fromkeys(name for _, names in about for name in names if name not in shown):
+        if len(rows := table(name)):
+            folded.append(sheet(f"The table “{name}”", columns.described(rows, source=name)))
+            shown.add(name)
     page = environment.get_template("page.html").render(
         text=text,
+        paragraphs=[paragraph.split("\n") for paragraph in text.result.split("\n\n")],
+        main=main,
+        folded=folded,
+        exclusions=exclusions,
+        table_widths=sorted({each.rems for each in (main, *folded, *exclusions) if each}),
+        warnings=[(warning, [name for name in names if name in shown]) for warning, names in about],
         references=cited_in(text.methods),
         job=job,
         figures=figures,
-        excluded=excluded,
-        reasons=reasons and reasons.rename_columns(["reason", "count"]),
         origins=origins,
-        most=MOST_ROWS,
+        most_open=MOST_OPEN_ROWS,
     )
     return page.encode()
 
 
-def cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float) and math.isfinite(value):
-        size = abs(value)
-        text = f"{value:,.1f}" if size >= 100 else f"{value:.1e}" if 0 < size < 0.001 else f"{value:.3f}"
-        return text.replace("-", "\u2212")
-    return "" if value is None else printable(str(value))
+def _tables_behind(warning: str, text: ReportText, known: Sequence[str]) -> list[str]:
+    names = [name for match in _NAMED_TABLES.findall(warning) for name in match]
+    names += [name for pattern, name in {**text.warned, "left out": "excluded"}.items() if re.search(pattern, warning)]
+    return [name for name in dict.fromkeys(names) if name in known]
+
+
+def _css(text: str) -> str:
+    """Writes any text as a CSS string."""
+    return "'" + re.sub(r"\W", lambda match: f"\\{ord(match[0]):x} ", text).replace("_", "_\u200b") + "'"
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
 
 
 def _spec(spec: Mapping[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """The sentences and summaries that the text of several reports shares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,33 @@ _MOST_REASONS = 12
 def joined(items: Iterable[object]) -> str:
     *others, last = list(map(str, items)) or [""]
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def some(items: Sequence[object], most: int) -> str:
+    """Joins the first `most` items, and counts the rest."""
+    return joined([*items[:most], *[f"{len(items) - most:,} more"] * (len(items) > most)])
+
+
+def paragraphs(*parts: str) -> str:
+    """Joins those parts of a result that are not empty."""
+    return "\n\n".join(filter(None, (part.strip() for part in parts)))
+
+
+def listing(opening: str, items: Sequence[str], most: int = 12) -> str:
+    """Makes a paragraph with a line for each item. It is empty if there are none."""
+    rest = [f"The tables have {len(items) - most:,} more."] * (len(items) > most)
+    return "\n".join([opening, *items[:most], *rest]) if items else ""
+
+
+def number(value: float) -> str:
+    """Writes three significant digits, or a large number's whole part."""
+    text = f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:#.3g}".rstrip(".") if value else "0"
+    return text.replace("-", "\u2212")
+
+
+def with_interval(value: float, lower: float | None, upper: float | None, unit: str = "") -> str:
+    ends = "" if lower is None or upper is None else f" (95% interval {number(lower)} to {number(upper)})"
+    return f"{number(value)}{unit}{ends}"
 
 
 def counted(count: int, noun: str) -> str:

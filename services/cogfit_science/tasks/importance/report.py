@@ -1,12 +1,29 @@
 """What the report of an `importance` job says."""
 
+from cogfit_science.reporting.columns import described
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
-from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.reporting.phrases import counted, joined, listing, paragraphs
 from cogfit_science.reporting.references import RICE, cite
+from cogfit_science.tasks.fitting.glossary import glossary, titled
 from cogfit_science.tasks.fitting.model_text import describe_model
 from cogfit_science.tasks.importance import gains
 from cogfit_science.tasks.importance.spec import ImportanceSpec
+
+_OF_GAINS = {
+    "rank": "1 is the most important. A parameter that adds nothing beyond noise has no rank",
+    "gain": "How much better held-out trials are predicted, in log-likelihood, once people may differ in it too",
+    "se": f"The gain's standard error. A gain counts if it is over {gains.STANDARD_ERRORS} of these",
+    "added": "Whether the round kept this parameter",
+}
+_OF_SHARES = {
+    "rank": "1 is the most important",
+    "r2_rt": "The share of people's differences in mean RT that the model predicts",
+    "r2_accuracy": "The same for accuracy",
+    "r2_mean": "The mean of those two",
+    "left_out": "The parameter that was set to its mean",
+    "dropped": "Whether it stayed at its mean in later rounds",
+}
 
 
 def report_text(spec: ImportanceSpec, table: Lookup) -> ReportText:
@@ -16,14 +33,19 @@ def report_text(spec: ImportanceSpec, table: Lookup) -> ReportText:
 def _held_out(spec: ImportanceSpec, table: Lookup) -> ReportText:
     assert spec.model
     ranking = table("ranking")
-    ranked, others = (
-        ranking["parameter"].filter(rows).to_pylist()
-        for rows in (ranking["rank"].is_valid(), ranking["rank"].is_null())
-    )
+    model, rows = spec.model.build(), ranking.to_pylist()
+    ranked = [
+        f"{titled(model, row['parameter'])}, which gains {row['gain']:,.1f} (standard error {row['se']:,.1f})."
+        for row in rows
+        if row["rank"]
+    ]
+    others = [row["parameter"] for row in rows if not row["rank"]]
     result = "These trials show no parameter in which people differ."
     if ranked:
-        result = f"People differ in {joined(ranked)}{', from most to least important' * (len(ranked) > 1)}."
-        result += f" Nothing beyond noise is added by {joined(others)}." if others else ""
+        order = ", from most to least important" * (len(ranked) > 1)
+        rest = f"Nothing beyond noise is added by {joined(others)}, in which people may still differ by less than these trials show."
+        opening = f"People differ in {counted(len(ranked), 'parameter')} of {len(rows)}{order}:"
+        result = paragraphs(listing(opening, ranked), rest * bool(others))
     methods = (
         f"{describe_model(spec.model)} To rank the parameters, we began with all of them shared by everyone. In each "
         "round, every remaining parameter in turn was allowed to differ between participants, under a normal "
@@ -31,21 +53,30 @@ def _held_out(spec: ImportanceSpec, table: Lookup) -> ReportText:
         f"({gains.FOLDS} folds within each participant) was kept. The rounds ended when no gain was over "
         f"{gains.STANDARD_ERRORS} standard errors."
     )
-    caption = (
-        "The gain in held-out log-likelihood when each parameter differs between people, besides those ranked above."
-    )
-    return ReportText(result, {caption: ranking, "Each round": table("importance")}, methods)
+    tables = {
+        "What each parameter adds to those ranked above it": described(ranking, _OF_GAINS),
+        "Each round": described(table("importance"), _OF_GAINS),
+    }
+    return ReportText(result, tables, methods, glossary(spec.model))
 
 
 def _decremental(spec: ImportanceSpec, table: Lookup) -> ReportText:
     assert spec.model
     assert spec.runs
     ranking = table("ranking")
-    result = f"From most to least important, the parameters are {joined(ranking['parameter'].to_pylist())}."
+    model = spec.model.build()
+    lines = [f"{titled(model, row['parameter'])}: {row['r2_mean']:.0%}." for row in ranking.to_pylist()]
+    opening = (
+        "From most to least important, these are the parameters, each with the share of people's differences in RT "
+        "and accuracy that it explains together with those above it:"
+    )
     methods = (
         f"{describe_model(spec.model)} Parameters were ranked by decremental leave-one-out {cite(RICE)}. In each "
         "round, every remaining parameter in turn was set to its mean, each participant's mean RT and accuracy were "
         f"predicted from {counted(spec.runs, 'run')}, and the parameter whose loss left the highest R² was dropped."
     )
-    caption = "R² when each parameter, and those above it, differ between people."
-    return ReportText(result, {caption: ranking, "Each round": table("importance")}, methods)
+    tables = {
+        "R² when each parameter, and those above it, differ between people": described(ranking, _OF_SHARES),
+        "Each round": described(table("importance"), _OF_SHARES),
+    }
+    return ReportText(listing(opening, lines), tables, methods, glossary(spec.model))

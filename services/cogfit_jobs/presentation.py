@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cogfit_jobs.submit import parse
 from cogfit_science.reporting import drawing, page
 from cogfit_science.reporting.drawing import Format, Lookup
+from cogfit_science.tasks.fit.spec import FitSpec
+from cogfit_science.tasks.fitting.glossary import glossary
 from cogfit_science.tasks.registry import TASKS
 
 _log = logging.getLogger(__name__)
@@ -45,5 +48,10 @@ def report(
         except Exception as error:
             _log.exception("A figure of a report failed")
             figures.append(page.Figure(name, caption, failure=describe(error)))
-    html = page.render(task.report_text(parse(job["spec"]), results), results, job, figures, origins)
+    text = task.report_text(parse(job["spec"]), results)
+    # A job that builds on one fit, such as `effects`, names that fit's parameters.
+    fits = [parse(origin["spec"]) for origin in origins[1:] if origin["task"] == "fit"]
+    if not text.parameters and len(fits) == 1 and isinstance(fits[0], FitSpec) and job["task"] != "fit":
+        text = replace(text, parameters=glossary(fits[0].model))
+    html = page.render(text, results, job, figures, origins)
     return Report(html, is_complete=all(shown.svg for shown in figures))

@@ -45,8 +45,8 @@ def test_a_page_on_another_origin_uploads_submits_follows_and_shows_a_figure(pag
     expect(page.get_by_role("status")).to_have_text("succeeded", timeout=60_000)
     page.wait_for_function("document.images[0].naturalWidth > 300")
     page.get_by_role("link", name="Report").click()
-    headings = ["How the data were read", "Result", "Warnings", "Figures", "Exclusions", "Methods", "Provenance"]
-    expect(page.locator("h2")).to_have_text(headings, timeout=60_000)
+    headings = ["Result", "Warnings", "Figures", "Tables", "How the data were read", "Exclusions", "Methods"]
+    expect(page.locator("h2")).to_have_text([*headings, "Provenance"], timeout=60_000)
     page.wait_for_load_state()
     assert [image.bounding_box()["height"] > 100 for image in page.locator("img").all()] == [True] * 5
 

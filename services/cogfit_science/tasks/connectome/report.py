@@ -3,9 +3,11 @@
 import pyarrow.compute as pc
 
 from cogfit_science.brain import atlas
+from cogfit_science.reporting import left_out
+from cogfit_science.reporting.columns import described
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
-from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.reporting.phrases import counted, joined, paragraphs
 from cogfit_science.reporting.references import LEDOIT_WOLF, POWER, TANGENT, cite
 from cogfit_science.tasks.connectome.spec import ConnectomeSpec
 
@@ -15,6 +17,16 @@ _KINDS = {
     "tangent": "Pearson correlations",
     "matrix": "given connection strengths",
 }
+_OF_SCANS = {
+    "included": "Whether the participant has a connectome",
+    "n_runs": "How many scans were joined",
+    "n_volumes": "How many time points they had",
+    "shrinkage": "How far the correlations were drawn towards 0, from 0 to 1",
+    "duplicates": "Regions whose signal repeats another's",
+    "asymmetry": "How far the matrix was from symmetric",
+    "unusable_regions": "Regions that were flat, incomplete or absent",
+}
+_OF_REGIONS = {"n_unusable": "For how many participants the region was flat, incomplete or absent"}
 
 
 def report_text(spec: ConnectomeSpec, table: Lookup) -> ReportText:
@@ -33,4 +45,10 @@ def report_text(spec: ConnectomeSpec, table: Lookup) -> ReportText:
     if spec.kind == "tangent":
         methods += f" Each matrix was then embedded in the tangent space at the participants' mean {cite(TANGENT)}."
     methods += " Edges were transformed to Fisher's z." * spec.fisher_z
-    return ReportText(result, {"Each participant's scans.": quality, "The regions": regions}, methods)
+    result += f" The other {len(regions) - kept:,} regions were left out." * (kept < len(regions))
+    absent = left_out.absent(table("excluded"), included["participant"].to_pylist())
+    tables = {
+        "Each participant's scans, with any who were left out first": described(quality.sort_by("included"), _OF_SCANS),
+        "The regions": described(regions, _OF_REGIONS),
+    }
+    return ReportText(paragraphs(result, left_out.people_in_words(absent)), tables, methods)

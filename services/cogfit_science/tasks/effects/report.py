@@ -2,13 +2,26 @@
 
 from typing import Any
 
-from cogfit_science.reporting import phrases
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cogfit_science.numerics.links import Link
+from cogfit_science.reporting import left_out, phrases
+from cogfit_science.reporting.columns import described
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
-from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.reporting.phrases import counted, joined, listing, paragraphs
 from cogfit_science.reporting.references import SATTERTHWAITE, Reference, cite
 from cogfit_science.specs import formulas
 from cogfit_science.tasks.effects.spec import EffectsSpec
+from cogfit_science.tasks.fitting.term_text import (
+    KIND_MEANING,
+    KINDS,
+    Terms,
+    effect_in_words,
+    natural_effect,
+    natural_value,
+)
 
 _BELL = Reference(
     "Bell & McCaffrey, 2002",
@@ -37,21 +50,100 @@ _ADJUSTMENTS = {
     "posterior_draws": "were analysed by least squares in each draw of the hierarchical fit, and the variance between "
     f"draws was added to that within them {cite(_RUBIN)}",
 }
+_LINKS = {"gaussian": Link.IDENTITY, "binomial": Link.LOGIT, "gamma": Link.LOG}
+_OUTCOMES = {"rt": "Mean RT", "correct": "A correct response"}
+_VALUE = "value"
+_OF_SIZES = {
+    "compares": "What the term compares",
+    "as": KIND_MEANING,
+    "estimate": "The size. An outcome such as B:emphasis[speed] is itself a term, and a log ratio if B is positive",
+}
+_OF_TERMS = {"estimate": "The coefficient, which is a log for the family gamma and a logit for binomial"}
+_OF_MODELS = {
+    "n": "How many rows counted",
+    "participant_sd": "How much people's intercepts differ",
+    "dispersion": "The residual SD or, for the family gamma, the coefficient of variation",
+    "random": "The effects that may differ between people",
+    "adjustment": "What was done about the bias of a fit's estimates. The methods describe it",
+}
 
 
 def report_text(spec: EffectsSpec, table: Lookup) -> ReportText:
     effects, models = table("effects"), table("models")
-    # An intercept is of interest only where it is all that was asked for.
-    skipped = formulas.INTERCEPT if formulas.parse(spec.formula).terms else None
-    tested = [row for row in effects.to_pylist() if row["term"] != skipped and row["p"] is not None]
-    clear = [f"{row['term']} on {row['outcome']}" if skipped else row["outcome"] for row in tested if row["p"] < 0.05]
-    what = f"{counted(len(tested), 'effect')} tested" if skipped else f"{counted(len(tested), 'mean')} tested against 0"
-    result = f"Of {what}, {len(clear)} had p < 0.05, uncorrected"
-    result += f": {joined(clear)}." if 0 < len(clear) <= 10 else "."
+    references, excluded = _references(spec, table), table("excluded")
+    sizes = _sizes(spec, table, references)
+    tested = [row for row in sizes if row["p"] is not None]
+    clear = sorted((row for row in tested if row["p"] < 0.05), key=lambda row: row["p"])
+    has_terms = bool(formulas.parse(spec.formula).terms)
+    what = (
+        f"{counted(len(tested), 'effect')} tested" if has_terms else f"{counted(len(tested), 'mean')} tested against 0"
+    )
+    opening = f"Of {what}, {len(clear) or 'none'} had p < 0.05, uncorrected"
+    people = f"The tests rest on {counted(pc.max(models['n_participants']).as_py() or 0, 'participant')}."
+    if references:  # Only then is there a table that lists everyone.
+        people += f" {left_out.people_in_words(left_out.absent(excluded, table('means')['participant'].to_pylist()))}"
+    result = paragraphs(
+        listing(f"{opening}:", list(map(_worded, clear)), 8) or f"{opening}.",
+        f"{people} {left_out.rows_in_words(excluded)}",
+    )
     # Jobs whose table has no column `random` are from before there was any other model than the classical one.
     is_classical = spec.is_classical or "random" not in models.column_names
-    methods = _methods(spec, models.to_pylist(), is_classical) + phrases.exclusions(table("excluded"))
-    return ReportText(result, {"The fixed effects.": effects, "The models": models}, methods)
+    methods = _methods(spec, models.to_pylist(), is_classical) + phrases.exclusions(excluded)
+    tables = {
+        "The effects, on each outcome's own scale": described(pa.Table.from_pylist(sizes), _OF_SIZES),
+        "The coefficients and their tests": described(effects, _OF_TERMS, source="effects"),
+        "The models": described(models, _OF_MODELS, source="models"),
+    }
+    return ReportText(result, tables, methods)
+
+
+def _sizes(spec: EffectsSpec, table: Lookup, references: dict[str, str]) -> list[dict[str, Any]]:
+    """Takes each term off its link's scale. An intercept is of interest only where it is all that was asked for."""
+    from scipy import special
+
+    formula, effects, rows = formulas.parse(spec.formula), table("effects").to_pylist(), []
+    links = {model["outcome"]: _LINKS[model["family"]] for model in table("models").to_pylist()}
+    terms = Terms(formula, references, is_summed=spec.coding == "sum")
+    for row in effects:
+        if row["term"] == formulas.INTERCEPT and formula.terms:
+            continue
+        link, estimate, ends = links[row["outcome"]], row["estimate"], [None, None]
+        if row["p"] is not None and row["se"] is not None:
+            half = row["se"] * float(special.stdtrit(row["df"], 0.975) if row["df"] else special.ndtri(0.975))
+            ends = [estimate - half, estimate + half]
+        is_level, numbers = (
+            terms.is_level(row["term"]),
+            dict(zip(("estimate", "lower", "upper"), [estimate, *ends], strict=True)),
+        )
+        rows.append(
+            {
+                "outcome": row["outcome"],
+                "compares": terms.in_words(row["term"]),
+                "as": _VALUE if is_level else KINDS[link],
+            }
+            | {name: (natural_value if is_level else natural_effect)(link, value) for name, value in numbers.items()}
+            | {"p": row["p"]}
+        )
+    return rows
+
+
+def _references(spec: EffectsSpec, table: Lookup) -> dict[str, str]:
+    """Finds each factor's level that has no term. It is empty for a factor that the table `means` is not by."""
+    names, references = pc.unique(table("effects")["term"]).to_pylist(), dict[str, str]()
+    for factor in formulas.parse(spec.formula).kinds:
+        if any(name.startswith(f"{factor}[") or f":{factor}[" in name for name in names):
+            means = table("means")
+            levels = pc.unique(means["level"].filter(pc.equal(means["factor"], factor))).to_pylist()
+            spare = [level for level in levels if not any(f"{factor}[{level}]" in name for name in names)]
+            references[factor] = str(spec.reference.get(factor, spare[0] if len(spare) == 1 else ""))
+    return references
+
+
+def _worded(row: dict[str, Any]) -> str:
+    numbers = row["estimate"], row["lower"], row["upper"]
+    size = phrases.with_interval(*numbers) if row["as"] == _VALUE else effect_in_words(row["as"], *numbers)
+    p = "p < 0.001" if row["p"] < 0.001 else f"p = {row['p']:.3f}"
+    return f"{_OUTCOMES.get(row['outcome'], row['outcome'])}, {row['compares']}: {size}, with {p}."
 
 
 def _methods(spec: EffectsSpec, models: list[dict[str, Any]], is_classical: bool) -> str:

@@ -16,7 +16,14 @@ from cogfit_science.reporting.columns import described
 from cogfit_science.tasks.fit import bayes_factor_text
 from cogfit_science.tasks.fit.finished import factor_columns
 from cogfit_science.tasks.fitting import glossary
-from cogfit_science.tasks.fitting.term_text import KIND_MEANING, KINDS, Terms, cell_in_words, effect_in_words, natural_effect
+from cogfit_science.tasks.fitting.term_text import (
+    KIND_MEANING,
+    KINDS,
+    Terms,
+    cell_in_words,
+    effect_in_words,
+    natural_effect,
+)
 from cogfit_science.trials.variables import natural_order
 
 _Row = dict[str, Any]
@@ -76,9 +83,9 @@ def _doubt(estimates: pa.Table, name: str) -> str:
 
 def _values(cells: list[_Row], unit: str) -> str:
     def worded(row: _Row) -> str:
-        ends = (row["lower"], row["upper"]) if len(cells) == 1 else (None, None)
+        lower, upper = (row["lower"], row["upper"]) if len(cells) == 1 else (None, None)
         where = f" for {row['applies to']}" if row["applies to"] else ""
-        return phrases.with_interval(row["estimate"], *ends, unit) + where
+        return phrases.with_interval(row["estimate"], lower, upper, unit) + where
 
     if not (known := [row for row in cells if row["estimate"] is not None]):
         return "not determined by the data"
@@ -159,7 +166,9 @@ def _grouped(estimates: pa.Table, labels: list[str], model: Model) -> list[_Row]
     """Collects everyone's free estimates and their statuses, in the order of the model's parameters."""
     free, order = estimates.filter(pc.field("status") != "fixed"), model.names
     groups = free.group_by(labels, use_threads=False).aggregate([("estimate", "list"), ("status", "list")]).to_pylist()
-    return sorted(groups, key=lambda row: (order.index(row["parameter"]), [natural_order(row[k] or "") for k in labels]))
+    return sorted(
+        groups, key=lambda row: (order.index(row["parameter"]), [natural_order(row[k] or "") for k in labels])
+    )
 
 
 def _across_people(values: list[float | None], statuses: list[str]) -> _Row:

@@ -14,17 +14,17 @@ from cogfit_science.reporting.phrases import counted, joined, listing, paragraph
 from cogfit_science.reporting.sheets import MOST_ROWS
 from cogfit_science.tasks.fit import bayes_factor_text, findings
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting.glossary import glossary
+from cogfit_science.tasks.fitting.glossary import DOUBTS, glossary
 from cogfit_science.tasks.fitting.model_text import describe_model
 from cogfit_science.trials import limits
 from cogfit_science.trials.variables import natural_order
 
 _WARNED = {
-    "^(Not determined by|Set more by|Trading off|Ended on a bound)": "estimates",
+    DOUBTS: "estimates",
     "^The model leaves out": "omitted",
     "has not converged|diverged": "sampler",
 }
-_MOST_EFFECTS = 6
+_MOST_EFFECTS = 4
 _LINKED = "on the scale on which terms add up: the log for a positive parameter, and the logit for a share"
 _MEANINGS = {
     "coefficients": {"estimate": f"The term, {_LINKED}"},

@@ -1,8 +1,11 @@
 """What a model's parameters mean, for a reader who has not met the model."""
 
-from cogfit_science.design.model import Model
+from cogfit_science.design.model import MATCH, Model
 from cogfit_science.design.settings import ModelSpec
 from cogfit_science.tasks.fitting.term_text import cell_in_words
+
+DOUBTS = "^(Not determined by|Set more by|Trading off|Ended on a bound)"
+"""This finds the warnings about the statuses of estimates."""
 
 _SECONDS = ", in seconds"
 _OUTSIDE = "It is the time that perceiving and moving take"
@@ -37,6 +40,14 @@ _READINGS = {
     "actr_zero_back": {"c": "Higher makes a lure easier to mistake for the cue"},
 }
 """How to read the built-in models' parameters, beyond the meanings that they declare."""
+_TITLES = {
+    ("lba", "v"): "Rate of evidence",
+    ("lba", "B"): "Threshold above the starting points",
+    ("rdm", "B"): "Threshold above the starting points",
+    ("actr_lba", "F"): "Latency factor",
+    ("actr_lba", "start_range"): "Range of the starting points",
+}
+"""These stand in a sentence for meanings that are formulas."""
 
 
 def meanings(model: Model) -> dict[str, str]:
@@ -45,7 +56,8 @@ def meanings(model: Model) -> dict[str, str]:
 
 def titled(model: Model, name: str) -> str:
     """Writes a parameter as in "Non-decision time (t0)"."""
-    return f"{meanings(model)[name].removesuffix(_SECONDS)} ({name})"
+    title = _TITLES.get((model.name, name)) or meanings(model)[name].removesuffix(_SECONDS)
+    return f"{title} ({name})"
 
 
 def unit(model: Model, name: str) -> str:
@@ -54,7 +66,7 @@ def unit(model: Model, name: str) -> str:
 
 
 def glossary(spec: ModelSpec, *, with_fixed: bool = True) -> dict[str, str]:
-    """`with_fixed` says of each fixed parameter what it was fixed at."""
+    """Explains each parameter and derived quantity. `with_fixed` adds what any was fixed at."""
     model, entries = spec.build(), {}
     readings = _ANY_MODEL | _READINGS[model.name] if model.name in _READINGS else {}
     for name, meaning in meanings(model).items():
@@ -63,4 +75,6 @@ def glossary(spec: ModelSpec, *, with_fixed: bool = True) -> dict[str, str]:
             where = cell_in_words(setting.levels, model.accumulators > 1) if setting.varies else ""
             sentences.append(f"Fixed at {setting.fixed:g}" + f" for {where}" * bool(where))
         entries[name] = ". ".join(filter(None, sentences)) + "."
+    if any(MATCH in setting.levels for setting in spec.parameters.values()) and model.accumulators > 1:
+        entries[MATCH] = "Each response has an accumulator of evidence. This is true for that of the right answer."
     return entries

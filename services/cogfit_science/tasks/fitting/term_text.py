@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from cogfit_science.design.model import ACCUMULATOR, MATCH, Model
 from cogfit_science.design.settings import Setting
 from cogfit_science.numerics.links import Link
@@ -20,6 +22,10 @@ _MATCHES = {"true": "the right answer's accumulator", "false": "a wrong answer's
 
 def natural_effect(link: Link, coefficient: float | None) -> float | None:
     return coefficient if coefficient is None or link == Link.IDENTITY else math.exp(min(coefficient, 700))
+
+
+def natural_value(link: Link, coefficient: float | None) -> float | None:
+    return None if coefficient is None else float(link.natural(np.array([coefficient]))[0])
 
 
 def level_in_words(factor: str, level: str, is_race: bool) -> str:

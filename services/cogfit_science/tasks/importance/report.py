@@ -43,7 +43,7 @@ def _held_out(spec: ImportanceSpec, table: Lookup) -> ReportText:
     result = "These trials show no parameter in which people differ."
     if ranked:
         order = ", from most to least important" * (len(ranked) > 1)
-        rest = f"Nothing beyond noise is added by {joined(others)}, in which people may still differ by less than these trials show."
+        rest = f"Nothing beyond noise is added by {joined(others)}. Any differences there are too small to show."
         opening = f"People differ in {counted(len(ranked), 'parameter')} of {len(rows)}{order}:"
         result = paragraphs(listing(opening, ranked), rest * bool(others))
     methods = (

@@ -7,12 +7,14 @@ import pyarrow as pa
 
 from cogfit_science.people.covariates import split_coding
 from cogfit_science.regression.estimator import CLOSED_FORM
-from cogfit_science.reporting import references
+from cogfit_science.reporting import left_out, references
+from cogfit_science.reporting.columns import described
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
-from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.reporting.phrases import counted, joined, paragraphs
 from cogfit_science.reporting.references import HAUFE, SEQUENTIAL, TANGENT, cite
 from cogfit_science.tasks.regress.learning import INNER_FOLDS
+from cogfit_science.tasks.regress.meanings import DETAILS, SCORES
 from cogfit_science.tasks.regress.spec import PredictionSpec, RegressSpec
 from cogfit_science.tasks.regress.stored import TITLES, baselines_of, models_of, notes_of, rows_of, title
 
@@ -23,6 +25,16 @@ ESTIMATORS = {
     "cpm": ("connectome-based predictive modelling", references.CPM),
 }
 _MOST_WEIGHTS, _MOST_SENTENCES = 200, 8
+_HEADLINE = (
+    "outcome",
+    "estimator",
+    "auc",
+    "r_out_of_sample",
+    "r_lower",
+    "r_upper",
+    "r2_out_of_sample",
+    "p_permutation",
+)
 
 
 def report_text(spec: PredictionSpec, table: Lookup) -> ReportText:
@@ -43,7 +55,14 @@ def report_text(spec: PredictionSpec, table: Lookup) -> ReportText:
         weights = rows_of(table("weights"), model)[:_MOST_WEIGHTS]
         weights = weights.drop_columns([name for name in weights.column_names if name[:2] in ("x_", "y_", "z_")])
         tables[f"{title(model)}: the strongest features."] = weights
-    return ReportText(result, tables | {"Predictions": table("predictions")}, _methods(spec, table, models))
+    summary = described(table("summary"), SCORES, source="summary")
+    headline = [name for name in (*_HEADLINE, *["p_adjusted"] * (len(models) > 1)) if name in summary.column_names]
+    main = summary.select(headline if spec.outer_folds else summary.column_names)
+    tables = {"Each model's scores.": summary} | tables | {"Predictions": table("predictions")}
+    tables = {caption: described(rows, DETAILS) for caption, rows in tables.items()}
+    absent = left_out.absent(table("excluded"), table("predictions")["participant"].to_pylist())
+    result = paragraphs(result, left_out.people_in_words(absent))
+    return ReportText(result, {"How well the outcome is predicted": main} | tables, _methods(spec, table, models))
 
 
 def scores_in_words(row: Mapping[str, Any]) -> str:

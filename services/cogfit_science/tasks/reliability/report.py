@@ -4,14 +4,38 @@ from itertools import takewhile
 from typing import Any
 
 from cogfit_science.design.design_matrix import labelled
+from cogfit_science.reporting.columns import described, without_blanks
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
-from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.reporting.phrases import counted, joined, paragraphs
 from cogfit_science.tasks.reliability.agreement import WANTED
 from cogfit_science.tasks.reliability.halves import BEHAVIOUR
 from cogfit_science.tasks.reliability.spec import ReliabilitySpec
 
 _MOST_NAMED = 6
+_DETAILS = (
+    "icc",
+    "lower_corrected",
+    "upper_corrected",
+    "r_halves",
+    "split_half",
+    "share",
+    "split_half_if_shared",
+    "adjusted",
+)
+_MEANINGS = {
+    "measure": "A parameter in one cell, such as B[emphasis=speed]; a term, such as B:emphasis[speed]; or behaviour",
+    "r": f"The reliability: how well two measurements agree on who is high and who is low. {WANTED} is good",
+    "icc": "The intraclass correlation, which also falls if the levels' means differ",
+    "r_corrected": "How stable the trait itself is, once the estimates' error is allowed for",
+    **dict.fromkeys(("lower_corrected", "upper_corrected"), "The 95% interval of that"),
+    "r_halves": "The correlation between random halves of the trials",
+    "split_half": "That, stepped up to all the trials",
+    "trials": "How many trials a fit has",
+    "trials_needed": f"With how many r would be {WANTED}. It is blank if no number would do, or if that cannot be told",
+    **dict.fromkeys(("share", "split_half_if_shared"), "A parameter whose sharing would raise split_half, and to what"),
+    "adjusted": "Whether a trend with the number of trials was removed first",
+}
 
 
 def label(row: dict[str, Any]) -> str:
@@ -32,7 +56,7 @@ def report_text(spec: ReliabilitySpec, table: Lookup) -> ReportText:
         result += f" Beside them were {_named(behaviour)}."
     weak = parameters[len(good) :]
     if reachable := [f"{row['trials_needed']:,} for {label(row)}" for row in weak if row["trials_needed"]]:
-        result += f" The trials needed to reach it are about {joined(reachable[:_MOST_NAMED])}."
+        result = paragraphs(result, f"The trials needed to reach it are about {joined(reachable[:_MOST_NAMED])}.")
     for row in [row for row in weak if row["share"]][:_MOST_NAMED]:
         result += f" Sharing {row['share']} would raise the split-half reliability of {label(row)}"
         result += f" from {row['split_half']:.2f} to {row['split_half_if_shared']:.2f}."
@@ -49,10 +73,9 @@ def report_text(spec: ReliabilitySpec, table: Lookup) -> ReportText:
         )
     if any(row["adjusted"] for row in rows):
         methods += " Where the number of trials alone moved an estimate in simulations, that trend was removed first."
-    shown = reliability.select(
-        [name for name in reliability.column_names if reliability[name].null_count < len(reliability)]
-    )
-    return ReportText(result, {"The reliability of each measure.": shown if len(reliability) else reliability}, methods)
+    shown = without_blanks(described(reliability, _MEANINGS))
+    brief = shown.select([name for name in shown.column_names if name not in _DETAILS])
+    return ReportText(result, {"The reliability of each measure": brief, "The same, in full": shown}, methods)
 
 
 def _named(rows: list[dict[str, Any]]) -> str:

@@ -13,7 +13,7 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from cogfit_api import problems
+from cogfit_api import guide, problems
 from cogfit_api.gate import DOCS_ASSETS, Gate
 from cogfit_api.observing import REQUEST_ID, Observer
 from cogfit_api.prefix import Prefix
@@ -72,6 +72,7 @@ def create_app(service: Service) -> FastAPI:
         app.add_middleware(CORSMiddleware, allow_origins=origins, **allowed)  # type: ignore[arg-type]
     app.add_middleware(Prefix, prefix=service.settings.path_prefix)
     problems.install(app)
+    guide.install(app)
     return app
 
 

@@ -27,6 +27,8 @@ from cogfit_science.specs.fields import Spec
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 _LEAST_ALLOWANCE = 256 << 20
+_EXAMPLE_SHA256 = "0f4d676f117f0a7983b2b48e8a2fc799f0c38515a6c00a94d79915c47f2080f9"
+"""That of examples/retrieval.csv, which the steps in /docs upload first."""
 
 
 class Upload(Spec):
@@ -43,7 +45,7 @@ class Upload(Spec):
             raise InputError(message, at=("read", *at)) from None
 
 
-class Copy(Spec):
+class Copy(Spec, json_schema_extra={"examples": [{"sha256": _EXAMPLE_SHA256, "name": "retrieval.csv"}]}):
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
     name: Annotated[str, Field(min_length=1, max_length=1000)] = "upload"
     read: ReadOptions = ReadOptions()

@@ -136,7 +136,7 @@ class JobQuery(Paging):
     """Jobs submitted before this time."""
 
 
-class JobChange(Spec):
+class JobChange(Spec, json_schema_extra={"examples": [{"labels": {"study": "main", "draft": None}}]}):
     labels: dict[Text, Text | None]
     """These are set, or removed if they are null. The job's other labels stay."""
 

@@ -25,7 +25,7 @@ class Usage(BaseModel, use_attribute_docstrings=True):
     """The most bytes that the project may store, if there is a limit."""
 
 
-class Pruning(Spec):
+class Pruning(Spec, json_schema_extra={"examples": [{"older_than_days": 90, "dry_run": True}]}):
     older_than_days: Annotated[Number, Field(ge=0, le=36_500)]
     dry_run: Switch = False
     """Count what would go, and delete nothing."""

@@ -4,7 +4,8 @@ A method moves the basis: each parameter's values in as many cells as its formul
 basis into slots, which are the values in all the cells, and those are what the model's own functions take.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +13,13 @@ import numpy as np
 from cogfit_science.design import layout
 from cogfit_science.design.design_matrix import DesignMatrix, term_name
 from cogfit_science.design.grid import CellTable, Grid, find_cells, names_matter
+from cogfit_science.design.items import Items
 from cogfit_science.design.layout import Kind
 from cogfit_science.design.memo import Placed
 from cogfit_science.design.model import MATCH, Learned, Model
 from cogfit_science.design.parameters import Derived
 from cogfit_science.design.quantities import Quantity, quantities
-from cogfit_science.design.settings import ModelSpec, Settings, factors_and_covariates
+from cogfit_science.design.settings import ModelSpec, Settings, factors_and_covariates, item_variables
 from cogfit_science.design.trade_offs import anchored, left_open
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, evaluate
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials
@@ -54,8 +56,9 @@ class Design:
         """Whether the basis is the slots, so that a method can call the model's kernel directly."""
         self._plain = not (model.learned or any(matrix.varies for matrix in matrices))
         self._with_covariates = frozenset(
-            k for k, m in enumerate(matrices) if m.formula.kinds.keys() & table.grid.means
+            k for k, m in enumerate(matrices) if m.items or m.formula.kinds.keys() & table.grid.means
         )
+        self.items = Items.of(matrices)
 
         self.quantities, self._derived = quantities(model, matrices, table.grid), list[Quantity]()
         self.rows = np.array(list(map(self._row, self.quantities)))
@@ -99,6 +102,19 @@ class Design:
         records = [np.array([q.kind, q.index_in_model, *q.weights]) for q in self._derived]
         return layout.derived_data(self.model.kernels().derived, links, sizes, records)
 
+    def with_items(self, effects: Mapping[str, float]) -> Design:
+        """Returns the design with its items at these effects, which are by name. They are otherwise 0."""
+        if not self.items.names:
+            return self
+        changed = copy(self)
+        changed.items = self.items._replace(effects=np.array([effects[name] for name in self.items.names]))
+        return changed
+
+    def by_draw(self, values: Floats, effects: Mapping[str, Floats]) -> Iterator[tuple[Design, Floats]]:
+        """Pairs each row of `values` with the design that has that draw of the items' effects."""
+        for k, row in enumerate(values):
+            yield self.with_items({name: effects[name][k] for name in self.items.names}), row
+
     def with_derived(self, values: Floats) -> Floats:
         selectors = (np.append(float(index), self.selector[1:]) for index in range(len(self.derived)))
         return np.append(values, [evaluate(self.kernels.derived, values, selector)[0] for selector in selectors])
@@ -116,6 +132,7 @@ class Design:
         if self._saturated:
             return values
         linked = (m.weights @ m.link.linked(values[self._owners == k]) for k, m in enumerate(self.matrices))
+        linked = (sums + self.items.offsets(k) for k, sums in enumerate(linked))
         return np.concatenate([matrix.link.natural(sums) for matrix, sums in zip(self.matrices, linked, strict=True)])
 
     def anchored(self, values: Floats) -> Floats:
@@ -137,18 +154,25 @@ class Design:
         data, slots = by_slot.data, self._basis_slots
         if not self._saturated:
             data = np.append(self._prefix if by_slot.sources is None else self._prefix_for(by_slot.sources), data)
+            data[layout.item_places(data)[0]] = self.items.effects
         return Likelihood(
             data=data,
             scales=np.where(self._relinked, 0.5, by_slot.scales[self._owners]),
-            ceilings=by_slot.ceilings[slots],
+            ceilings=np.where([bool(self.matrices[k].items) for k in self._owners], np.inf, by_slot.ceilings[slots]),
             starts=lambda count, rng: by_slot.starts(count, rng).reshape(count, -1) @ self._start_shares,
             pointwise=by_slot.pointwise.shifted(len(data) - len(by_slot.data)),
             uninformed=lambda free: self._uninformed(by_slot.uninformed, free),
         )
 
-    def pointwise(self, trials: Trials, values: Floats) -> Floats:
-        """Returns the log-likelihood by row of `values` and scored trial."""
-        return self.pointwise_of(self.likelihood(trials), values)
+    def pointwise(self, trials: Trials, values: Floats, effects: Mapping[str, Floats] = {}) -> Floats:
+        """Returns the log-likelihood by row of `values` and scored trial. Items may have `effects` for each row."""
+        likelihood, rows = self.likelihood(trials), []
+        if not effects:
+            return self.pointwise_of(likelihood, values)
+        for row, of_items in zip(values, np.transpose([effects[name] for name in self.items.names]), strict=True):
+            likelihood.data[layout.item_places(likelihood.data)[0]] = of_items
+            rows.append(self.pointwise_of(likelihood, row[None]))
+        return np.vstack(rows)
 
     def pointwise_of(self, likelihood: Likelihood, values: Floats) -> Floats:
         """Does the same for trials that are already packed."""
@@ -166,10 +190,12 @@ class Design:
             matrix, first_basis = self.matrices[k], int(np.searchsorted(self._owners, k))
             lowest, highest = matrix.setting.bounds if matrix.setting.bounds and matrix.varies else (-np.inf, np.inf)
             slack = lowest - 1e-9 * abs(lowest), highest + 1e-9 * abs(highest)  # for the rounding of a link and back
-            weights = matrix.weights[sources[stretch] - self._first_slots[k]]
-            records += layout.tiles(matrix.link, slack, weights, first_basis)
+            slots = sources[stretch] - self._first_slots[k]
+            records += layout.tiles(
+                matrix.link, slack, matrix.weights[slots], first_basis, self.items.rows[k][:, slots]
+            )
         links = np.array([matrix.link for matrix in self.matrices])[self._owners]
-        return layout.loglik_prefix(self.model.kernels().loglik, links, records, len(sources))
+        return layout.loglik_prefix(self.model.kernels().loglik, links, records, len(sources), len(self.items.names))
 
     @cached_property
     def _relinked(self) -> Flags:
@@ -216,7 +242,8 @@ class Designer:
     def __init__(self, spec: ModelSpec) -> None:
         self.model, self.settings, self._spec = spec.build(), spec.parameters, spec.model_dump_json()
         self._variables = factors_and_covariates(self.settings)
-        self._is_universal = self._variables.keys() <= {MATCH} & self.model.built_in
+        self._items = item_variables(self.settings)
+        self._is_universal = {*self._variables, *self._items} <= {MATCH} & self.model.built_in
         self._is_universal &= not names_matter(self.model, self._variables)
         self._last: Design | None = None
 
@@ -224,7 +251,7 @@ class Designer:
         """Returns the design, and the trials with their cells."""
         if self._last and self._is_universal:  # no trials can have any other cell than the one
             return self._last, Placed(trials | {CELL: np.zeros(len(next(iter(trials.values()))), np.int64)})
-        table, cells = find_cells(self.model, self._variables, trials)
+        table, cells = find_cells(self.model, self._variables, trials, self._items)
         if self.model.learned and self.model.learned.name in self._variables:
             table = _at_both_ends(table, self.model.learned)
         if (design := _designs.get(key := (self._spec, table.identity))) is None:

@@ -6,7 +6,8 @@ independent. Then
 
     beta = X_b^-1 g(x),   and the cells' linked values are W g(x),   where the weights are W = X X_b^-1.
 
-So bounds and priors mean what they do without a formula, whichever level is the reference.
+So bounds and priors mean what they do without a formula, whichever level is the reference. The effects of a
+cell's items, if the formula has any, are added to its linked value. So the basis has the values for a typical item.
 """
 
 from collections.abc import Mapping
@@ -38,13 +39,19 @@ def term_name(parameter: str, term: str) -> str:
     return f"{parameter}:{term}"
 
 
+def item_name(parameter: str, variable: str, level: str) -> str:
+    return term_name(parameter, f"{variable}[{level}]")
+
+
 class DesignMatrix:
     def __init__(self, parameter: Parameter, setting: Setting, grid: Grid) -> None:
         self.parameter, self.setting, self.formula, self.grid = parameter, setting, setting.terms, grid
-        self.varies, self.reference = bool(self.formula.terms), setting.levels
+        self.varies, self.reference = setting.varies, setting.levels
         self.link = parameter.formula_link if self.varies else Link.IDENTITY
-        cells, self.slots = grid.distinct(sorted(self.formula.kinds))
+        cells, self.slots = grid.distinct([*sorted(self.formula.kinds), *self.formula.items])
         """Each row's slot. Rows share one if the formula cannot tell them apart."""
+        self.items = {name: v for name in self.formula.items if isinstance(v := cells.variables[name], Factor)}
+        """Each slot's item, for each variable that has random intercepts."""
         coefficients = list(islice(contrasts.coefficients(self.formula, self._coded(cells.variables)), MOST_TERMS + 1))
         if len(coefficients) > MOST_TERMS:
             message = f"This formula has more than {MOST_TERMS} coefficients. Is a covariate being read as a factor?"
@@ -68,7 +75,7 @@ class DesignMatrix:
         self._inverse = np.linalg.pinv(self.rows / self._sizes)
         self.weights = self.weights_of(matrix)
         """W, by slot and basis."""
-        self.saturated = len(self.basis) == cells.rows and self.basis[0] == 0
+        self.saturated = len(self.basis) == cells.rows and self.basis[0] == 0 and not self.items
         """Whether every slot is in the basis."""
         self.names = [
             labelled(parameter.name, cells.labels(self.formula.kinds, slot) if slot >= 0 else {"cell": "reference"})

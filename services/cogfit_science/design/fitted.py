@@ -19,7 +19,7 @@ def fitted_values(spec: ModelSpec, by: Sequence[str], table: Callable[[str], pa.
     keys = estimates.select(names).take(np.flatnonzero(np.diff(fits, prepend=-1)))
     coefficients = table("coefficients") if any(setting.varies for setting in spec.parameters.values()) else None
     for name, setting in spec.parameters.items():
-        if coefficients is None or not setting.varies:
+        if coefficients is None or not setting.terms.terms:
             values[name] = estimates["estimate"].filter(pc.equal(estimates["parameter"], name)).to_numpy()
             continue
         fits, is_parameter = _number_fits(coefficients.select(names)), pc.equal(coefficients["parameter"], name)

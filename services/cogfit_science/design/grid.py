@@ -1,6 +1,6 @@
 """The cells that a participant's trials fall into: one for each combination of the formulas' variables."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -65,8 +65,15 @@ def names_matter(model: Model, variables: Iterable[str]) -> bool:
     return model.favours_responses or ACCUMULATOR in model.built_in.intersection(variables)
 
 
-def find_cells(model: Model, is_factor: Mapping[str, bool], trials: Trials) -> tuple[CellTable, Ints]:
-    """Returns the cells, and each trial's. A trial that is not scored, and is like none that is, goes in the first."""
+def find_cells(
+    model: Model, is_factor: Mapping[str, bool], trials: Trials, items: Sequence[str] = ()
+) -> tuple[CellTable, Ints]:
+    """Returns the cells, and each trial's. A trial that is not scored, and is like none that is, goes in the first.
+
+    Variables of `items` make cells as factors do, but like covariates they make no conditions.
+    """
+    items = [name for name in items if name not in is_factor]
+    is_factor = {**is_factor, **dict.fromkeys(items, True)}
     counted, columns = scored(trials), dict[str, Factor | Floats]()
     for name in (name for name in is_factor if name not in model.built_in):
         values = stored(trials, name)
@@ -87,8 +94,10 @@ def find_cells(model: Model, is_factor: Mapping[str, bool], trials: Trials) -> t
         variables[MATCH] = Factor(MATCHES, (responses == answers[rows]).astype(np.int64))
         variables[ACCUMULATOR] = Factor(answer.levels, responses)
     means = {name: float(np.sort(v[counted]).mean()) for name, v in columns.items() if not isinstance(v, Factor)}
-    factors = (_taken(v, examples) for v in (*columns.values(), answer) if isinstance(v, Factor))
-    conditions = np.unique(_combined(factors, len(examples)), return_inverse=True)[1] if means else cells[examples]
+    named = (*(values for name, values in columns.items() if name not in items), answer)
+    factors, conditions = (_taken(v, examples) for v in named if isinstance(v, Factor)), cells[examples]
+    if means or items:
+        conditions = np.unique(_combined(factors, len(examples)), return_inverse=True)[1]
     table = CellTable(Grid(variables, means, len(rows)), answers[examples], by_name, conditions)
     return table, np.where(present[cells] == keys, cells, 0)
 

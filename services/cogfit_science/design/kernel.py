@@ -3,7 +3,7 @@
 Let x_j be the basis of a parameter whose formula has the link g. Each of the parameter's values, for a cell or for a
 single trial, is
 
-    theta_i = g^-1(sum_j W_ij g(x_j)),
+    theta_i = g^-1(sum_j W_ij g(x_j) + the effects of its items),
 
 where W is the design matrix times the inverse of its rows for the basis. With h(x) for the derivative of g^-1 at g(x),
 
@@ -30,8 +30,14 @@ def _column(data: Floats, tile: int, k: int) -> tuple[int, Floats]:
 
 
 @inline
+def _item_row(data: Floats, tile: int, k: int) -> int:
+    size = data[tile + at.SIZE]
+    return tile + at.TILE_RECORD + int(data[tile + at.COLUMNS] * (1 + size) + k * size)
+
+
+@inline
 def _next(data: Floats, tile: int) -> int:
-    return tile + at.TILE_RECORD + int(data[tile + at.COLUMNS] * (1 + data[tile + at.SIZE]))
+    return _item_row(data, tile, int(data[tile + at.ITEM_ROWS]))
 
 
 @reduction
@@ -65,6 +71,10 @@ def _evaluate_tile(data: Floats, tile: int, linked_basis: Floats, sums: Floats, 
         coefficient = linked_basis[j]
         for i in range(len(values)):
             sums[i] += weights[i] * coefficient
+    for k in range(int(data[tile + at.ITEM_ROWS])):
+        row, effects = _item_row(data, tile, k), at.HEADER + 2 * int(data[at.BASIS])
+        for i in range(len(values)):
+            sums[i] += data[effects + int(data[row + i])]
     if data[tile + at.LINK] == IDENTITY:  # each link gets a loop of its own, which can then vectorise
         _invert_link(IDENTITY, sums, values)
     elif data[tile + at.LINK] == LOG:
@@ -84,6 +94,10 @@ def _differentiate_tile(data: Floats, tile: int, values: Floats, adjoints: Float
     for k in range(int(data[tile + at.COLUMNS])):
         j, weights = _column(data, tile, k)
         gradient[j] += _dot(weights, adjoints)
+    for k in range(int(data[tile + at.ITEM_ROWS])):
+        row, d_effects = _item_row(data, tile, k), at.HEADER + int(2 * data[at.BASIS] + data[at.ITEMS])
+        for i in range(len(values)):
+            data[d_effects + int(data[row + i])] += adjoints[i]
 
 
 @kernel
@@ -91,7 +105,9 @@ def loglik(basis: Floats, data: Floats, gradient: Floats) -> float:
     """Returns minus infinity if any value is out of its parameter's bounds."""
     size, count = int(data[at.BASIS]), int(data[at.VALUES])
     links, linked_basis = view(data, at.HEADER, (size,)), view(data, at.HEADER + size, (size,))
-    first_tile = at.HEADER + 2 * size
+    first_tile = at.HEADER + 2 * (size + int(data[at.ITEMS]))
+    for j in range(first_tile - int(data[at.ITEMS]), first_tile):
+        data[j] = 0.0
     values = first_tile + int(data[at.TILES_LENGTH])
     for j in range(size):
         linked_basis[j], gradient[j] = linked(links[j], basis[j]), 0.0

@@ -21,7 +21,7 @@ def formula_variables(spec: ModelSpec) -> dict[str, Wanted]:
     """Lists the variables that a resolved spec's formulas take from the data."""
     variables, built_in = dict[str, Wanted](), spec.build().built_in
     for parameter, setting in spec.parameters.items():
-        for name, kind in setting.terms.kinds.items():
+        for name, kind in (setting.terms.kinds | dict.fromkeys(setting.terms.items, "factor")).items():
             use = Wanted("factor" if name in setting.levels else kind, ("model", "parameters", parameter, "formula"))
             if name in setting.levels and name in (
                 transform.variable for transform in setting.terms.transforms.values()

@@ -31,8 +31,8 @@ class Setting(Spec):
     """Whether each fit's prior is the study's own distribution of values. `prior` is then that of its centre."""
     central: Switch | None = omitted()
     """Whether every fit takes a pooled parameter's centre, while all intervals allow for its spread."""
-    formula: formulas.FormulaText | None = omitted()
-    """How it varies between a person's trials, such as `~ condition + frequency`."""
+    formula: formulas.ParameterFormulaText | None = omitted()
+    """How it varies between a person's trials, such as `~ condition + frequency` or, by `bayes`, `~ (1 | item)`."""
     reference: Annotated[dict[Text, Value], Field(max_length=50)] | None = omitted()
     """The baseline of any of the formula's factors; by default, its first level in alphabetical order."""
     coding: formulas.Coding | None = omitted()
@@ -48,7 +48,7 @@ class Setting(Spec):
 
     @property
     def varies(self) -> bool:
-        return bool(self.terms.terms)
+        return bool(self.terms.terms or self.terms.items)
 
     @property
     def levels(self) -> dict[str, str]:
@@ -111,13 +111,16 @@ def check_names(model: Model, given: Iterable[str], *at: str) -> None:
 
 
 def resolve_settings(
-    model: Model, given: Settings, *, priors: bool, trade_offs: bool = False, shares: bool = True
+    model: Model, given: Settings, *, priors: bool, trade_offs: bool = False, shares: bool = True, items: bool = False
 ) -> Settings:
     """Gives every parameter its full setting.
 
     The method may use `priors`, may accept open `trade_offs`, and `shares` if it can learn from a whole study.
+    Formulas may have random intercepts only if `items` are allowed.
     """
     check_names(model, given, *_at())
+    if not items:
+        refuse_items(given)
     settings = {
         p.name: _resolve(p, _with_sharing(p, given.get(p.name, Setting()), priors, shares), priors)
         for p in model.parameters
@@ -130,9 +133,18 @@ def resolve_settings(
     for p in model.parameters:
         if not p.by_accumulator and model.built_in & settings[p.name].terms.kinds.keys():
             raise InputError(f"{p.name} is the same for all of a trial's accumulators.", at=_at(p.name, "formula"))
+        for name in sorted(model.built_in.intersection(settings[p.name].terms.items)):
+            raise InputError(f"{name} is built in, and has no items.", at=_at(p.name, "formula"))
     if not trade_offs:
         require_anchors([trade_off for trade_off in model.trade_offs if not _anchors(trade_off, settings)], settings)
     return settings
+
+
+def refuse_items(settings: Settings) -> None:
+    for name, setting in settings.items():
+        for variable in setting.terms.items:
+            message = f"Only a fit by the method 'bayes' has effects of items. Use that, or remove (1 | {variable})."
+            raise InputError(message, at=_at(name, "formula"))
 
 
 def require_anchors(trade_offs: Iterable[TradeOff], settings: Settings, where: str = "") -> None:
@@ -153,6 +165,11 @@ def _anchors(trade_off: TradeOff, settings: Settings) -> list[str]:
 def factors_and_covariates(settings: Settings) -> dict[str, bool]:
     """Says of each variable whether it is a factor, which it is if it has been given a reference."""
     return {name: name in setting.levels for setting in settings.values() for name in setting.terms.kinds}
+
+
+def item_variables(settings: Settings) -> list[str]:
+    """Lists the variables whose levels have random intercepts."""
+    return list(dict.fromkeys(name for setting in settings.values() for name in setting.terms.items))
 
 
 def anchor_cautions(model: Model, settings: Settings) -> list[str]:

@@ -14,6 +14,8 @@ from cogfit_science.numerics.arrays import Floats, Trials
 Z = 1.959963984540054
 """A 95% interval reaches this many standard errors each way."""
 
+ITEMS_TABLE = "item_effects"
+
 Status = Literal[
     "estimated", "shared", "pooled", "fixed", "derived", "at_bound", "prior", "unidentified", "trade_off", "unconverged"
 ]
@@ -79,6 +81,8 @@ class Fit:
     scores: dict[str, float] = field(default_factory=dict)
     borrowed: dict[str, Summary] = field(default_factory=dict)
     """By name, the quantities that this participant's cells leave open, but other participants' settle."""
+    item_effects: Mapping[str, float] = field(default_factory=dict)
+    """By name, the estimates of the study's random intercepts."""
     complexity: Complexity | None = None
     """Without it, each of the design's free parameters counts as one."""
     log_prior: float = math.nan

@@ -46,6 +46,7 @@ def resolve(model_spec: AnyModel, method_spec: AnyMethod) -> tuple[AnyModel, Any
         priors=method.uses_priors,
         trade_offs=method.allows_trade_offs,
         shares=method.shares,
+        items=True,
     )
     model_spec = model_spec.model_copy(update={"parameters": settings})
     return model_spec, method.complete(method_spec, model_spec.build())

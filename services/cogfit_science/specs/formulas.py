@@ -23,9 +23,14 @@ _VARIABLE = re.compile(rf"(?:(factor|numeric)\(\s*({_NAME})\s*\)|({_NAME}))")
 _LOG = re.compile(rf"log\(\s*({_NAME})\s*\)")
 _SCALE = re.compile(r"scale\((.+)\)", re.DOTALL)
 _POLY = re.compile(r"poly\((.+),\s*([0-9]{1,3})\s*\)", re.DOTALL)
+_ITEMS = re.compile(rf"\(\s*1\s*\|\s*({_NAME})\s*\)")
 _GRAMMAR = (
     "A formula has names joined by +, : and *, with 0 for no intercept. A name can be written as factor(NAME), "
     "numeric(NAME), log(NAME), scale(NAME) or poly(NAME, 2)."
+)
+_RANDOM = (
+    "Each participant's own intercept goes without saying. Items can have one too, as + (1 | item), in a parameter's "
+    "formula of a fit by 'bayes'."
 )
 
 
@@ -48,6 +53,8 @@ class Formula(NamedTuple):
     """Each variable, and whether the formula says that it is a factor or numeric."""
     transforms: Mapping[str, Transform] = {}
     """They are by name, such as `log(fan)` or `poly(age, 2)[1]`."""
+    items: tuple[str, ...] = ()
+    """The variables whose levels each have a random intercept, as in `(1 | item)`. They are not among `kinds`."""
 
     def variable(self, name: str) -> str:
         """Returns the variable that a name in a term stands for, or is computed from."""
@@ -95,7 +102,7 @@ class _Reader:
         scale, poly = _SCALE.fullmatch(text), _POLY.fullmatch(text)
         inner = outer[1].strip() if (outer := scale or poly) else text
         if not ((log := _LOG.fullmatch(inner)) or re.fullmatch(_NAME, inner)):
-            random = " Each participant's own intercept goes without saying." * ("|" in text)
+            random = f" {_RANDOM}" * ("|" in text)
             raise ValueError(f"Cannot read {quoted(text)}. {_GRAMMAR}{random}")
         variable = self._declare(log[1] if log else inner, "numeric")
         plain, inner = Transform(variable, logged=bool(log)), f"log({variable})" if log else variable
@@ -122,15 +129,20 @@ def parse(text: str) -> Formula:
     if not text.lstrip().startswith("~"):
         raise ValueError(f"A formula starts with ~, as in '~ session'; got {quoted(text)}.")
     intercept, terms, reader = True, dict[frozenset[str], Term](), _Reader()
+    items = dict[str, None]()
     for part in _split(re.sub(r"-\s*1\s*$", "+ 0", text.lstrip()[1:]), "+"):
         if part in ("0", "1"):
             intercept = intercept and part == "1"
+        elif random := _ITEMS.fullmatch(part):
+            items[random[1].strip("`")] = None
         else:
             for term in reader.crossed(part):
                 terms.setdefault(frozenset(term), term)
     if not (intercept or terms):
         raise ValueError("The formula has no terms.")
-    return Formula(intercept, tuple(sorted(terms.values(), key=len)), reader.kinds, reader.transforms)
+    for name in sorted(items.keys() & reader.kinds.keys()):
+        raise ValueError(f"The formula cannot have {quoted(name)} both in a term and in (1 | {name}).")
+    return Formula(intercept, tuple(sorted(terms.values(), key=len)), reader.kinds, reader.transforms, tuple(items))
 
 
 def _readable(text: str) -> str:
@@ -138,4 +150,11 @@ def _readable(text: str) -> str:
     return text
 
 
-FormulaText = Annotated[Text, AfterValidator(_readable)]
+def _without_items(text: str) -> str:
+    if parse(text).items:
+        raise ValueError(f"This formula cannot have random intercepts. {_RANDOM}")
+    return text
+
+
+FormulaText = Annotated[Text, AfterValidator(_without_items)]
+ParameterFormulaText = Annotated[Text, AfterValidator(_readable)]

@@ -13,8 +13,10 @@ from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.bayes.adaptation import warm_up
 from cogfit_science.inference.bayes.chain import Chain
 from cogfit_science.inference.bayes.geometry import locate
-from cogfit_science.inference.bayes.posterior import Posterior, Target
+from cogfit_science.inference.bayes.posterior import Posterior
+from cogfit_science.inference.bayes.records import Point
 from cogfit_science.inference.bayes.rounds import Locating
+from cogfit_science.inference.bayes.target import Target
 from cogfit_science.likelihoods.protocol import evaluate
 from cogfit_science.reporting.drawing import Lookup, render
 from cogfit_science.specs.errors import InputError
@@ -105,14 +107,14 @@ def test_the_density_is_the_stated_one_in_any_coordinates():
     log_lkj_volume = sum(k * ((k + 2) * np.log(2) + special.betaln(*[2 + (k - 1) / 2] * 2)) for k in (1, 2, 3))
 
     def natural(point):
-        position = target.position(point)
+        position, _ = target.position(point)
         means, root = position.shared[:4], position.frame.root
         medians, sds = [*means[:2], special.expit(means[2]), np.exp(means[3])], np.linalg.norm(root, axis=1)
         return np.concatenate([medians, sds, (root @ root.T / np.outer(sds, sds))[lower], position.us.ravel()])
 
     def stated(point):
         medians, sds, entries, us = np.split(natural(point), [4, 8, 14])
-        correlations, means = np.eye(4), target.position(point).shared[:4]
+        correlations, means = np.eye(4), target.position(point)[0].shared[:4]
         correlations[lower] = correlations.T[lower] = entries
         total = stats.norm.logpdf(medians[[0, 1, 3]], [0, -1, 0.5], [2.5, 2.5, 2]).sum() + stats.beta.logpdf(
             medians[2], 2, 2
@@ -126,7 +128,7 @@ def test_the_density_is_the_stated_one_in_any_coordinates():
             total += evaluate(design.kernels.loglik, values, design.likelihood(trials).data)[0]
         return total + np.linalg.slogdet([(natural(point + h) - natural(point - h)) / 2e-5 for h in nudges])[1]
 
-    points = np.array([target.whitened(*start) for start in zip(*starts, strict=True)])
+    points = np.array([target.whitened(Point(*start)) for start in zip(*starts, strict=True)])
     points[0, posterior.shared :] *= 2  # This takes people past the reach of their bends' polynomials.
     nudges = 1e-5 * np.eye(points.shape[1])
     assert np.abs([target.density(point)[0] - stated(point) for point in points]).max() < 5e-4
@@ -189,11 +191,11 @@ def test_a_uniform_prior_holds_the_populations_median_within_its_ends(study):
     model = {"name": "lnr", "parameters": {"s": {"prior": {"uniform": [0.05, 10]}}}}
     job = run_job("fit", data=study, model=model, method=SHORT, select={"where": {"participant": [1, 2]}})
     posterior, k = Posterior(*problem_of(job)), list(population(job)).index("s:intercept")
-    geometry, (shared, us) = locate(posterior, np.random.default_rng(0))
+    geometry, (shared, *others) = locate(posterior, np.random.default_rng(0))
     target, shared = Target(posterior, geometry), shared.copy()
     for median, is_possible in ((0.049, False), (0.051, True), (9.9, True), (10.1, False)):
         shared[k] = np.log(median)
-        assert np.isfinite(target.density(target.whitened(shared, us))[0]) == is_possible
+        assert np.isfinite(target.density(target.whitened(Point(shared, *others)))[0]) == is_possible
 
 
 def test_an_impossibly_short_onset_is_named_and_a_floor_holds_everyone_above_it():

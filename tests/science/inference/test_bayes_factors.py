@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import bayes_factors
 from cogfit_science.inference.bayes.marginal_density import Conditionals
 from tests.support import exact_evidence
@@ -65,3 +66,17 @@ def test_a_terms_bayes_factor_is_the_ratio_of_exact_evidences(kind, effect):
     assert np.log(factors) == pytest.approx(np.array([full, narrow, wide]) - without, abs=0.2)
     assert term["p_positive"] == pytest.approx(stats.norm.cdf(term["estimate"] / term["se"]), abs=0.04)
     assert (level["bayes_factor"], level["p_positive"]) == (None, None)
+
+
+@pytest.mark.parametrize(("kind", "effect", "seed"), [("varying", 0.7, 4), ("constant", 0.25, 3), ("between", 0.6, 3)])
+def test_a_bayes_factor_is_as_exact_where_the_fit_has_no_draws_near_0(kind, effect, seed):
+    """The draws alone miss each of these by about 1."""
+    trials = exact_evidence.study(kind, effect, seed)
+    full, without, narrow, wide = exact_evidence.exact(trials, kind)
+    fit = exact_evidence.fit(trials, kind)
+    term = fit.rows("population")[1]
+    factors = [term[f"bayes_factor{width}"] for width in ("", "_narrow", "_wide")]
+    assert np.log(factors) == pytest.approx(np.array([full, narrow, wide]) - without, abs=0.3)
+    assert 0.01 < term["se_log_bayes_factor"] < 0.2
+    (restated,) = run_job("contrast", job=fit, contrasts={"load": "m[load=low] - m[load=high]"}).rows("contrasts")
+    assert restated["bayes_factor"] == pytest.approx(term["bayes_factor"], rel=0.3)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cogfit_jobs.formats import pack, unpack
-from cogfit_science.inference.bayes.records import Attempt, Draws, Geometry, Point, Reparameterisation, Tuning
+from cogfit_science.inference.bayes.records import NO_ITEMS, Attempt, Draws, Geometry, Point, Reparameterisation, Tuning
 from cogfit_science.inference.bayes.rounds import RECORDS, Locating, Sampling
 from cogfit_science.tasks.fitting.records import from_table, to_table
 
@@ -16,9 +16,9 @@ def stored(record, types=RECORDS):
 
 def test_a_round_comes_back_from_storage_with_its_types_shapes_and_values():
     floats = np.arange(24.0).reshape(2, 3, 4).swapaxes(0, 1)
-    geometry = Geometry(Reparameterisation(floats, floats[0], np.empty((3, 0))), floats[0, 0], np.eye(2))
-    kept = Draws(*[floats] * 7)._replace(diverging=floats > 5, n_steps=np.arange(3, dtype=np.uint64))
-    tuning = Tuning(geometry, floats[1], Point(floats[2], floats), steps=15)
+    geometry = Geometry(Reparameterisation(floats, floats[0], np.empty((3, 0))), floats[0, 0], np.eye(2), NO_ITEMS)
+    kept = Draws(*[floats] * 8)._replace(diverging=floats > 5, n_steps=np.arange(3, dtype=np.uint64))
+    tuning = Tuning(geometry, floats[1], Point(floats[2], floats, np.empty((3, 0))), steps=15)
     before = Sampling(tuning, 750, 1 - 0.15 / 3, "more draws", retries=1, earlier=Attempt(geometry, kept))
     after = stored(before)
     np.testing.assert_equal(after, before)

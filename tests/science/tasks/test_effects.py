@@ -3,6 +3,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 from scipy import stats
 
 from cogfit_jobs.in_process import run_job
@@ -240,7 +241,7 @@ def test_a_formula_has_the_columns_that_r_gives_it(text, terms):
 )
 def test_a_formula_is_never_code(text):
     with pytest.raises(ValueError, match="formula"):
-        formulas.parse(text)
+        TypeAdapter(formulas.FormulaText).validate_python(text)
 
 
 @pytest.mark.parametrize(

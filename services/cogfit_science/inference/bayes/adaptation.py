@@ -21,14 +21,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.inference.bayes import bends, kernel
+from cogfit_science.inference.bayes import bends, item_geometry, kernel
 from cogfit_science.inference.bayes.chain import Chain
 from cogfit_science.inference.bayes.diagnostics import describe
 from cogfit_science.inference.bayes.geometry import locate, marginal_axes
-from cogfit_science.inference.bayes.posterior import Posterior, Target
+from cogfit_science.inference.bayes.posterior import Posterior
 from cogfit_science.inference.bayes.records import Draws, Geometry, Point, Reparameterisation, Tuning
 from cogfit_science.inference.bayes.spec import BayesSpec
-from cogfit_science.numerics.arrays import Floats
+from cogfit_science.inference.bayes.target import Target
+from cogfit_science.numerics.arrays import Floats, Ints
 
 _WINDOWS = (40, 80, 160, 320, 640, 1280)
 """The geometry is learned again after each of these numbers of steps, until one's draws are worth `_ENOUGH`
@@ -36,7 +37,7 @@ independent ones, or it is as long as a chain."""
 _LEAST_WINDOW, _ENOUGH, _MOST_VISITS = 160, 25, 320
 _FIRST_SIZE, _TUNING_ACCEPT = 0.3, 0.85
 _DRAWS_PER_INDEPENDENT, _MOST_FIRST_STEPS = 4, 10
-_PENALTY = 20
+_PENALTY, _ITEM_VISITS = 20, 20
 
 
 class Visits(NamedTuple):
@@ -44,8 +45,12 @@ class Visits(NamedTuple):
 
     shared: Floats
     us: Floats
+    items: Floats
     roots: Floats
     d_logliks: Floats
+
+    def point(self, steps: int | Ints) -> Point:
+        return Point(self.shared[steps], self.us[steps], self.items[steps])
 
 
 def _power(matrices: Floats, exponent: Callable[[Floats], Floats]) -> Floats:
@@ -113,23 +118,23 @@ def _people(posterior: Posterior, maps: Reparameterisation, visits: Visits) -> R
     return Reparameterisation(curvatures, linear, np.concatenate(rows, axis=1))
 
 
-def _learn(posterior: Posterior, maps: Reparameterisation, visits: Visits) -> Geometry:
-    maps, centre = _people(posterior, maps, visits), visits.shared.mean(axis=0)
-    axes, every = marginal_axes(posterior, maps, centre), slice(None, None, 2)
-    gradients = np.array(
-        [
-            posterior.gradient(posterior.at(maps, shared, posterior.scores(maps, shared, us)))
-            for shared, us in zip(visits.shared[every], visits.us[every], strict=True)
-        ]
-    )
+def _learn(posterior: Posterior, earlier: Geometry, visits: Visits) -> Geometry:
+    maps, centre = _people(posterior, earlier.reparameterisation, visits), visits.shared.mean(axis=0)
+    axes, items, gradients = marginal_axes(posterior, maps, centre), earlier.items, []
+    for shared, us, values in map(visits.point, range(0, len(visits.us), 2)):
+        posterior.set_items(values)
+        gradients.append(posterior.gradient(posterior.at(maps, shared, posterior.scores(maps, shared, us))))
+    if posterior.items.count:
+        steps = np.linspace(len(visits.us) // 2, len(visits.us) - 1, _ITEM_VISITS).astype(int)
+        items = item_geometry.learn(posterior, map(visits.point, steps), items.curvatures)
     guess, weight = np.linalg.inv(axes @ axes.T), len(centre) / len(gradients)
-    precision = _matched_precision(visits.shared[every], gradients, guess, weight)
-    return Geometry(maps, centre, np.linalg.cholesky(np.linalg.inv(precision)))
+    precision = _matched_precision(visits.shared[::2], np.array(gradients), guess, weight)
+    return Geometry(maps, centre, np.linalg.cholesky(np.linalg.inv(precision)), items)
 
 
 def warm_up(spec: BayesSpec, posterior: Posterior, rng: np.random.Generator) -> Tuning:
     geometry, point = locate(posterior, rng)
-    sizes = np.full(posterior.count + 1, _FIRST_SIZE)
+    sizes = np.full(posterior.count + 1 + bool(posterior.items.count), _FIRST_SIZE)
     for steps in _WINDOWS:
         chain, rows, every = Chain(Target(posterior, geometry), point, sizes, rng), [], -(-steps // _MOST_VISITS)
         for _ in range(steps // every):
@@ -137,7 +142,7 @@ def warm_up(spec: BayesSpec, posterior: Posterior, rng: np.random.Generator) -> 
             _, frame, states, _ = chain.position
             rows.append((*chain.point, frame.root.copy(), states[:, kernel.D_LOGLIK].copy()))
         visits = Visits(*map(np.array, zip(*rows, strict=True)))
-        geometry, point, sizes = _learn(posterior, geometry.reparameterisation, visits), chain.point, chain.sizes
+        geometry, point, sizes = _learn(posterior, geometry, visits), chain.point, chain.sizes
         effective = describe(visits.shared[None, :, : posterior.terms]).ess
         assert effective is not None
         ess = np.nan_to_num(effective, nan=1).min()
@@ -145,11 +150,16 @@ def warm_up(spec: BayesSpec, posterior: Posterior, rng: np.random.Generator) -> 
             break
     starts = np.linspace(len(rows) // 4, len(rows) - 1, spec.chains).astype(int)
     each = min(math.ceil(steps / ess / _DRAWS_PER_INDEPENDENT), _MOST_FIRST_STEPS)
-    return Tuning(geometry, np.tile(sizes, (spec.chains, 1)), Point(visits.shared[starts], visits.us[starts]), each)
+    return Tuning(geometry, np.tile(sizes, (spec.chains, 1)), visits.point(starts), each)
 
 
-def relearn(posterior: Posterior, maps: Reparameterisation, chains: Draws) -> Geometry:
+def relearn(posterior: Posterior, earlier: Geometry, chains: Draws) -> Geometry:
     """Learns from a round's draws, which have seen more of the posterior than the warm-up did."""
     every = -(-chains.logp.size // (3 * _MOST_VISITS))
-    shared, us, roots = (np.concatenate(array[:, ::every]) for array in (chains.shared, chains.us, chains.root))
-    return _learn(posterior, maps, Visits(shared, us, roots, posterior.logliks(us).gradients))
+    kept = chains.shared, chains.us, chains.items, chains.root
+    shared, us, items, roots = (np.concatenate(array[:, ::every]) for array in kept)
+    d_logliks = np.empty(us.shape)
+    for k, values in enumerate(items):
+        posterior.set_items(values)
+        d_logliks[k] = posterior.logliks(us[[k]]).gradients[0]
+    return _learn(posterior, earlier, Visits(shared, us, items, roots, d_logliks))

@@ -8,7 +8,8 @@
     Z_k    the integral of p_k g, which normalises the prior that is cut to those bounds
 
 For k = 1 and bounds that cut nothing, this is p(0) / p(0 | data). Its Monte Carlo error comes from a jackknife over
-stretches of the draws.
+stretches of the draws. Where 0 is too far out for the draws to give its density, `tails` takes over from about one SD
+out, and its error is added.
 """
 
 from collections.abc import Callable
@@ -26,6 +27,15 @@ _WIDTHS = (1, 0.5, 2)
 _STRETCHES = 16
 _REACH = 2.8  # The curves run to sinh of this, which is 8 posterior SDs.
 _BANDWIDTH = 0.25  # This is in prior SDs.
+_FIRST_SCORE, _FAR_SCORE, _FARTHEST_SCORE = 1, 2.3, 10
+"""These are distances from the peak, as the SDs at which a normal density has fallen as far.
+
+The walk past the farthest would be long, and is wanted only where the prior itself all but rules out 0.
+"""
+_MARGIN = 4  # The draws alone could overstate a log Bayes factor by about this much.
+
+LogRatios = Callable[[Floats, Floats], tuple[Floats, float] | None]
+"""Takes points that lead out from the posterior, and a guess at their log densities. Returns what `tails` does."""
 
 
 class MarginalPrior(NamedTuple):
@@ -63,12 +73,18 @@ def drawn_prior(draws: Floats) -> MarginalPrior:
 
 
 def savage_dickey(
-    posterior: Conditionals, prior: MarginalPrior, prior_draws: Floats, is_within_bounds: Flags
+    posterior: Conditionals,
+    prior: MarginalPrior,
+    prior_draws: Floats,
+    is_within_bounds: Flags,
+    tails: LogRatios | None = None,
 ) -> tuple[BayesFactor, Curves]:
     points, within = _points(posterior), _chance_within_bounds(prior_draws, is_within_bounds)
     log_posterior, log_prior, null = posterior.log_density(points), prior.log_density(points), points.searchsorted(0)
-    at_null = log_prior[null] + np.log(within(points)[null]) - log_posterior[null]
-    factors = []
+    log_cut_prior, anchor, tail_error = log_prior[null] + np.log(within(points)[null]), 0.0, 0.0
+    if tails and log_cut_prior - log_posterior[null] < np.log(LARGEST) + _MARGIN:
+        log_posterior, anchor, tail_error = _with_tail(points, log_posterior, tails)
+    at_null, factors = log_cut_prior - log_posterior[null], []
     for width in _WIDTHS:
         log_widened = prior.log_density(prior.median + (points - prior.median) / width) - np.log(width)
         change = _log_integral(points, log_posterior + log_widened - log_prior) - _log_integral(points, log_posterior)
@@ -76,9 +92,26 @@ def savage_dickey(
         log_factor = at_null + change - np.log(mass)
         factors.append(float(np.exp(log_factor)) if log_factor < np.log(LARGEST) else LARGEST)
     stated, narrow, wide = factors
-    error = _jackknife_error(posterior) if stated < LARGEST else np.nan
+    error = float(np.hypot(_jackknife_error(posterior, anchor), tail_error)) if stated < LARGEST else np.nan
     cut_prior = np.exp(log_prior) * within(points) / within(prior_draws).mean()
     return BayesFactor(stated, narrow, wide, error), Curves(points, cut_prior, np.exp(log_posterior))
+
+
+def _with_tail(points: Floats, log_densities: Floats, tails: LogRatios) -> tuple[Floats, float, float]:
+    """Corrects the log densities towards 0. Also returns where the draws left off, and the error from there."""
+    peak, null = log_densities.argmax(), points.searchsorted(0)
+    way = np.linspace(peak, null, abs(null - peak) + 1).round().astype(int)
+    scores = np.maximum.accumulate(np.sqrt(2 * (log_densities[peak] - log_densities[way])))
+    if not _FAR_SCORE <= scores[-1] <= _FARTHEST_SCORE:
+        return log_densities, 0, 0
+    ends = np.interp(np.linspace(_FIRST_SCORE, scores[-1], 1 + round(scores[-1] - _FIRST_SCORE)), scores, points[way])
+    ends[-1] = 0
+    guess = np.interp(ends, points, log_densities)
+    if not (measured := tails(ends, guess)):
+        return log_densities, 0, 0
+    (ratios, error), order = measured, np.argsort(ends)
+    corrections = np.maximum(guess[0] + ratios - guess, -2 * np.log(LARGEST))
+    return log_densities + np.interp(points, ends[order], corrections[order]), ends[0], error
 
 
 def _points(posterior: Conditionals) -> Floats:
@@ -108,7 +141,7 @@ def _chance_within_bounds(draws: Floats, is_within: Flags) -> Callable[[Floats],
     return lambda x: np.interp(x, places, chances)
 
 
-def _jackknife_error(posterior: Conditionals) -> float:
+def _jackknife_error(posterior: Conditionals, point: float) -> float:
     stretches = np.array_split(np.arange(len(posterior.means)), _STRETCHES)
     rests = (Conditionals(*(np.delete(column, stretch) for column in posterior)) for stretch in stretches)
-    return float(np.std([rest.log_density(np.zeros(1)) for rest in rests]) * np.sqrt(_STRETCHES - 1))
+    return float(np.std([rest.log_density(np.array([point])) for rest in rests]) * np.sqrt(_STRETCHES - 1))

@@ -15,15 +15,17 @@ Source: Vehtari, Gelman, Simpson, Carpenter & Bürkner (2021), Rank-normalizatio
 R-hat for assessing convergence of MCMC. The limits of 1.01 and 400 are theirs.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from arviz_stats.base import array_stats
 
-from cogfit_science.inference.bayes.population import Population
 from cogfit_science.inference.bayes.records import Draws
 from cogfit_science.inference.protocol import Summary
 from cogfit_science.numerics.arrays import Floats
+
+if TYPE_CHECKING:
+    from cogfit_science.inference.bayes.posterior import Posterior
 
 MOST_RHAT, LOOSE_RHAT, LEAST_ESS, MOST_DIVERGING = 1.01, 1.05, 400, 0.01
 
@@ -49,11 +51,13 @@ def describe(draws: Floats) -> Summary:
     return Summary(median, sd, lower, upper, ess, rhat)
 
 
-def judge(population: Population, chains: Draws, target_accept: float) -> Verdict:
-    means, sds, _ = population.moments(chains.shared, chains.root)
+def judge(posterior: Posterior, chains: Draws, target_accept: float) -> Verdict:
+    population = posterior.population
+    means, sds, _ = population.moments(posterior.reported(chains).shared, chains.root)
     names = [f"the mean of {term.name}" for term in population.terms]
     names += [f"the SD of {term.name}" for term in population.varying_terms]
-    summary = describe(np.concatenate([means, sds], axis=2))
+    names += [f"the SD of {term.name}" for term in population.item_terms]
+    summary = describe(np.concatenate([means, sds, posterior.items.split(chains.items).sds], axis=2))
     assert summary.ess is not None
     assert summary.rhat is not None
     is_mean, faults = np.arange(len(names)) < len(population.terms), []

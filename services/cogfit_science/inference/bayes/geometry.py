@@ -25,9 +25,9 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from cogfit_science.inference.bayes import kernel
+from cogfit_science.inference.bayes import item_geometry, kernel
 from cogfit_science.inference.bayes.posterior import Posterior
-from cogfit_science.inference.bayes.records import Geometry, Point, Reparameterisation
+from cogfit_science.inference.bayes.records import NO_ITEMS, Geometry, Point, Reparameterisation
 from cogfit_science.inference.optimise.fitter import Optimiser
 from cogfit_science.likelihoods.protocol import UnfittableError
 from cogfit_science.numerics.arrays import Floats
@@ -54,7 +54,9 @@ def locate(posterior: Posterior, rng: np.random.Generator) -> tuple[Geometry, Po
         steps = np.linalg.inv(np.linalg.cholesky(maps.curvatures + precision))
     if posterior.at(maps, centre, posterior.scores(maps, centre, us)).log_density == -np.inf:
         raise InputError("No values were found that suit both the priors and the trials. Widen the priors.")
-    return Geometry(maps, centre, marginal_axes(posterior, maps, centre)), Point(centre, us)
+    point = Point(centre, us, np.zeros(0))
+    items, values = item_geometry.locate(posterior, point) if posterior.items.count else (NO_ITEMS, point.items)
+    return Geometry(maps, centre, marginal_axes(posterior, maps, centre), items), point._replace(items=values)
 
 
 def marginal_axes(posterior: Posterior, maps: Reparameterisation, centre: Floats) -> Floats:

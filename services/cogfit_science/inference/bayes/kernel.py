@@ -15,6 +15,8 @@ The terms of shared parameters come after the K that vary. Their rows of R have 
 `TIE`: so small an SD that no data could tell it from 0. The change of coordinates below then makes each person's other
 terms follow a shared one along their valley, which a shared term outside u would not get.
 
+With random intercepts of items, this is the density given those, and `items` says what changes in it.
+
 Every factor keeps its constant, so the integral of the density is the evidence p(data).
 
 The change of coordinates
@@ -82,6 +84,7 @@ LINK, LOWEST, HIGHEST, OFFSET, WEIGHTS = range(5)
 """The columns of a basis. A value is the inverse link of its offset plus its weights times u, within its limits."""
 COEFFICIENTS = HIGHEST + 1
 """A prior's row has the same first three columns, and then its coefficients."""
+UMBRELLA_CENTRE, UMBRELLA_PRECISION, UMBRELLA_WEIGHTS = range(3)
 TIE = 1e-4
 Z, D_Z, U, D_LOGLIK, RESIDUAL, SHIFT, D_FORCE, ROWS = range(8)
 """The rows of a person's state: z, d_z, u, grad l(u), r, u - v and c."""
@@ -104,6 +107,10 @@ class Packed(NamedTuple):
     lkj_power: float
     """w, or 0 without correlations."""
     log_constant: float
+    absorbed: Floats
+    """The part of each mean that is the items', and so is not under its prior."""
+    umbrella: Floats
+    """A normal factor on a weighted sum of the means, with which `tails` holds a chain. Its precision is else 0."""
 
 
 class Frame(NamedTuple):
@@ -195,14 +202,24 @@ def _row(at: _Coordinates, d: _Coordinates, k: int) -> tuple[Floats, Floats]:
 
 
 @inline
-def _prior_of_means(priors: Floats, means: Floats, d_means: Floats) -> float:
-    total = 0.0
+def _prior_of_means(packed: Packed, means: Floats, d_means: Floats) -> float:
+    priors, umbrella, distance = packed.priors, packed.umbrella, -packed.umbrella[UMBRELLA_CENTRE]
     for t in range(len(means)):
-        x = natural(priors[t, LINK], means[t])
+        distance += umbrella[UMBRELLA_WEIGHTS + t] * (means[t] - packed.absorbed[t])
+    force = umbrella[UMBRELLA_PRECISION] * distance
+    total = -force * distance / 2
+    for t in range(len(means)):
+        x = natural(priors[t, LINK], means[t] - packed.absorbed[t])
         density, d_x, _ = log_prior(priors[t, COEFFICIENTS:], x)
         total += density if priors[t, LOWEST] <= x <= priors[t, HIGHEST] else -math.inf
-        d_means[t] = d_x * natural_derivative(priors[t, LINK], x)
-    return total
+        d_means[t] = d_x * natural_derivative(priors[t, LINK], x) - force * umbrella[UMBRELLA_WEIGHTS + t]
+    return float(total)
+
+
+@entry
+def prior_of_means(packed: Packed, means: Floats, d_means: Floats) -> float:
+    """Returns the sum over t in f, and fills in its gradient."""
+    return _prior_of_means(packed, means, d_means)
 
 
 @inline
@@ -237,7 +254,7 @@ def _place(
     packed: Packed, maps: Reparameterisation, shared: Floats, frame: Frame, matrices: Floats, vectors: Floats
 ) -> float:
     at, d = _split(packed, shared), _split(packed, frame.d_priors)
-    total = _prior_of_means(packed.priors, at.means, d.means) + _covariance(packed, at, d, frame.root)
+    total = _prior_of_means(packed, at.means, d.means) + _covariance(packed, at, d, frame.root)
     matrix, lower, zeros, vector = matrices[0], matrices[1], vectors[0], vectors[1]
     invert(frame.root, lower, matrix)
     matmul(matrix, lower, frame.precision)

@@ -9,7 +9,7 @@ variance (Liu & West, 2001):
     V_s           = c_s + h^2 (a + b d_s)                the regression of (m_s - mean m)^2 on d_s gives a and b
     ln variance_s = mean ln V + rho (ln V_s - mean ln V)
 
-d_s is the variance that draw s's differences between people would give x. The spread that is taken from ln V goes into
+d_s is the variance that draw s's people and items would give x. The spread that is taken from ln V goes into
 the kernel, which is Student's t with 2 / (h^2 var ln V) degrees of freedom. So h = 0 is exact, and h = 1 is one t
 distribution, whose tails reflect the doubt about the population's SDs. Each point gets the least h at which enough
 of the n draws contribute in effect: 10 sqrt(n), or at most a quarter.

@@ -25,7 +25,12 @@ def _resolve(spec: BayesSpec, design: Design, each: Iterable[Trials], people: in
         )
     spec = spec.model_copy(update={"between": sorted(between)})
     population = Population(design, spec)
-    if (values := people * len(population.all_names) * spec.chains * spec.draws) > MOST_VALUES:
+    for term in population.item_terms:
+        if term.variable in between:
+            message = f"{quoted(term.variable)} never varies within a participant, who has an intercept already."
+            at = ("model", "parameters", term.parameter.name, "formula")
+            raise InputError(f"{message} Remove {term.term}, or make {quoted(term.variable)} a term.", at=at)
+    if (values := population.values(people) * spec.chains * spec.draws) > MOST_VALUES:
         raise InputError(
             f"This would draw {values:,} values, and a job may draw {MOST_VALUES:,}.", at=("method", "draws")
         )
@@ -42,6 +47,7 @@ def _describe(spec: BayesSpec) -> str:
     )
     text += f"The priors on effects were {effects}. " * bool(effects)
     text += f"These terms were the same in everyone: {', '.join(spec.constant)}. " * bool(spec.constant)
+    text += "Items had normal random intercepts on those scales. " * any("|" in name for name in spec.sds)
     text += f"SDs had half-normal priors, with the scales {', '.join(f'{k} {v:g}' for k, v in spec.sds.items())}"
     text += (
         f", and correlations an LKJ({spec.lkj:g}) prior {cite(LKJ)}. "

@@ -5,6 +5,8 @@ itself; then it moves the population's q with every z fixed, and tests that. All
 so together the moves follow the whole posterior's Hamiltonian flow, as the trajectories of NUTS do. But errors do not
 add up over people, and a cliff in one person's likelihood turns only that person back. The steps can be far longer.
 
+Any items move after them, all together, with the people and the population fixed.
+
 A move of the size e solves the flow of a standard normal exactly, and takes the rest of the log density f as kicks:
 
     p <- p + e (grad f(x) + x) / 2
@@ -41,7 +43,7 @@ from cogfit_science.numerics.linear_algebra import copy, dot, log_determinant, m
 _FRICTION, _LEVEL_DRIFT = 0.4, 0.06
 _MISFIT, _SHORTER = 4, 0.4
 _LEAST_SIZE, _MOST_SIZE = 0.01, 1.0
-_SHARES = 0.25, 0.7, 0.85, 1.0, 1.0, 1.1, 1.2, 1.3
+SHARES = 0.25, 0.7, 0.85, 1.0, 1.0, 1.1, 1.2, 1.3
 """Each move takes one of these shares of its step size. The least frees a chain from a narrow place."""
 
 
@@ -49,7 +51,8 @@ class Motion(NamedTuple):
     """A chain's state besides its position. Where an array is by block, the population's entry follows people's."""
 
     q: Floats
-    population_momentum: Floats
+    momentum: Floats
+    """That of q."""
     momenta: Floats
     """By person."""
     levels: Floats
@@ -60,8 +63,8 @@ class Motion(NamedTuple):
     """The chance that each block's last move had of being accepted."""
 
 
-@leaf
-def _set_out(
+@entry
+def set_out(
     start: Floats, gradient: Floats, size: float, noise: Floats, momentum: Floats, end: Floats, turned: Floats
 ) -> None:
     """Refreshes p, and takes the first kick and the flow. `turned` gets the momentum at the `end`."""
@@ -72,8 +75,8 @@ def _set_out(
         end[j], turned[j] = cosine * start[j] + sine * kicked, cosine * kicked - sine * start[j]
 
 
-@leaf
-def _arrive(
+@entry
+def arrive(
     end: Floats, gradient: Floats, size: float, gain: float, momentum: Floats, turned: Floats, motion: Motion, k: int
 ) -> bool:
     """Takes the second kick, and says whether block k's move is accepted, given its `gain` in log density."""
@@ -106,13 +109,19 @@ def _copy_all(source: Floats, target: Floats) -> None:
     copy(view(source, 0, (source.size,)), view(target, 0, (source.size,)))
 
 
+@inline
+def _exactly() -> bool:
+    """A literal True has a type of its own, for which Numba would compile `kernel.evaluate` a second time."""
+    return bool(np.bool_(1))
+
+
 @internal
 def _move_people(
     packed: Packed, geometry: Geometry, here: Position, there: Position, motion: Motion, noise: Floats, lots: Floats
 ) -> None:
     """`there` is only room for the proposals. `lots` has a uniform number for each block."""
     people, _, size = here.states.shape
-    share = _SHARES[int(lots[people] * len(_SHARES))]
+    share = SHARES[int(lots[people] * len(SHARES))]
     turned, sizes, heights = np.empty((people, size)), np.empty(people), np.empty(people)
     picked = np.empty(people, np.bool_)
     for i in range(people):
@@ -120,12 +129,12 @@ def _move_people(
         picked[i] = lots[i] * (1 + odds) < odds
         sizes[i] = motion.sizes[i] * share * (_SHORTER if picked[i] else 1.0)
         heights[i] = here.totals[i] + _log_chance(odds, picked[i])
-        _set_out(state[Z], state[D_Z], sizes[i], noise[i * size :], motion.momenta[i], there.states[i, Z], turned[i])
-    kernel.evaluate(packed, geometry.reparameterisation, True, here.frame, there.states, there.totals)
+        set_out(state[Z], state[D_Z], sizes[i], noise[i * size :], motion.momenta[i], there.states[i, Z], turned[i])
+    kernel.evaluate(packed, geometry.reparameterisation, _exactly(), here.frame, there.states, there.totals)
     for i in range(people):
         state = there.states[i]
         gain = there.totals[i] + _log_chance(_odds(state), picked[i]) - heights[i]
-        if _arrive(state[Z], state[D_Z], sizes[i], gain, motion.momenta[i], turned[i], motion, i):
+        if arrive(state[Z], state[D_Z], sizes[i], gain, motion.momenta[i], turned[i], motion, i):
             _copy_all(state, here.states[i])
             here.totals[i] = there.totals[i]
 
@@ -172,10 +181,10 @@ def _move_population(
     for i in range(people):
         odds = willingness * _odds(here.states[i])
         held[i] = lots[i] * (1 + odds) < odds
-    size = motion.sizes[people] * _SHARES[int(lots[people] * len(_SHARES))]
+    size = motion.sizes[people] * SHARES[int(lots[people] * len(SHARES))]
     q, d_q, turned = np.empty(count), np.empty(count), np.empty(count)
     height = _measure(packed, geometry.axes, shifts, here, held, d_q)
-    _set_out(motion.q, d_q, size, noise, motion.population_momentum, q, turned)
+    set_out(motion.q, d_q, size, noise, motion.momentum, q, turned)
 
     matvec(geometry.axes, q, there.shared)
     for j in range(count):
@@ -185,12 +194,20 @@ def _move_population(
         copy(here.states[i, Z], there.states[i, Z])
         if held[i]:
             kernel.score(maps, there.frame, i, here.states[i, U], there.states[i, Z])
-    kernel.evaluate(packed, maps, True, there.frame, there.states, there.totals)
+    kernel.evaluate(packed, maps, _exactly(), there.frame, there.states, there.totals)
     gain = _measure(packed, geometry.axes, shifts, there, held, d_q) - height
-    is_accepted = _arrive(q, d_q, size, gain, motion.population_momentum, turned, motion, people)
+    is_accepted = arrive(q, d_q, size, gain, motion.momentum, turned, motion, people)
     if is_accepted:
         copy(q, motion.q)
     return is_accepted
+
+
+@entry
+def tune(motion: Motion, rate: float, target_accept: float) -> None:
+    """At the `rate`, the logs of the step sizes follow Robbins and Monro's rule."""
+    for k in range(len(motion.sizes) if rate else 0):
+        size = motion.sizes[k] * math.exp(rate * (motion.acceptance[k] - target_accept))
+        motion.sizes[k] = min(max(size, _LEAST_SIZE), _MOST_SIZE)
 
 
 @entry
@@ -208,15 +225,12 @@ def advance(
 ) -> int:
     """Takes a step for each row of `noise`, and returns how often `here` and `there` have changed places.
 
-    `shifts` is the covariance of a person's mean a under a standard normal q. At the `rate`, the logs of the step sizes
-    follow Robbins and Monro's rule.
+    `shifts` is the covariance of a person's mean a under a standard normal q.
     """
     moves = 0
     for step in range(len(noise)):
         _move_people(packed, geometry, here, there, motion, noise[step, len(motion.q) :], lots[step, 0])
         if _move_population(packed, geometry, shifts, here, there, motion, noise[step], lots[step, 1]):
             here, there, moves = there, here, moves + 1
-        for k in range(len(motion.sizes) if rate else 0):
-            size = motion.sizes[k] * math.exp(rate * (motion.acceptance[k] - target_accept))
-            motion.sizes[k] = min(max(size, _LEAST_SIZE), _MOST_SIZE)
+        tune(motion, rate, target_accept)
     return moves

@@ -21,7 +21,7 @@ import numpy as np
 from cogfit_science.design.design import Design
 from cogfit_science.design.design_matrix import DesignMatrix, term_name
 from cogfit_science.design.parameters import Parameter
-from cogfit_science.design.settings import factors_and_covariates
+from cogfit_science.design.settings import factors_and_covariates, item_variables
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.numerics.arrays import Floats, Trials, scored
 from cogfit_science.numerics.prior_density import unnormalised
@@ -51,6 +51,29 @@ class Term(NamedTuple):
         return name_of(self.matrix, self.term)
 
 
+class ItemTerm(NamedTuple):
+    """A formula's `(1 | variable)`."""
+
+    matrix: DesignMatrix
+    variable: str
+
+    @property
+    def parameter(self) -> Parameter:
+        return self.matrix.parameter
+
+    @property
+    def term(self) -> str:
+        return f"(1 | {self.variable})"
+
+    @property
+    def name(self) -> str:
+        return name_of(self.matrix, self.term)
+
+    @property
+    def size(self) -> int:
+        return len(self.matrix.items[self.variable].levels)
+
+
 class Moments(NamedTuple):
     """Draws of the population of the formulas' terms."""
 
@@ -73,9 +96,9 @@ def width(parameter: Parameter, prior: Prior) -> float:
 
 
 def between_people(design: Design, each: Iterable[Trials]) -> set[str]:
-    """Returns the formulas' variables that are constant within every participant."""
+    """Returns the formulas' variables, those of items included, that are constant within every participant."""
     settings = {matrix.parameter.name: matrix.setting for matrix in design.matrices}
-    constant = factors_and_covariates(settings).keys() - design.model.built_in
+    constant = {*factors_and_covariates(settings), *item_variables(settings)} - design.model.built_in
     for trials in each:
         columns = {name: stored(trials, name)[scored(trials)] for name in constant}
         constant = {name for name, values in columns.items() if (values == values[:1]).all()}
@@ -111,6 +134,11 @@ class Population:
         """The terms that u has."""
         self.varying_terms = [self.terms[k] for k in self.varying]
         self.varying_to_formulas = self.to_formulas[np.ix_(self.varying, self.varying)]
+        self.item_terms = [ItemTerm(matrix, variable) for matrix in self.matrices for variable in matrix.items]
+
+    def values(self, people: int) -> int:
+        """Counts the values of people and items that one draw has."""
+        return people * len(self.all_names) + sum(term.size for term in self.item_terms)
 
     def completed(self, spec: BayesSpec) -> BayesSpec:
         """Returns the spec with a prior for every effect and SD."""
@@ -124,6 +152,7 @@ class Population:
         widths = {t.name: _rounded(width(t.parameter, t.parameter.prior) / t.size) for t in self.terms}
         effects = {t.name: Prior(normal=(0, widths[t.name])) for t in self.terms if not t.is_level}
         sds = {t.name: widths[t.name] / 2 for t in self.varying_terms}
+        sds |= {t.name: _rounded(width(t.parameter, t.parameter.prior)) / 2 for t in self.item_terms}
         for field, known in (("effects", effects), ("sds", sds)):
             for name in sorted(getattr(spec, field).keys() - known.keys()):
                 others = choices(name, known) if known else "The model has no formula."
@@ -157,6 +186,10 @@ class Population:
         placed = np.zeros((len(rows), len(self.all_names)))
         placed[:, [self.all_names.index(name_of(matrix, term)) for term in matrix.terms]] = rows
         return placed
+
+    def columns(self, design: Design, matrix: DesignMatrix) -> Floats:
+        """Returns the weights of the sampler's terms in each slot of one of a person's parameters."""
+        return self._placed(matrix, matrix.weights @ matrix.rows) @ self.all_terms(design)[1]
 
     def basis(self, design: Design) -> tuple[Floats, Floats, Floats]:
         """Returns o, X and E for a person's design."""

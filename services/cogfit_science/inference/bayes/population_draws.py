@@ -10,22 +10,32 @@ Here E_i has only the effects' columns, and leaves out any effect on a constant 
 """
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from cogfit_science.inference.bayes import bayes_factors, draws, prior_draws
 from cogfit_science.inference.bayes.bayes_factors import BayesFactor, Curves
+from cogfit_science.inference.bayes.items import ItemEffects
 from cogfit_science.inference.bayes.marginal_density import Conditionals
 from cogfit_science.inference.bayes.population import Population
+from cogfit_science.inference.bayes.records import Point
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.inference.protocol import People
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.numerics.streams import stream
+from cogfit_science.specs.errors import InputError
+
+if TYPE_CHECKING:
+    from cogfit_science.inference.bayes.tails import Tails
 
 _PRIOR_DRAWS, _MANY_PRIOR_DRAWS = 4000, 50_000
 _MOST_DRAWS = 8000
+_TAIL_SHARE, _LEAST_TAIL_DRAWS, _MOST_TAIL_DRAWS = 1 / 25, 24, 2000
+"""Each stretch of a tail gets this share of the draws that the fit was asked for."""
+_MANY_TRIALS, _MOST_EXTRA = 8000, 5
+"""A study with fewer trials costs little to sample, and gets up to so many times that share."""
 
 
 class _Conditional(NamedTuple):
@@ -44,7 +54,7 @@ class PopulationDraws:
     def __init__(self, spec: BayesSpec, people: People, content: bytes, seed: int) -> None:
         """Takes a fit's resolved method, its people, its file of draws and its seed."""
         self.spec, self.people, self._seed, self._stored = spec, people, seed, draws.read(content)
-        self.population = Population(people.design, spec)
+        self.population, self._content = Population(people.design, spec), content
         self._from_formulas = np.linalg.inv(self.population.to_formulas)
         self.chains: int = self._stored.sizes["chain"]
         self.means: Floats = np.concatenate(self._stored["mean"].values) @ self._from_formulas.T
@@ -80,12 +90,38 @@ class PopulationDraws:
         posterior = Conditionals(
             offset + means @ weights, given.covariances @ among @ among, self._dispersions(weights)
         )
-        at_prior = offset + self.prior.means @ weights
-        return bayes_factors.savage_dickey(posterior, prior, at_prior, self.prior.is_within_bounds)
+        at_prior, tails = offset + self.prior.means @ weights, partial(self._log_ratios, offset, weights)
+        return bayes_factors.savage_dickey(posterior, prior, at_prior, self.prior.is_within_bounds, tails)
+
+    def _log_ratios(self, offset: float, weights: Floats, ends: Floats, guess: Floats) -> tuple[Floats, float] | None:
+        """Every sum gets the same stream, so that a term and a contrast that restates it get one Bayes factor."""
+        if self._tails is None:
+            return None
+        return self._tails.log_ratios(weights, ends - offset, guess, stream(self._seed, "tails"))
+
+    @cached_property
+    def _tails(self) -> Tails | None:
+        from cogfit_science.inference.bayes.posterior import Posterior
+        from cogfit_science.inference.bayes.restoration import stored_points
+        from cogfit_science.inference.bayes.tails import Tails
+
+        try:
+            geometry = draws.geometry(self._content)
+        except InputError:  # An earlier version's file lacks the sampler's coordinates.
+            return None
+        posterior, count = Posterior(self.spec, self.people), _TAIL_SHARE * self.spec.chains * self.spec.draws
+        count *= np.clip(_MANY_TRIALS / sum(len(trials["rt"]) for _, trials in self.people.each), 1, _MOST_EXTRA)
+        drawn = Point._make(map(np.concatenate, stored_points(self.spec, posterior, self._stored)))
+        return Tails(posterior, geometry, drawn, int(np.clip(count, _LEAST_TAIL_DRAWS, _MOST_TAIL_DRAWS)))
 
     def _dispersions(self, weights: Floats) -> Floats:
+        """Returns the variance that each draw's differences between people, and between items, give a weighted sum."""
         among = weights[self._conditional.places]
-        return self._conditional.dispersions @ among @ among
+        dispersions: Floats = self._conditional.dispersions @ among @ among
+        if self.population.item_terms:
+            items = ItemEffects(self.population, self.people)
+            dispersions += self._pooled("item_sd")[:, items.term_of_column] ** 2 @ (weights @ items.absorber) ** 2
+        return dispersions
 
     @cached_property
     def _conditional(self) -> _Conditional:

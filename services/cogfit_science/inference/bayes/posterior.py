@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cogfit_science.design import layout
 from cogfit_science.design.design import Design
 from cogfit_science.inference.bayes import bends, kernel
+from cogfit_science.inference.bayes.items import ItemEffects
 from cogfit_science.inference.bayes.population import Population, Term
-from cogfit_science.inference.bayes.records import Geometry, Reparameterisation
+from cogfit_science.inference.bayes.records import Draws, Reparameterisation
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.inference.protocol import People
-from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.arrays import Flags, Floats, Ints
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Prior
 from cogfit_science.specs.errors import InputError, quoted
@@ -42,8 +44,24 @@ class Position(NamedTuple):
     def us(self) -> Floats:
         return self.states[:, kernel.U]
 
+    @property
+    def zs(self) -> Floats:
+        return self.states[:, kernel.Z]
+
+
+class _ItemPlaces(NamedTuple):
+    """Each array has an element for each item of each person."""
+
+    people: Ints
+    items: Ints
+    effects: Ints
+    """The place of its effect in the packed data."""
+    adjoints: Ints
+
 
 class Posterior:
+    """It is that of the population and its people, given the items as they were last set."""
+
     def __init__(self, spec: BayesSpec, people: People) -> None:
         likelihoods = [design.likelihood(trials) for design, trials in people.each]
         self.people, self.likelihoods = people, likelihoods
@@ -75,7 +93,59 @@ class Posterior:
             sd_scales=sd_scales,
             lkj_power=lkj_power,
             log_constant=float(sum(constants)) + kernel.log_constant(self.count * self.size, self.varying, lkj_power),
+            absorbed=np.zeros(self.terms),
+            umbrella=np.zeros(kernel.UMBRELLA_WEIGHTS + self.terms),
         )
+        self.items = ItemEffects(population, people)
+        self.item_sd_scales = np.array([spec.sds[term.name] for term in self.items.terms])
+        self._item_places = self._find_items()
+
+    def _find_items(self) -> _ItemPlaces:
+        index_of, columns = {name: k for k, name in enumerate(self.items.names)}, [np.zeros((4, 0), dtype=np.int64)]
+        for i, (design, _) in enumerate(self.people.each if index_of else ()):
+            places = layout.item_places(self.likelihoods[i].data) + self.packed.data_starts[i]
+            items = [index_of[name] for name in design.items.names]
+            columns.append(np.vstack([[i] * len(items), items, places]))
+        return _ItemPlaces(*np.hstack(columns))
+
+    def set_items(self, values: Floats) -> None:
+        if self.items.count:
+            self._set_effects(self.items.residuals(self.items.split(values).effects))
+            self.packed.absorbed[:] = self.items.absorbed(values)
+
+    def _set_effects(self, effects: Floats) -> None:
+        self.packed.data[self._item_places.effects] = effects[self._item_places.items]
+
+    def given_items(self, values: Floats, position: Position) -> tuple[float, Floats, Floats]:
+        """Sets the items. Returns the log of the likelihood and the means' priors, and its gradient in w' and A c."""
+        self.set_items(values)
+        places, d_means = self._item_places, np.empty(self.terms)
+        total = self.logliks(position.us[None]).totals.sum()
+        total += kernel.prior_of_means(self.packed, position.shared[: self.terms], d_means)
+        return float(total), np.bincount(places.items, self.packed.data[places.adjoints], self.items.count), -d_means
+
+    def item_gradients(self, us: Floats, effects: Floats) -> tuple[Floats, Flags]:
+        """Returns the likelihood's gradient in w', by person and item, and for whom these `effects` are possible."""
+        self._set_effects(effects)
+        is_possible, places = np.isfinite(self.logliks(us[None]).totals[0]), self._item_places
+        gradients = np.zeros((self.count, self.items.count))
+        gradients[places.people, places.items] = np.where(
+            is_possible[places.people], self.packed.data[places.adjoints], 0
+        )
+        return gradients, is_possible
+
+    def absorbing(self, shared: Floats, us: Floats, items: Floats, sign: int) -> tuple[Floats, Floats]:
+        """Takes draws of mu and u to mu' and u' or, with a `sign` of -1, back."""
+        if not self.items.count:
+            return shared, us
+        shared, absorbed = shared.copy(), sign * self.items.absorbed(items)
+        shared[..., : self.terms] += absorbed
+        return shared, us + np.matvec(self.packed.expected, absorbed[..., None, :])
+
+    def reported(self, chains: Draws) -> Draws:
+        """Gives the items back what the means have absorbed of them."""
+        shared, us = self.absorbing(chains.shared, chains.us, chains.items, -1)
+        return chains._replace(shared=shared, us=us)
 
     def _basis(self, design: Design) -> tuple[Floats, Floats]:
         offset, weights, expected = self.population.basis(design)
@@ -127,35 +197,6 @@ class Posterior:
         linked = basis[:, kernel.OFFSET] + us @ basis[:, kernel.WEIGHTS :].T
         links = (Link(int(link)) for link in basis[:, kernel.LINK])
         return np.column_stack([link.natural(column) for link, column in zip(links, linked.T, strict=True)])
-
-
-class Target:
-    """The posterior in the sampler's coordinates q, which whiten the population's. Its integral is the evidence."""
-
-    def __init__(self, posterior: Posterior, geometry: Geometry) -> None:
-        self.posterior, self._shared = posterior, posterior.shared
-        self.geometry, (self.maps, self._centre, self._axes) = geometry, geometry
-        self.log_jacobian = float(np.linalg.slogdet(geometry.axes).logabsdet)
-        self._whitening = np.linalg.inv(geometry.axes)
-
-    def whitened(self, shared: Floats, us: Floats) -> Floats:
-        """Returns the q at which the population and its people have these values."""
-        return np.append(self._whitening @ (shared - self._centre), self.posterior.scores(self.maps, shared, us))
-
-    def position(self, q: Floats) -> Position:
-        zs = q[self._shared :].reshape(self.posterior.count, -1)
-        return self.posterior.at(self.maps, self._centre + self._axes @ q[: self._shared], zs)
-
-    def by_person(self, q: Floats) -> tuple[float, Floats]:
-        """Returns the part of the log density that depends on nobody's z, and each person's part."""
-        position = self.position(q)
-        return float(position.frame.rest[0]) + self.log_jacobian, position.totals
-
-    def density(self, q: Floats) -> tuple[float, Floats]:
-        """Returns the log density and its gradient."""
-        position = self.position(q)
-        gradient = np.append(self.posterior.gradient(position) @ self._axes, position.states[:, kernel.D_Z])
-        return position.log_density + self.log_jacobian, gradient
 
 
 def _prior_of_mean(spec: BayesSpec, term: Term) -> tuple[tuple[float, ...], float]:

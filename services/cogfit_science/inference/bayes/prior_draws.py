@@ -30,10 +30,10 @@ class PriorDraws(NamedTuple):
 
 def draw(spec: BayesSpec, population: Population, people: People, count: int, rng: np.random.Generator) -> PriorDraws:
     means, roots = draw_means(spec, population, count, rng), _draw_roots(spec, population, count, rng)
-    is_within = np.ones(count, dtype=bool)
+    is_within, reaches = np.ones(count, dtype=bool), _draw_reaches(spec, population, count, rng)
     for design, sharers in Counter(person.design for person in people.each).items():
         offsets, weights, expected = population.basis(design)
-        cells, lowest, highest = _bounded_cells(design)
+        cells, lowest, highest = _bounded_cells(design, reaches, count)
         centres, weights = cells @ offsets + means @ (cells @ weights @ expected).T, cells @ weights
         spreads = weights[:, : len(population.varying)] @ roots
         for _ in range(sharers):
@@ -88,8 +88,24 @@ def _draw_roots(spec: BayesSpec, population: Population, count: int, rng: np.ran
     return roots
 
 
-def _bounded_cells(design: Design) -> tuple[Floats, Floats, Floats]:
-    """Returns the weights over the basis that give each free parameter's cells, and their bounds on its scale."""
+def _draw_reaches(spec: BayesSpec, population: Population, count: int, rng: np.random.Generator) -> dict[str, Floats]:
+    """Returns, for each parameter that has items, their least effect and their greatest in each draw."""
+    from scipy.special import ndtri
+
+    reaches = dict[str, Floats]()
+    for term in population.item_terms:
+        greatest = rng.random(count) ** (1 / term.size)
+        least = greatest * (1 - rng.random(count) ** (1 / max(term.size - 1, 1)))
+        ends = np.abs(rng.normal(0, spec.sds[term.name], count)) * ndtri([least, greatest])
+        reaches[term.parameter.name] = ends + reaches.get(term.parameter.name, 0)
+    return reaches
+
+
+def _bounded_cells(design: Design, reaches: dict[str, Floats], count: int) -> tuple[Floats, Floats, Floats]:
+    """Returns the weights over the basis that give each free parameter's cells, and their bounds on its scale.
+
+    The bounds are by draw, since they leave room for the outermost items.
+    """
     from scipy.linalg import block_diag
 
     blocks, bounds = [], []
@@ -101,6 +117,7 @@ def _bounded_cells(design: Design) -> tuple[Floats, Floats, Floats]:
         leverages = np.vecdot(matrix.weights @ squares, matrix.weights)
         outermost = matrix.weights[np.argsort(-leverages, kind="stable")[:_MOST_CELLS]]
         blocks.append(np.unique(np.vstack([np.eye(len(matrix.basis)), outermost]), axis=0))
-        bounds += [matrix.parameter.formula_link.linked(np.array(matrix.setting.bounds, dtype=float))] * len(blocks[-1])
-    lowest, highest = np.array(bounds).T
+        ends = matrix.parameter.formula_link.linked(np.array(matrix.setting.bounds, dtype=float))[:, None]
+        bounds += [ends - reaches.get(matrix.parameter.name, np.zeros(count if reaches else 1))] * len(blocks[-1])
+    lowest, highest = np.stack(bounds, axis=-1)
     return block_diag(*blocks), lowest, highest

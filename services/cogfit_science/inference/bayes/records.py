@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 
 
@@ -16,11 +18,27 @@ class Reparameterisation(NamedTuple):
     """These take v to u, as the module `bends` describes."""
 
 
+class ItemGeometry(NamedTuple):
+    """The symbols are those of `item_geometry`."""
+
+    curvatures: Floats
+    """C, by item."""
+    linear: Floats
+    """h, by item."""
+    centres: Floats
+    """These and the scales are by term."""
+    scales: Floats
+
+
+NO_ITEMS = ItemGeometry(*np.zeros((4, 0)))
+
+
 class Geometry(NamedTuple):
     reparameterisation: Reparameterisation
     centre: Floats
     axes: Floats
     """The population's coordinates are `centre + axes @ q`, for a q that is nearly standard normal."""
+    items: ItemGeometry
 
 
 class Point(NamedTuple):
@@ -28,6 +46,8 @@ class Point(NamedTuple):
 
     shared: Floats
     us: Floats
+    items: Floats
+    """The items' effects, and then their SDs. The other fields include what they have absorbed of those."""
 
 
 class Tuning(NamedTuple):
@@ -35,7 +55,7 @@ class Tuning(NamedTuple):
 
     geometry: Geometry
     sizes: Floats
-    """The step sizes, by chain. Each person's come before the population's."""
+    """The step sizes, by chain. Each person's come before the population's, and any of the items' is last."""
     starts: Point
     """Its arrays are by chain."""
     steps: int
@@ -48,6 +68,7 @@ class Draws(NamedTuple):
     shared: Floats
     """The population's coordinates, of which the means come first."""
     us: Floats
+    items: Floats
     root: Floats
     diverging: Flags
     n_steps: Ints

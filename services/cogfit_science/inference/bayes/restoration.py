@@ -2,21 +2,26 @@
 
     p(data) = integral of exp(f(q)) dq
 
-where f is the log density of `posterior.Target`. The file has the draws as users want them, and f at each. Every step
+where f is the log density of `Target`. The file has the draws as users want them, and f at each. Every step
 from q to those draws can be undone, so the file needs no second copy of them: only the geometry. Bridge sampling (Meng
 & Wong, 1996) needs just that: the draws, f at each, and f at new points, in coordinates where a normal fits well.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.bayes.population import Moments
-from cogfit_science.inference.bayes.posterior import Posterior, Target
+from cogfit_science.inference.bayes.posterior import Posterior
+from cogfit_science.inference.bayes.records import Point
 from cogfit_science.inference.bayes.spec import BayesSpec
+from cogfit_science.inference.bayes.target import Target
 from cogfit_science.inference.protocol import People
 from cogfit_science.numerics.arrays import Floats
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 class Restored(NamedTuple):
@@ -29,14 +34,21 @@ class Restored(NamedTuple):
 
 def restore(spec: BayesSpec, people: People, content: bytes) -> Restored:
     """Takes a fit's resolved method, its people and its file of draws. It evaluates no likelihood."""
-    stored, posterior = draws.read(content), Posterior(spec, people)
-    target = Target(posterior, draws.geometry(content))
+    posterior = Posterior(spec, people)
+    target, drawn = Target(posterior, draws.geometry(content)), stored_points(spec, posterior, draws.read(content))
+    points = np.empty((*drawn.shared.shape[:2], target.common + posterior.count * posterior.size))
+    for draw in np.ndindex(points.shape[:2]):
+        points[draw] = target.whitened(Point._make(array[draw] for array in drawn))
+    return Restored(target, points, draws.read(content, "sample_stats")["lp"].values)
+
+
+def stored_points(spec: BayesSpec, posterior: Posterior, stored: xr.Dataset) -> Point:
+    """Returns the draws as the sampler had them, by chain and draw."""
     shared = _shared(spec, posterior, Moments(*(stored[name].values for name in ("mean", "sd", "correlation"))))
     each = _us(posterior, shared[..., : posterior.terms], stored["individual"].values)
-    points = np.empty((*shared.shape[:2], posterior.shared + posterior.count * posterior.size))
-    for draw in np.ndindex(shared.shape[:2]):
-        points[draw] = target.whitened(shared[draw], each[draw])
-    return Restored(target, points, draws.read(content, "sample_stats")["lp"].values)
+    of_items = [stored[name].values for name in ("item_effect", "item_sd") if name in stored]
+    items = np.concatenate([shared[..., :0], *of_items], axis=-1)
+    return Point(*posterior.absorbing(shared, each, items, 1), items)
 
 
 def _shared(spec: BayesSpec, posterior: Posterior, moments: Moments) -> Floats:

@@ -9,8 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.inference.bayes.population import Population
-from cogfit_science.inference.bayes.records import Attempt, Draws, Geometry, Point, Reparameterisation, Sampled, Tuning
+from cogfit_science.inference.bayes.records import (
+    Attempt,
+    Draws,
+    Geometry,
+    ItemGeometry,
+    Point,
+    Reparameterisation,
+    Sampled,
+    Tuning,
+)
 from cogfit_science.inference.bayes.spec import MOST_STEPS, MOST_VALUES, WARM_UP, BayesSpec
 from cogfit_science.inference.protocol import Findings, People, Solution
 
@@ -48,10 +56,11 @@ class OneChain(NamedTuple):
 
     def run(self, spec: BayesSpec, people: People, rng: np.random.Generator) -> Sampled:
         from cogfit_science.inference.bayes.chain import Chain
-        from cogfit_science.inference.bayes.posterior import Posterior, Target
+        from cogfit_science.inference.bayes.posterior import Posterior
+        from cogfit_science.inference.bayes.target import Target
 
         geometry, sizes, starts, steps = self.tuning
-        start = Point(starts.shared[self.number], starts.us[self.number])
+        start = Point._make(array[self.number] for array in starts)
         chain = Chain(Target(Posterior(spec, people), geometry), start, sizes[self.number], rng)
         for _ in range(WARM_UP if self.target_accept else 0):
             chain.advance(steps, self.target_accept)
@@ -85,7 +94,7 @@ class Sampling(NamedTuple):
         if not self.earlier:
             return Findings()
         posterior = Posterior(spec, people)
-        verdict = diagnostics.judge(posterior.population, self.earlier.chains, self.target_accept)
+        verdict = diagnostics.judge(posterior, self.earlier.chains, self.target_accept)
         return summary.findings(spec, posterior, *self.earlier, verdict)
 
     def review(self, spec: BayesSpec, people: People, results: Sequence[Sampled]) -> Sampling | Solution:
@@ -96,14 +105,17 @@ class Sampling(NamedTuple):
         chains = Draws(*map(np.array, zip(*(result.draws for result in results), strict=True)))
         if self.earlier and self.extends:
             chains = Draws(*(np.concatenate(both, axis=1) for both in zip(self.earlier.chains, chains, strict=True)))
-        population, (geometry, _, _, steps) = Population(people.design, spec), self.tuning
-        verdict = diagnostics.judge(population, chains, self.target_accept)
+        posterior, (geometry, _, _, steps) = Posterior(spec, people), self.tuning
+        verdict = diagnostics.judge(posterior, chains, self.target_accept)
         draws, is_promising = chains.logp.shape[1], not (self.retries and verdict.rhat > _HOPELESS)
-        has_room = 2 * spec.chains * draws * len(people.names) * len(population.all_names) <= MOST_VALUES
+        has_room = 2 * spec.chains * draws * posterior.population.values(posterior.count) <= MOST_VALUES
         if not (verdict.faults and self.retries < spec.retries and is_promising and has_room):
-            return summary.summarise(spec, Posterior(spec, people), geometry, chains, verdict)
+            return summary.summarise(spec, posterior, geometry, chains, verdict)
 
-        sizes, starts = np.array([result.sizes for result in results]), Point(chains.shared[:, -1], chains.us[:, -1])
+        sizes, starts = (
+            np.array([result.sizes for result in results]),
+            Point(chains.shared[:, -1], chains.us[:, -1], chains.items[:, -1]),
+        )
         tuning, target_accept = self.tuning._replace(sizes=sizes, starts=starts), self.target_accept
         worth = verdict.ess / chains.logp.size
         if extends := not verdict.diverges and (worth >= _NEARLY or steps == MOST_STEPS):
@@ -111,11 +123,23 @@ class Sampling(NamedTuple):
             plan = f"{draws:,} more draws for each chain"
         else:
             steps = min(math.ceil(steps * np.clip(_AMPLE / worth, 1, 3)), MOST_STEPS)
-            learned = relearn(Posterior(spec, people), geometry.reparameterisation, chains)
+            learned = relearn(posterior, geometry, chains)
             tuning, plan = tuning._replace(geometry=learned, steps=steps), f"starting again, with {steps} steps a draw"
             target_accept += (1 - target_accept) / 2 * verdict.diverges
         stage = f"{plan}, since R-hat is {verdict.rhat:.3f}. {verdict.faults[0]}"
         return Sampling(tuning, draws, target_accept, stage, self.retries + 1, Attempt(geometry, chains), extends)
 
 
-RECORDS = Locating, Tuning, Geometry, Reparameterisation, Point, Sampling, OneChain, Sampled, Draws, Attempt
+RECORDS = (
+    Locating,
+    Tuning,
+    Geometry,
+    ItemGeometry,
+    Reparameterisation,
+    Point,
+    Sampling,
+    OneChain,
+    Sampled,
+    Draws,
+    Attempt,
+)

@@ -25,7 +25,7 @@ class BayesSpec(Spec):
     effects: Annotated[dict[Text, Prior], Field(max_length=200)] = {}
     """Normal priors on the population means of terms, such as `B:emphasis[speed]`."""
     sds: Annotated[dict[Text, Annotated[Number, Field(ge=1e-4, le=1e4)]], Field(max_length=200)] = {}
-    """The scales of the half-normal priors on the population SDs, by parameter or term."""
+    """The scales of the half-normal priors on the population SDs, by parameter or term, such as `v:(1 | item)`."""
     constant: Annotated[list[Text], Field(max_length=200)] = []
     """The terms, such as `B:emphasis[speed]`, that are the same in everyone, and so have a mean but no SD."""
     correlations: Switch = True

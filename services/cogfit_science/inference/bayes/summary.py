@@ -6,17 +6,18 @@ is its scale times sqrt(1 - 2 / pi), and that of a correlation among K terms und
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from cogfit_science.inference.bayes import draws, kernel
 from cogfit_science.inference.bayes.diagnostics import LOOSE_RHAT, Verdict, describe
-from cogfit_science.inference.bayes.population import Moments, Term, width
+from cogfit_science.inference.bayes.population import ItemTerm, Moments, Term, width
 from cogfit_science.inference.bayes.posterior import Posterior
 from cogfit_science.inference.bayes.records import Draws, Geometry
 from cogfit_science.inference.bayes.spec import BayesSpec
-from cogfit_science.inference.protocol import Findings, Fit, Solution, Status, Summary
+from cogfit_science.inference.protocol import ITEMS_TABLE, Findings, Fit, Solution, Status, Summary
 from cogfit_science.inference.statuses import Doubts, judge
 from cogfit_science.models.shared_parameters import is_onset
 from cogfit_science.numerics.arrays import Flags, Floats
@@ -29,16 +30,21 @@ _LEAST_ONSET = 0.1
 
 
 def summarise(spec: BayesSpec, posterior: Posterior, geometry: Geometry, chains: Draws, verdict: Verdict) -> Solution:
+    tables, alarms, files = findings(spec, posterior, geometry, chains, verdict)
+    chains = posterior.reported(chains)
     terms, matrices = _all_terms(posterior, chains), posterior.population.matrices
     widths = {matrix.parameter.name: width(matrix.parameter, matrix.parameter.prior) for matrix in matrices}
     us, tied = chains.us.copy(), slice(posterior.varying, None)
     us[..., tied] = np.matvec(posterior.packed.expected[:, tied], chains.shared[:, :, None, : posterior.terms])
     fits = [_fit(posterior, i, us[:, :, i], terms[:, :, i], widths, verdict) for i in range(posterior.count)]
-    tables, alarms, files = findings(spec, posterior, geometry, chains, verdict)
+    if posterior.items.count:
+        effects = dict(zip(posterior.items.names, tables[ITEMS_TABLE]["estimate"].to_pylist(), strict=True))
+        fits = [replace(fit, item_effects=effects) for fit in fits]
     return Solution(fits, Findings(tables, [*alarms, *_impossible_onsets(posterior, fits)], files))
 
 
 def findings(spec: BayesSpec, posterior: Posterior, geometry: Geometry, chains: Draws, verdict: Verdict) -> Findings:
+    chains = posterior.reported(chains)
     population, terms = posterior.population, _all_terms(posterior, chains)
     moments = population.moments(chains.shared, chains.root)
     for matrix in population.matrices:
@@ -55,7 +61,13 @@ def findings(spec: BayesSpec, posterior: Posterior, geometry: Geometry, chains: 
         "participant": posterior.people.names,
         "own_term": population.all_names,
     }
-    tables = _population_tables(spec, posterior, moments, verdict) | {"sampler": _sampler_table(chains, verdict)}
+    effects, item_sds = posterior.items.split(chains.items)
+    tables = _population_tables(spec, posterior, moments, item_sds, verdict)
+    tables["sampler"] = _sampler_table(chains, verdict)
+    if posterior.items.count:
+        variables |= {"item_effect": effects, "item_sd": item_sds}
+        labels |= {"item": posterior.items.names, "item_term": [term.name for term in population.item_terms]}
+        tables[ITEMS_TABLE] = _items_table(posterior, effects, item_sds, verdict)
     files = {draws.FILE: draws.write(variables, labels, chains, geometry)}
     return Findings(tables, _alarms(chains, verdict), files)
 
@@ -83,6 +95,14 @@ def _alarms(chains: Draws, verdict: Verdict) -> list[str]:
         advice = "A few do little harm; a higher method.target_accept removes them."
         alarms.append(f"{diverged:,} of {chains.diverging.size:,} draws diverged. {advice}")
     return alarms
+
+
+def _items_table(posterior: Posterior, effects: Floats, sds: Floats, verdict: Verdict) -> pa.Table:
+    """An item's prior is the distribution of them all."""
+    terms, levels = zip(*posterior.items.labels, strict=True)
+    labels = {"parameter": [t.parameter.name for t in terms], "variable": [t.variable for t in terms]}
+    prior_sds = np.sqrt(np.mean(sds**2, axis=(0, 1)))[posterior.items.term_of_item]
+    return _table(labels | {"item": list(levels)}, describe(effects), prior_sds.tolist(), verdict)
 
 
 def _sampler_table(chains: Draws, verdict: Verdict) -> pa.Table:
@@ -149,14 +169,15 @@ def _unless_unconverged(statuses: Sequence[Status], is_doubtful: Flags) -> list[
 
 
 def _population_tables(
-    spec: BayesSpec, posterior: Posterior, moments: Moments, verdict: Verdict
+    spec: BayesSpec, posterior: Posterior, moments: Moments, item_sds: Floats, verdict: Verdict
 ) -> dict[str, pa.Table]:
     terms, varying, means = posterior.population.terms, posterior.population.varying_terms, describe(moments.means)
     trade_offs = posterior.people.design.trade_offs
     traded = {name.partition("[")[0] for trade_off in trade_offs for name in trade_off.parameters}
     # Only the prior places a level that trades off, however narrow its posterior.
     of_means = [0 if term.is_level and term.parameter.name in traded else _prior_sd(spec, term) for term in terms]
-    of_sds = [math.sqrt(1 - 2 / math.pi) * spec.sds[term.name] for term in varying]
+    with_sds: list[Term | ItemTerm] = [*varying, *posterior.population.item_terms]
+    of_sds = [math.sqrt(1 - 2 / math.pi) * spec.sds[term.name] for term in with_sds]
     links = [term.parameter.formula_link for term in terms]
     naturals = [
         float(link.natural(mean)) if term.is_level else None
@@ -166,7 +187,7 @@ def _population_tables(
         "population": _table(_labels(terms), means, of_means, verdict)
         .append_column("scale", pa.array([link.name.lower() for link in links]))
         .append_column("natural", pa.array(naturals)),
-        "population_sds": _table(_labels(varying), describe(moments.sds), of_sds, verdict),
+        "population_sds": _table(_labels(with_sds), describe(np.dstack([moments.sds, item_sds])), of_sds, verdict),
     }
     if spec.correlations and len(varying) > 1:
         first, second = np.triu_indices(len(varying), 1)
@@ -184,7 +205,7 @@ def _prior_sd(spec: BayesSpec, term: Term) -> float:
     return sd
 
 
-def _labels(terms: Sequence[Term]) -> dict[str, list[str]]:
+def _labels(terms: Sequence[Term | ItemTerm]) -> dict[str, list[str]]:
     return {"parameter": [term.parameter.name for term in terms], "term": [term.term for term in terms]}
 
 

@@ -65,7 +65,7 @@ def run(seed: int, index: int, unit: Tables) -> Tables:
             findings.tables["sampler"]["converged"][0].as_py(),
         )
     target, posterior = restored.target, restored.target.posterior
-    shared, individual = np.split(restored.points, [posterior.shared], axis=2)
+    shared, individual = np.split(restored.points, [target.common], axis=2)
     integral = bridge.estimate(
         target.by_person, shared, individual.reshape(*shared.shape[:2], posterior.count, -1), rng
     )

@@ -39,18 +39,26 @@ def psis(logliks: Floats) -> tuple[Floats, Floats]:
     return elpd, shapes
 
 
-def units(trials: pa.Table, result: Result) -> list[Tables]:
+def units(fit: FitSpec, trials: pa.Table, result: Result) -> list[Tables]:
     """Makes units of a job's participants. A trial's `fold` is its place in an order that all the jobs share."""
     posterior = finished.posterior_draws(result.file, MOST_DRAWS)
     fits = finished.batch(trials, posterior.keys)
-    return finished.units(fits, finished.sizes(fits).astype(float) * _WORK_A_TRIAL, draws=posterior.values)
+    units = finished.units(fits, finished.sizes(fits).astype(float) * _WORK_A_TRIAL, draws=posterior.values)
+    for unit in units if posterior.items else ():  # A unit takes only the items that its people have met.
+        names = sorted(
+            {name for person in finished.participants(fit.model, unit) for name in person.design.items.names}
+        )
+        unit["items"] = pa.table({"name": names, "effects": [posterior.items[name] for name in names]})
+    return units
 
 
 def run(fit: FitSpec, index: int, unit: Tables) -> Tables:
-    parts = []
+    parts, effects = [], dict[str, Floats]()
+    if "items" in unit:
+        effects |= zip(unit["items"]["name"].to_pylist(), unit["items"]["effects"].to_numpy(), strict=True)
     for person, drawn in zip(finished.participants(fit.model, unit), unit["draws"].to_pylist(), strict=True):
         (participant,), design, trials = person
-        elpd, shapes = psis(design.pointwise(trials, person.values_of_draws(drawn)))
+        elpd, shapes = psis(design.pointwise(trials, person.values_of_draws(drawn), effects))
         labels = {"index": pa.repeat(index, len(elpd)), "participant": pa.repeat(participant, len(elpd))}
         parts.append(pa.table(labels | {"trial": trials["fold"][scored(trials)], "elpd": elpd, "shape": shapes}))
     return {"loo": pa.concat_tables(parts)}

@@ -40,7 +40,7 @@ def plan(spec: CompareSpec, inputs: Inputs) -> tuple[CompareSpec, Step]:
         same_trials.require_same(first_trials, ordered, at=("jobs", index))
         summaries += [row | {"index": index, "job": job, "label": _label(fit)} for row in _scores(summary)]
         if _is_joint(fit):
-            job_units = loo.units(trials.append_column("fold", pa.array(places)), result)
+            job_units = loo.units(fit, trials.append_column("fold", pa.array(places)), result)
             if spec.evidence:
                 is_rescored = not same_trials.in_shared_order(fit, tables[index])[0].equals(ordered)
                 job_units.insert(0, evidence.unit(fit, result, trials, is_rescored=is_rescored))

@@ -44,6 +44,7 @@ def each_condition(spec: FitSpec, table: Lookup) -> Iterator[Condition]:
     """Yields the conditions that have a response, of the fits that have every estimate."""
     estimates, all_trials = finished.estimates(spec, table), table("trials")
     factors, fits = data_factors(spec, all_trials), finished.batch(all_trials, estimates.keys[:_MOST_FITS])
+    effects = finished.item_effects(spec, table)
     for ((participant, *by_levels), design, trials), named in zip(
         finished.participants(spec.model, fits), estimates.values[:_MOST_FITS].to_pylist(), strict=True
     ):
@@ -51,6 +52,8 @@ def each_condition(spec: FitSpec, table: Lookup) -> Iterator[Condition]:
         for levels in sorted(set(map(tuple, trial_levels[responded].tolist()))):
             among = responded & np.equal(trial_levels, np.array(levels, dtype=str)).all(axis=1)
             rts, correct = trials["rt"][among], trials["correct"][among]
-            predicted = Observable(design, design.values_at(named), trials, among, least_nodes=_NODES)
+            predicted = Observable(
+                design.with_items(effects), design.values_at(named), trials, among, least_nodes=_NODES
+            )
             if len(predicted.times):  # Otherwise its only responses set the cuts.
                 yield Condition(participant, [*by_levels, *levels], rts, correct, predicted)

@@ -73,12 +73,14 @@ def _by_trial(
 ) -> Iterator[dict[str, Floats]]:
     """Yields each participant's variables, by draw and scored trial."""
     terms, individual = posterior["own_term"].values.tolist(), np.concatenate(posterior["individual"].values)
+    effects = draws.item_effects(posterior, len(individual))
     for (design, trials), by_draw in zip(drawn.people.each, individual.swapaxes(0, 1), strict=True):
         values = design.values_of_draws(terms, by_draw)
         if group == "log_likelihood":
-            yield {"rt": design.pointwise(trials, values)}
+            yield {"rt": design.pointwise(trials, values, effects)}
         else:
-            runs = [_outcomes(_as_seen(design.respond(trials, row, rng), trials)) for row in values]
+            pairs = design.by_draw(values, effects)
+            runs = [_outcomes(_as_seen(with_items.respond(trials, row, rng), trials)) for with_items, row in pairs]
             yield {name: np.array([run[name] for run in runs], dtype=np.float32) for name in _OUTCOMES}
 
 

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.design.design import Design, Designer
+from cogfit_science.design.design_matrix import item_name
 from cogfit_science.design.fitted import fitted_values
-from cogfit_science.design.settings import ModelSpec
+from cogfit_science.design.settings import ModelSpec, item_variables
 from cogfit_science.inference import protocol
 from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.bayes.population_draws import PopulationDraws
@@ -48,6 +49,8 @@ class Draws(NamedTuple):
     keys: pa.Table
     values: pa.Table
     """For each participant and term, a list of posterior draws."""
+    items: dict[str, Floats]
+    """The same draws of any items' effects, by name."""
 
 
 class Hierarchical(NamedTuple):
@@ -69,10 +72,19 @@ def estimates(spec: FitSpec, table: Callable[[str], pa.Table]) -> Estimates:
     return Estimates(keys.filter(complete), values.filter(complete), keys.filter(~complete))
 
 
+def item_effects(spec: FitSpec, table: Callable[[str], pa.Table]) -> dict[str, float]:
+    """Returns the estimates of any random intercepts, as `Design.with_items` takes them."""
+    rows = table(protocol.ITEMS_TABLE).to_pylist() if item_variables(spec.model.parameters) else []
+    return {item_name(row["parameter"], row["variable"], row["item"]): row["estimate"] for row in rows}
+
+
 def posterior_draws(file: Callable[[str], bytes], most: int) -> Draws:
-    terms, by_participant = draws.individuals(file(draws.FILE), most)
+    content = file(draws.FILE)
+    terms, by_participant = draws.individuals(content, most)
     values = {term: [drawn[:, k] for drawn in by_participant.values()] for k, term in enumerate(terms)}
-    return Draws(pa.table({"participant": list(by_participant)}), pa.table(values))
+    return Draws(
+        pa.table({"participant": list(by_participant)}), pa.table(values), draws.item_effects(draws.read(content), most)
+    )
 
 
 def batch(trials: pa.Table, keys: pa.Table) -> Tables:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cogfit_science.design.design import Design
 from cogfit_science.likelihoods.observation import window_of
 from cogfit_science.numerics.arrays import Floats, Ints, Trials, scored
 from cogfit_science.reporting.drawing import Lookup
@@ -48,7 +49,10 @@ def check(spec: FitSpec, table: Lookup, rng: np.random.Generator) -> PredictiveC
     posterior, all_trials = finished.posterior_draws(table.file, REPLICATES), table("trials")
     fits = finished.batch(all_trials, posterior.keys[:_MOST_PEOPLE])
     runs_by_person = [
-        [_replicate(person, values, rng) for values in person.values_of_draws(drawn)]
+        [
+            _replicate(*each, person.trials, rng)
+            for each in person.design.by_draw(person.values_of_draws(drawn), posterior.items)
+        ]
         for person, drawn in zip(
             finished.participants(spec.model, fits), posterior.values[:_MOST_PEOPLE].to_pylist(), strict=True
         )
@@ -66,8 +70,8 @@ def check(spec: FitSpec, table: Lookup, rng: np.random.Generator) -> PredictiveC
     return PredictiveCheck(factors, conditions, len(runs_by_person), _statistics(observed, rows), np.array(replicated))
 
 
-def _replicate(person: finished.Participant, values: Floats, rng: np.random.Generator) -> Trials:
-    run, (lower, upper) = person.design.respond(person.trials, values, rng), window_of(person.trials) or (0, np.inf)
+def _replicate(design: Design, values: Floats, trials: Trials, rng: np.random.Generator) -> Trials:
+    run, (lower, upper) = design.respond(trials, values, rng), window_of(trials) or (0, np.inf)
     return {"rt": run["rt"], "correct": run["correct"], "seen": ~((run["rt"] < lower) | (run["rt"] > upper))}
 
 

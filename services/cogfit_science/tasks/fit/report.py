@@ -5,6 +5,8 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cogfit_science.design.settings import item_variables
+from cogfit_science.inference.protocol import ITEMS_TABLE
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.reporting import left_out, phrases
 from cogfit_science.reporting.columns import described
@@ -140,6 +142,8 @@ def _details(spec: FitSpec, table: Lookup) -> dict[str, pa.Table]:
         names["coefficients"] = "Each participant's terms"
     if any(setting.pooled for setting in settings) and not METHODS[spec.method.name].joint:
         names["pooled"] = "The study's distribution of each pooled parameter"
+    if item_variables(spec.model.parameters):
+        names[ITEMS_TABLE] = "Each item's effect, on its formula's scale"
     names["fits"] = "Each fit"
     is_checked = spec.checks.by is not None  # A job from before there were checks keeps its report.
     if is_checked or (spec.model.build().responses and not spec.checks.skip):

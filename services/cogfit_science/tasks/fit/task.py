@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from cogfit_science.design import resolution
 from cogfit_science.design.design import Design
-from cogfit_science.design.settings import anchor_cautions, require_anchors
+from cogfit_science.design.settings import anchor_cautions, refuse_items, require_anchors
 from cogfit_science.inference import registry
 from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.powell import PowellSpec
+from cogfit_science.inference.protocol import ITEMS_TABLE
 from cogfit_science.inference.registry import DEFAULT_METHOD, METHODS, AnyMethod
 from cogfit_science.models.registry import DEFAULTS, MODELS, AnyModel
 from cogfit_science.numerics.arrays import Ints, Trials, scored
@@ -96,6 +97,8 @@ def _require_variation(variables: Mapping[str, Wanted], trials: Trials, sizes: I
 
 def resolve_design(model: AnyModel, method: AnyMethod, trials: Trials, by: Sequence[str]) -> tuple[AnyModel, Design]:
     """Resolves the design, and checks that it has its anchors and that its factors can be columns of the tables."""
+    if not METHODS[method.name].joint:
+        refuse_items(model.parameters)
     model, design = resolution.resolve_design(model, trials)
     if METHODS[method.name].joint:  # Such a method holds nobody at the centre, so the spec must not say that it does.
         settings = {name: setting.model_copy(update={"central": None}) for name, setting in model.parameters.items()}
@@ -199,6 +202,7 @@ TASK = Task(
         *("estimates", "coefficients", "fits", *checks.TABLES, "predictions", "correlations", "trials", "excluded"),
         *("population", "population_sds", "population_correlations", "sampler", "pooled", "people"),
         *population_tables.TABLES,
+        ITEMS_TABLE,
         "learning",
         *(name for model in MODELS.values() for name in model.table_names),
     ),

@@ -34,7 +34,11 @@ class Gathered(NamedTuple):
     def attempts(self, fits: Sequence[Fit]) -> list[Fitted | str]:
         """Gives the people their fits, and keeps the others' reasons in their places."""
         remaining = iter(fits)
-        return [person if isinstance(person, str) else Fitted(*person, next(remaining)) for person in self.everyone]
+        return [person if isinstance(person, str) else _fitted(person, next(remaining)) for person in self.everyone]
+
+
+def _fitted(person: Participant, fit: Fit) -> Fitted:
+    return Fitted(person.design.with_items(fit.item_effects), person.trials, fit)
 
 
 class Attempts:

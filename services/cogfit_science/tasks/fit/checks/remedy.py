@@ -78,4 +78,5 @@ def _merits(model: AnyModel, name: str, trials: Trials) -> Floats:
 
 def _with_term(setting: Setting, term: str) -> str:
     term = f"{MATCH} * {term}" if MATCH in setting.terms.kinds else term
-    return f"~ {term}" if setting.terms.terms in ((), ((MATCH,),)) else f"{setting.formula} + {term}"
+    is_replaced = setting.terms.terms in ((), ((MATCH,),)) and not setting.terms.items
+    return f"~ {term}" if is_replaced else f"{setting.formula} + {term}"

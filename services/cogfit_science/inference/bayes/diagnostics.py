@@ -9,7 +9,9 @@ Each chain is split in two, and each draw is replaced by the normal quantile of 
     B / n    the variance of their means
     rho_t    the autocorrelation at lag t, pooled over the halves
 
-The R-hat reported is the larger of that of the draws and that of their distances from the median. ArviZ computes both.
+The R-hat reported is the larger of that of the draws and that of their distances from the median. The sum ends at the
+first pair of lags that is not positive, and no pair counts for more than the one before (Geyer, 1992). These are
+ArviZ's estimators, but for many quantities at once.
 
 Source: Vehtari, Gelman, Simpson, Carpenter & Bürkner (2021), Rank-normalization, folding, and localization: An improved
 R-hat for assessing convergence of MCMC. The limits of 1.01 and 400 are theirs.
@@ -18,7 +20,6 @@ R-hat for assessing convergence of MCMC. The limits of 1.01 and 400 are theirs.
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from cogfit_science.inference.bayes.records import Draws
 from cogfit_science.inference.protocol import Summary
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from cogfit_science.inference.bayes.posterior import Posterior
 
 MOST_RHAT, LOOSE_RHAT, LEAST_ESS, MOST_DIVERGING = 1.01, 1.05, 400, 0.01
+_AT_ONCE = 32
+"""So many quantities' draws fit in the processor's cache."""
 
 
 class Verdict(NamedTuple):
@@ -44,11 +47,51 @@ def describe(draws: Floats) -> Summary:
     median, lower, upper = np.quantile(pooled, [0.5, 0.025, 0.975], axis=0)
     varies = np.ptp(pooled, axis=0) > 1e-12 * np.abs(pooled).max(axis=0)
     ess, rhat = np.full((2, len(median)), np.nan)
-    if varies.any():
-        ess[varies] = array_stats.ess(draws[..., varies], chain_axis=0, draw_axis=1)
-        rhat[varies] = array_stats.rhat(draws[..., varies], chain_axis=0, draw_axis=1)
+    varying, half = np.flatnonzero(varies), draws.shape[1] // 2
+    for some in np.split(varying, range(_AT_ONCE, len(varying), _AT_ONCE)) if len(varying) else ():
+        halves = np.concatenate([draws[:, :half, some], draws[:, -half:, some]]).transpose(2, 0, 1).copy()
+        scores, distances = _normal_scores(halves), np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True))
+        ess[some], rhat[some] = _ess(scores), np.fmax(_rhat(scores), _rhat(_normal_scores(distances)))
     sd, lower, upper = np.where(varies, [pooled.std(axis=0), lower, upper], np.nan)
     return Summary(median, sd, lower, upper, ess, rhat)
+
+
+def _normal_scores(halves: Floats) -> Floats:
+    """Takes draws by quantity, half and draw. Equal draws share their mean rank."""
+    from scipy.special import ndtri
+
+    values = halves.reshape(len(halves), -1)
+    order, count, scores = values.argsort(), values.shape[1], np.empty(values.shape)
+    is_new = np.diff(np.take_along_axis(values, order, axis=1), prepend=np.nan) != 0
+    firsts = np.flatnonzero(is_new)
+    ties = np.diff(firsts, append=values.size)
+    by_twice_rank = ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
+    in_order = by_twice_rank[2 * (firsts % count) + ties - 1].repeat(ties)
+    np.put_along_axis(scores, order, in_order.reshape(values.shape), axis=1)
+    return scores.reshape(halves.shape)
+
+
+def _rhat(halves: Floats) -> Floats:
+    within, between = halves.var(axis=2, ddof=1).mean(axis=1), halves.mean(axis=2).var(axis=1, ddof=1)
+    with np.errstate(divide="ignore", invalid="ignore"):  # A chain may never have moved.
+        rhat: Floats = np.sqrt(1 - 1 / halves.shape[2] + between / within)
+    return rhat
+
+
+def _ess(halves: Floats) -> Floats:
+    from scipy import fft
+
+    (_, count, n), means = halves.shape, halves.mean(axis=2, keepdims=True)
+    spectra = fft.rfft(halves - means, length := fft.next_fast_len(2 * n, real=True))
+    covariances = fft.irfft((spectra.real**2 + spectra.imag**2).mean(axis=1), length)[:, :n] / n
+    rhos = 1 - (covariances[:, :1] * n / (n - 1) - covariances) / (covariances[:, :1] + means.var(axis=1, ddof=1))
+    rhos[:, 0] = 1
+    pairs = rhos[:, : (n - 1) // 2 * 2].reshape(len(rhos), -1, 2)
+    sums = np.minimum.accumulate(pairs.sum(axis=2), axis=1)
+    is_kept = (sums > 0) & (np.arange(sums.shape[1]) < sums.shape[1] - 1)
+    following = np.maximum(pairs[np.arange(len(pairs)), is_kept.sum(axis=1), 0], 0)
+    ess: Floats = count * n / np.maximum(2 * (sums * is_kept).sum(axis=1) - 1 + following, 1 / np.log10(count * n))
+    return ess
 
 
 def judge(posterior: Posterior, chains: Draws, target_accept: float) -> Verdict:

@@ -1,6 +1,6 @@
 """How exact the evidence and the Bayes factors are, and how often they mislead. Needs R with bridgesampling.
 
-python -m benchmarks.evidence [exact] [peer] [null]
+python -m benchmarks.evidence [exact] [items] [peer] [null]
 """
 
 import sys
@@ -14,7 +14,7 @@ from benchmarks.harness import benchmark, report
 from benchmarks.peers import in_r
 from cogfit_jobs.in_process import Job, run_job
 from cogfit_science.inference.bayes import draws
-from tests.support import exact_evidence
+from tests.support import exact_evidence, exact_items
 
 _EFFECTS = (0, 0.1, 0.2, 0.25)
 _NULL_STUDIES = 60
@@ -41,12 +41,23 @@ def exact(folder: Path) -> None:
             of_ratios += [abs(factor - (full - without))] * (kind != "varying")
     report("Log evidence against quadrature, at worst", max(of_evidence), "", most=0.1)
     report("Log Bayes factor against quadrature, median", float(np.median(of_factors)), "", most=0.1)
-    report("  at worst", max(of_factors), "")
+    report("  at worst", max(of_factors), "", most=0.3)
     report("Log Bayes factor of a term without an SD against the evidences, at worst", max(of_ratios), "", most=0.3)
     trials = exact_evidence.study("constant", 0.1, 0, people=100)
     fit = exact_evidence.fit(trials, "constant")
     error = _totals(fit, fit)[0]["log_evidence"] - exact_evidence.exact(trials, "constant").log_evidence
     report("Log evidence of 100 people against quadrature", abs(error), "", most=0.1)
+
+
+def items(folder: Path) -> None:
+    """Sets studies of 10 people and 20 items against the linear mixed model that they amount to."""
+    for effect, item_sd in ((0, 0), (0, 0.3), (0.3, 0), (0.6, 0.3)):
+        trials = exact_items.study(effect, item_sd, seed=0)
+        truth, fit = exact_items.exact(trials), exact_items.fit(trials)
+        term, error = fit.rows("population")[2], _totals(fit, fit)[0]["log_evidence"] - truth.log_evidence
+        print(f"Effect {effect}, SD {item_sd}: log BF {np.log(term['bayes_factor']):.2f}", end="")
+        print(f" ± {term['se_log_bayes_factor']:.2f}, exactly {truth.log_bayes_factor:.2f}")
+        report("  log evidence against the exact value", abs(error), "", most=0.1)
 
 
 def peer(folder: Path) -> None:
@@ -100,6 +111,6 @@ def null(folder: Path) -> None:
 
 if __name__ == "__main__":
     with benchmark() as scratch:
-        for part in (exact, peer, null):
+        for part in (exact, items, peer, null):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 part(scratch)

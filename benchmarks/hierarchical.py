@@ -150,6 +150,10 @@ def hard_cases(folder: Path) -> None:
             )
         )
         _fit(client, "Two groups, lba", 60, data=groups, model=_model("lba", B="~ group", t0="~ group"))
+        layout = {"factors": {"condition": ["a", "b"]}, "between": {"group": ["a", "b"]}}
+        model = _model("lba", B="~ condition + group")
+        cohort = finished(client, task="simulate", model=model, participants=16, trials=100, seed=1, **layout)
+        _fit(client, "16 people of 100 trials, lba", 60, data={"job": cohort["id"], "table": "trials"}, model=model)
         rates = "~ match * condition + match * frequency"
         model = _model("lba", v=rates, B="~ condition + accumulator", t0="~ condition", sv="~ match")
         select = {"where": {"censor": [False]}}

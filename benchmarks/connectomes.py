@@ -1,11 +1,12 @@
 """Connectomes beside nilearn's, the whole of the second paper, and memory for a large archive. Needs an idle machine.
 
-python -m benchmarks.connectomes
+python -m benchmarks.connectomes [nilearn] [paper] [archive]
 """
 
 import csv
 import io
 import re
+import sys
 import time
 import zipfile
 from functools import partial
@@ -102,11 +103,15 @@ def large_archive(client: Connection, folder: Path) -> None:
 def main() -> None:
     with benchmark() as folder, threadpool_limits(1):
         simulate_cohort.write(folder)
-        with service(folder / "home", workers=1) as client:
-            beside_nilearn(client, folder / "scans.zip")
-        whole_paper(folder)
-        with service(folder / "home") as client:
-            large_archive(client, folder)
+        parts = sys.argv[1:] or ["nilearn", "paper", "archive"]
+        if "nilearn" in parts:
+            with service(folder / "home", workers=1) as client:
+                beside_nilearn(client, folder / "scans.zip")
+        if "paper" in parts:
+            whole_paper(folder)
+        if "archive" in parts:
+            with service(folder / "home") as client:
+                large_archive(client, folder)
 
 
 if __name__ == "__main__":

@@ -114,15 +114,19 @@ class Pool:
         from scipy.linalg.lapack import dpotrf, dpotri
 
         regions = len(self._products)
-        factor, failed = dpotrf(shrunk(self.pearson(), shrinkage))
+        # LAPACK's lower triangle of the transpose is the upper triangle here, which it factors faster and in place.
+        factor, failed = dpotrf(shrunk(self.pearson(), shrinkage).T, lower=True, overwrite_a=True)
         if failed or (not shrinkage and self.volumes <= regions):
             return None, False
-        precision: Floats = dpotri(factor)[0]
+        precision: Floats = dpotri(factor, lower=True, overwrite_c=True)[0].T
         unexplained = 1 / np.diag(precision)
         if unexplained.min() < _SINGULAR:
             return None, False
         sound = unexplained.min() > _ILL_CONDITIONED and self.volumes >= VOLUMES_PER_REGION * regions
-        return -precision * np.sqrt(np.outer(unexplained, unexplained)), bool(sound)
+        scales = np.sqrt(unexplained)
+        precision *= scales
+        precision *= -scales[:, None]
+        return precision, bool(sound)
 
 
 def shrunk(correlations: Floats, shrinkage: float) -> Floats:

@@ -1,9 +1,10 @@
-"""False positives and power under confounds, and how much the headline depends on the seed.
+"""False positives and power under confounds, the coverage of r's interval, and how much r depends on the seed.
 
-python -m benchmarks.confounds [errors] [power] [seeds]
+python -m benchmarks.confounds [errors] [power] [coverage] [seeds]
 """
 
 import sys
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,16 @@ from benchmarks.harness import ROOT, benchmark, report
 from cogfit_jobs.in_process import run_job
 from cogfit_science.numerics.arrays import Floats
 from tests.support.confounded import ESTIMATORS, Confound, regress, study
+from tests.support.known_accuracy import OUTCOMES, estimates_and_truth
 
 STUDIES = 200
 CONFOUNDS: list[Confound] = ["age", "site", "twins"]
 _SMALL: dict[str, Any] = {"outer_folds": 4, "inner_folds": 3, "folds": 3, "repeats": 2, "permutations": 19}
 """These settings make hundreds of studies a matter of minutes."""
+SIGNALS: dict[Confound, float] = {"age": 0.5, "site": 0.5, "twins": 1.3}
+"""These give a power that is well short of 100%, where a loss would show."""
+DESIGNS = [(40, 40, 0.5), (120, 40, 0), (120, 40, 0.3), (120, 40, 0.8), (120, 1000, 0.35), (300, 40, 0.25)]
+"""Each has its people, its features and the outcome's correlation with the trait that they measure."""
 
 
 def rejections(tables: list[pa.Table]) -> Floats:
@@ -39,11 +45,26 @@ def errors() -> None:
 
 
 def power() -> None:
-    """Sites and twins are left out, since a test shows that they give the very numbers of the true confound."""
-    tables = [study("age", STUDIES + seed, 0.5) for seed in range(STUDIES // 2)]
-    named, known = (rejections(list(side)) for side in zip(*tables, strict=True))
-    for name, ours, theirs in zip(ESTIMATORS, named, known, strict=False):
-        report(f"age: power of {name}, which is {theirs:.0f}% given the true confound", ours, "%", least=theirs - 10)
+    """The rival has the true effects of age or site taken out of its data, or is told who the twins are."""
+    seeds = range(STUDIES, STUDIES + STUDIES // 2)
+    for confound, signal in SIGNALS.items():
+        named = rejections([study(confound, seed, signal)[0] for seed in seeds])
+        known = rejections([study("twins" if confound == "twins" else "none", seed, signal)[1] for seed in seeds])
+        for name, ours, theirs in zip(ESTIMATORS, named, known, strict=False):
+            label = f"{confound}: power of {name}, which is {theirs:.0f}% given the true confound"
+            report(label, ours, "%", least=theirs - 10)
+
+
+def coverage() -> None:
+    """The truth is the r that each study's final model has in new people."""
+    fields: dict[str, Any] = {"repeats": 2, "folds": 10, "lambdas": {"count": 10}}
+    for (people, features, rho), name in product(DESIGNS, ["ridge", "cpm", "lasso"]):
+        inner = {"inner_folds": 3} if name == "lasso" else {}
+        jobs = range(STUDIES // OUTCOMES)
+        rows = [estimates_and_truth(people, features, rho, seed, estimator=name, **fields, **inner) for seed in jobs]
+        r, lower, upper, truth = np.vstack(rows).T
+        label = f"{people} x {features:,}, {name}: true r {truth.mean():.2f}, mean estimate {r.mean():.2f}; covered"
+        report(label, 100 * ((lower <= truth) & (truth <= upper)).mean(), "%", least=90)
 
 
 def seeds() -> None:
@@ -60,7 +81,7 @@ def seeds() -> None:
 
 def main() -> None:
     with benchmark():
-        for part in (errors, power, seeds):
+        for part in (errors, power, coverage, seeds):
             if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 part()
 

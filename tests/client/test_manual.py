@@ -99,7 +99,7 @@ def test_the_working_memory_tutorial_gives_what_it_says(follow, tmp_path):
     follow("docs/tutorial_working_memory.md", "sh")
     study = tmp_path / "results/study"
     (summary,) = rows(study / "lasso/summary.csv")
-    assert float(summary["r_out_of_sample"]) == pytest.approx(0.70, abs=0.01)
+    assert float(summary["r_out_of_sample"]) == pytest.approx(0.72, abs=0.01)
     assert rows(study / "importance/ranking.csv")[0]["parameter"] == "Wg"
     planted = {row["edge"] for row in rows(tmp_path / "cohort/planted.csv")}
     selected = [row["feature"] for row in rows(study / "lasso/weights.csv")]

@@ -38,7 +38,7 @@ class Cpm:
 
     def hold_out(self, outcomes: Floats, inner: Ints) -> HeldOut:
         errors, networks, _ = self._fit(outcomes, inner >= 0)
-        return HeldOut(errors[:, inner < 0], np.split(networks.indices.astype(np.int64), networks.indptr[2:-1:2]))
+        return HeldOut(errors, np.split(networks.indices.astype(np.int64), networks.indptr[2:-1:2]))
 
     def final(self, outcome: Floats, folds: Ints) -> FinalModel:
         _, networks, (weights,) = self._fit(outcome[None], np.ones(len(outcome), dtype=bool))

@@ -29,7 +29,7 @@ class Settings(NamedTuple):
 
 class HeldOut(NamedTuple):
     errors: Floats
-    """Each outcome has a row, with each held-out person's value less its prediction."""
+    """Each outcome has a row, with everyone's value less its prediction, in the training set or not."""
     chosen: list[Ints]
     """These features have a weight, for each outcome. The list is empty for ridge, which gives all of them one."""
 
@@ -63,7 +63,7 @@ class FinalModel(NamedTuple):
 
 class Estimator(Protocol):
     def hold_out(self, outcomes: Floats, inner: Ints) -> HeldOut:
-        """Predict each row of `outcomes` for the people whose `inner` fold is -1, from the others."""
+        """Fit each row of `outcomes` without the people whose `inner` fold is -1, and predict it for everyone."""
 
     def final(self, outcome: Floats, folds: Ints) -> FinalModel:
         """Fit everyone, with the lambda that these folds choose."""

@@ -76,7 +76,9 @@ class Ridge:
             steps = choose(*_cross_validate(spectrum, targets[:, train], inner[train]), self._settings.rule)
             penalties = train.sum() * spectrum.lambdas[steps, None]
             loadings = targets[:, train] @ spectrum.vectors / (spectrum.values + penalties)
-            errors.append(targets[:, ~train] - loadings @ spectrum.held_out.T)
+            targets[:, train] -= loadings * spectrum.values @ spectrum.vectors.T
+            targets[:, ~train] -= loadings @ spectrum.held_out.T
+            errors.append(targets)
         return HeldOut(np.vstack(errors), [])
 
     def final(self, outcome: Floats, folds: Ints) -> FinalModel:

@@ -14,7 +14,13 @@ within each of m families,
 
     se² = m / (m - 1) Σ_families (Σ_i ψ_i / n)²
 
-That is right for people whom the model never met. In cross-validation each person also helps to predict the others,
+That sum is noisy in a small sample, and an empty model adds nothing to it, so se² is never taken to be less than is
+usual for a score of that size:
+
+    r      (1 - r²)² / (n - 3)
+    AUC    AUC (1 - AUC) (1 / n₁ + 1 / n₂) / 3,    for classes of n₁ and n₂ people
+
+So much is right for people whom the model never met. In cross-validation each person also helps to predict the others,
 and where there is no signal, that second part doubles the variance. `cross_validated` therefore doubles it, and adds
 the variance that is left from the choice of splits. Intervals are symmetric in atanh(r), and in the logit of the AUC.
 
@@ -32,9 +38,10 @@ from cogfit_science.numerics.arrays import Flags, Floats, Ints
 
 class Score(NamedTuple):
     values: Floats
-    """Each split has one. It is NaN where the predictions never vary."""
+    """Each split has one. It is NaN where the targets never vary."""
     influences: Floats
     """This is ψ, as a mean over the splits."""
+    usual_variance: float = 0
 
     @property
     def mean(self) -> float:
@@ -58,8 +65,13 @@ class Sums(NamedTuple):
         return 1 - (self.yy - 2 * self.yf + self.ff) / _variation(self.y, self.yy, self.n)
 
     def r(self) -> Floats:
-        variations = _variation(self.y, self.yy, self.n) * _variation(self.f, self.ff, self.n)
-        return np.clip((self.yf - self.y * self.f / self.n) / np.sqrt(variations), -1, 1)
+        of_y, of_f = self.sds()
+        return np.clip((self.yf - self.y * self.f / self.n) / self.n / of_y / of_f, -1, 1)
+
+    def sds(self) -> tuple[Floats, Floats]:
+        """Predictions that never vary are given an infinite SD, and so an r of 0."""
+        of_f = np.nan_to_num(_variation(self.f, self.ff, self.n), nan=np.inf)
+        return np.sqrt(_variation(self.y, self.yy, self.n) / self.n), np.sqrt(of_f / self.n)
 
 
 def _variation(total: Floats, squares: Floats, count: Floats) -> Floats:
@@ -75,9 +87,11 @@ def sums(y: Floats, f: Floats) -> Sums:
 
 def correlation(targets: Floats, predictions: Floats) -> Score:
     totals = sums(targets, predictions)
-    u = (targets - totals.y / totals.n) / np.sqrt(_variation(totals.y, totals.yy, totals.n) / totals.n)
-    v = (predictions - totals.f / totals.n) / np.sqrt(_variation(totals.f, totals.ff, totals.n) / totals.n)
-    return Score(totals.r()[:, 0], (u * v - totals.r() * (u * u + v * v) / 2).mean(axis=0))
+    of_y, of_f = totals.sds()
+    u, v = (targets - totals.y / totals.n) / of_y, (predictions - totals.f / totals.n) / of_f
+    r = totals.r()
+    usual_variance = (1 - r.mean() ** 2) ** 2 / max(u.shape[1] - 3, 1)
+    return Score(r[:, 0], (u * v - r * (u * u + v * v) / 2).mean(axis=0), usual_variance)
 
 
 def auc(is_second: Flags, predictions: Floats) -> Score:
@@ -87,7 +101,8 @@ def auc(is_second: Flags, predictions: Floats) -> Score:
         shares[~is_second] = 1 - _share_below(row[~is_second], row[is_second])
     areas = in_order[:, is_second].mean(axis=1)
     class_shares = np.where(is_second, is_second.mean(), 1 - is_second.mean())
-    return Score(areas, (in_order.mean(axis=0) - areas.mean()) / class_shares)
+    usual_variance = areas.mean() * (1 - areas.mean()) * (1 / is_second.sum() + 1 / (~is_second).sum()) / 3
+    return Score(areas, (in_order.mean(axis=0) - areas.mean()) / class_shares, usual_variance)
 
 
 def _share_below(values: Floats, others: Floats) -> Floats:
@@ -125,7 +140,8 @@ class Uncertain(NamedTuple):
 
 def of_new_people(score: Score, families: Ints) -> Uncertain:
     sums = np.bincount(families, score.influences) / len(families)
-    return Uncertain(score.mean, float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1))), len(sums) - 1)
+    variance = max(float(sums @ sums) * len(sums) / (len(sums) - 1), score.usual_variance)
+    return Uncertain(score.mean, float(np.sqrt(variance)), len(sums) - 1)
 
 
 def cross_validated(score: Score, families: Ints) -> Uncertain:

@@ -6,8 +6,12 @@ each person i of the fold,
 
     residual_i = y_i - (T's fit of the confounds)_i
     signal_i   = Σ_j b_j x'_ij          what the features predict of that residual
+    scaled_i   = signal_i / (the SD of the signal over T)
 
-Without confounds, T's fit is its mean. `scores.py` says how well the two agree.
+Without confounds, T's fit is its mean. `scores.py` says how well they agree. R² takes the signal as it is, but r and
+the AUC take it scaled. One model's r ignores the mean and the scale of its predictions, and so must an r over several
+folds. Otherwise it is far too low for a weak model: holding out high scorers lowers T's mean, and holding out those
+who go against the trend strengthens it in T, so that the worst folds are shrunk least and count most.
 
 Sources: Stone (1974), Journal of the Royal Statistical Society B 36, 111-147; Varma & Simon (2006), BMC Bioinformatics
 7, 91.
@@ -28,6 +32,8 @@ class Predicted(NamedTuple):
 
     residuals: Floats
     signals: Floats
+    scaled: Floats
+    """An empty model's are 0."""
     chosen: list[Ints]
 
 
@@ -42,11 +48,13 @@ class Learner:
 
     def hold_out(self, name: Name, outcomes: Floats, train: Flags, inner: Ints) -> Predicted:
         """Predict those outside `train`. The people in it have these `inner` folds."""
-        residuals = regress_out(outcomes, basis_of(self._confounds, train), train)[:, ~train]
+        residuals = regress_out(outcomes, basis_of(self._confounds, train), train)
         folds = np.full(len(train), -1)
         folds[train] = inner
         errors, chosen = self._estimators[name].hold_out(outcomes, folds)
         signals = residuals - errors
         # An empty model predicts exactly 0, so that rounding cannot break an AUC's ties.
         signals[np.abs(signals) < 1e-11 * np.abs(outcomes).max(axis=1, keepdims=True)] = 0
-        return Predicted(residuals, signals, chosen)
+        sds = signals.std(axis=1, where=train, keepdims=True)
+        scaled = signals / np.where(sds > 0, sds, np.inf)
+        return Predicted(residuals[:, ~train], signals[:, ~train], scaled[:, ~train], chosen)

@@ -51,7 +51,7 @@ def test_ridge_matches_scikit_learn_in_every_fold(seed, count, confounds, standa
     ]
     errors, weights = fit(train, lambdas[np.argmin(mse)])
     setting = Settings(standardize, lambdas)
-    assert make("ridge", x.T, z, setting).hold_out(y[None], inner).errors[0] == pytest.approx(errors[30:], abs=1e-8)
+    assert make("ridge", x.T, z, setting).hold_out(y[None], inner).errors[0] == pytest.approx(errors, abs=1e-8)
     model = make("ridge", x[:30].T, z[:30], setting).final(y[:30], inner[:30])
     assert model.curve.mse == pytest.approx(mse, abs=1e-8)
     assert model.weights == pytest.approx(weights, abs=1e-8)
@@ -93,7 +93,7 @@ def test_cpm_matches_a_plain_statement_of_it(seed, confounds, threshold):
     predicted = LinearRegression().fit(strengths[train], target[train]).predict(strengths)
 
     errors, (chosen,) = make("cpm", x.T, z, Settings(threshold=threshold)).hold_out(y[None], np.where(train, 0, -1))
-    assert errors[0] == pytest.approx((target - predicted)[40:], abs=1e-9)
+    assert errors[0] == pytest.approx(target - predicted, abs=1e-9)
     assert sorted(chosen) == np.flatnonzero(passes).tolist()
 
 

@@ -38,7 +38,7 @@ def test_nested_predictions_use_nothing_of_the_held_out_people(confounded):
     job = lasso(x, y, lambdas={"count": 12, "ratio": 0.05}, **small, **covariates)
     predictions = job.tables["predictions"]
     outer, errors, targets = predictions["outer_fold"].to_numpy() - 1, np.empty(60), np.empty(60)
-    expected = np.empty(60)
+    expected, scaled = np.empty((2, 60))
     for fold in range(4):
         train, inner = outer != fold, np.full(60, -1)
         inner[train] = folds.assign(np.arange(60)[train], 3, stream(1, "inner", str(fold)))
@@ -51,10 +51,13 @@ def test_nested_predictions_use_nothing_of_the_held_out_people(confounded):
         observed = predictions["adjusted" if confounded else "observed"].to_numpy()
         targets[~train] = (y - confounds + observed[train].mean())[~train]
         expected[~train] = (y - errors - confounds + y[train].mean())[~train]
+        signal = predicted[:, squares.argmin()] - confounds
+        scaled[~train] = signal[~train] / signal[train].std()
+    assert predictions["out_of_sample_scaled"].to_numpy() == pytest.approx(scaled, abs=1e-8)
     assert predictions["out_of_sample"].to_numpy() == pytest.approx(expected, abs=1e-8)
     (summary,) = job.rows("summary")
     assert summary["r2_out_of_sample"] == pytest.approx(r2_score(targets, targets - errors))
-    assert summary["r_out_of_sample"] == pytest.approx(np.corrcoef(targets, targets - errors)[0, 1])
+    assert summary["r_out_of_sample"] == pytest.approx(np.corrcoef(targets, scaled)[0, 1])
     assert summary["r_in_sample"] == pytest.approx(np.corrcoef(observed, predictions["in_sample"])[0, 1])
 
 
@@ -104,6 +107,7 @@ def test_an_empty_model_is_a_result():
     (summary,) = job.rows("summary")
     assert (summary["n_selected"], summary["intercept"], summary["r_in_sample"]) == (0, 9.5, None)
     assert "empty model" in job.warnings[0]
+    assert summary["r_lower"] < -0.5 < summary["r_out_of_sample"] == 0
 
 
 @pytest.mark.parametrize("standardize", [True, False])

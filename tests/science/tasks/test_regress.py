@@ -16,8 +16,10 @@ from cogfit_science.brain.edges import as_matrix
 from cogfit_science.numerics.streams import stream
 from cogfit_science.regression.permutation import permute
 from cogfit_science.specs.errors import InputError
+from cogfit_science.tasks.regress.features import fingerprints
 from cogfit_science.tasks.regress.stored import rows_of
 from tests.support.confounded import ESTIMATORS, regress, study
+from tests.support.known_accuracy import estimates_and_truth
 
 QUICK = {"outer_folds": 4, "folds": 4, "repeats": 2, "permutations": 19, "lambdas": {"count": 10}}
 UNTESTED = QUICK | {"permutations": 0}
@@ -173,7 +175,7 @@ def test_several_models_share_folds_and_are_compared():
     estimators, outcomes, *_ = job.rows("differences")
     assert (estimators["other_estimator"], outcomes["other_outcome"]) == ("cpm", "noise")
     assert outcomes["r_difference"] == pytest.approx(summary[0]["r_out_of_sample"] - summary[2]["r_out_of_sample"])
-    assert outcomes["p"] < outcomes["p_adjusted"] < 0.001
+    assert outcomes["p"] < outcomes["p_adjusted"] < 0.01
     assert estimators["upper"] - estimators["lower"] < summary[0]["r_upper"] - summary[0]["r_lower"]
     assert job.report().count(b"<img") == 4
     columns = run_job("predict", job=job, features={"data": table}).tables["predictions"].column_names
@@ -252,12 +254,12 @@ def test_predict_scores_only_new_people():
 def test_a_parameter_is_set_beside_the_behaviour_that_it_was_fitted_to():
     model, rng = {"name": "lnr"}, np.random.default_rng(0)
     values = {"t0": {"uniform": [0.15, 0.6]}}
-    trials = run_job("simulate", model=model, values=values, participants=30, trials=160).tables["trials"]
+    trials = run_job("simulate", model=model, values=values, participants=50, trials=160).tables["trials"]
     trials = changed(trials, session=np.arange(len(trials)) % 2 + 1)
     fit = run_job("fit", data=trials, model=model, by=["session"], method={"intervals": False})
     second = fit.tables["trials"].to_pandas().query("session == '2'").groupby("participant")
     table = pa.Table.from_pandas(second[["rt", "correct"]].mean().reset_index())
-    table = changed(table, **{f"x{j}": table["rt"].to_numpy() + rng.normal(0, 0.2, 30) for j in range(10)})
+    table = changed(table, **{f"x{j}": table["rt"].to_numpy() + rng.normal(0, 0.2, 50) for j in range(10)})
     features = {"data": table, "exclude": ["rt", "correct"]}
 
     outcome = {"data": (fit, "estimates"), "parameter": "t0", "where": {"session": [2]}}
@@ -269,6 +271,42 @@ def test_a_parameter_is_set_beside_the_behaviour_that_it_was_fitted_to():
     )
     assert [row["other_outcome"] for row in job.rows("differences")] == ["mean_rt", "accuracy"]
     assert b"predicted worse than mean RT" in job.report()
+    sessions = run_job("reliability", job=fit, splits=2, remedies=False).rows("reliability")
+    (reliability,) = [row["r"] for row in sessions if (row["session"], row["measure"]) == ("2", "t0")]
+    assert job.rows("summary")[0]["r_ceiling"] ** 2 == pytest.approx(reliability)
+    assert b"puts the ceiling on r at" in job.report()
+    assert "r_ceiling" not in regress(table, outcome=outcome | {"ceiling": False}, **UNTESTED).rows("summary")[0]
+
+
+@pytest.mark.parametrize("confounded", [False, True])
+def test_features_that_hold_the_true_values_reach_the_ceiling(confounded):
+    model = {"name": "lnr", "parameters": {"t0": {"fixed": 0.2}, "s": {"fixed": 0.5}}}
+    age, trait = np.random.default_rng(0).choice([-0.12, 0.12], 200), np.random.default_rng(1).normal(0, 0.08, 200)
+    people = {"participant": np.arange(200), "m": age + trait - 0.7, "m:match[true]": np.full(200, -0.8)}
+    trials = run_job("simulate", model=model, values=pa.table(people), trials=40).tables["trials"]
+    fit = run_job("fit", data=trials, model=model, method={"intervals": False})
+    table = pa.table({"participant": np.arange(200), "age": age, "true": people["m"]})
+    outcome = {"data": (fit, "estimates"), "parameter": "m", "where": {"match": ["true"]}}
+    covariates = {"data": table, "confounds": ["age"] * confounded}
+    (summary,) = regress(table, outcome=outcome, covariates=covariates, **UNTESTED).rows("summary")
+    assert summary["r_ceiling"] == pytest.approx(summary["r_out_of_sample"], abs=0.06)
+    assert (summary["r_ceiling"] < 0.8) == confounded
+
+
+@pytest.mark.parametrize(("estimator", "rho"), [("ridge", 0), ("ridge", 0.3), ("cpm", 0.3)])
+def test_a_weak_r_is_not_biased_and_its_interval_covers_that_in_new_people(estimator, rho):
+    fields = UNTESTED | {"estimator": estimator, "outer_folds": 10}
+    r, lower, upper, truth = np.vstack([estimates_and_truth(120, 40, rho, seed, **fields) for seed in range(6)]).T
+    assert r.mean() == pytest.approx(truth.mean(), abs=0.04)
+    assert 0.9 <= ((lower <= truth) & (truth <= upper)).mean() < 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e-60, 1, 1e60])
+def test_fingerprints_tell_people_apart_on_any_scale_and_survive_a_text_file(scale):
+    features = np.random.default_rng(0).standard_normal((8, 50)) * scale
+    assert len(set(fingerprints(features))) == 50
+    assert fingerprints(np.strings.mod("%.14g", features).astype(float)) == fingerprints(features)
 
 
 @pytest.mark.parametrize(

@@ -32,11 +32,11 @@ class ElasticNet:
             for path, test in zip(islice(paths, count), tests, strict=True):
                 errors[:, test] = path.errors[:, test]
             steps.append(choose(*curve(errors[:, train], inner[train]), self._settings.rule))
-        held_out, chosen = [], []
+        remainders, chosen = [], []
         for path in self._refits(outcomes, train, lambdas, np.array(steps)):
-            held_out.append(path.errors[-1, ~train])
+            remainders.append(path.errors[-1].copy())
             chosen.append(path.chosen[-1][path.chosen[-1] >= 0].astype(np.int64))
-        return HeldOut(np.array(held_out), chosen)
+        return HeldOut(np.array(remainders), chosen)
 
     def final(self, outcome: Floats, folds: Ints) -> FinalModel:
         everyone, tests = np.ones(len(outcome), dtype=bool), folds == np.arange(folds.max() + 1)[:, None]

@@ -54,7 +54,8 @@ class Examination:
         if np.ptp(residuals) <= 1e-10 * np.abs(observed).max():
             raise InputError(f"{quoted(target.name)} does not vary among the new people.", at=("outcome",))
         is_second: Flags | None = observed == 1 if target.classes else None
-        row = score(residuals[None], signal[None], 0, is_second).headline(self._families, scores.of_new_people)
+        scored = score(residuals[None], signal[None], signal[None], is_second)
+        row = scored.headline(self._families, scores.of_new_people)
         permuted = residuals[self._orders]
         if self._basis is not None:
             permuted = regress_out(permuted, self._basis)

@@ -16,6 +16,8 @@ from cogfit_science.tasks.regress.spec import Features
 _ROW_NAMES = ("column 1", "unnamed: 0")  # R and pandas write these.
 MOST_VALUES = 200_000_000
 _LEAST_PRINTED, _MOST_PRINTED = 8, 32
+_DROPPED_BITS = 29
+"""Double precision has this many more bits in its significand than single precision."""
 
 
 class FeatureTable:
@@ -57,8 +59,13 @@ class FeatureTable:
 
 
 def fingerprints(features: Floats) -> list[str]:
-    """Return a hash of each person's features, which are rows, in the precision that survives a text file."""
-    return [hashlib.sha256(person.astype(np.float32).tobytes()).hexdigest()[:16] for person in features.T]
+    """Return a hash of each person's features, which are rows, in the precision that survives a text file.
+
+    The bits are rounded in place of a cast to single precision, which would make all huge or tiny values alike.
+    """
+    bits = (features + 0.0).view(np.uint64)  # The sum turns -0 into 0.
+    rounded = (bits + (1 << (_DROPPED_BITS - 1))) >> _DROPPED_BITS
+    return [hashlib.sha256(person.tobytes()).hexdigest()[:16] for person in rounded.T]
 
 
 def recognition(names: list[str], features: Floats) -> dict[str, list[str]] | None:

@@ -67,7 +67,9 @@ def _scatter(axes: Axes, table: Lookup, model: Model, column: str) -> None:
     axes.set(xlabel=f"Observed {outcome}" + ",\nless the confounds" * is_adjusted, ylabel=f"Predicted {outcome}")
 
 
-@captioned("Each model's out-of-sample r with its 95% interval, over each split's. Baselines are grey.")
+@captioned(
+    "Each model's out-of-sample r with its 95% interval, over the splits. Baselines are grey, and ceilings orange."
+)
 def scores(figure: Figure, table: Lookup) -> None:
     asked, axes = models_of(table), figure.subplots()
     models = asked + baselines_of(table)
@@ -79,6 +81,8 @@ def scores(figure: Figure, table: Lookup) -> None:
         if model["r_out_of_sample"] is not None:
             axes.plot([model["r_lower"], model["r_upper"]], [place, place], color=colour)
             axes.plot(model["r_out_of_sample"], place, "o", color=colour)
+        if model.get("r_ceiling") is not None:
+            axes.plot(model["r_ceiling"], place, "|", color=ORANGE, markersize=16, markeredgewidth=2)
     axes.axvline(0, color=GREY, linewidth=0.8, linestyle="--", zorder=0)
     axes.set_yticks(range(len(models)), names)
     axes.set(ylim=(len(models) - 0.5, -0.5), xlabel="Out-of-sample r")

@@ -31,7 +31,8 @@ DETAILS = SCORES | {
     "observed": "The outcome",
     "adjusted": "The outcome less the confounds",
     "out_of_sample": "The prediction of a model that had not seen this person, in the first split",
+    "out_of_sample_scaled": "That prediction, standardised as in its training set. r is taken from these",
     "outer_fold": "The fold in which the person was then held out",
-    "out_of_sample_mean": "That prediction, averaged over the splits",
+    "out_of_sample_mean": "The prediction, averaged over the splits",
     "in_sample": "The prediction of the final model, which has seen everyone",
 }

@@ -14,7 +14,7 @@ import pyarrow as pa
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 from cogfit_science.regression import scores, terms
 from cogfit_science.regression.estimator import CLOSED_FORM, Name
-from cogfit_science.regression.validation import Learner
+from cogfit_science.regression.validation import Learner, Predicted
 from cogfit_science.tasks.protocol import Tables, costing
 from cogfit_science.tasks.regress import costs, learning
 from cogfit_science.tasks.regress.spec import PredictionSpec
@@ -40,8 +40,9 @@ class Runs(NamedTuple):
 
     residuals: Floats
     signals: Floats
+    scaled: Floats
     centres: Floats
-    """This is how far the training set's adjusted mean is from everyone's, which a pooled score counts."""
+    """This is how far the training set's adjusted mean is from everyone's, which R² counts."""
 
 
 def _meets(spec: PredictionSpec, name: Name, repeat: int, permutations: Ints) -> Flags:
@@ -85,18 +86,19 @@ def run(spec: PredictionSpec, study: Study, features: Floats, pieces: pa.Table) 
             if not (met := _meets(spec, name, piece.repeat, permutations)).any():
                 continue
             inner = learning.inner_folds(spec, name, study.families[train], piece.repeat, piece.fold)
-            residuals, signals, chosen = learner.hold_out(name, outcomes[met], train, inner)
-            held_out = _within_sites(study, train, residuals, signals, adjusted[met])
+            predicted = learner.hold_out(name, outcomes[met], train, inner)
+            held_out = _within_sites(study, train, predicted, adjusted[met])
             keys = {"target": targets[met, None], "estimator": estimator, "repeat": piece.repeat}
-            sums = scores.sums(held_out.residuals + held_out.centres, held_out.signals + held_out.centres)
-            results["sums"].append(keys | {"permutation": permutations[met, None]} | sums._asdict())
+            for score, predictions in enumerate([held_out.signals + held_out.centres, held_out.scaled]):
+                sums = scores.sums(held_out.residuals + held_out.centres, predictions)._asdict()
+                results["sums"].append(keys | {"score": score, "permutation": permutations[met, None]} | sums)
             if piece.first == _REAL:
                 real = {field: values[: len(study.targets)] for field, values in held_out._asdict().items()}
                 keys["target"] = targets[: len(study.targets), None]
                 results["real"].append(keys | {"person": np.flatnonzero(~train)} | real)
                 results["chosen"] += [
                     {"target": target, "estimator": estimator, "feature": selected}
-                    for target, selected in enumerate(chosen[: len(study.asked)])
+                    for target, selected in enumerate(predicted.chosen[: len(study.asked)])
                 ]
     return {name: _stacked(parts) for name, parts in results.items() if parts}
 
@@ -113,14 +115,15 @@ def _outcomes(spec: PredictionSpec, study: Study, piece: _Piece) -> Iterator[tup
             yield target, permutation, study.outcomes[target] - adjusted + adjusted[order], adjusted[order]
 
 
-def _within_sites(study: Study, train: Flags, residuals: Floats, signals: Floats, adjusted: Floats) -> Runs:
+def _within_sites(study: Study, train: Flags, predicted: Predicted, adjusted: Floats) -> Runs:
     """A site that the model never met has an offset of its own, which is no part of the prediction."""
+    by_person = predicted.residuals, predicted.signals, predicted.scaled
     if study.sites is None:
-        return Runs(residuals, signals, (adjusted.mean(axis=1, where=train) - adjusted.mean(axis=1))[:, None])
+        return Runs(*by_person, (adjusted.mean(axis=1, where=train) - adjusted.mean(axis=1))[:, None])
     for site in np.unique(sites := study.sites[~train]):
-        for values in (residuals, signals):
+        for values in by_person:
             values[:, sites == site] -= values[:, sites == site].mean(axis=1, keepdims=True)
-    return Runs(residuals, signals, np.zeros((len(signals), 1)))
+    return Runs(*by_person, np.zeros((len(adjusted), 1)))
 
 
 def _stacked(parts: list[dict[str, Any]]) -> pa.Table:
@@ -146,11 +149,12 @@ def null_scores(spec: PredictionSpec, study: Study, results: Sequence[Tables]) -
     rows = _joined(results, "sums")
     rows = {name: column[rows["permutation"] != _REAL] for name, column in rows.items()}
     permutations = rows["permutation"] - rows["permutation"].min()
-    shape = len(study.asked), len(spec.estimators), spec.repeats or 0, permutations.max() + 1
-    places = np.ravel_multi_index([*(rows[key] for key in _KEYS), permutations], shape)
+    shape = 2, len(study.asked), len(spec.estimators), spec.repeats or 0, permutations.max() + 1
+    places = np.ravel_multi_index([rows["score"], *(rows[key] for key in _KEYS), permutations], shape)
     used, places = np.unique(places, return_inverse=True)
     pooled = scores.Sums(*(np.bincount(places, rows[field]) for field in scores.Sums._fields))
-    by_split, is_met = np.zeros((2, *shape)), np.zeros(shape, dtype=bool)
-    by_split.reshape(2, -1)[:, used], is_met.flat[used] = (pooled.r_squared(), pooled.r()), True
+    by_split, is_met = np.zeros(shape), np.zeros(shape, dtype=bool)
+    by_split.flat[used] = np.where(used < by_split[0].size, pooled.r_squared(), pooled.r())
+    is_met.flat[used] = True
     means: Floats = by_split.mean(axis=3, where=is_met).reshape(2, -1, shape[-1])
     return means

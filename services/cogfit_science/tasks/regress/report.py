@@ -13,6 +13,7 @@ from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined, paragraphs
 from cogfit_science.reporting.references import HAUFE, SEQUENTIAL, TANGENT, cite
+from cogfit_science.tasks.regress.ceiling import SPLITS
 from cogfit_science.tasks.regress.learning import INNER_FOLDS
 from cogfit_science.tasks.regress.meanings import DETAILS, SCORES
 from cogfit_science.tasks.regress.spec import PredictionSpec, RegressSpec
@@ -42,6 +43,7 @@ def report_text(spec: PredictionSpec, table: Lookup) -> ReportText:
     first, tables = models[0], dict[str, pa.Table]()
     result = f"{counted(first['n_features'], 'feature')} of {counted(first['n'], 'participant')} were used. "
     result += " ".join(map(_finding, models[:_MOST_SENTENCES]))
+    result += "".join(dict.fromkeys(map(_ceiling, models[:_MOST_SENTENCES])))
     if len(models) > 1:
         tables["Each model's scores."] = table("summary")
     if spec.outer_folds and len(models) + len(baselines) > 1:
@@ -86,6 +88,13 @@ def _finding(model: Mapping[str, Any]) -> str:
     return f"{opening}out of sample, {scores_in_words(model)}{allowing}."
 
 
+def _ceiling(model: Mapping[str, Any]) -> str:
+    if model.get("r_ceiling") is None:
+        return ""
+    reliability = f" The estimates of {model['outcome']} had a split-half reliability of {model['reliability']:.2f}"
+    return f"{reliability}, which puts the ceiling on r at about {model['r_ceiling']:.2f}."
+
+
 def _beside_behaviour(difference: Mapping[str, Any], baselines: list[dict[str, Any]]) -> str:
     other = difference["other_outcome"], difference["other_estimator"]
     r = {(row["outcome"], row["estimator"]): row["r_out_of_sample"] for row in baselines}.get(other)
@@ -124,6 +133,8 @@ def _methods(spec: PredictionSpec, table: Lookup, models: list[dict[str, Any]]) 
         text += " Relatives shared a fold, and were permuted together."
     if spec.outer_folds:
         text += _validation(spec)
+    if "r_ceiling" in first:
+        text += f" The ceiling on r is the root of the reliability over {SPLITS} random halvings of the trials."
     if first["p_permutation"]:
         text += f" R² was tested against up to {spec.permutations:,} permutations of the outcome"
         if (spec.repeats or 1) > 1 and (dealt := [TITLES[n] for n in spec.estimators if n not in CLOSED_FORM]):
@@ -146,6 +157,7 @@ def _validation(spec: PredictionSpec) -> str:
     text = f" Accuracy was estimated by {spec.outer_folds}-fold cross-validation"
     text += f", with {joined(sorted(inner))} cross-validation nested in it" * bool(inner)
     text += f", and averaged over {spec.repeats} random splits." if (spec.repeats or 1) > 1 else "."
+    text += " For r, each fold's predictions were standardised by their mean and SD in its training set."
     if spec.covariates and spec.covariates.site:
         text += f" Each level of {spec.covariates.site} was held out whole, and scored about its own mean."
     return text

@@ -15,8 +15,8 @@ from cogfit_science.people.table import People
 from cogfit_science.regression import terms
 from cogfit_science.regression.confounds import adjusted
 from cogfit_science.specs.errors import InputError, listed, quoted
-from cogfit_science.tasks.protocol import Inputs
-from cogfit_science.tasks.regress import outcomes
+from cogfit_science.tasks.protocol import Inputs, Result, Tables
+from cogfit_science.tasks.regress import ceiling, outcomes
 from cogfit_science.tasks.regress.features import FeatureTable, recognition
 from cogfit_science.tasks.regress.outcomes import Measured
 from cogfit_science.tasks.regress.spec import Covariates, PredictionSpec
@@ -32,6 +32,8 @@ class Sample:
     features: Floats
     """Each feature is a row."""
     roster: Roster
+    refits: list[Tables]
+    """These units give the ceiling on r."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,13 @@ def gather(spec: PredictionSpec, inputs: Inputs) -> Sample:
     families = covariates.numbered(beside.families[rows], sites)
     if parted := families.max() - covariates.numbered(beside.families[rows]).max():
         roster.warnings.append(f"{parted:,} families' names recur at another site, and count there as other families.")
-    targets, scores = _targets(spec, inputs, measured, rows, terms.coded(kept, len(rows)), roster)
+    fit = _fit_behind(spec, inputs)
+    targets, scores = _targets(fit, measured, rows, terms.coded(kept, len(rows)), roster)
+    try:
+        refits = ceiling.plan(spec.seed, fit, measured, rows) if fit and spec.outcome.ceiling else []
+    except InputError as error:
+        refits = []
+        roster.warnings.append(f"There is no ceiling on r. {error}")
     regions, ends = _locate_edges(spec, inputs, table, names)
     features = np.ascontiguousarray(values.T[:, rows])
     study = Study(
@@ -96,7 +104,13 @@ def gather(spec: PredictionSpec, inputs: Inputs) -> Sample:
         "outcome": spec.outcome.model_copy(update={"id": measured[0].table.id}),
         "covariates": beside.spec if spec.covariates or beside.spec.family else None,
     }
-    return Sample(spec.model_copy(update=resolved), study, features, roster)
+    return Sample(spec.model_copy(update=resolved), study, features, roster, refits)
+
+
+def _fit_behind(spec: PredictionSpec, inputs: Inputs) -> Result | None:
+    """Return the fit whose parameters are to be predicted out of sample, if there is one."""
+    job = inputs.jobs.get("outcome/data")
+    return job if spec.outcome.parameter and job and job.spec["task"] == "fit" and spec.outer_folds != 0 else None
 
 
 def _read_covariates(
@@ -163,7 +177,7 @@ def _complete_features(table: FeatureTable, roster: Roster) -> tuple[Floats, lis
 
 
 def _targets(
-    spec: PredictionSpec, inputs: Inputs, measured: list[Measured], rows: Ints, confounds: Floats, roster: Roster
+    fit: Result | None, measured: list[Measured], rows: Ints, confounds: Floats, roster: Roster
 ) -> tuple[list[Target], Floats]:
     """Return what each outcome is, and a row of its values. Baselines come last."""
 
@@ -182,8 +196,7 @@ def _targets(
                 "so there is nothing to predict.",
                 at=("outcome",),
             )
-    fit = inputs.jobs.get("outcome/data")
-    if spec.outcome.parameter and fit and fit.spec["task"] == "fit" and spec.outer_folds != 0:
+    if fit:
         for name, values in outcomes.behaviour(fit, measured, rows).items():
             if np.isfinite(values).all() and varies(values):
                 targets.append(Target(name, None, float(values.mean()), is_baseline=True))

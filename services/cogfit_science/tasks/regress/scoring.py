@@ -55,10 +55,9 @@ class Scored(NamedTuple):
         return {"r": self.r.values, "r2": self.r2} | ({"auc": self.auc.values} if self.auc else {})
 
 
-def score(residuals: Floats, signals: Floats, centres: Floats | float, is_second: Flags | None) -> Scored:
-    """Each split is a row. Classes are told by the signal alone, so that the folds' means cannot bias the AUC."""
-    targets, predictions = residuals + centres, signals + centres
-    scored = Scored(scores.correlation(targets, predictions), scores.sums(targets, predictions).r_squared()[:, 0])
+def score(targets: Floats, predictions: Floats, signals: Floats, is_second: Flags | None) -> Scored:
+    """Each split is a row. `signals` are the predictions less their training set's mean, on any one scale."""
+    scored = Scored(scores.correlation(targets, signals), scores.sums(targets, predictions).r_squared()[:, 0])
     if is_second is None or is_second.all() or not is_second.any():
         return scored
     hits = (signals[:, is_second] > 0).mean(axis=1), (signals[:, ~is_second] <= 0).mean(axis=1)
@@ -73,9 +72,9 @@ class Scoreboard:
         self._scored = {model: self._score(model, slice(None)) for model in np.ndindex(runs.signals.shape[:2])}
 
     def _score(self, model: tuple[int, ...], people: Flags | slice) -> Scored:
-        residuals, signals, centres = (values[model][:, people] for values in self._runs)
+        residuals, signals, scaled, centres = (values[model][:, people] for values in self._runs)
         is_second = self._study.outcomes[model[0], people] == 1 if self._study.targets[model[0]].classes else None
-        return score(residuals, signals, centres, is_second)
+        return score(residuals + centres, signals + centres, scaled, is_second)
 
     def _labels(self, model: tuple[int, ...], prefix: str = "") -> Row:
         outcome, estimator = self._study.targets[model[0]].name, self._spec.estimators[model[1]]

@@ -54,6 +54,9 @@ class OutcomeTable(PeopleSpec):
 
 
 class Outcome(OutcomeTable):
+    ceiling: Switch = True
+    """A fitted parameter is refitted on halves of the trials, whose agreement gives the ceiling on r."""
+
     @model_validator(mode="after")
     def _named(self) -> Self:
         if not self.names:

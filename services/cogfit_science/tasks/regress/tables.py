@@ -11,7 +11,7 @@ import pyarrow as pa
 from cogfit_science.regression.permutation import ALPHA
 from cogfit_science.tasks.fitting.batching import columns, nullable
 from cogfit_science.tasks.protocol import Tables
-from cogfit_science.tasks.regress import learning
+from cogfit_science.tasks.regress import ceiling, learning
 from cogfit_science.tasks.regress.nesting import Runs
 from cogfit_science.tasks.regress.scoring import Row, Scoreboard, tabulate
 from cogfit_science.tasks.regress.spec import PredictionSpec
@@ -29,6 +29,7 @@ def first_round(
     models = list(np.ndindex(len(study.asked), len(spec.estimators)))
     board = runs and Scoreboard(spec, study, runs)
     headlines = list(board.headlines()) if board else [_UNTESTED] * len(models)
+    ceilings = ceiling.by_target(study, results)
     chosen = [result["chosen"] for result in results if "chosen" in result]
     parts, summary, warnings = defaultdict[str, list[pa.Table]](list), [], []
     for (target, estimator), result, headline in zip(models, results, headlines, strict=False):
@@ -40,6 +41,7 @@ def first_round(
             parts[name].append(pa.table(repeated | columns(made[name])))
         row = labels | headline | dict.fromkeys(("p_permutation", "p_adjusted")) | result["model"].to_pylist()[0]
         row |= {"n": len(study.ids), "n_features": len(study.names), "n_permutations": None}
+        row |= ceilings[target]
         summary.append(row | ({"positive_class": classes[1]} if (classes := study.targets[target].classes) else {}))
         warnings += [about(row, len(models)) + text for text in _cautions(spec, row, result)]
 
@@ -70,7 +72,7 @@ def _predictions(
         signals = runs.signals[model]
         predicted = signals + np.take_along_axis(np.array(means), splits, axis=1)
         table |= {"out_of_sample": predicted[0], "outer_fold": splits[0] + 1}
-        table["out_of_sample_mean"] = predicted.mean(axis=0)
+        table |= {"out_of_sample_scaled": runs.scaled[model][0], "out_of_sample_mean": predicted.mean(axis=0)}
     table["in_sample"] = result["fitted"]["signal"].to_numpy() + target.mean
     if target.classes:
         table["class"] = np.take(target.classes, outcome.astype(int))

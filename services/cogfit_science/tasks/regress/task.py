@@ -19,7 +19,7 @@ from cogfit_science.regression.permutation import ALPHA, permutation_p
 from cogfit_science.reporting.phrases import counted
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task
-from cogfit_science.tasks.regress import figures, final, learning, nesting, scoring, tables
+from cogfit_science.tasks.regress import ceiling, figures, final, learning, nesting, scoring, tables
 from cogfit_science.tasks.regress.brain_figure import glass_brain
 from cogfit_science.tasks.regress.report import report_text
 from cogfit_science.tasks.regress.sample import gather
@@ -79,7 +79,7 @@ def plan(spec: PredictionSpec, inputs: Inputs) -> tuple[PredictionSpec, Step]:
     check(spec)
     sample = gather(spec, inputs)
     spec, study, carried = _complete(sample.spec, sample.study), sample.study, sample.study.tables()
-    units, later = final.plan(spec, study), 0.0
+    units, later = final.plan(spec, study) + sample.refits, 0.0
     if spec.outer_folds:
         planned = spec.permutations or 0
         first, whole = (nesting.plan(spec, study, 0, last) for last in (min(planned, _FIRST_PERMUTATIONS), planned))
@@ -111,6 +111,8 @@ def _reading(study: Study) -> list[str]:
 
 
 def run(spec: PredictionSpec, unit: Tables, reach: Reach) -> Tables:
+    if ceiling.SOUGHT in unit:
+        return ceiling.run(spec.seed, unit, reach)
     shared = reach.shared()
     study, features = Study.of(shared), as_matrix(shared["features"]["values"])
     if "pieces" in unit:

@@ -34,8 +34,8 @@ _PRIOR_DRAWS, _MANY_PRIOR_DRAWS = 4000, 50_000
 _MOST_DRAWS = 8000
 _TAIL_SHARE, _LEAST_TAIL_DRAWS, _MOST_TAIL_DRAWS = 1 / 25, 24, 2000
 """Each stretch of a tail gets this share of the draws that the fit was asked for."""
-_MANY_TRIALS, _MOST_EXTRA = 8000, 5
-"""A study with fewer trials costs little to sample, and gets up to so many times that share."""
+_USUAL_TRIALS, _LEAST_TIMES, _MOST_TIMES = 8000, 0.5, 5
+"""Within these limits that share goes inversely with a study's trials, which are what a draw costs."""
 
 
 class _Conditional(NamedTuple):
@@ -110,7 +110,8 @@ class PopulationDraws:
         except InputError:  # An earlier version's file lacks the sampler's coordinates.
             return None
         posterior, count = Posterior(self.spec, self.people), _TAIL_SHARE * self.spec.chains * self.spec.draws
-        count *= np.clip(_MANY_TRIALS / sum(len(trials["rt"]) for _, trials in self.people.each), 1, _MOST_EXTRA)
+        size = sum(len(trials["rt"]) for _, trials in self.people.each)
+        count *= np.clip(_USUAL_TRIALS / size, _LEAST_TIMES, _MOST_TIMES)
         drawn = Point._make(map(np.concatenate, stored_points(self.spec, posterior, self._stored)))
         return Tails(posterior, geometry, drawn, int(np.clip(count, _LEAST_TAIL_DRAWS, _MOST_TAIL_DRAWS)))
 

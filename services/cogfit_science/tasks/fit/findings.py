@@ -125,12 +125,12 @@ def population_effects(population: pa.Table, model: Model, settings: Settings) -
 
 
 def effects_in_words(table: pa.Table, model: Model) -> list[str]:
-    """Takes either table of effects, and writes a line for each. Those with the most evidence come first.
+    """Takes either table of effects, and writes a line for each. The best supported come first, or the simplest.
 
     That a race's accumulators differ is no finding, so that term is left to the table.
     """
     lines, given = [], (f"{MATCH}[true]", f"{MATCH}[false]") * (model.accumulators > 1)
-    for row in sorted(table.to_pylist(), key=lambda row: -(row.get("bayes_factor") or 0)):
+    for row in sorted(table.to_pylist(), key=lambda row: (-(row.get("bayes_factor") or 0), row["term"].count(":"))):
         if (value := row.get("estimate", row.get("median"))) is None or row["term"] in given:
             continue
         name = row["parameter"]

@@ -30,7 +30,7 @@ def natural_value(link: Link, coefficient: float | None) -> float | None:
 
 def level_in_words(factor: str, level: str, is_race: bool) -> str:
     """In a race, `match` and `accumulator` pick accumulators. Anywhere else they are a user's own columns."""
-    if is_race and factor == MATCH:
+    if is_race and factor == MATCH and level in _MATCHES:
         return _MATCHES[level]
     return f"the accumulator for “{level}”" if is_race and factor == ACCUMULATOR else f"{factor} = {level}"
 

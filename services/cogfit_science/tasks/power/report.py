@@ -4,16 +4,28 @@ from typing import Any
 
 from cogfit_science.inference import registry
 from cogfit_science.inference.registry import METHODS
+from cogfit_science.reporting.columns import described
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
-from cogfit_science.reporting.phrases import counted, joined
+from cogfit_science.reporting.phrases import counted, joined, paragraphs
 from cogfit_science.tasks.cohorts.report import describe_people
+from cogfit_science.tasks.fitting.glossary import glossary
 from cogfit_science.tasks.fitting.model_text import describe_model
 from cogfit_science.tasks.power import analysis, grid
 from cogfit_science.tasks.power.analysis import Analysis
 from cogfit_science.tasks.power.spec import PowerSpec
 
 _Row = dict[str, Any]
+_MEANINGS = {
+    "trials": "How many trials each participant has",
+    "power": "The share of simulated studies that detected the effect",
+    "studies": "How many studies were simulated",
+    "smallest": "Whether this design reaches the target with the fewest trials in all",
+    "false_credit": "The share of studies in which a parameter that was not changed showed the effect",
+    "rate": "The share of studies in which this outcome showed the effect, though it was not changed",
+    **dict.fromkeys(("mean", "sd"), "Across people. A term of a positive parameter is a log ratio"),
+    "from_pilot": "Whether these came from the pilot's fit",
+}
 
 
 def report_text(spec: PowerSpec, table: Lookup) -> ReportText:
@@ -27,7 +39,10 @@ def report_text(spec: PowerSpec, table: Lookup) -> ReportText:
     if len(credit):
         tables["How often each unchanged parameter showed the effect"] = credit
     tables["The simulated people"] = population
-    return ReportText(result + _credit(spec, credit.to_pylist(), shown), tables, _methods(spec, table))
+    tables = {caption: described(each, _MEANINGS) for caption, each in tables.items()}
+    model = Analysis.model_validate_json(table.file(analysis.FILE)).fit.model
+    result = paragraphs(result, _credit(spec, credit.to_pylist(), shown))
+    return ReportText(result, tables, _methods(spec, table), glossary(model, with_fixed=False))
 
 
 def _design(row: _Row) -> str:

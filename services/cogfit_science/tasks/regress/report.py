@@ -63,8 +63,17 @@ def report_text(spec: PredictionSpec, table: Lookup) -> ReportText:
     tables = {"Each model's scores.": summary} | tables | {"Predictions": table("predictions")}
     tables = {caption: described(rows, DETAILS) for caption, rows in tables.items()}
     absent = left_out.absent(table("excluded"), table("predictions")["participant"].to_pylist())
-    result = paragraphs(result, left_out.people_in_words(absent))
+    result = paragraphs(_verdict(models), result, left_out.people_in_words(absent))
     return ReportText(result, {"How well the outcome is predicted": main} | tables, _methods(spec, table, models))
+
+
+def _verdict(models: list[dict[str, Any]]) -> str:
+    """Says which outcomes any model predicts, by a test that allows for the number of models."""
+    tested = [(row["outcome"], p) for row in models if (p := row.get("p_adjusted") or row["p_permutation"])]
+    clear = dict.fromkeys(outcome for outcome, p in tested if p <= 0.05)
+    others = dict.fromkeys(outcome for outcome, _ in tested if outcome not in clear)
+    text = f"The features predict {joined(clear)} better than chance, in people who were held out." * bool(clear)
+    return text + f" The features were not shown to predict {joined(others)} better than chance." * bool(others)
 
 
 def scores_in_words(row: Mapping[str, Any]) -> str:

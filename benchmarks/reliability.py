@@ -14,14 +14,15 @@ from cogfit_jobs.in_process import run_job
 from cogfit_science.tasks.reliability.halves import BEHAVIOUR
 from tests.support.retest_studies import fitted, simulated
 
-_STUDIES = 15
+_STUDIES = {0: 45, 0.5: 15, 0.9: 15}
+"""They are by the true correlation. Near 0 the corrected figure varies most, so its mean takes more."""
 _SENSE = Path(__file__).parents[2] / "shared/data/trials/sense2016_vocabulary_practice.csv"
 
 
 def corrected(home: Path) -> None:
-    for truth in (0, 0.5, 0.9):
+    for truth, studies in _STUDIES.items():
         rows = []
-        for seed in range(_STUDIES):
+        for seed in range(studies):
             fit = fitted(simulated(truth, round(1000 * truth) + seed, 60, 160).tables["trials"])
             job = run_job("reliability", seed, job=fit, across="session", splits=2, remedies=False)
             rows += [row for row in job.rows("reliability") if row["measure"] not in BEHAVIOUR]

@@ -43,7 +43,9 @@ def _fitted(effect: float, seed: int, people: int, trials: int) -> Job:
 
 
 def separate(home: Path) -> None:
-    (row,) = run_job("power", test=_TERM, participants=12, trials=100, **within(-0.17)).rows("power")
+    (row,) = run_job("power", test=_TERM, participants=12, trials=100, studies=_SEPARATE_STUDIES, **within(-0.17)).rows(
+        "power"
+    )
     tests = (
         run_job("effects", data=(_fitted(-0.17, seed, 12, 100), "coefficients"), outcomes=[_TERM], formula="~ 1")
         for seed in range(_SEPARATE_STUDIES)

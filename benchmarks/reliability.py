@@ -26,6 +26,7 @@ def corrected(home: Path) -> None:
             fit = fitted(simulated(truth, round(1000 * truth) + seed, 60, 160).tables["trials"])
             job = run_job("reliability", seed, job=fit, across="session", splits=2, remedies=False)
             rows += [row for row in job.rows("reliability") if row["measure"] not in BEHAVIOUR]
+        rows = [row for row in rows if row["r_corrected"] is not None]  # Halves that disagree allow no correction.
         plain, mended = (np.mean([row[name] for row in rows]) for name in ("r", "r_corrected"))
         print(f"True correlation {truth}: r {plain:.3f}, corrected {mended:.3f}, over {len(rows)} measures")
         report("  error of the corrected figure's mean", abs(float(mended) - truth), "", most=0.05)

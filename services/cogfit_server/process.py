@@ -37,11 +37,11 @@ class Process:
     def __init__(self, name: str, command: Sequence[str | Path], stop_signal: signal.Signals, **options: Any) -> None:
         self.name, self._command, self._stop_signal, self._options = name, command, stop_signal, options
         self._child: subprocess.Popen[bytes] | None = None
-        self._started_at = 0.0
+        self._started_at, self.starts = 0.0, 0
 
     def start(self) -> None:
         self.kill()
-        self._started_at = time.monotonic()
+        self._started_at, self.starts = time.monotonic(), self.starts + 1
         self._child = subprocess.Popen(
             self._command, cwd="/", process_group=0, preexec_fn=self._stop_with_parent, **self._options
         )
@@ -53,6 +53,10 @@ class Process:
     @property
     def died(self) -> bool:
         return self._child is None or self._child.poll() is not None
+
+    @property
+    def was_killed(self) -> bool:
+        return self._child is not None and self._child.poll() == -signal.SIGKILL
 
     def revive(self) -> None:
         if self.died and time.monotonic() > self._started_at + _RESTART_PAUSE:

@@ -21,7 +21,7 @@ from cogfit_server.process import Process, adopt_orphans, reap_orphans
 from cogfit_server.public_api import PublicApi
 
 _DATABASE, _BROKER, _FOLDER = "COGFIT_DATABASE_URL", "COGFIT_BROKER_URL", "COGFIT_DATABASE_FOLDER"
-_LONGEST_START = 900
+_LONGEST_START, _MOST_STARTS = 900, 3
 
 
 class UnwantedError(Exception):
@@ -102,8 +102,12 @@ class Supervisor:
         while not condition():
             self._attend(0.03)
             for process in self.servers + self.parts:
-                if process.died:
+                if not process.died:
+                    continue
+                # A kill comes from outside, as when memory is short, and so says nothing against the settings.
+                if not process.was_killed or process.starts >= _MOST_STARTS:
                     raise CogfitError(f"{process.name} could not start. {self.home.end_of_log()}")
+                process.revive()
             if time.monotonic() > deadline:
                 raise CogfitError(f"The stack was not ready within {_LONGEST_START} s. See {self.home.log}.")
 

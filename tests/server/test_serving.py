@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from cogfit_server.home import Home
-from tests.stack import EXAMPLE, Server, alive, cogfit, descendants, eventually, read_until, send
+from tests.stack import EXAMPLE, Server, alive, cogfit, descendants, eventually, read_until, send, start
 from tests.support.deployment import free_port
 
 
@@ -20,6 +20,18 @@ def answers(url):
         return httpx.get(f"{url}/readyz", timeout=30).status_code == 200
     except httpx.TransportError:
         return False
+
+
+@pytest.mark.slow
+def test_a_part_that_is_killed_during_the_first_start_is_started_again(home):
+    with start(home, "serve", "--port", 0, "--workers", 1) as command:
+        try:
+            eventually(lambda: descendants(command, "parts worker"))
+            send(signal.SIGKILL, descendants(command, "bin/postgres")[0], command)
+            assert answers(read_until(command, r"Serving on (\S+)")[1])
+        finally:
+            command.send_signal(signal.SIGINT)
+            command.communicate(timeout=60)
 
 
 @pytest.mark.slow
@@ -38,7 +50,7 @@ def test_the_service_outlasts_its_api_its_supervisor_and_its_command(home):
         read_until(server.process, "Starting")
         starting = eventually(lambda: descendants(server.process, "parts worker"))[0]
         assert (home / "sockets").readlink() == server.sockets.parent  # so that other commands carry on
-        send(signal.SIGKILL, starting, server.process)  # Nor does a death during the restart end the service.
+        send(signal.SIGTERM, starting, server.process)  # Nor does a death during the restart end the service.
         read_until(server.process, "Trying again")
         assert read_until(server.process, r"Serving on (\S+)")[1] == server.url
         eventually(lambda: not alive(earlier))

@@ -14,11 +14,11 @@ import sqlalchemy as sa
 from cogfit_db import blobs, queue, tables
 from cogfit_db.engine import reading
 from cogfit_db.resources import ConflictError, NotFoundError, Row
-from cogfit_jobs import presentation, provenance, results
+from cogfit_jobs import presentation, provenance, results, summary
 from cogfit_jobs.service import Service
 from cogfit_science.reporting.drawing import Format, Lookup
 
-REPORT = "report.html"
+REPORT, SUMMARY = "report.html", "summary.json"
 
 
 class Rendering(NamedTuple):
@@ -27,11 +27,12 @@ class Rendering(NamedTuple):
 
 
 def _position(job: Row, file: str) -> int:
-    if file != REPORT:
+    if file not in (REPORT, SUMMARY):
         results.require(job, "figure", file.rpartition(".")[0], job.figures)
     elif job.state != "succeeded":
         raise ConflictError(f"Only a job that has succeeded has a report, and this one's state is {job.state}.")
-    return [*(f"{name}.{format}" for name in job.figures for format in get_args(Format)), REPORT].index(file)
+    pictures = (f"{name}.{format}" for name in job.figures for format in get_args(Format))
+    return [*pictures, REPORT, SUMMARY].index(file)
 
 
 def stored(engine: sa.Engine, job: Row, file: str) -> bytes | None:
@@ -89,6 +90,8 @@ def render(service: Service, lease: queue.Lease) -> None:
     lookup = Lookup(job.spec, *readers)
     if file == REPORT:
         content, is_final = _report(service.engine, job, lookup)
+    elif file == SUMMARY:
+        content, is_final = summary.summarise(lookup, job.figures).model_dump_json().encode(), True
     else:
         name, format = file.split(".")
         content, is_final = presentation.figure(lookup, name, cast(Format, format)), True

@@ -24,6 +24,7 @@ from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.fields import Source, TaskSpec
 from cogfit_science.tasks.protocol import Step
 from cogfit_science.tasks.registry import TASKS, JobSpec
+from cogfit_science.trials.preview import preview
 
 parse = TypeAdapter[TaskSpec](JobSpec).validate_python
 
@@ -112,6 +113,7 @@ def plan_only(service: Service, caller: Caller, as_written: dict[str, Any]) -> d
         "seconds": step and sum(step.seconds) + step.later,
         "reading": contents.reading,
         "counts": step.counts if step else {},
+        "preview": preview(step.tables["trials"]) if step and spec.task == "fit" else None,
     }
 
 

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cogfit_db.blobs import Blob
+from cogfit_db.resources import ParameterError
 from cogfit_jobs import formats
 from cogfit_science.brain import edges
+from cogfit_science.specs.errors import choices, quoted
 
 _BYTES = 16 << 20
-_PAGE_CELLS = 500_000
+_PAGE_CELLS, _SORTED_CELLS = 500_000, 30_000_000
 _CSV_CELLS, _PARQUET_CELLS = 3_000_000, 12_000_000  # at once; each Parquet row group adds metadata for every column
 
 
@@ -39,6 +42,17 @@ class View:
         if self._layout:
             return edges.unpacked(pieces, count, self.columns)
         return pa.concat_tables([self._file.schema_arrow.empty_table(), *pieces])
+
+    def sorted_rows(self, offset: int, limit: int, column: str, *, descending: bool) -> pa.Table:
+        if column not in self.columns:
+            raise ParameterError("sort", f"There is no column {quoted(column)}. {choices(column, self.columns)}")
+        if self.total * len(self.columns) > _SORTED_CELLS:
+            raise ParameterError("sort", f"A table of over {_SORTED_CELLS:,} cells is not sorted here. Download it.")
+        whole = self.rows(0, self.total, _SORTED_CELLS)
+        if pa.types.is_nested(whole[column].type):
+            raise ParameterError("sort", f"{quoted(column)} holds lists, which have no order.")
+        order = pc.array_sort_indices(whole[column].combine_chunks(), order="descending" if descending else "ascending")
+        return whole.take(order[offset:][: min(limit, self._fitting(_PAGE_CELLS))])
 
     def _fitting(self, cells: int) -> int:
         return max(cells // len(self.columns), 1)

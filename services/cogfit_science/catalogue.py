@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from cogfit_science.design.model import Model
+from cogfit_science.explorer import has_densities
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.models.registry import MODELS
 from cogfit_science.numerics.priors import Distribution, Prior
@@ -43,6 +44,7 @@ class ModelEntry(Described):
     roles: list[RoleEntry]
     tasks: list[str]
     methods: list[str]
+    has_densities: bool
 
 
 class PresetEntry(Described, use_attribute_docstrings=True):
@@ -82,6 +84,7 @@ def _entry(model: Model) -> ModelEntry:
         ],
         tasks=[name for name, task in TASKS.items() if task.takes_model],
         methods=[name for name, method in METHODS.items() if method.suits(model)],
+        has_densities=has_densities(model.name),
     )
 
 

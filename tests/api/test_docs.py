@@ -45,6 +45,6 @@ def test_every_example_runs_as_it_stands(api):
     job = api.post("/v1/jobs", json=BODIES["post", "/v1/jobs"][0], headers={"Prefer": "wait=140"}).json()
     for (method, path), bodies in BODIES.items():
         for body in bodies if path not in ("/v1/jobs", "/v1/pipelines") else ():
-            reply = api.request(method, path.format(job_id=job["id"]), json=body)
+            reply = api.request(method, path.format(job_id=job["id"], name="lba"), json=body)
             assert reply.is_success, (path, reply.text)
     assert api.job(job)["state"] == "succeeded"

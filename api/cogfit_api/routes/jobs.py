@@ -24,6 +24,7 @@ from cogfit_jobs.submit import plan_only, submit_one
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.fields import LONGEST_TEXT, MOST_LABELS, Spec, Text
 from cogfit_science.tasks.registry import JobSpec
+from cogfit_science.trials.preview import Preview
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -116,6 +117,8 @@ class DryRun(BaseModel, use_attribute_docstrings=True):
     """How the data were read, in short lines."""
     counts: dict[str, int]
     """Such as `participants` and `trials`."""
+    preview: Preview | None
+    """For a fit, the people and the RTs as they were read."""
 
 
 # With a schema here, a generated client would have to tell a dry run from a job after every submission.

@@ -13,6 +13,7 @@ from cogfit_api.context import Context
 from cogfit_api.problems import problem
 from cogfit_db import tables
 from cogfit_jobs import renderings
+from cogfit_jobs.summary import Summary
 from cogfit_science.reporting.drawing import Format
 from cogfit_science.specs.errors import quoted
 from cogfit_science.specs.fields import Spec
@@ -48,6 +49,12 @@ async def get_report(context: Context, job_id: str) -> Response:
     return await _rendered(context, job_id, renderings.REPORT, "text/html")
 
 
+@router.get("/{job_id}/summary", response_model=Summary)
+async def get_summary(context: Context, job_id: str) -> Response:
+    """Get the report's finding, main table, captions and methods paragraph."""
+    return await _rendered(context, job_id, renderings.SUMMARY, "application/json")
+
+
 async def _rendered(context: Context, job_id: str, file: str, media_type: str) -> Response:
     engine, job = context.service.engine, await run_in_threadpool(context.get, tables.jobs, job_id)
     if (content := await run_in_threadpool(renderings.stored, engine, job, file)) is not None:
@@ -62,8 +69,8 @@ async def _rendered(context: Context, job_id: str, file: str, media_type: str) -
     if rendering := await run_in_threadpool(renderings.latest, engine, job, file):
         headers = _INERT if rendering.is_final else _INERT | {"Cache-Control": "no-store"}
         return Response(rendering.content, headers=headers, media_type=media_type)
-    what = (
-        "The report could not be written" if is_report else f"The figure {quoted(Path(file).stem)} could not be drawn"
-    )
+    what = "The report could not be written"
+    if media_type in _PICTURES.values():
+        what = f"The figure {quoted(Path(file).stem)} could not be drawn"
     cause = await run_in_threadpool(renderings.failure, engine, job, file) or "The worker's log has the details."
     return problem(500, f"{what}, which does not affect the job's other results. {cause}")

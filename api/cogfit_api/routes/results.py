@@ -31,6 +31,9 @@ class RowPaging(Paging):
 class TableQuery(RowPaging):
     format: Literal["json", "csv", "parquet"] = "json"
     """JSON is paged; the others come whole."""
+    sort: Text | None = None
+    """The column by which JSON's rows are ordered. Empty cells come last."""
+    descending: bool = False
 
 
 class TablePage(Page[dict[str, Any]]):
@@ -56,7 +59,11 @@ def _write_table(
     view = View(results.open_table(service.engine, service.get(tables.jobs, caller, job_id), name))
     if query.format != "json":
         return (view.write_csv if query.format == "csv" else view.write_parquet)(offset, file)
-    rows = view.rows(offset := query.position(caller) or 0, query.limit)
+    offset = query.position(caller) or 0
+    if query.sort is None:
+        rows = view.rows(offset, query.limit)
+    else:
+        rows = view.sorted_rows(offset, query.limit, query.sort, descending=query.descending)
     cursor = cursor_at(caller, following) if (following := view.following(offset, rows)) else None
     page = TablePage(items=rows.to_pylist(), next_cursor=cursor, columns=view.columns, total=view.total)
     file.write(page.model_dump_json().encode())

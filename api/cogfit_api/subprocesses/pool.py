@@ -19,7 +19,7 @@ from cogfit_jobs import limits, logs
 from cogfit_jobs.settings import Settings
 from cogfit_science.specs.errors import InputError
 
-Work = Literal["Reading this file", "Planning this job", "Writing this table"]
+Work = Literal["Reading this file", "Planning this job", "Writing this table", "Computing these densities"]
 """Each kind has turns of its own, so that a project's long uploads do not hold up its results."""
 
 _WATCH_SECONDS = 0.01  # Memory can be filled at some gigabytes a second.
@@ -87,7 +87,7 @@ class Pool:
                 raise
             finally:
                 self._busy.remove(subprocess)
-            self._put_back(subprocess)
+            self._put_back(subprocess, work)
         if isinstance(outcome, Exception):
             raise outcome
         return cast(T, outcome)
@@ -99,8 +99,10 @@ class Pool:
             subprocess.kill()
         return await _Subprocess.on(self.forks.fork())
 
-    def _put_back(self, subprocess: _Subprocess) -> None:
-        if len(self._idle) < _MOST_IDLE and subprocess.measure() < subprocess.first_memory + limits.SPARE_MEMORY // 2:
+    def _put_back(self, subprocess: _Subprocess, work: Work) -> None:
+        # Densities load the compiled kernels, which the next move of a slider will want again.
+        spare = limits.SPARE_MEMORY * 2 if work == "Computing these densities" else limits.SPARE_MEMORY // 2
+        if len(self._idle) < _MOST_IDLE and subprocess.measure() < subprocess.first_memory + spare:
             self._idle.append(subprocess)
         else:
             subprocess.kill()

@@ -140,6 +140,7 @@ class Server:
     def __init__(self, home, workers=2, port=0, **settings):
         self.home = home
         self.process = start(home, "serve", "--port", port, "--workers", workers, **settings)
+        self.console_link = read_until(self.process, r"\S+/#/enter/\S+")[0]
         self.url = read_until(self.process, r"Serving on (\S+)")[1]
         self.key = (home / "api-key").read_text().strip()
         self.sockets = (home / "sockets").readlink() / "servers"

@@ -18,8 +18,10 @@ from cogfit_api.gate import DOCS_ASSETS, Gate
 from cogfit_api.observing import REQUEST_ID, Observer
 from cogfit_api.prefix import Prefix
 from cogfit_api.routes import (
+    console,
     datasets,
     events,
+    explorer,
     health,
     jobs,
     metrics,
@@ -27,6 +29,8 @@ from cogfit_api.routes import (
     pipelines,
     renderings,
     results,
+    sessions,
+    shared_links,
     storage,
     webhooks,
 )
@@ -62,7 +66,8 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.pool = pool
-    for routes in (datasets, jobs, events, pipelines, results, renderings, storage, webhooks, models, health, metrics):
+    work = datasets, jobs, events, pipelines, results, renderings, shared_links
+    for routes in (*work, storage, webhooks, models, explorer, sessions, health, metrics, console):
         app.include_router(routes.router)
     app.add_middleware(Gate, service=service)
     app.add_middleware(Observer)

@@ -17,17 +17,19 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from cogfit_api import links
 from cogfit_api.prefix import route_path
 from cogfit_api.problems import EVENT_STREAM, come_back, problem, unavailable
-from cogfit_db import keys
+from cogfit_api.routes import console
+from cogfit_db import keys, shared_links
 from cogfit_db.engine import UNAVAILABLE, reading
 from cogfit_db.resources import Caller
 from cogfit_db.schema import NOT_MIGRATED
 from cogfit_jobs.service import Service
 
 MOST_SPEC_BYTES, MOST_DEPTH = 1 << 20, 32
-PUBLIC = ("/healthz", "/readyz", "/docs", "/openapi.json")
+PUBLIC = ("/healthz", "/readyz", "/docs", "/openapi.json", *console.FILES)
 DOCS_ASSETS = "/docs/assets/"
 
-_CHANGE_NOTHING = ("/v1/models/actr_lba/mapping",)
+_SESSIONS = "/v1/sessions"
+_CHANGE_NOTHING = re.compile(rf"/v1/models/.*|{_SESSIONS}")
 _NOT_NESTING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"{}\[\]]++', re.DOTALL)
 
 
@@ -74,10 +76,14 @@ class Gate:
         scheme, _, key = headers.get("authorization", "").partition(" ")
         link = links.TOKEN.search(scope["query_string"])
         scope["query_string"] = links.TOKEN.sub(b"", scope["query_string"])
-        if scheme.lower() == "bearer" and key.strip():
-            identify, fault = partial(self._by_key, key.strip()), "This API key is unknown or revoked."
+        key, path = key.strip() * (scheme.lower() == "bearer"), route_path(scope)
+        if links.signer_of(key):
+            identify = partial(self._by_token, key, links.SESSION, *[links.SIGN_IN] * (path == _SESSIONS))
+            fault = "This sign-in has ended. Sign in again, with your API key."
+        elif key:
+            identify, fault = partial(self._by_key, key), "This API key is unknown or revoked."
         elif link and scope["method"] == "GET":
-            identify = partial(self._by_link, link[1].decode(), route_path(scope))
+            identify = partial(self._by_token, link[1].decode(), path)
             fault = "This link is not valid, or no longer. Read the job again for a new one."
         else:
             return problem(401, "Send an API key, in the header 'Authorization: Bearer KEY'.", challenge)
@@ -88,9 +94,11 @@ class Gate:
         except ProgrammingError:  # even the table of keys is missing
             return problem(503, NOT_MIGRATED)
         scope["state"]["caller"] = caller
+        if caller is None and not key and "text/html" in headers.get("accept", ""):
+            return console.ended_link(challenge)
         if caller is None:
             return problem(401, fault, challenge)
-        if caller.read_only and scope["method"] not in ("GET", "HEAD") and route_path(scope) not in _CHANGE_NOTHING:
+        if caller.read_only and scope["method"] not in ("GET", "HEAD") and not _CHANGE_NOTHING.fullmatch(path):
             return problem(403, "This API key is read-only.")
         return None
 
@@ -98,7 +106,10 @@ class Gate:
         with reading(self.service.engine) as connection:
             return keys.identify(connection, key)
 
-    def _by_link(self, token: str, path: str) -> Caller | None:
+    def _by_token(self, token: str, *purposes: str) -> Caller | None:
+        if not (signer := links.signer_of(token)):
+            return None
         with reading(self.service.engine) as connection:
-            caller = keys.by_id(connection, key_id) if (key_id := links.signer(token)) else None
-        return caller if caller and links.opens(token, caller, path) else None
+            key_id = signer if signer.startswith("key_") else shared_links.key_of(connection, signer)
+            caller = keys.by_id(connection, key_id) if key_id else None
+        return caller if caller and any(links.opens(token, caller, purpose) for purpose in purposes) else None

@@ -19,6 +19,7 @@ _SECTIONS = {
     "results": "Then read what it found.",
     "models": "What can be fitted.",
     "storage": "What the project keeps.",
+    "sessions": "Signing in, for a browser.",
     "health": "For the operator.",
 }
 

@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
-REVISION = "0009"
+REVISION = "0010"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -195,6 +195,16 @@ estimates = sa.Table(
     sa.Index(None, "project_id", "number"),
     sa.Index(None, "project_id", "participant", "number"),
     sa.Index(None, "project_id", "parameter", "number"),
+)
+
+shared_links = sa.Table(
+    "shared_links",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    _owner("job_id", "jobs.id"),
+    _required("key_id", sa.Text, sa.ForeignKey("api_keys.id")),
+    _required("expires_at", sa.DateTime(timezone=True)),
+    sa.Index(None, "job_id"),
 )
 
 requests = sa.Table(

@@ -66,6 +66,10 @@ def _open_port(stack: Stack, host: str, port: int) -> int:
     if not (reply := next_message(stack.control)):
         raise CogfitError(f"The embedded stack hung up before it served. See {stack.home.log}.")
     say(f"The API key is in {stack.home.key}")
+    if "NOTIFY_SOCKET" not in os.environ:  # Others may read systemd's journal.
+        with suppress(CogfitError):  # The service is no less use if the home's own key has been revoked.
+            code = stack.client().post("/v1/sign-in-codes", {})["token"]
+            say(f"To open the console, use this link once within the hour: {reply['url']}/#/enter/{code}")
     listeners.announce(reply["url"])
     systemd.notify_ready()
     return urlsplit(reply["url"]).port or port

@@ -26,8 +26,9 @@ def test_a_read_only_key_reads_its_project_and_changes_nothing(server):
         assert {reader.get(path).status_code for path in job["links"].values()} == {200}
         assert reader.post("/v1/models/actr_lba/mapping", json=MAPPING).status_code == 200
         for path, methods in reader.get("/openapi.json").json()["paths"].items():
-            for method in methods.keys() - {"get"} if "mapping" not in path else ():
-                assert reader.request(method, path.format(job_id=job["id"], dataset_id=dataset)).status_code == 403
+            for method in () if path.startswith(("/v1/models/", "/v1/sessions")) else methods.keys() - {"get"}:
+                filled = path.format(job_id=job["id"], dataset_id=dataset, link_id="link_0")
+                assert reader.request(method, filled).status_code == 403
     with server.engine.connect() as connection:
         assert key not in str(connection.execute(tables.api_keys.select()).all())
         assert keys.identify(connection, key).read_only
@@ -35,9 +36,8 @@ def test_a_read_only_key_reads_its_project_and_changes_nothing(server):
 
 def test_no_route_tells_another_projects_things_from_none(api, server):
     job = api.fit(dataset := api.dataset())
-    real, fake = (
-        {"job_id": j, "dataset_id": d, "name": "estimates"} for j, d in ((job["id"], dataset), ("job_0", "ds_0"))
-    )
+    fake = {"job_id": "job_0", "dataset_id": "ds_0", "name": "estimates", "link_id": "link_0"}
+    real = fake | {"job_id": job["id"], "dataset_id": dataset}
 
     def answers(other, ids):
         responses = [

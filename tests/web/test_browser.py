@@ -1,7 +1,6 @@
 """A real browser and a real TypeScript compiler, as a web front end would use the service."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -11,40 +10,27 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cogfit_science.tasks.registry import TASKS
 from tests.stack import EXAMPLE, PAGE_PORT, ROOT
+from tests.support.browsing import program
 
 pytestmark = pytest.mark.slow
 
 
-def program(name):
-    return shutil.which(name) or (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is absent")
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        page, outside = playwright.chromium.launch(executable_path=program("chromium")).new_page(), []
-        page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: (outside.append(route), route.abort()))
-        yield page
-    assert outside == []
-
-
-def test_a_page_on_another_origin_uploads_submits_follows_and_shows_a_figure(page, api, server):
-    handler = partial(SimpleHTTPRequestHandler, directory=ROOT / "examples")
-    with ThreadingHTTPServer(("127.0.0.1", PAGE_PORT), handler) as site:
+def test_the_manuals_script_fits_from_another_origin_and_shows_a_figure(page, api, server, tmp_path):
+    script = re.search(r"```js\n(.*?)```", (ROOT / "docs/web.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "index.html").write_text(f'<input type="file"><img><script>{script}</script>')
+    with ThreadingHTTPServer(("127.0.0.1", PAGE_PORT), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
         threading.Thread(target=site.serve_forever, daemon=True).start()
-        page.goto(f"http://127.0.0.1:{PAGE_PORT}/front_end.html")
+        page.goto(f"http://127.0.0.1:{PAGE_PORT}/")
         site.shutdown()
-    page.get_by_label("Service").fill(server.url)
-    page.get_by_label("API key").fill(api.headers["authorization"].split()[1])
-    page.get_by_label("Trials").set_input_files(EXAMPLE)
-    page.get_by_role("button", name="Fit").click()
-    expect(page.get_by_role("status")).to_have_text("succeeded", timeout=60_000)
-    page.wait_for_function("document.images[0].naturalWidth > 300")
-    page.get_by_role("link", name="Report").click()
+    page.locator("input").set_input_files(EXAMPLE)
+    call = "([service, key]) => fit(service, key, document.querySelector('input').files[0])"
+    job = page.evaluate(call, [server.url, api.headers["authorization"].split()[1]])
+    page.wait_for_function("document.images[0].naturalWidth > 300", timeout=60_000)
+    page.goto(server.url + job["links"]["report"], timeout=90_000)
     headings = ["Result", "Warnings", "Figures", "Tables", "How the data were read", "Exclusions", "Methods"]
     expect(page.locator("h2")).to_have_text([*headings, "Provenance"], timeout=60_000)
     page.wait_for_load_state()

@@ -1,12 +1,10 @@
 """Reports in a real browser: on a desktop, on a phone and on paper."""
 
-import os
-import shutil
 from dataclasses import replace
 
 import pyarrow as pa
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.reports import fit
 
@@ -25,14 +23,6 @@ def report(tmp_path_factory):
     job = replace(fit(), tables=fit().tables | {"fits": fits.append_column(AWKWARD, pa.repeat(AWKWARD, len(fits)))})
     (path := tmp_path_factory.mktemp("report") / "report.html").write_bytes(job.report())
     return path.as_uri()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is absent")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 def opened(browser, report, width):

@@ -15,7 +15,7 @@ from tests.support.browsing import program
 from tests.support.deployment import free_port
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=300_000)  # A model may have to be compiled first.
 
 BUILT = ROOT / "api/cogfit_api/console"
 MARKUP = "<img src=x onerror=alert(1)>'\""

@@ -65,8 +65,9 @@ def run_every_task(model: Json, method: str, coding: str) -> Reached:
     fields |= {"schedule": trials} if built.trials.schedule else {"trials": TRIALS}
 
     if not METHODS[method].suits(built):
-        for task in (task for task, spec in _SPECS.items() if "method" in spec.model_fields):
-            _refused(task, fields, f"{method} does not suit {built.name}. Choose from 'map'")
+        for task, spec in _SPECS.items():
+            if "method" in spec.model_fields and "job" not in spec.model_fields:
+                _refused(task, fields, f"{method} does not suit {built.name}. Choose from 'map'")
         return reached
 
     plain = _run(reached, "fit", **_fields_of("fit", fields))

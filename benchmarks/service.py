@@ -44,7 +44,7 @@ def workers(folder: Path) -> None:
 def small_jobs(folder: Path, clients: int = 12, duration: float = 30) -> None:
     with service(folder / "home") as client, ThreadPoolExecutor(clients) as pool:
         finished(client, **(spec := _fit(client, folder, 1, 100)))
-        report("One fit of 100 trials, alone", 1000 * seconds(partial(finished, client, **spec), 51), "ms")
+        report("One fit of 100 trials, alone", 1000 * seconds(partial(finished, client, **spec), 51), "ms", most=70)
 
         def keep_submitting(_: int) -> int:
             count = 0

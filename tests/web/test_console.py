@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -181,7 +183,12 @@ def add_options(user, lines):
 def test_scans_in_a_folder_predict_a_parameter(user, tmp_path):
     page = user.page
     subprocess.run([sys.executable, ROOT / "examples/simulate_cohort.py", tmp_path], check=True)
-    shutil.unpack_archive(tmp_path / "scans.zip", tmp_path / "scans")
+    with zipfile.ZipFile(tmp_path / "scans.zip") as archive:
+        for name in archive.namelist()[
+            :40
+        ]:  # Playwright fails if it has to pass on a request of hundreds of megabytes.
+            scan = Path(archive.extract(name, tmp_path / "scans"))
+            scan.write_text("".join(scan.read_text().splitlines(keepends=True)[:100]))
     user.click("Make connectomes from scans")
     user.upload(tmp_path / "scans", "Choose a folder")
     user.run()
@@ -224,7 +231,7 @@ def test_jobs_are_cancelled_labelled_found_shared_rerun_and_deleted(user, api):
     expect(page.get_by_label("Link until")).to_have_count(0)
     assert page.request.get(link).status == 401
     user.click("Jobs")
-    page.get_by_label("Label").fill("name:pilot")
+    page.locator("search").get_by_label("Label").fill("name:pilot")
     expect(page.locator(".list li")).to_have_count(1)
     user.inspect()
     user.click("pilot")

@@ -55,7 +55,7 @@ class MappingSpec(Spec):
 
 class Mapped(BaseModel, use_attribute_docstrings=True):
     actr: dict[str, float]
-    lba: dict[str, float | tuple[float, float]]
+    lba: dict[str, float | list[float]]
     accuracy: float
     rt: list[float]
     correct: list[float]
@@ -72,7 +72,7 @@ def mapped(spec: MappingSpec) -> Mapped:
     times, cumulative = actr.cumulative()
     rts = np.linspace(0, spec.max_rt or np.interp(0.99, cumulative.sum(axis=0), times), spec.points)
     error, correct = actr.densities(rts).tolist()
-    rates = {"meanlog_v": (actr.mu_c, actr.mu_f), "sdlog_v": (actr.sigma_c, actr.sigma_f)}
+    rates = {"meanlog_v": [actr.mu_c, actr.mu_f], "sdlog_v": [actr.sigma_c, actr.sigma_f]}
     return Mapped(
         actr={name: getattr(actr, name) for name in ActR.model_fields},
         lba={"A": actr.A, "b": actr.b, "t0": actr.t_er, **rates},

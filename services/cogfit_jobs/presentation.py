@@ -40,7 +40,7 @@ def report(
     """Writes the page. `svg` gives a figure by its name, and if it raises, a note takes that figure's place."""
     task, figures = TASKS[job["task"]], []
     for name in job["figures"]:
-        caption = task.figures[name].caption if name in task.figures else name
+        caption = task.caption(name)
         try:
             figures.append(page.Figure(name, caption, svg(name)))
         except NotDrawnError as error:

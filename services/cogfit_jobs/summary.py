@@ -36,5 +36,5 @@ def summarise(results: Lookup, figures: Sequence[str]) -> Summary:
         MainTable(caption=caption, columns=table.column_names, rows=table[:_MOST_ROWS].to_pylist(), total=len(table))
         for caption, table in text.tables.items()
     )
-    captions = {name: task.figures[name].caption if name in task.figures else name for name in figures}
+    captions = {name: task.caption(name) for name in figures}
     return Summary(finding=text.result, table=next(tables, None), captions=captions, methods=text.methods)

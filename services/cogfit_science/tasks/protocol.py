@@ -115,6 +115,10 @@ class Task[S: TaskSpec]:
     """Names every table that the task can make, so that a mistyped one is refused before the job has run."""
     figures: Mapping[str, Drawing] = field(default_factory=dict)
 
+    def caption(self, figure: str) -> str:
+        """A stored job may have a figure that the task no longer draws, whose name then serves."""
+        return self.figures[figure].caption if figure in self.figures else figure
+
 
 def concatenated(results: Sequence[Tables]) -> Tables:
     """Joins the tables that have the same name, in the order of the results."""

@@ -19,6 +19,7 @@ x-cogfit: &cogfit
     COGFIT_MAX_UNIT_SECONDS:
     COGFIT_MAX_UPLOAD_BYTES:
     COGFIT_PATH_PREFIX:
+    COGFIT_START_METHOD:
     COGFIT_WEBHOOK_HOSTS:
   depends_on:
     migrate: {condition: service_completed_successfully}

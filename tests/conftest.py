@@ -10,6 +10,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "also_spawned: CI runs it a second time, with COGFIT_START_METHOD=spawn")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Real data and reference values, which are kept outside the project."""

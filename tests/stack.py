@@ -1,7 +1,6 @@
 """Starts and inspects real cogfit processes."""
 
 import json
-import os
 import re
 import secrets
 import shutil
@@ -18,7 +17,7 @@ import pytest
 
 from cogfit_db import keys
 from cogfit_db.engine import connect
-from tests.support.deployment import free_port, is_alive, until
+from tests.support.deployment import configured, free_port, inherited, is_alive, until
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples/retrieval.csv"
@@ -41,8 +40,7 @@ def temporary_home():
 
 
 def environment(home, **settings):
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("COGFIT_")}
-    return clean | {"COGFIT_HOME": str(home)} | {f"COGFIT_{k.upper()}": str(v) for k, v in settings.items()}
+    return configured(inherited(), {"home": home} | settings)
 
 
 def start(home, *arguments, prefix=(), **settings):

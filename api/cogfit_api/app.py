@@ -97,5 +97,5 @@ def run(settings: Settings, listener: socket) -> None:
     )
     gc.freeze()  # a full collection over all that is loaded would hold every request for a tenth of a second
     gc.enable()
-    app.state.pool.forks.start()
+    app.state.pool.starter.prepare()
     uvicorn.Server(config).run([listener])

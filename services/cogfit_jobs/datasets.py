@@ -15,7 +15,7 @@ from cogfit_db.engine import reading
 from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, NotFoundError, Row, new_id
 from cogfit_db.tables import dataset_chunks, datasets
-from cogfit_jobs import quotas
+from cogfit_jobs import crashes, quotas
 from cogfit_jobs.formats import from_parquet, write_parquet
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
@@ -102,7 +102,8 @@ def _from_file(service: Service, upload: Upload, sha256: str, file: IO[bytes]) -
     if (folder := service.settings.database_folder) and shutil.disk_usage(folder).free < 3 * size + _HEADROOM:
         raise OSError(errno.ENOSPC, "The upload would fill the disk.")
     file.seek(0)
-    dataset = read_upload(file, upload.options)
+    with crashes.blamed_on_file():
+        dataset = read_upload(file, upload.options)
     kind, read = "archive" if dataset.is_archive else "table", dataset.read.model_dump()
     content = {"kind": kind, "size": size, "n_rows": len(dataset.cells), "columns": dataset.columns, "read": read}
     with service.engine.begin() as connection:

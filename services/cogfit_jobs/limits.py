@@ -4,8 +4,10 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from celery.platforms import set_pdeathsig
 
+from cogfit_jobs.processes import FORKS
 from cogfit_jobs.settings import Settings
 
 SPARE_MEMORY = 256 << 20
@@ -14,9 +16,17 @@ SPARE_MEMORY = 256 << 20
 
 def become_expendable() -> None:
     """Makes this process end with its parent, and be the one that Linux takes when memory runs out."""
-    set_pdeathsig("SIGKILL")
+    if FORKS:  # A spawned one has its guard.
+        set_pdeathsig("SIGKILL")
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")
+
+
+def memory_of(process: psutil.Process) -> int | None:
+    """Returns None if it has died. On macOS, asking a dying process raises ZombieProcess or AccessDenied."""
+    with suppress(psutil.Error):
+        return int(process.memory_info().rss)
+    return None
 
 
 def excess(settings: Settings, seconds: float, memory: int) -> str | None:

@@ -42,6 +42,8 @@ class Settings(DatabaseSettings):
     path_prefix: str = Field(default="", pattern=f"^{PATH_PREFIX}$")
     """The path under which a proxy serves the API."""
     log_level: Literal["info", "warning", "error"] = "info"
+    start_method: Literal["fork", "spawn"] | None = None
+    """This is only checked here. `processes` reads it, and is loaded before there are settings."""
     database_folder: Path | None = None
     """Where Postgres keeps its files, if that is on this machine."""
 

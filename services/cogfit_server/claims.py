@@ -10,6 +10,8 @@ still to write. That takes a person's word: `cogfit stop --force`.
 import json
 import os
 import socket
+import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -31,6 +33,9 @@ class Host(NamedTuple):
 
 
 def _this_host() -> Host:
+    if sys.platform == "darwin":  # A laptop's name can change with its network, which makes the boot's id matter.
+        boot = subprocess.run(["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"], capture_output=True, text=True)
+        return Host(socket.gethostname(), "", boot.stdout.strip())
     ids = [Path("/etc/machine-id"), Path("/proc/sys/kernel/random/boot_id")]
     return Host(socket.gethostname(), *(path.read_text().strip() if path.exists() else "" for path in ids))
 

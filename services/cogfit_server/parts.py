@@ -1,6 +1,7 @@
 """Runs the API or a worker in this process."""
 
 import gc
+import resource
 import socket
 import sys
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from cogfit_server import messages
 
 _MOST_WORKERS = 16
 _MEMORY_OF_A_WORKER = 512 << 20
+_LEAST_OPEN_FILES = 1024  # macOS allows 256 unless asked, which an API's downloads alone can use up.
 
 
 def default_workers() -> int:
@@ -20,6 +22,8 @@ def default_workers() -> int:
 
 
 def api(listener: socket.socket, on_loaded: Callable[[], None] = lambda: None) -> None:
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(_LEAST_OPEN_FILES, most)), most))
     gc.disable()  # until all is loaded, which it slows by a fifth
     from cogfit_api import app
     from cogfit_jobs.settings import Settings

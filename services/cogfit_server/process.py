@@ -4,12 +4,14 @@ import ctypes
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from cogfit_jobs.processes import FORKS, Guard
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _PATIENCE = 30
@@ -17,8 +19,7 @@ _RESTART_PAUSE = 1
 
 
 def _prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(option, int(value), 0, 0, 0)
+    ctypes.CDLL(None).prctl(option, int(value), 0, 0, 0)
 
 
 def adopt_orphans() -> None:
@@ -35,20 +36,22 @@ def reap_orphans() -> None:
 
 class Process:
     def __init__(self, name: str, command: Sequence[str | Path], stop_signal: signal.Signals, **options: Any) -> None:
-        self.name, self._command, self._stop_signal, self._options = name, command, stop_signal, options
+        self.name, self._command, self._stop_signal = name, command, stop_signal
+        self._options: dict[str, Any] = options | {"cwd": "/"}
         self._child: subprocess.Popen[bytes] | None = None
-        self._started_at, self.starts = 0.0, 0
+        self._guard: Guard | None = None
+        self._group, self._started_at, self.starts = 0, 0.0, 0
 
     def start(self) -> None:
         self.kill()
         self._started_at, self.starts = time.monotonic(), self.starts + 1
-        self._child = subprocess.Popen(
-            self._command, cwd="/", process_group=0, preexec_fn=self._stop_with_parent, **self._options
-        )
-
-    def _stop_with_parent(self) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        _prctl(_PR_SET_PDEATHSIG, self._stop_signal)
+        if FORKS:
+            stop_with_parent = partial(_prctl, _PR_SET_PDEATHSIG, self._stop_signal)
+            self._child = subprocess.Popen(self._command, process_group=0, preexec_fn=stop_with_parent, **self._options)
+            self._group = self._child.pid
+        else:
+            self._guard = Guard(self._stop_signal)
+            self._child, self._group = self._guard.start(self._command, **self._options), self._guard.group
 
     @property
     def died(self) -> bool:
@@ -73,16 +76,25 @@ class Process:
         if self._child:
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(_PATIENCE)
-            with suppress(ChildProcessError):
-                for _ in range(200):  # a moment for its adopted helpers to tidy up
-                    if not os.waitpid(-self._child.pid, os.WNOHANG)[0]:
-                        time.sleep(0.005)
+            self._dismiss_guard()
+            with suppress(ProcessLookupError, PermissionError):
+                for _ in range(200):  # a moment for its helpers to tidy up
+                    with suppress(ChildProcessError):
+                        os.waitpid(-self._group, os.WNOHANG)
+                    os.killpg(self._group, 0)
+                    time.sleep(0.005)
             self.kill()
 
     def kill(self) -> None:
         """Ends the process at once, with whatever it started and left."""
         if self._child:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._child.pid, signal.SIGKILL)
+                os.killpg(self._group, signal.SIGKILL)
             self._child.wait()
             self._child = None
+        self._dismiss_guard()
+
+    def _dismiss_guard(self) -> None:
+        if self._guard:
+            self._guard.dismiss()
+            self._guard = None

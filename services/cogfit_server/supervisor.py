@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from cogfit.connection import Connection
 from cogfit.errors import CogfitError
+from cogfit_jobs.processes import FORKS
 from cogfit_server import messages, servers, sockets
 from cogfit_server.account import is_root, make_private
 from cogfit_server.claims import Claim
@@ -213,8 +214,10 @@ def _is_ready(client: Connection) -> bool:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    adopt_orphans()
+    for number in (signal.SIGINT, signal.SIGTERM):  # If one were left ignored, the children would inherit that.
+        signal.signal(number, lambda *_: sys.exit())
+    if FORKS:  # Only Linux can do this. Elsewhere the system collects them.
+        adopt_orphans()
     listener, lock, workers = map(int, sys.argv[1:])
     Supervisor(socket.socket(fileno=listener), lock, workers or default_workers()).run()
     os._exit(0)  # so that the commands' connections close only as the process ends

@@ -28,6 +28,7 @@ def paused(server):
         return [process for process in descendants(server.process) if process.status() == psutil.STATUS_STOPPED]
 
 
+@pytest.mark.also_spawned
 def test_a_long_job_gets_past_another_projects_long_units_which_pause_and_then_go_on(server, hog, api):
     dataset = hog.dataset(loads.many_trials(1, 100_000))
     for _ in range(5):

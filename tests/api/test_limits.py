@@ -4,12 +4,16 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
+import pandas as pd
+import pyreadstat
 import pytest
 import sqlalchemy as sa
 
 from cogfit_db.engine import reading
+from cogfit_jobs.processes import FORKS
 from tests.stack import Server, alive, descendants, eventually, send, temporary_home
 from tests.support import loads
+from tests.support.deployment import working_children
 
 QUICK = {"method": {"starts": 1, "intervals": False}}
 SMALL = b"id,rt,correct\n1,0.5,1\n"
@@ -83,6 +87,7 @@ def test_a_download_of_several_parts_is_whole(api):
     assert [int(row.partition(",")[0]) for row in rows] == list(range(2, 1_000_002))
 
 
+@pytest.mark.also_spawned
 @pytest.mark.parametrize(
     ("number", "status", "cause"), [(signal.SIGKILL, 503, "was killed"), (signal.SIGSEGV, 500, "Segmentation fault")]
 )
@@ -90,14 +95,26 @@ def test_the_death_of_a_subprocess_costs_one_request(server, api, number, status
     with ThreadPoolExecutor(1) as pool, locked(server, "dataset_chunks") as waiting:
         reply = pool.submit(api.upload, SMALL)
         eventually(waiting)
-        (fork_server,) = api_process(server).children()
-        for subprocess in fork_server.children():
+        (parent,) = api_process(server).children() if FORKS else [api_process(server)]
+        for subprocess in working_children(parent):
             send(number, subprocess, server.process)
         assert (reply.result().status_code, cause in reply.result().json()["detail"]) == (status, True)
     assert api.upload(SMALL).status_code == 201
     assert len(api.get("/v1/datasets").json()["items"]) == 1
 
 
+def test_an_spss_file_that_crashes_its_reader_is_refused(api, tmp_path):
+    trials = pd.DataFrame({"id": ["p1", "p2"], "rt": [0.5, 0.6], "correct": [1, 0]})
+    pyreadstat.write_sav(trials, path := tmp_path / "a.sav", variable_value_labels={"correct": {0: "no", 1: "yes"}})
+    content = bytearray(path.read_bytes())
+    content[320] = 255  # The labels now belong to a variable that does not exist.
+    response = api.upload(bytes(content))
+    assert (response.status_code, response.json()["pointer"]) == (422, "/file")
+    assert "could not be read, and may be damaged" in response.json()["detail"]
+    assert api.upload(path).status_code == 201
+
+
+@pytest.mark.skipif(not FORKS, reason="there is none")
 def test_the_fork_server_is_replaced(server, api):
     api.dataset(SMALL)
     tree = api_process(server).children(recursive=True)

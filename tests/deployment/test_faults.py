@@ -14,7 +14,7 @@ from cogfit_db import tables
 from cogfit_jobs.in_process import run_job
 from tests.stack import alive, api_at, eventually
 from tests.support.cohorts import study
-from tests.support.deployment import deployment, until
+from tests.support.deployment import deployment, until, working_children
 from tests.support.soak import soak
 from tests.support.victims import Deployed
 
@@ -79,7 +79,7 @@ def computing(parts, job, attempt=1):
 
     def busy():
         with suppress(psutil.NoSuchProcess):
-            spent = {subprocess: subprocess.cpu_times().user for subprocess in process.children()}
+            spent = {subprocess: subprocess.cpu_times().user for subprocess in working_children(process)}
             return [
                 subprocess
                 for subprocess, seconds in spent.items()
@@ -106,9 +106,10 @@ FAULTS = {
     "Postgres": lambda parts, _: restart(parts, "postgres"),
     "everything": lambda parts, _: restart(parts, "postgres", "redis", "api", "worker"),
 }
+ALSO_SPAWNED = {"a subprocess": pytest.mark.also_spawned, "a pool process": pytest.mark.also_spawned}
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", [pytest.param(fault, marks=ALSO_SPAWNED.get(fault, ())) for fault in FAULTS])
 def test_a_job_survives_the_loss_of(fault, parts, api, undisturbed):
     job = under_way(api)
     done = {id: (unit.worker, unit.attempts) for id, unit in units_of(parts, job).items() if unit.state == "done"}
@@ -118,9 +119,44 @@ def test_a_job_survives_the_loss_of(fault, parts, api, undisturbed):
     assert api.fit(api.dataset())["state"] == "succeeded"
 
 
+@pytest.mark.also_spawned
 def test_killing_a_workers_main_process_leaves_none_of_its_others(parts):
     tree = parts.tree("worker")
     parts.running.pop("worker").kill()
+    until(lambda: not alive(tree), 10)
+    until(lambda: not parts.count_workers())  # The next test must not take its last heartbeats for a new worker's.
+
+
+@pytest.mark.also_spawned
+def test_a_paused_subprocess_ends_with_its_pool_process(parts, api):
+    job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    subprocess = computing(parts, job)
+    subprocess.suspend()
+    holder(parts, job).kill()
+    until(lambda: not alive([subprocess]), 10)
+    api.post(job["links"]["self"] + "/cancel")
+
+
+@pytest.mark.also_spawned
+def test_only_a_readers_crash_is_blamed_on_the_file_and_nothing_outlives_the_api(parts, tmp_path, monkeypatch):
+    """The reader of SPSS is a stand-in, which dies of the signal that the file's last byte names."""
+    (tmp_path / "pyreadstat.py").write_text("import os\ndef read_sav(file, **_): os.kill(os.getpid(), file.read()[-1])")
+    monkeypatch.setitem(parts.environment, "PYTHONPATH", str(tmp_path))
+    parts.start("api-b")
+    until(lambda: parts.answers("api-b"))
+    with api_at(parts.url("api-b"), parts.key) as api:
+        for number, status, words in [
+            (signal.SIGSEGV, 422, "could not be read, and may be damaged"),
+            (signal.SIGABRT, 422, "could not be read, and may be damaged"),
+            (signal.SIGKILL, 503, "was killed"),
+            (signal.SIGUSR1, 500, "could not be finished"),
+        ]:
+            response = api.upload(b"$FL2@(#) SPSS DATA FILE" + bytes([number]))
+            assert (response.status_code, words in response.json()["detail"]) == (status, True)
+        api.dataset()
+    tree = parts.tree("api-b")
+    assert len(tree) > 2
+    parts.running.pop("api-b").kill()
     until(lambda: not alive(tree), 10)
 
 
@@ -159,6 +195,7 @@ def test_a_worker_frozen_with_its_job_locked_is_cut_off_and_wakes_harmlessly(par
     check(api, job, undisturbed)
 
 
+@pytest.mark.also_spawned
 def test_sigterm_hands_work_back_at_once_and_for_free(parts, api, undisturbed):
     job = under_way(api)
     assert parts.stop("worker") == 0
@@ -233,6 +270,7 @@ def test_a_unit_past_a_limit_fails_its_job_and_spares_the_worker(parts, api, set
     assert parts.pool(name) == pool
 
 
+@pytest.mark.also_spawned
 def test_cancel_stops_compiled_code_within_two_seconds(parts, api):
     job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
     subprocess = computing(parts, job)

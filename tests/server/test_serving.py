@@ -35,6 +35,7 @@ def test_a_part_that_is_killed_during_the_first_start_is_started_again(home):
 
 
 @pytest.mark.slow
+@pytest.mark.also_spawned
 def test_the_service_outlasts_its_api_its_supervisor_and_its_command(home):
     with Server(home, workers=1) as server, server.api() as api:
         dataset = api.dataset()

@@ -42,6 +42,7 @@ def under_way(api, content):
     return job
 
 
+@pytest.mark.also_spawned
 def test_ctrl_c_leaves_nothing_behind_and_the_next_start_carries_on(home, undisturbed):
     content, expected = undisturbed
     # With so long a lease, the job can only end if the stopping workers hand their units back.

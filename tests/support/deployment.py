@@ -63,7 +63,7 @@ class Deployment:
         self.ports = {name: free_port() for name in ("postgres", "redis")}
         self._options: dict[str, tuple[tuple[str, ...], dict[str, object]]] = {}
         password = secrets.token_hex(12)
-        self.environment = {name: value for name, value in os.environ.items() if not name.startswith(("COGFIT_", "PG"))}
+        self.environment = {name: value for name, value in inherited().items() if not name.startswith("PG")}
         for name, value in SERVICES["api"]["environment"].items():
             if value:
                 value = re.sub(r"\$\{POSTGRES_PASSWORD.*}", password, value)
@@ -111,7 +111,7 @@ class Deployment:
         arguments, settings = self._options.get(name, ((), {}))
         options: dict[str, Any] = account() if name in ("postgres", "redis") else {}
         with (self.folder / f"{name}.log").open("ab") as log:
-            options |= {"stdout": log, "stderr": log, "env": self.environment | _as_environment(settings), "cwd": "/"}
+            options |= {"stdout": log, "stderr": log, "env": configured(self.environment, settings), "cwd": "/"}
             self.running[name] = subprocess.Popen([*self._command(name), *arguments], start_new_session=True, **options)
 
     def tree(self, name: str) -> list[psutil.Process]:
@@ -120,7 +120,7 @@ class Deployment:
 
     def pool(self, name: str) -> list[psutil.Process]:
         """Lists a worker's children, each of which has the subprocesses that compute."""
-        return list(psutil.Process(self.running[name].pid).children())
+        return working_children(psutil.Process(self.running[name].pid))
 
     def signal(self, name: str, number: int) -> list[psutil.Process]:
         for process in (tree := self.tree(name)):
@@ -170,6 +170,32 @@ def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     return False
+
+
+def working_children(process: psutil.Process) -> list[psutil.Process]:
+    """Leaves out the helpers that come with spawning."""
+    working = []
+    for child in process.children():
+        with suppress(psutil.NoSuchProcess):
+            working += [child] * (not re.search("cogfit-guard|semaphore_tracker import", " ".join(child.cmdline())))
+    return working
+
+
+def inherited() -> dict[str, str]:
+    """Returns this environment without cogfit's settings, except the one by which a whole run of tests spawns."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name == "COGFIT_START_METHOD" or not name.startswith("COGFIT_")
+    }
+
+
+def configured(environment: dict[str, str], settings: dict[str, object]) -> dict[str, str]:
+    environment = environment | _as_environment(settings)
+    if environment.get("COGFIT_START_METHOD") == "spawn":
+        folders = environment.get("PYTHONPATH"), str(Path(__file__).with_name("like_a_mac"))
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    return environment
 
 
 def _as_environment(settings: dict[str, object]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Services of which a soak may kill a random part: the parts of a deployment, or all that `cogfit serve` runs."""
 
-import os
 import random
 import signal
 import subprocess
@@ -15,7 +14,16 @@ import sqlalchemy as sa
 
 from cogfit_db.engine import connect
 from cogfit_server.process import adopt_orphans
-from tests.support.deployment import COGFIT, Deployment, free_port, is_alive, until
+from tests.support.deployment import (
+    COGFIT,
+    Deployment,
+    configured,
+    free_port,
+    inherited,
+    is_alive,
+    until,
+    working_children,
+)
 
 
 class Victim(Protocol):
@@ -51,7 +59,7 @@ class Deployed:
             return victim
         with suppress(psutil.NoSuchProcess, IndexError):  # it is still starting
             child = self._parts.pool(rng.choice(self._WORKERS))[0]
-            (child if victim == "a pool process" else child.children()[0]).kill()
+            (child if victim == "a pool process" else working_children(child)[0]).kill()
             return victim
         return "nothing"
 
@@ -98,7 +106,7 @@ class Served:
             descendants = psutil.Process().children(recursive=True)
             process = next(each for each in descendants if is_alive(each) and self._is_ours(each, word))
             for _ in range(depth):
-                process = rng.choice(process.children())
+                process = rng.choice(working_children(process))
             process.kill()
             return name
         return "nothing"
@@ -118,8 +126,7 @@ class Served:
 def served(home: Path, **settings: object) -> Iterator[Served]:
     """This is for a program that runs no other stack, since it looks for the parts among all its descendants."""
     adopt_orphans()  # The stack of a killed command thus stays among them.
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("COGFIT_")}
-    victim = Served(home, clean | {f"COGFIT_{k.upper()}": str(v) for k, v in (settings | {"home": home}).items()})
+    victim = Served(home, configured(inherited(), settings | {"home": home}))
     try:
         yield victim
     finally:

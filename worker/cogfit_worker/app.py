@@ -1,12 +1,12 @@
-"""The Celery application. The main process sweeps; the pool's processes, which are forked from it, run units."""
+"""The Celery application. The main process sweeps; the pool's processes run units."""
 
-import logging
 import os
 import secrets
 import shutil
 import signal
+import sys
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import billiard
@@ -15,45 +15,31 @@ from celery import signals
 
 from cogfit_db import leases, workers
 from cogfit_db.engine import UNAVAILABLE
-from cogfit_jobs import logs, webhooks
-from cogfit_jobs.broker import WAKE, celery_app
+from cogfit_jobs import processes, webhooks
+from cogfit_jobs.broker import celery_app
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_jobs.settings import Settings
 from cogfit_jobs.sweeper import sweep
+from cogfit_worker import pool
+from cogfit_worker.identity import Identity
 from cogfit_worker.main import host
 from cogfit_worker.periodic import every
-from cogfit_worker.runner import Runner
 
 _SWEEP_SECONDS = 1
 _LONGEST_STOP = 8
 
 service = Service(Settings())
+_prefix = f"{host()}-{secrets.token_hex(4)}/"
 app = celery_app(service.settings.broker_url)
 app.set_current()
-versions()  # The forks inherit this, so all agree on the code's hash even if its files are replaced.
-_prefix = f"{host()}-{secrets.token_hex(4)}/"
-
-
-@cache
-def _runner() -> Runner:
-    return Runner(service.settings, f"{_prefix}{os.getpid()}")
-
-
-def wake() -> None:
-    _runner().drain()
-
-
-def _configure_logs(**_: Any) -> None:
-    logs.configure(service.settings.log_level)
-
-
-def _start_process(**_: Any) -> None:
-    try:
-        _runner().service.broker.wake(1)  # work may have been waiting for a worker
-    except Exception:  # Celery would carry on, as a worker that never works
-        logging.getLogger(__name__).exception("A process of the pool could not start")
-        os._exit(1)
+app.conf.update(  # Celery hands these to each process of the pool, be it forked or spawned.
+    identity=Identity(service.settings, _prefix, os.getpid(), versions()),
+    include=[pool.__name__],
+    worker_pool_start_method="fork" if processes.FORKS else "spawn",
+    worker_proc_alive_timeout=300,  # On a busy machine, many spawned processes can be slow to load.
+)
+sys.warnoptions.append("ignore:semaphore_tracker")  # That helper tidies up after a spawned pool, and would say so.
 
 
 def _start_sweeping(**_: Any) -> None:
@@ -76,8 +62,5 @@ def _stop(**_: Any) -> None:
     os._exit(0)
 
 
-app.task(name=WAKE)(wake)
-signals.setup_logging.connect(_configure_logs)
-signals.worker_process_init.connect(_start_process)
 signals.worker_ready.connect(_start_sweeping)
 signals.worker_shutting_down.connect(_stop)

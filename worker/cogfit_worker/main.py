@@ -5,6 +5,9 @@ import os
 import socket
 import warnings
 
+_THREAD_LIMITS = "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
+"""The last is for Apple's Accelerate."""
+
 
 def host() -> str:
     return socket.gethostname()[:40]  # a worker names its connections, and Postgres keeps 63 characters
@@ -12,16 +15,13 @@ def host() -> str:
 
 def run(processes: int) -> None:
     # Before NumPy loads. Each process has a core to itself, so more threads would only compete.
-    for library in ("OPENBLAS", "OMP", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's objection to root concerns pickle, which is never accepted
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
     gc.disable()
-    from cogfit_science.tasks.fit.task import warm_up
     from cogfit_worker.app import app
+    from cogfit_worker.computing import warm_up
 
-    warm_up()
-    gc.freeze()  # collections then pass over all that is loaded, and the forks go on sharing its pages
-    gc.enable()
+    warm_up()  # Spawned subprocesses gain too: the default fit is compiled here once, and they find it in the cache.
     quiet = ["--without-mingle", "--without-gossip", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--concurrency={processes}", "--loglevel=WARNING", *quiet])

@@ -6,34 +6,33 @@ It has one subprocess busy at a time, unless `sharing` makes room for other proj
 import logging
 import time
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import wait
-
-import psutil
 
 from cogfit_db import leases, queue, workers
 from cogfit_db.engine import UNAVAILABLE, reading
-from cogfit_jobs import limits, logs
-from cogfit_jobs.provenance import versions
+from cogfit_jobs import limits, logs, processes
 from cogfit_jobs.service import Service
-from cogfit_jobs.settings import Settings
+from cogfit_worker.identity import Identity
 from cogfit_worker.periodic import every
 from cogfit_worker.sharing import Shares, room_beside
 from cogfit_worker.subprocesses import Subprocess
 
 _BEATS_PER_LEASE = 5
 _WATCH_SECONDS = 0.2
+_MOST_IDLE = 1 if processes.FORKS else 2  # A spawned one takes seconds to replace.
 
 _log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, settings: Settings, name: str) -> None:
-        self.settings, self.name, self.service = settings, name, Service(settings, name)
-        self.versions = versions()
-        self._idle, self._busy = [Subprocess(settings, name)], list[Subprocess]()
-        self._usual_memory = psutil.Process().memory_info().rss + limits.SPARE_MEMORY
-        self._shares = Shares()
-        every(settings.lease_seconds / _BEATS_PER_LEASE, self.beat)
+    def __init__(self, identity: Identity, name: str) -> None:
+        self.settings, self.versions, self.name = identity.settings, identity.versions, name
+        self.service, self._new_subprocess = Service(self.settings, name), partial(Subprocess, identity, name)
+        self._idle, self._busy, self._shares = [self._new_subprocess()], list[Subprocess](), Shares()
+        if not self._idle[0].await_ready():  # The first beat says that a job would run.
+            raise ChildProcessError(f"Its first subprocess did not start: {self._idle[0].kill()}.")
+        every(self.settings.lease_seconds / _BEATS_PER_LEASE, self.beat)
 
     def beat(self) -> None:
         with self.service.engine.begin() as connection:
@@ -57,6 +56,7 @@ class Runner:
                 for subprocess in list(self._busy):
                     self._watch(subprocess)
         self._retire("")
+        self._idle = self._idle or [self._new_subprocess()]  # It loads before the next job comes.
 
     def _claim(self) -> bool:
         if not (beside := room_beside(self._busy)):
@@ -68,19 +68,21 @@ class Runner:
             return False  # the sweeper wakes the workers once it is back
         if lease:
             self._retire(lease.job_id)
-            self._busy.append(self._idle.pop() if self._idle else Subprocess(self.settings, self.name))
+            self._busy.append(self._idle.pop() if self._idle else self._new_subprocess())
             self._busy[-1].start(lease)
         return bool(lease)
 
     def _retire(self, next_job: str) -> None:
         """Ends the idle subprocesses that are dead, spare or bloated, which is the sure way to give memory back."""
         for subprocess in list(self._idle):
-            is_bloated = subprocess.last_job != next_job and subprocess.memory > self._usual_memory
-            if is_bloated or subprocess.has_died or len(self._idle) > 1:
+            is_bloated = subprocess.last_job != next_job and subprocess.is_bloated
+            if is_bloated or subprocess.has_died or len(self._idle) > _MOST_IDLE:
                 self._idle.remove(subprocess)
                 subprocess.kill()
 
     def _collect(self, subprocess: Subprocess) -> None:
+        if not subprocess.is_ready and subprocess.await_ready():
+            return
         lease = subprocess.lease
         self._busy.remove(subprocess)
         subprocess.pause(False)  # It may have been paused just as it finished.

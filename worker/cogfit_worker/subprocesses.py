@@ -1,71 +1,77 @@
-"""A process that runs units, forked from a warm one.
+"""A process that runs units, as its parent holds it.
 
-Compiled code cannot be interrupted. But a subprocess can be paused or killed, and another is ready within milliseconds.
+Compiled code cannot be interrupted. But a subprocess can be paused or killed. A fork replaces it within milliseconds,
+and a spawned one within seconds.
 """
 
-import logging
-import mmap
+import math
 import os
 import signal
 import time
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe
+from functools import partial
+from multiprocessing.connection import Pipe, wait
 
 import psutil
-import sqlalchemy as sa
 
 from cogfit_db.queue import Lease
 from cogfit_jobs import limits
-from cogfit_jobs.service import Service
-from cogfit_jobs.settings import Settings
-from cogfit_jobs.units import run_unit
+from cogfit_jobs.processes import FORKS, Forked, Spawned
+from cogfit_worker.computing import Tally, serve
+from cogfit_worker.identity import Identity
 
-_log = logging.getLogger(__name__)
+_LONGEST_START = 60
+"""Only what its start takes beyond so many seconds counts as its unit's time."""
 
 
 class Subprocess:
     lease: Lease
     """This is the lease of its present unit, or of its last."""
 
-    def __init__(self, settings: Settings, name: str) -> None:
-        self.pipe, theirs = Pipe()
-        self._connections = mmap.mmap(-1, 1)  # It counts those that it is using here, where its parent can see.
-        self._pid = os.fork()
-        if not self._pid:
-            try:
-                self.pipe.close()
-                self._serve(theirs, Service(settings, name))  # the parent's connections are not for sharing
-            except Exception:
-                _log.exception("A subprocess failed")
-            finally:
-                os._exit(1)
-        theirs.close()
-        self._process = psutil.Process(self._pid)
+    def __init__(self, identity: Identity, name: str) -> None:
+        (self.pipe, theirs), self._connections = Pipe(), Tally(*os.pipe())
+        os.set_blocking(self._connections.reading, False)
+        life = partial(serve, identity, name, self._connections)
+
+        def life_of_fork() -> None:
+            self.pipe.close()
+            life(theirs)
+
+        with theirs:
+            self._child = Forked(life_of_fork) if FORKS else Spawned("worker", life, theirs, self._connections)
+        self._process = psutil.Process(self._child.pid)
         self.last_job, self.is_paused, self._started, self._paused_at = "", False, 0.0, 0.0
+        self.is_ready, self._usual_memory = False, math.inf
+        self._unsent: Lease | None = None
 
-    def _serve(self, pipe: Connection[str | None, Lease], service: Service) -> None:
-        limits.become_expendable()
-        sa.event.listen(service.engine, "checkout", lambda *_: self._count_connection(1))
-        sa.event.listen(service.engine, "checkin", lambda *_: self._count_connection(-1))
-        with suppress(EOFError):
-            while True:
-                lease, self._connections[0] = pipe.recv(), 0
-                pipe.send(run_unit(service, lease))
-
-    def _count_connection(self, change: int) -> None:
-        self._connections[0] = max(self._connections[0] + change, 0)
+    def await_ready(self) -> bool:
+        """Waits until it has loaded, and sends it any unit that it was given meanwhile. Returns False if it died."""
+        try:
+            self.pipe.recv()
+        except EOFError, OSError:
+            return False
+        self.is_ready, self._usual_memory = True, self.memory + limits.SPARE_MEMORY
+        self._send()
+        return True
 
     def start(self, lease: Lease) -> None:
-        self.lease, self.last_job, self._started = lease._replace(input=None), lease.job_id, time.monotonic()
-        with suppress(OSError):  # it has died, which reading will show
-            self.pipe.send(lease)
+        self.lease, self.last_job, self._unsent = lease._replace(input=None), lease.job_id, lease
+        self._started = time.monotonic() + _LONGEST_START
+        if self.is_ready:
+            self._send()
+
+    def _send(self) -> None:
+        lease, self._unsent, self._started = self._unsent, None, time.monotonic()
+        if lease:
+            with suppress(OSError):  # it has died, which reading will show
+                self.pipe.send(lease)
 
     def pause(self, is_wanted: bool) -> None:
         """Pauses or resumes it. It is never left paused while it uses the database, where others may wait for it."""
-        if (is_wanted and not self._connections[0]) == self.is_paused:
+        if (is_wanted and not wait([self._connections.reading], 0)) == self.is_paused:
             return
         self.is_paused = not self.is_paused
-        os.kill(self._pid, signal.SIGSTOP if self.is_paused else signal.SIGCONT)
+        os.kill(self._child.pid, signal.SIGSTOP if self.is_paused else signal.SIGCONT)
         if self.is_paused:
             self._paused_at = time.monotonic()
         else:
@@ -77,7 +83,11 @@ class Subprocess:
 
     @property
     def memory(self) -> int:
-        return int(self._process.memory_info().rss)
+        return limits.memory_of(self._process) or 0
+
+    @property
+    def is_bloated(self) -> bool:
+        return self.memory > self._usual_memory
 
     @property
     def has_died(self) -> bool:
@@ -85,7 +95,9 @@ class Subprocess:
 
     def kill(self) -> str:
         """Kills the subprocess and returns how it ended, which matters if it had died already."""
-        os.kill(self._pid, signal.SIGKILL)
-        code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        os.kill(self._child.pid, signal.SIGKILL)
+        exit_code = self._child.wait()
         self.pipe.close()
-        return limits.cause_of_death(code)
+        for end in self._connections:
+            os.close(end)
+        return limits.cause_of_death(exit_code)

@@ -4,8 +4,6 @@ The API does not fork them itself, because each would inherit its clients' socke
 multiprocessing's fork server would import everything a second time.
 """
 
-import gc
-import logging
 import os
 import signal
 import socket
@@ -15,11 +13,9 @@ from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple
 
-type Channel = Connection[Any, Any]
-
-_log = logging.getLogger(__name__)
+from cogfit_jobs.processes import Channel, Forked
 
 
 class Death(NamedTuple):
@@ -28,18 +24,23 @@ class Death(NamedTuple):
     exit_code: int
 
 
+def report_death(channel: Channel, exit_code: int) -> None:
+    with suppress(OSError), channel:
+        channel.send(Death(exit_code))
+
+
 class ForkServer:
     def __init__(self, warm_up: Callable[[], None], serve: Callable[[Channel], None]) -> None:
         self._warm_up, self._serve = warm_up, serve
         self._control: socket.socket | None = None
         self._pid = 0
 
-    def start(self) -> socket.socket:
-        """Is best called before there are threads. Otherwise `fork` calls it, as it does if the server has died."""
-        self.stop()
-        self._control, theirs = socket.socketpair()
-        with theirs:
-            self._pid = _fork(lambda: self._run(theirs))
+    def prepare(self) -> socket.socket:
+        """Is best called before there are threads. Otherwise `launch` calls it, as it does if the server has died."""
+        if not self._control:
+            self._control, theirs = socket.socketpair()
+            with theirs:
+                self._pid = Forked(lambda: self._run(theirs)).pid
         return self._control
 
     def stop(self) -> None:
@@ -49,14 +50,15 @@ class ForkServer:
             os.kill(self._pid, signal.SIGKILL)
             os.waitpid(self._pid, 0)
 
-    def fork(self) -> Channel:
-        """Returns the channel to a new subprocess, whose first message is its pid."""
+    def launch(self) -> Channel:
+        """Returns the channel to a new subprocess."""
         ours, theirs = Pipe()
         with theirs:
             try:
-                socket.send_fds(self._control or self.start(), [b"."], [theirs.fileno()])
+                socket.send_fds(self.prepare(), [b"."], [theirs.fileno()])
             except ConnectionError:
-                socket.send_fds(self.start(), [b"."], [theirs.fileno()])
+                self.stop()
+                socket.send_fds(self.prepare(), [b"."], [theirs.fileno()])
         return ours
 
     def _run(self, control: socket.socket) -> None:
@@ -65,40 +67,24 @@ class ForkServer:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends with the API, whose requests may finish first.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         self._warm_up()
-        gc.freeze()
         channels: dict[int, Channel] = {}
 
         def reap(*_: object) -> None:
             while channels and (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                with suppress(OSError), channels.pop(ended[0]) as channel:
-                    channel.send(Death(os.waitstatus_to_exitcode(ended[1])))
+                report_death(channels.pop(ended[0]), os.waitstatus_to_exitcode(ended[1]))
 
         def serve(channel: Channel) -> None:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
             _drop_sockets(but=channel.fileno())
-            channel.send(os.getpid())
             self._serve(channel)
 
         signal.signal(signal.SIGCHLD, reap)
         while handles := socket.recv_fds(control, 1, 1)[1]:
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # until the child is known
             channel: Channel = Connection(handles[0])
-            channels[_fork(partial(serve, channel))] = channel
+            channels[Forked(partial(serve, channel)).pid] = channel
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
-
-
-def _fork(life: Callable[[], None]) -> int:
-    return os.fork() or _live(life)
-
-
-def _live(life: Callable[[], None]) -> NoReturn:
-    try:
-        life()
-    except Exception:
-        _log.exception("A subprocess failed")
-    finally:
-        os._exit(1)
 
 
 def _drop_sockets(but: int) -> None:

@@ -13,9 +13,12 @@ import psutil
 from starlette.exceptions import HTTPException
 
 from cogfit_api.subprocesses import serving
-from cogfit_api.subprocesses.forking import Channel, Death, ForkServer
+from cogfit_api.subprocesses.forking import Death, ForkServer
+from cogfit_api.subprocesses.spawning import Spawner
 from cogfit_api.subprocesses.turns import Turns
 from cogfit_jobs import limits, logs
+from cogfit_jobs.crashes import Blame
+from cogfit_jobs.processes import FORKS, Channel
 from cogfit_jobs.settings import Settings
 from cogfit_science.specs.errors import InputError
 
@@ -25,6 +28,7 @@ Work = Literal["Reading this file", "Planning this job", "Writing this table", "
 _WATCH_SECONDS = 0.01  # Memory can be filled at some gigabytes a second.
 _MOST_IDLE = 4
 _TRY_AGAIN = {"Retry-After": "2"}
+_CRASHES = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP}
 
 
 class Allowance(NamedTuple):
@@ -37,7 +41,7 @@ class Allowance(NamedTuple):
 class _Subprocess:
     def __init__(self, channel: Channel, pid: int) -> None:
         self.channel, self._process = channel, psutil.Process(pid)
-        self.first_memory = self.latest_memory = self.measure()
+        self.first_memory = self.latest_memory = limits.memory_of(self._process) or 0
 
     @classmethod
     async def on(cls, channel: Channel) -> Self:
@@ -45,8 +49,7 @@ class _Subprocess:
         return cls(channel, _receive(channel))
 
     def measure(self) -> int:
-        with suppress(psutil.NoSuchProcess):
-            self.latest_memory = self._process.memory_info().rss
+        self.latest_memory = limits.memory_of(self._process) or self.latest_memory
         return self.latest_memory
 
     def kill(self) -> None:
@@ -57,7 +60,8 @@ class _Subprocess:
 
 class Pool:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self.forks = settings, ForkServer(serving.warm_up, partial(serving.serve, settings))
+        self._settings, serve = settings, partial(serving.serve, settings)
+        self.starter = ForkServer(serving.warm_up, serve) if FORKS else Spawner(serve)
         self._turns = {work: Turns(each=2, in_all=6) for work in get_args(Work)}
         self._idle, self._busy = list[_Subprocess](), set[_Subprocess]()
 
@@ -76,12 +80,11 @@ class Pool:
             self._busy.add(subprocess)
             try:
                 subprocess.measure()
-                with suppress(ConnectionError):  # It has died, which reading will show.
+                with suppress(ConnectionError, RuntimeError):  # It has died, which reading will show.
                     subprocess.channel.send(serving.Call(function, arguments, file is not None, logs.bound_fields()))
                     if file is not None:
                         send_handle(subprocess.channel, file.fileno(), 0)
-                await self._watch(work, subprocess, allowance)
-                outcome = _receive(subprocess.channel)
+                outcome = await self._await_outcome(work, subprocess, allowance)
             except BaseException:
                 subprocess.kill()
                 raise
@@ -97,7 +100,7 @@ class Pool:
             if not (subprocess := self._idle.pop()).channel.poll():  # An idle one has a message only if it has died.
                 return subprocess
             subprocess.kill()
-        return await _Subprocess.on(self.forks.fork())
+        return await _Subprocess.on(self.starter.launch())
 
     def _put_back(self, subprocess: _Subprocess, work: Work) -> None:
         # Densities load the compiled kernels, which the next move of a slider will want again.
@@ -106,10 +109,18 @@ class Pool:
             self._idle.append(subprocess)
         else:
             subprocess.kill()
+        if not self._idle:
+            with suppress(OSError):  # This work has succeeded, and the next will try again.
+                self.starter.prepare()
 
-    async def _watch(self, work: Work, subprocess: _Subprocess, allowance: Allowance | None) -> None:
-        start, before = time.monotonic(), subprocess.latest_memory
-        while not await _is_readable(subprocess.channel, _WATCH_SECONDS):
+    async def _await_outcome(self, work: Work, subprocess: _Subprocess, allowance: Allowance | None) -> Any:
+        start, before, is_reading_file = time.monotonic(), subprocess.latest_memory, False
+        while True:
+            if await _is_readable(subprocess.channel, _WATCH_SECONDS):
+                if not isinstance(message := _receive(subprocess.channel, is_reading_file=is_reading_file), Blame):
+                    return message
+                is_reading_file = message.is_on_file
+                continue
             memory = subprocess.measure()
             if excess := limits.excess(self._settings, time.monotonic() - start, memory):
                 raise InputError(f"{work} {excess}. Split the data, or ask the service's operator for more.")
@@ -123,7 +134,7 @@ class Pool:
     def close(self) -> None:
         for subprocess in (*self._idle, *self._busy):
             subprocess.kill()
-        self.forks.stop()
+        self.starter.stop()
 
 
 async def _is_readable(channel: Channel, seconds: float | None) -> bool:
@@ -137,13 +148,16 @@ async def _is_readable(channel: Channel, seconds: float | None) -> bool:
     return event.is_set()
 
 
-def _receive(channel: Channel) -> Any:
+def _receive(channel: Channel, *, is_reading_file: bool = False) -> Any:
     try:
         message = channel.recv()
     except EOFError, OSError:
         message = Death(-signal.SIGKILL)
     if not isinstance(message, Death):
         return message
+    if is_reading_file and -message.exit_code in _CRASHES:
+        advice = "Open it in the program that made it, and save it again, as CSV if you can."
+        raise InputError(f"This file could not be read, and may be damaged: its reader crashed. {advice}", at=("file",))
     detail = f"The request could not be finished: {limits.cause_of_death(message.exit_code)}."
     # A crash would recur.
     raise HTTPException(503, detail, _TRY_AGAIN) if message.exit_code == -signal.SIGKILL else HTTPException(500, detail)

@@ -1,20 +1,22 @@
 """What happens inside a subprocess: it calls functions for the API, and sends back their results or errors."""
 
 import errno
+import gc
 import io
 import logging
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import cache
 from multiprocessing.reduction import recv_handle
 from typing import Any, NamedTuple
 
 import psycopg
 
-from cogfit_api.subprocesses.forking import Channel
 from cogfit_db.engine import UNAVAILABLE, is_disk_full
 from cogfit_db.resources import ConflictError, NotFoundError, ParameterError
-from cogfit_jobs import formats, limits, logs
+from cogfit_jobs import crashes, formats, limits, logs
+from cogfit_jobs.processes import Channel
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.quotas import QuotaError
 from cogfit_jobs.service import Service
@@ -39,20 +41,28 @@ class Call(NamedTuple):
     log_fields: dict[str, Any]
 
 
+@cache
 def warm_up() -> None:
-    """Reads and plans a small fit, so that no subprocess has to load what most requests need."""
+    """Reads and plans a small fit, so that what most requests need is loaded. A fork finds that done."""
     versions()
     rows = "".join(f"p,{0.5 + k / 100},{int(k % 4 > 0)}\n" for k in range(40))
     dataset = read_upload(f"participant,rt,correct\n{rows}".encode(), ReadOptions())
     spec = parse({"task": "fit", "data": "", "model": {"name": "actr_lba"}, "seed": 1})
     _, step = TASKS["fit"].plan(spec, Inputs({"data": dataset}))
     formats.write_parquet([step.tables["trials"]], io.BytesIO())
+    gc.freeze()
+    gc.enable()
 
 
 def serve(settings: Settings, channel: Channel) -> None:
+    """Sends its pid when it is ready, and then answers each call."""
     limits.become_expendable()
+    logs.configure(settings.log_level)
+    warm_up()
+    crashes.LISTENER.set(channel.send)
     service = Service(settings)
     with suppress(EOFError, ConnectionError):
+        channel.send(os.getpid())
         while True:
             call: Call = channel.recv()
             with ExitStack() as stack, logs.bound(**call.log_fields):

@@ -1,7 +1,7 @@
 """What grows with the data is done in the API's subprocesses, under limits. benchmarks/isolation.py has the times."""
 
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 
 import pandas as pd
@@ -21,6 +21,11 @@ SMALL = b"id,rt,correct\n1,0.5,1\n"
 
 def api_process(server):
     return descendants(server.process, "public-api")[0]
+
+
+def api_subprocesses(server):
+    (parent,) = api_process(server).children() if FORKS else [api_process(server)]
+    return working_children(parent)
 
 
 @contextmanager
@@ -95,12 +100,28 @@ def test_the_death_of_a_subprocess_costs_one_request(server, api, number, status
     with ThreadPoolExecutor(1) as pool, locked(server, "dataset_chunks") as waiting:
         reply = pool.submit(api.upload, SMALL)
         eventually(waiting)
-        (parent,) = api_process(server).children() if FORKS else [api_process(server)]
-        for subprocess in working_children(parent):
+        for subprocess in api_subprocesses(server):
             send(number, subprocess, server.process)
         assert (reply.result().status_code, cause in reply.result().json()["detail"]) == (status, True)
     assert api.upload(SMALL).status_code == 201
     assert len(api.get("/v1/datasets").json()["items"]) == 1
+
+
+def test_a_subprocess_that_freezes_and_dies_as_it_is_handed_a_file_holds_up_nothing(server, api):
+    api.dataset(SMALL)
+    subprocesses = api_subprocesses(server)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            for subprocess in subprocesses:
+                send(signal.SIGSTOP, subprocess, server.process)
+            reply = pool.submit(api.upload, SMALL)
+            assert wait([reply], 1).not_done
+            assert api.get("/v1/jobs", timeout=20).status_code == 200
+        finally:
+            for subprocess in subprocesses:
+                send(signal.SIGKILL, subprocess, server.process)
+        assert (reply.result().status_code, reply.result().headers["retry-after"]) == (503, "2")
+    assert api.upload(SMALL).status_code == 201
 
 
 def test_an_spss_file_that_crashes_its_reader_is_refused(api, tmp_path):

@@ -58,7 +58,8 @@ class ForkServer:
                 socket.send_fds(self.prepare(), [b"."], [theirs.fileno()])
             except ConnectionError:
                 self.stop()
-                socket.send_fds(self.prepare(), [b"."], [theirs.fileno()])
+                with suppress(ConnectionError):  # If this one has died too, reading will show it.
+                    socket.send_fds(self.prepare(), [b"."], [theirs.fileno()])
         return ours
 
     def _run(self, control: socket.socket) -> None:

@@ -1,18 +1,18 @@
 """Runs work in subprocesses, a few at a time, and kills any that passes a limit."""
 
 import asyncio
+import pickle
 import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from multiprocessing.reduction import send_handle
 from typing import IO, Any, Literal, NamedTuple, Self, cast, get_args
 
 import psutil
 from starlette.exceptions import HTTPException
 
-from cogfit_api.subprocesses import serving
+from cogfit_api.subprocesses import handles, serving
 from cogfit_api.subprocesses.forking import Death, ForkServer
 from cogfit_api.subprocesses.spawning import Spawner
 from cogfit_api.subprocesses.turns import Turns
@@ -46,7 +46,10 @@ class _Subprocess:
     @classmethod
     async def on(cls, channel: Channel) -> Self:
         await _is_readable(channel, None)
-        return cls(channel, _receive(channel))
+        try:
+            return cls(channel, _receive(channel))
+        except psutil.NoSuchProcess:
+            raise _error_for(-signal.SIGKILL) from None
 
     def measure(self) -> int:
         self.latest_memory = limits.memory_of(self._process) or self.latest_memory
@@ -80,10 +83,10 @@ class Pool:
             self._busy.add(subprocess)
             try:
                 subprocess.measure()
-                with suppress(ConnectionError, RuntimeError):  # It has died, which reading will show.
+                with suppress(ConnectionError):  # It has died, which reading will show.
                     subprocess.channel.send(serving.Call(function, arguments, file is not None, logs.bound_fields()))
                     if file is not None:
-                        send_handle(subprocess.channel, file.fileno(), 0)
+                        handles.send(subprocess.channel, file.fileno())
                 outcome = await self._await_outcome(work, subprocess, allowance)
             except BaseException:
                 subprocess.kill()
@@ -151,13 +154,17 @@ async def _is_readable(channel: Channel, seconds: float | None) -> bool:
 def _receive(channel: Channel, *, is_reading_file: bool = False) -> Any:
     try:
         message = channel.recv()
-    except EOFError, OSError:
+    except EOFError, OSError, pickle.UnpicklingError:  # It may have died halfway through a message.
         message = Death(-signal.SIGKILL)
-    if not isinstance(message, Death):
-        return message
-    if is_reading_file and -message.exit_code in _CRASHES:
+    if isinstance(message, Death):
+        raise _error_for(message.exit_code, is_reading_file=is_reading_file)
+    return message
+
+
+def _error_for(exit_code: int, *, is_reading_file: bool = False) -> Exception:
+    if is_reading_file and -exit_code in _CRASHES:
         advice = "Open it in the program that made it, and save it again, as CSV if you can."
-        raise InputError(f"This file could not be read, and may be damaged: its reader crashed. {advice}", at=("file",))
-    detail = f"The request could not be finished: {limits.cause_of_death(message.exit_code)}."
+        return InputError(f"This file could not be read, and may be damaged: its reader crashed. {advice}", at=["file"])
+    detail = f"The request could not be finished: {limits.cause_of_death(exit_code)}."
     # A crash would recur.
-    raise HTTPException(503, detail, _TRY_AGAIN) if message.exit_code == -signal.SIGKILL else HTTPException(500, detail)
+    return HTTPException(503, detail, _TRY_AGAIN) if exit_code == -signal.SIGKILL else HTTPException(500, detail)

@@ -8,11 +8,11 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
-from multiprocessing.reduction import recv_handle
 from typing import Any, NamedTuple
 
 import psycopg
 
+from cogfit_api.subprocesses import handles
 from cogfit_db.engine import UNAVAILABLE, is_disk_full
 from cogfit_db.resources import ConflictError, NotFoundError, ParameterError
 from cogfit_jobs import crashes, formats, limits, logs
@@ -66,7 +66,7 @@ def serve(settings: Settings, channel: Channel) -> None:
         while True:
             call: Call = channel.recv()
             with ExitStack() as stack, logs.bound(**call.log_fields):
-                files = [stack.enter_context(os.fdopen(recv_handle(channel), "r+b"))] if call.has_file else []
+                files = [stack.enter_context(os.fdopen(handles.receive(channel), "r+b"))] if call.has_file else []
                 outcome = _outcome(call.function, service, *call.arguments, *files)
                 with suppress(OSError):  # A full disk, which the outcome has reported, fails again on closing.
                     stack.close()

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, Self
 
-from cogfit import amounts, display, optional_server, uploads
+from cogfit import amounts, dataframes, display, optional_server, uploads
 from cogfit.connection import Connection, Json
 from cogfit.errors import CogfitError, UsageError
 from cogfit.resources import Dataset, Job
@@ -133,10 +133,8 @@ class Client:
         self, *, participant: str | None = None, parameter: str | None = None, model: str | None = None
     ) -> pd.DataFrame:
         """Fetch the estimates of all the project's jobs."""
-        import pandas as pd
-
         filters = {"participant": participant, "parameter": parameter, "model": model}
-        return pd.DataFrame(self.connection.items("/v1/estimates", limit=10_000, **filters))
+        return dataframes.from_rows(self.connection.items("/v1/estimates", limit=10_000, **filters))
 
 
 def _segment(id: str) -> str:

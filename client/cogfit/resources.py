@@ -1,6 +1,5 @@
 """Datasets, jobs and figures, as the client hands them out."""
 
-import io
 import json
 import os
 import time
@@ -11,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from cogfit import display
+from cogfit import dataframes, display
 from cogfit.connection import Connection, Json
 from cogfit.errors import CogfitError, IncompleteError, UsageError
 
@@ -110,11 +109,16 @@ class Job:
 
     def table(self, name: str | None = None) -> pd.DataFrame:
         """Fetch a table, by default the main result, such as a fit's estimates."""
-        import pandas as pd
+        return dataframes.from_parquet(self._get(f"tables/{self._table_name(name)}", format="parquet"))
 
+    def rows(self, name: str | None = None) -> list[Json]:
+        """Fetch a table as a dict for each row, which needs no pandas."""
+        return list(self._connection.items(f"{self._path}/tables/{self._table_name(name)}", limit=10_000))
+
+    def _table_name(self, name: str | None) -> str:
         if name is None and self.state != "succeeded" and self.refresh().state != "succeeded":
             raise UsageError(f"The job has no result, since its state is {self.state}.")
-        return pd.read_parquet(io.BytesIO(self._get(f"tables/{name or self.tables[0]}", format="parquet")))
+        return name or self.tables[0]
 
     def figure(self, name: str, format: Literal["svg", "png"] = "svg") -> Figure:
         return Figure(format, self._get(f"figures/{name}", format=format))

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.stack import EXAMPLE, environment
 
 ALONE = """
@@ -25,8 +27,12 @@ def test_it_fits_at_a_url(server):
     assert done.stdout.startswith('"participant"')
 
 
-def test_what_needs_the_server_says_what_to_install():
-    fit, usage = alone("fit", EXAMPLE), " ".join(alone("--help").stdout.split())
-    assert fit.returncode == 2
-    for text in (fit.stderr, usage):
-        assert "cogfit_server, which is not installed. Install cogfit's whole wheel" in text
+@pytest.mark.parametrize("arguments", [("fit", EXAMPLE), ("serve", "--port", 0), ("keys", "list"), ("stop", "--help")])
+def test_what_needs_the_server_says_what_to_install(arguments):
+    done = alone(*arguments)
+    assert done.returncode == 2
+    assert "`pip uninstall cogfit-client`, and then `pip install .` in a clone" in done.stderr
+
+
+def test_the_help_says_what_to_install():
+    assert "such as serve, need the whole of cogfit" in " ".join(alone("--help").stdout.split())

@@ -3,7 +3,6 @@
 import csv
 import io
 import os
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -11,36 +10,17 @@ import zipfile
 import pytest
 
 from cogfit_server import install
+from tests.packages import git_url, run, wheel
 from tests.stack import ROOT, environment
 
 # In a user namespace, root becomes nobody and loses its privileges, but keeps the files that it made.
 ORDINARY = ["unshare", "--map-user=65534", "--map-group=65534"] if os.geteuid() == 0 else []
 
 
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done
-
-
-def wheel(folder):
-    run("uv", "build", "--wheel", "--out-dir", folder, cwd=ROOT)
-    return next(folder.glob("*.whl"))
-
-
-def git_url(folder):
-    """Of a new repository, so that what is not yet committed is tested too."""
-    run("uv", "build", "--sdist", "--out-dir", folder, cwd=ROOT)
-    shutil.unpack_archive(next(folder.glob("*.tar.gz")), folder / "source")
-    (source,) = (folder / "source").iterdir()
-    for step in ("init", "add .", "-c user.name=test -c user.email=test@example.org commit -m test"):
-        run("git", *step.split(), cwd=source)
-    return f"git+{source.as_uri()}"
-
-
 def test_the_wheel_holds_every_file_of_the_packages_and_the_licence(tmp_path):
     folders = [ROOT / name for name in ("api", "client", "db", "services", "worker")]
-    files = [(top, path) for top in folders for path in top.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    paths = [(top, path) for top in folders for path in top.glob("cogfit*/**/*")]
+    files = [(top, path) for top, path in paths if path.is_file() and path.suffix != ".pyc"]
     with zipfile.ZipFile(wheel(tmp_path)) as built:
         assert {str(path.relative_to(top)) for top, path in files} <= set(built.namelist())
         assert any(name.endswith("/LICENSE") for name in built.namelist())
@@ -67,3 +47,11 @@ def test_the_servers_are_fetched_and_run(tmp_path, monkeypatch):
     monkeypatch.setattr(install, "shared_folder", lambda: tmp_path)
     install.ensure_servers(print)
     assert f" {install.POSTGRES_MAJOR}." in run(tmp_path / "servers-18/bin/pg_restore", "--version").stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pins", [[], ["--constraints", ROOT / "requirements.txt"]], ids=["latest", "pinned"])
+def test_the_dependencies_have_wheels_for_apple_silicon(pins, tmp_path):
+    options = ["--python-platform", "aarch64-apple-darwin", "--python", sys.executable, "--only-binary", ":all:"]
+    done = run("uv", "pip", "compile", ROOT / "pyproject.toml", *pins, *options, cwd=tmp_path)
+    assert "numba==" in done.stdout

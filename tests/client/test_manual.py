@@ -2,35 +2,29 @@
 
 import csv
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.client.manual import blocks
 from tests.stack import COGFIT, ROOT, environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUNNERS = {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable], "r": ["Rscript"]}
-
-
-def blocks(page, language):
-    snippets = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
-    assert snippets
-    return "\n".join(snippets)
+RUNNERS = {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable]}
 
 
 @pytest.fixture
 def follow(server, home, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
 
-    def run(page, language):
+    def run(page, language, runner=None):
         script = blocks(page, language).replace("uv run ", f"'{Path(COGFIT).parent}'/")
         (tmp_path / "script").write_text(script)
         settings = environment(home, url=server.url, api_key=server.key)
         done = subprocess.run(
-            [*RUNNERS[language], "script"], cwd=tmp_path, env=settings, capture_output=True, text=True
+            [*(runner or RUNNERS[language]), "script"], cwd=tmp_path, env=settings, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -43,10 +37,6 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def has_httr2():
-    return shutil.which("Rscript") and not subprocess.run(["Rscript", "-e", "library(httr2)"]).returncode
-
-
 def test_the_curl_example(follow):
     out = follow("docs/http.md", "sh")
     assert '"p04","2","speed"' in out
@@ -57,10 +47,8 @@ def test_the_httpx_example(follow):
     assert '"p04","2","speed"' in follow("docs/http.md", "python")
 
 
-def test_the_r_example(follow):
-    if not has_httr2():
-        pytest.skip("needs R with httr2")
-    assert follow("docs/http.md", "r").count("derived") == 8
+def test_the_r_example(follow, r_programs):
+    assert follow("docs/http.md", "r", [r_programs / "Rscript"]).count("derived") == 8
 
 
 @pytest.mark.slow

@@ -1,0 +1,4 @@
+library(testthat)
+library(cogfit)
+
+test_check("cogfit")

@@ -1,15 +1,15 @@
 """Work done straight on the database: migrations, keys, and the checks before a start."""
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import sqlalchemy as sa
 
 from cogfit.display import printable, say
 from cogfit.errors import CogfitError, UsageError
-from cogfit_db import keys, schema
-from cogfit_db.engine import UNAVAILABLE, connect
+from cogfit_db import keys, schema, workers
+from cogfit_db.engine import UNAVAILABLE, connect, reading
 from cogfit_jobs.settings import DatabaseSettings, Settings
 from cogfit_server.attach import attach
 from cogfit_server.home import Home, write_private
@@ -62,6 +62,22 @@ def database_answers() -> bool:
             return True
     except UnreachableError:
         return False
+
+
+@contextmanager
+def watching_workers() -> Iterator[Callable[[], bool]]:
+    """Gives a function that says whether any worker is alive, and keeps its connection between calls."""
+    engine = connect(load(DatabaseSettings).database_url)
+
+    def is_any_alive() -> bool:
+        with suppress(*UNAVAILABLE), reading(engine) as connection:
+            return bool(workers.count_alive(connection))
+        return False
+
+    try:
+        yield is_any_alive
+    finally:
+        engine.dispose()
 
 
 def migrate() -> None:

@@ -66,6 +66,10 @@ class Supervisor:
         part = [sys.executable, "-m", "cogfit_server.parts"]
         self._launch(self.parts, Process("The worker", [*part, "worker", str(self.workers)], signal.SIGTERM))
         self._launch(self.parts, Process("The API", [*part, "api", api_socket], signal.SIGTERM))
+        from cogfit_server import admin
+
+        with admin.watching_workers() as is_any_alive:  # This is far cheaper to ask than the API, while they compile.
+            self._await(is_any_alive)
         client = Connection("http://cogfit", key, socket=api_socket, patience=0)
         self._await(lambda: _is_ready(client))
         return {"environment": _addresses(), "api_socket": str(api_socket), "workers": self.workers}

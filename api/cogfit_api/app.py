@@ -18,6 +18,7 @@ from cogfit_api.gate import DOCS_ASSETS, Gate
 from cogfit_api.observing import REQUEST_ID, Observer
 from cogfit_api.prefix import Prefix
 from cogfit_api.routes import (
+    bundles,
     console,
     datasets,
     events,
@@ -66,7 +67,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.pool = pool
-    work = datasets, jobs, events, pipelines, results, renderings, shared_links
+    work = datasets, jobs, events, pipelines, results, renderings, bundles, shared_links
     for routes in (*work, storage, webhooks, models, explorer, sessions, health, metrics, console):
         app.include_router(routes.router)
     app.add_middleware(Gate, service=service)

@@ -44,7 +44,7 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or (path := route_path(scope)) in PUBLIC or path.startswith(DOCS_ASSETS):
             return await self.app(scope, receive, send)
-        is_upload = path == "/v1/datasets"
+        is_upload = path in ("/v1/datasets", "/v1/bundles")
         limit = self.service.settings.max_upload_bytes if is_upload else MOST_SPEC_BYTES
         too_large = f"The body is over the limit of {limit:,} bytes."
         refusal = await self._check_key(scope)

@@ -21,6 +21,7 @@ EVENT_STREAM, RETRY = "text/event-stream", "retry: 1000\n\n"
 _MOST_FAULTS = 10
 _PATTERNS: dict[str | int, str] = {
     "webhook": "Give an http or https URL",
+    "license": "Give the licence's URL, such as https://creativecommons.org/licenses/by/4.0/",
     "sha256": "Give 64 hexadecimal digits, in lower case",
 }
 

@@ -103,16 +103,47 @@ def fit(
 
 @app.command()
 def run(
-    spec: Annotated[Path, typer.Argument(help="A job or a pipeline, in JSON or YAML.")],
+    spec: Annotated[Path, typer.Argument(help="A job or a pipeline, in JSON or YAML; or a bundle.")],
     out: Out = None,
+    data: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", exists=True, help="A file or folder that was left out of the bundle."),
+    ] = None,
     settings: Settings = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Run any job or pipeline, first uploading the files that it names."""
+    """Run any job or pipeline, first uploading the files that it names; or repeat a bundle."""
+    from cogfit.bundles import is_bundle
     from cogfit.fit_flags import with_settings
-    from cogfit.session import run_job
+    from cogfit.session import run_bundle, run_job
 
-    run_job(with_settings(_read_spec(spec), settings), spec.parent, out, is_dry=dry_run)
+    if not is_bundle(spec):
+        if data:
+            raise UsageError("--data is for a bundle. A spec names its own files.")
+        return run_job(with_settings(_read_spec(spec), settings), spec.parent, out, is_dry=dry_run)
+    if settings or dry_run:
+        raise UsageError("A bundle is repeated as it is, and takes neither --set nor --dry-run.")
+    return run_bundle(spec, data or [], out)
+
+
+@app.command()
+def export(
+    jobs: Annotated[list[str], typer.Argument(metavar="JOB...", help="One job's id, or several.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE.zip")],
+    no_data: Annotated[
+        bool, typer.Option("--no-data", help="Leave out the data, and every result that would show them.")
+    ] = False,
+    license: Annotated[str | None, typer.Option(metavar="URL", help="The licence under which you publish it.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file, if it is there.")] = False,
+) -> None:
+    """Write jobs with their parents, data and results as a bundle, which `cogfit run` repeats."""
+    from cogfit import Client, amounts, bundles, display
+
+    bundles.check_target(file, overwrite=overwrite)  # No service is started for a mistyped name.
+    with Client() as client:
+        client.export(jobs, file, data=not no_data, license=license, overwrite=overwrite)
+    holds = "It has no data, only their hashes." if no_data else "It holds the data, which --no-data leaves out."
+    display.say(f"The bundle is {file} ({amounts.bytes_text(file.stat().st_size)}). {holds}")
 
 
 def _read_spec(path: Path) -> dict[str, Any]:

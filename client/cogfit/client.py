@@ -2,12 +2,13 @@
 
 import atexit
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from datetime import date, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from cogfit import amounts, dataframes, display, optional_server, uploads
+from cogfit import amounts, bundles, dataframes, display, optional_server, uploads
 from cogfit.connection import Connection, Json
 from cogfit.errors import CogfitError, UsageError
 from cogfit.resources import Dataset, Job
@@ -89,6 +90,35 @@ class Client:
             if choice
         }
         return self.run({"task": "fit", "data": data, **named, **fields}, progress=progress)
+
+    def export(
+        self,
+        jobs: str | Job | Iterable[str | Job],
+        path: str | os.PathLike[str],
+        *,
+        data: bool = True,
+        license: str | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Write a job or several as a bundle, with their parents. `license` is the URL of the bundle's licence."""
+        ids = [
+            job.id if isinstance(job, Job) else _segment(job)
+            for job in ([jobs] if isinstance(jobs, str | Job) else jobs)
+        ]
+        if not ids:
+            raise UsageError("Give at least one job.")
+        bundles.check_target(target := Path(path).expanduser(), overwrite=overwrite)
+        bundles.export(self.connection, ids, target, data=data, license=license)
+
+    def submit_bundle(self, path: str | os.PathLike[str], *data: Uploadable) -> dict[str, Job]:
+        """Queue a bundle's jobs, and return them by name. `data` are the files that were left out of it.
+
+        Once a job has succeeded, its `json["rerun"]` says how far its tables are from the bundle's.
+        """
+        reply = bundles.submit(self.connection, path, data)
+        for warning in reply["warnings"]:
+            display.say(f"Note: {warning}")
+        return {name: Job(self.connection, job) for name, job in reply["steps"].items()}
 
     def job(self, id: str) -> Job:
         return Job(self.connection, self.connection.get(f"/v1/jobs/{_segment(id)}"))

@@ -84,11 +84,7 @@ class Connection:
         return reply
 
     def upload(self, path: Path, read: Json | None = None) -> Json:
-        try:
-            file = path.open("rb")
-        except OSError as error:
-            raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-        with file:
+        with readable(path) as file:
             return self.send(path.name, file, read)
 
     def send(self, name: str, file: IO[bytes], read: Json | None) -> Json:
@@ -141,9 +137,16 @@ class Connection:
     def rows(self, job: Json, table: str, most: int | None = None) -> list[Json]:
         return list(islice(self.items(job["links"][table], limit=most or 10_000), most))
 
-    def download(self, path: str, file: IO[bytes], **query: str) -> None:
+    def download(self, path: str, file: IO[bytes], **query: Any) -> None:
         with self._response("GET", path, params=query) as response:
             file.writelines(response.iter_bytes())
+
+
+def readable(path: Path) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def _json(value: object) -> str:

@@ -4,7 +4,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from cogfit import Client, Job, display, uploads
+from cogfit import Client, Job, bundles, display, uploads
 from cogfit.connection import Connection, Json
 from cogfit.errors import CogfitError, IncompleteError, UsageError, from_problem
 
@@ -22,27 +22,46 @@ def run_job(spec: Json, folder: Path, out: Path | None, *, is_dry: bool = False)
         out.mkdir(parents=True, exist_ok=True)
 
     with Client() as client:
-        jobs, failures = client.submit_pipeline(spec) if is_pipeline else {"": client.submit(spec)}, []
+        jobs = client.submit_pipeline(spec) if is_pipeline else {"": client.submit(spec)}
+        return _follow(client, jobs, out, shown=list(jobs)[-1])
+
+
+def run_bundle(path: Path, data: list[Path], out: Path | None) -> None:
+    """Repeats a bundle, and prints how far the new tables are from its own."""
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    with Client() as client:
+        jobs = client.submit_bundle(path, *data)
         try:
-            for name, job in jobs.items():
-                display.say(f"Job {job.id}" + f" ({name})" * is_pipeline)
-                _say_reading(job.json)
-                try:
-                    _deliver(client.connection, job.wait(), out and out / name, is_shown=name == list(jobs)[-1])
-                except CogfitError as error:  # the other steps' results are still worth having
-                    failures.append(type(error)(f"In the step {name}: {error}") if is_pipeline else error)
-        except KeyboardInterrupt:
-            client.connection.patience = 0
-            for job in jobs.values():
-                with suppress(CogfitError):
-                    job.cancel()
-            raise
-        if failures:
-            for later in failures[1:]:
-                if isinstance(later, IncompleteError):  # Any other most likely follows from the first.
-                    display.say(f"Error: {later}")
-            raise failures[0]
-    return None
+            _follow(client, jobs, out, shown=None)
+        finally:
+            if all(job.state == "succeeded" for job in jobs.values()):
+                lines = bundles.verdict({name: job.json["rerun"] for name, job in jobs.items()})
+                print(display.printable("\n".join(lines)))
+
+
+def _follow(client: Client, jobs: dict[str, Job], out: Path | None, shown: str | None) -> None:
+    """Waits for each step, and saves it. A lone job has the empty name, and one step's main table may be `shown`."""
+    failures = []
+    try:
+        for name, job in jobs.items():
+            display.say(f"Job {job.id}" + f" ({name})" * bool(name))
+            _say_reading(job.json)
+            try:
+                _deliver(client.connection, job.wait(), out and out / name, is_shown=name == shown)
+            except CogfitError as error:  # the other steps' results are still worth having
+                failures.append(type(error)(f"In the step {name}: {error}") if name else error)
+    except KeyboardInterrupt:
+        client.connection.patience = 0
+        for job in jobs.values():
+            with suppress(CogfitError):
+                job.cancel()
+        raise
+    if failures:
+        for later in failures[1:]:
+            if isinstance(later, IncompleteError):  # Any other most likely follows from the first.
+                display.say(f"Error: {later}")
+        raise failures[0]
 
 
 def _say_plan(spec: Json) -> None:

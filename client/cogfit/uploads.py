@@ -9,9 +9,9 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Union
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Union
 
-from cogfit.connection import Connection, Json
+from cogfit.connection import Connection, Json, readable
 from cogfit.errors import UsageError
 from cogfit.resources import WRITTEN, Dataset, Job
 
@@ -38,19 +38,28 @@ class Local(NamedTuple):
 
 
 def upload(connection: Connection, data: Uploadable, read: Json) -> Json:
+    with opened(data) as (name, file):
+        return connection.send(name, file, read if isinstance(data, str | os.PathLike) else _AS_WRITTEN | read)
+
+
+@contextmanager
+def opened(data: Uploadable) -> Iterator[tuple[str, IO[bytes]]]:
+    """Gives a file, a folder or a DataFrame as one file, with its name."""
     if not isinstance(data, str | os.PathLike):
         if not hasattr(data, "to_csv"):
             raise UsageError(f"Give a path or a pandas DataFrame, not a {type(data).__name__}.")
         spans = {name: data[name].dt.total_seconds() for name in data.select_dtypes("timedelta").columns}
         text = data.assign(**spans).to_csv(index=any(data.index.names))
-        return connection.send("DataFrame", io.BytesIO(text.encode()), _AS_WRITTEN | read)
-    if not (path := Path(data).expanduser()).is_dir():
-        return connection.upload(path, read)
-    with tempfile.TemporaryFile() as file:
-        with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-            for member in _members(path):
-                archive.write(member, os.fsencode(member.relative_to(path)).decode(errors="replace"))
-        return connection.send(f"{path.resolve().name}.zip", file, read)
+        yield "DataFrame", io.BytesIO(text.encode())
+    elif not (path := Path(data).expanduser()).is_dir():
+        with readable(path) as file:
+            yield path.name, file
+    else:
+        with tempfile.TemporaryFile() as file:
+            with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+                for member in _members(path):
+                    archive.write(member, os.fsencode(member.relative_to(path)).decode(errors="replace"))
+            yield f"{path.resolve().name}.zip", file
 
 
 def _members(folder: Path) -> Iterator[Path]:

@@ -3,6 +3,7 @@
 import { dump } from "js-yaml";
 import { useEffect, useState } from "preact/hooks";
 import { hasEnded, type Job, post, relative, request, type Schemas, type Spec, session } from "./api";
+import { Bundle } from "./bundle";
 import { go, useAction, useLoad } from "./hooks";
 import { Action, Fault, Lines, Scroller, Title, Waiting, when } from "./parts";
 import { Result, Tables } from "./result";
@@ -97,6 +98,15 @@ function Provenance({ job }: { job: Job }) {
   );
 }
 
+function Sameness({ rerun }: { rerun: Schemas["Rerun"] }) {
+  if (typeof rerun.identical !== "boolean") return null;
+  const faults = [
+    rerun.where && `The largest difference is ${rerun.largest_difference?.toPrecision(3)}, in ${rerun.where}.`,
+    rerun.mismatches?.length && `Rows, columns or text differ in ${rerun.mismatches.join(", ")}.`,
+  ];
+  return <p>This repeats an earlier job. {faults.filter(Boolean).join(" ") || "Their tables are identical."}</p>;
+}
+
 export function JobPage({ id }: { id: string }) {
   const { job, setJob, error } = useJob(id);
   if (!job || error) return <Waiting error={error} />;
@@ -142,8 +152,10 @@ export function JobPage({ id }: { id: string }) {
       <Fault error={job.error && { message: job.error.detail }} />
       {job.state === "succeeded" && (
         <>
+          {job.rerun && <Sameness rerun={job.rerun} />}
           <Result job={job} />
           <Sharing job={job} />
+          <Bundle job={job} />
         </>
       )}
       {job.state === "cancelled" && job.tables.length > 0 && <Tables job={job} />}

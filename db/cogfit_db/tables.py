@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
-REVISION = "0010"
+REVISION = "0011"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -96,6 +96,7 @@ datasets = sa.Table(
     _required("n_rows", sa.BigInteger),
     _required("columns", _JSON),
     _required("read", _JSON),
+    sa.Column("asked", _JSON),  # The read options that were given, before the rest were worked out.
     sa.Column("recipe", sa.Text),  # The hash of the options that were asked for, and of the code that read it.
     sa.Index(None, "project_id", "sha256"),
     sa.Index(None, "project_id", "number"),

@@ -77,6 +77,7 @@ def _once(upload: Upload, sha256: str) -> Once:
 def _record(connection: sa.Connection, upload: Upload, id: str, sha256: str, **content: Any) -> Row:
     name = "".join(filter(str.isprintable, upload.name))[-200:]
     fields = {"id": id, "name": name, "sha256": sha256, "recipe": _recipe(upload.options), **content}
+    fields["asked"] = upload.options.model_dump()
     return connection.execute(datasets.insert().values(**upload.caller.as_owner, **fields).returning(datasets)).one()
 
 

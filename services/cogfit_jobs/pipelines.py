@@ -9,9 +9,9 @@ from cogfit_db import resources
 from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, Row
 from cogfit_jobs.service import Service
-from cogfit_jobs.submit import Submission, parse, submit
+from cogfit_jobs.submit import Submission, parse, redirected, submit
 from cogfit_science.specs.errors import InputError, choices, listed, quoted
-from cogfit_science.specs.fields import Seed, Spec, omitted
+from cogfit_science.specs.fields import Seed, Source, Spec, omitted
 from cogfit_science.tasks.registry import JobSpec
 
 StepName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]  # it becomes a folder's name
@@ -28,14 +28,9 @@ def submit_pipeline(service: Service, caller: Caller, as_written: dict[str, Any]
     pipeline = PipelineSpec.model_validate(as_written)
     ids, submissions = {name: resources.new_id("job") for name in pipeline.steps}, []
     for name in _in_order(pipeline):
-        spec: Any = pipeline.steps[name].model_dump(mode="json")
-        for field, source in pipeline.steps[name].sources().items():
-            if source.step is not None:
-                *outer, key = field.split("/")
-                job = ids[source.step]
-                (spec[outer[0]] if outer else spec)[int(key) if key.isdecimal() else key] = (
-                    job if source.table is None else {"job": job, "table": source.table}
-                )
+        sources = pipeline.steps[name].sources().items()
+        jobs_read = {field: Source(job=ids[each.step], table=each.table) for field, each in sources if each.step}
+        spec = redirected(pipeline.steps[name], jobs_read)
         spec["seed"] = pipeline.seed if spec["seed"] is None else spec["seed"]
         submissions.append(Submission(parse(spec), as_written["steps"][name], ids[name], ("steps", name)))
     jobs = submit(service, caller, submissions, once)

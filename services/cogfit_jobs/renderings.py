@@ -65,9 +65,8 @@ def failure(engine: sa.Engine, job: Row, file: str) -> str | None:
     return unit.error["detail"] if unit and unit.error else None
 
 
-def awaited_by_report(engine: sa.Engine, job: Row) -> list[str]:
-    """Lists the figures to draw before the report. One that has failed is left out, since a retry may take hours."""
-    files = [f"{name}.svg" for name in job.figures]
+def untried(engine: sa.Engine, job: Row, files: Sequence[str]) -> list[str]:
+    """Lists the files that are yet to be rendered. One that has failed is left out, since a retry may take hours."""
     units = _units(engine, job, files)
     return [file for file in files if file not in units or not (units[file].state == "done" or units[file].error)]
 

@@ -14,6 +14,9 @@ from cogfit_jobs.formats import from_parquet, pack, to_csv, unpack, write_parque
 from cogfit_science.specs.errors import choices, quoted
 from cogfit_science.tasks.protocol import Step, Tables
 
+BUNDLED = ".bundled/"
+"""A job that repeats a bundle's keeps the bundle's tables under this prefix, until they have been compared."""
+
 _ROWS_AT_ONCE = 65_536
 _LONG_SECONDS = 2
 
@@ -40,7 +43,8 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
 
 def discard(connection: sa.Connection, job_id: str) -> None:
     """Remove all that a locked job's steps have made, so that a new plan starts from nothing."""
-    chunks.release(connection, job_chunks, [job_id])
+    made = sa.select(job_chunks.c.name).filter_by(owner=job_id).where(~job_chunks.c.name.startswith(BUNDLED))
+    chunks.release(connection, job_chunks, [job_id], connection.scalars(made.distinct()).all())
     estimates.discard(connection, job_id)
     connection.execute(jobs.update().filter_by(id=job_id).values(Contents.empty()._asdict()))
 

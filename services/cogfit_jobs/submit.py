@@ -5,13 +5,13 @@ A job that needs another's result before there is one waits, and is planned late
 
 import logging
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from cogfit_db import queue, resources, tables
+from cogfit_db import blobs, queue, resources, tables
 from cogfit_db.engine import reading
 from cogfit_db.requests import Made, Once
 from cogfit_db.resources import Caller, Row
@@ -38,7 +38,10 @@ class Submission(NamedTuple):
     id: str
     at: tuple[str, ...] = ()
     """Where the spec is in the request."""
-    rerun_of: str | None = None
+    rerun: dict[str, Any] | None = None
+    """Under `of`, this has the id of the job that it repeats."""
+    attach: Callable[[blobs.Store], None] | None = None
+    """This stores what the job carries from the start."""
 
     @property
     def name(self) -> str:
@@ -61,8 +64,19 @@ class _Read(NamedTuple):
 
 
 def submit_one(service: Service, caller: Caller, as_written: dict[str, Any], once: Once, rerun_of: str | None) -> Row:
-    submission = Submission(parse(as_written), as_written, resources.new_id("job"), rerun_of=rerun_of)
+    rerun = {"of": rerun_of} if rerun_of else None
+    submission = Submission(parse(as_written), as_written, resources.new_id("job"), rerun=rerun)
     return submit(service, caller, [submission], once)[submission.name]
+
+
+def redirected(spec: TaskSpec, sources: Mapping[str, Source]) -> dict[str, Any]:
+    """Writes a spec out, with these datasets and jobs in place of those that the same fields had."""
+    written: Any = spec.model_dump(mode="json")
+    for field, source in sources.items():
+        *outer, key = field.split("/")
+        named = {"job": source.job, "table": source.table} if source.table is not None else source.dataset or source.job
+        (written[outer[0]] if outer else written)[int(key) if key.isdecimal() else key] = named
+    return dict(written)
 
 
 def submit(service: Service, caller: Caller, submissions: Sequence[Submission], once: Once) -> dict[str, Row]:
@@ -76,7 +90,7 @@ def submit(service: Service, caller: Caller, submissions: Sequence[Submission], 
             if earlier := once.recall(connection):
                 return jobs_of(earlier)
     plans: dict[str, Plan] = {}
-    for spec, _, id, at, _ in submissions:
+    for spec, _, id, at, *_ in submissions:
         try:
             plans[id] = _plan_new(service, caller, spec, coming=plans)
         except InputError as error:
@@ -129,7 +143,7 @@ def _store(connection: sa.Connection, caller: Caller, submission: Submission, pl
         "id": submission.id,
         "task": plan.spec.task,
         "submitted_spec": submission.as_written,
-        "rerun": {"of": submission.rerun_of} if submission.rerun_of else None,
+        "rerun": submission.rerun,
         "webhook": {"delivered": False, "attempts": 0, "outcome": None} if plan.spec.webhook else None,
         **recorded(plan.spec),
     }
@@ -137,6 +151,9 @@ def _store(connection: sa.Connection, caller: Caller, submission: Submission, pl
     for field, source in plan.spec.sources().items():
         link = {"dataset_id": source.dataset, "parent_id": source.job, "parent_table": source.table}
         connection.execute(tables.job_inputs.insert(), {"job_id": job.id, "field": field, **link})
+    if submission.attach:
+        with blobs.storing(connection, tables.job_chunks, job) as store:
+            submission.attach(store)
     return results.store(connection, job, plan.step) if plan.step else queue.await_parents(connection, job.id)
 
 

@@ -23,7 +23,7 @@ _LARGEST_SAMPLE = 64 << 20
 
 def read_upload(file: IO[bytes] | bytes, options: ReadOptions, name: str = "upload.txt") -> Dataset:
     file = io.BytesIO(file) if isinstance(file, bytes) else file
-    if _is_one_table(file):
+    if is_one_table(file):
         if options.files:
             raise InputError("This file is not an archive.", at=("read", "files"))
         return replace(read_table(file, options), files=lambda: Archive.of_one(name, whole(file)))
@@ -75,7 +75,7 @@ def _holds_trials(archive: Archive, path: str, options: ReadOptions) -> bool:
     return bool(labels > (1 if has_rts else len(columns) // 4))
 
 
-def _is_one_table(file: IO[bytes]) -> bool:
+def is_one_table(file: IO[bytes]) -> bool:
     try:
         start = compression.unpacked(file, 512)
     except InputError:  # It is then refused as an archive.

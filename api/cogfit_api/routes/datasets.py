@@ -82,8 +82,8 @@ async def upload_dataset(
 ) -> Dataset:
     """Store a table, or an archive of tables or of scans. The reply says how it was read."""
     request = datasets.Upload(context.caller, upload.file.filename or "upload", upload.options(), key)
-    await run_in_threadpool(_put_on_disk, upload.file.file)
-    limited = {"file": upload.file.file, "allowance": _allowance(upload.file.size or 0)}
+    await run_in_threadpool(put_on_disk, upload.file.file)
+    limited = {"file": upload.file.file, "allowance": allowance_for(upload.file.size or 0)}
     return _created(await context.offload("Reading this file", datasets.ingest, request, **limited), response)
 
 
@@ -92,16 +92,18 @@ async def copy_dataset(context: Context, copy: Copy, response: Response, key: Ke
     """Make a dataset of a file that the project has already, without sending it again. 404 if it has no such file."""
     source = await run_in_threadpool(datasets.holding, context.service.engine, context.caller, copy.sha256)
     arguments = datasets.ingest_again, datasets.Upload(context.caller, copy.name, copy.read, key), source
-    return _created(await context.offload("Reading this file", *arguments, allowance=_allowance(source.size)), response)
+    return _created(
+        await context.offload("Reading this file", *arguments, allowance=allowance_for(source.size)), response
+    )
 
 
-def _put_on_disk(file: IO[bytes]) -> None:
+def put_on_disk(file: IO[bytes]) -> None:
     """A small upload is held in memory until it is asked for its handle."""
     file.fileno()
     file.flush()
 
 
-def _allowance(size: int) -> Allowance:
+def allowance_for(size: int) -> Allowance:
     """Limits what a file may expand to in memory, whatever its format, as archives are limited on the disk."""
     most = _LEAST_ALLOWANCE + MOST_GROWTH * size
     message = (

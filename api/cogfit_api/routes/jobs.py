@@ -22,7 +22,7 @@ from cogfit_db.engine import UNAVAILABLE, reading
 from cogfit_db.resources import Caller, ConflictError, Row
 from cogfit_jobs.submit import plan_only, submit_one
 from cogfit_science.specs.errors import InputError
-from cogfit_science.specs.fields import LONGEST_TEXT, MOST_LABELS, Spec, Text
+from cogfit_science.specs.fields import LONGEST_TEXT, MOST_LABELS, Spec, Text, omitted
 from cogfit_science.tasks.registry import JobSpec
 from cogfit_science.trials.preview import Preview
 
@@ -60,6 +60,8 @@ class Rerun(BaseModel, use_attribute_docstrings=True):
     """This names the table and the column of the largest difference."""
     mismatches: list[str] | None = None
     """Tables that differ in shape, and columns that differ in text or in what is missing."""
+    not_compared: list[str] | None = omitted()
+    """Only the repeat of a bundle has this, which lists the tables that were left out with its data."""
 
 
 class Delivery(BaseModel, use_attribute_docstrings=True):

@@ -1,6 +1,7 @@
 """A job's figures and its report."""
 
 import time
+from collections.abc import Sequence
 from functools import partial
 from operator import not_
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
-from cogfit_api.context import Context
+from cogfit_api.context import Context, RequestContext
 from cogfit_api.problems import problem
 from cogfit_db import tables
+from cogfit_db.resources import Row
 from cogfit_jobs import renderings
 from cogfit_jobs.summary import Summary
 from cogfit_science.reporting.drawing import Format
@@ -26,7 +29,7 @@ _INERT = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "private, max-age=3600",
 }
-_LONGEST_WAIT = 60
+LONGEST_WAIT = 60
 
 
 class FigureQuery(Spec):
@@ -55,17 +58,25 @@ async def get_summary(context: Context, job_id: str) -> Response:
     return await _rendered(context, job_id, renderings.SUMMARY, "application/json")
 
 
+async def render(context: RequestContext, job: Row, files: Sequence[str], deadline: float) -> None:
+    """Has workers render some files, and waits until each is done or has failed."""
+    if not files:
+        return
+    await run_in_threadpool(renderings.request, context.service, job, files)
+    is_pending = partial(renderings.is_pending, context.service.engine, job, files)
+    if await context.endings.wait(job.id, deadline - time.monotonic(), is_pending, not_):
+        raise HTTPException(503, "No worker has rendered this yet. Try again shortly.", {"Retry-After": "5"})
+
+
 async def _rendered(context: Context, job_id: str, file: str, media_type: str) -> Response:
     engine, job = context.service.engine, await run_in_threadpool(context.get, tables.jobs, job_id)
     if (content := await run_in_threadpool(renderings.stored, engine, job, file)) is not None:
         return Response(content, headers=_INERT, media_type=media_type)
-    deadline, is_report = time.monotonic() + _LONGEST_WAIT, file == renderings.REPORT
-    figures = await run_in_threadpool(renderings.awaited_by_report, engine, job) if is_report else []
-    for files in filter(None, [figures, [file]]):
-        await run_in_threadpool(renderings.request, context.service, job, files)
-        is_pending = partial(renderings.is_pending, engine, job, files)
-        if await context.endings.wait(job_id, deadline - time.monotonic(), is_pending, not_):
-            return problem(503, "No worker has rendered this yet. Try again shortly.", {"Retry-After": "5"})
+    deadline = time.monotonic() + LONGEST_WAIT
+    if file == renderings.REPORT:
+        figures = [f"{name}.svg" for name in job.figures]
+        await render(context, job, await run_in_threadpool(renderings.untried, engine, job, figures), deadline)
+    await render(context, job, [file], deadline)
     if rendering := await run_in_threadpool(renderings.latest, engine, job, file):
         headers = _INERT if rendering.is_final else _INERT | {"Cache-Control": "no-store"}
         return Response(rendering.content, headers=headers, media_type=media_type)

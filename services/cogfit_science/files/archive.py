@@ -25,6 +25,7 @@ MOST_GROWTH = 200
 
 _SMALL = 256 << 20
 _MOST_PADDING = 16 << 20
+_UNOPENABLE = "This is not a table, nor a zip or tar archive that can be opened"
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
 _UNSUPPORTED = (RuntimeError, NotImplementedError)  # These mean a password, or an unknown compression.
@@ -121,7 +122,7 @@ class Archive:
         return bytes(content)
 
 
-def open_upload(file: IO[bytes]) -> Archive:
+def open_upload(file: IO[bytes], refusal: str = _UNOPENABLE) -> Archive:
     """Open an archive, having checked it against the limits and for damage to its index."""
     allowance = min(max(MOST_GROWTH * file.seek(0, io.SEEK_END), _SMALL), MOST_UNPACKED)
     file.seek(0)
@@ -137,8 +138,7 @@ def open_upload(file: IO[bytes]) -> Archive:
                     raise zipfile.BadZipFile("its index is damaged")
         return Archive(file)
     except _DAMAGED + _UNSUPPORTED as error:
-        message = "This is not a table, nor a zip or tar archive that can be opened"
-        raise InputError(f"{message} ({_cause(error)}).", at=("file",)) from None
+        raise InputError(f"{refusal} ({_cause(error)}).", at=("file",)) from None
 
 
 def _repacked(file: IO[bytes], allowance: int) -> IO[bytes]:

@@ -18,7 +18,7 @@ export type Field = {
   /** It is folded away under this heading. */
   under?: string;
   /** These convert, where the spec holds something other than what the field shows. */
-  read?: (value: Json | undefined) => Json | undefined;
+  read?: (value: Json | undefined, spec: Spec) => Json | undefined;
   write?: (value: Json | undefined, spec: Spec) => Spec;
 };
 
@@ -63,7 +63,7 @@ type Props = { field: Field; spec: Spec; onChange: (spec: Spec) => void; fault?:
 
 export function FieldView({ field, spec, onChange, fault }: Props) {
   const { at, label, help, options, kind, read = (held) => held } = field;
-  const [id, value] = [useId(), read(valueAt(spec, at))];
+  const [id, value] = [useId(), read(valueAt(spec, at), spec)];
   const [typed, setTyped] = useState<string>();
   const change = (given: Json | undefined) => onChange(field.write?.(given, spec) ?? withValue(spec, at, given));
   const notes = (

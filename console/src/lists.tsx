@@ -100,13 +100,18 @@ export function Jobs({ dataset }: { dataset?: string }) {
 }
 
 export function Datasets() {
+  const [filters, setFilters] = useState<Spec>({});
   const item = ({ id, name, kind, shape, created_at }: Schemas["Dataset"], reload: () => void) => (
     <>
       <strong>{name}</strong>
       <span class="quiet">
         {count(shape.rows)} {kind === "table" ? "rows" : "files"} · {when(created_at)}
       </span>
-      {kind === "table" && <a href={`#/fit/${id}`}>Fit a model</a>}
+      {kind === "table" ? (
+        <a href={`#/fit/${id}`}>Fit a model</a>
+      ) : (
+        <a href={`#/new/connectome/${id}`}>Make connectomes</a>
+      )}
       <a href={`#/datasets/${id}`}>Its jobs</a>
       <Action
         label={`Delete ${name}`}
@@ -120,7 +125,16 @@ export function Datasets() {
   return (
     <>
       <Title>Datasets</Title>
-      <List path="v1/datasets" none="Nothing has been uploaded yet." item={item} />
+      <search>
+        <FieldView field={{ at: ["name"], label: "Name" }} spec={filters} onChange={setFilters} />
+      </search>
+      <List
+        key={filters.name}
+        path="v1/datasets"
+        query={filters}
+        none={filters.name ? "No dataset matches." : "Nothing has been uploaded yet."}
+        item={item}
+      />
     </>
   );
 }

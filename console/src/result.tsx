@@ -19,6 +19,15 @@ function Finding({ text }: { text: string }) {
   });
 }
 
+function Meanings({ meanings }: { meanings: Record<string, string> }) {
+  return Object.keys(meanings).length ? (
+    <details>
+      <summary>What these mean</summary>
+      <Lines lines={Object.entries(meanings).map((pair) => pair.join(": "))} />
+    </details>
+  ) : null;
+}
+
 function Figure({ job, name, caption }: { job: Job; name: string; caption: string }) {
   const [hasFailed, setHasFailed] = useState(false);
   const path = relative(job.links[`figures/${name}`] ?? "");
@@ -110,6 +119,7 @@ export function Result({ job }: { job: Job }) {
             {main.total > main.rows.length && `These are the first ${main.rows.length} of ${count(main.total)} rows.`}
           </p>
           <Rows label="The main result" columns={main.columns} rows={main.rows} />
+          <Meanings meanings={{ ...main.legend, ...summary?.parameters }} />
         </>
       ) : null}
       {job.warnings.length > 0 && <h2>Warnings</h2>}

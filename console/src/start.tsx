@@ -22,7 +22,7 @@ export function Start() {
         Give cogfit your trials as your experiment saved them. You will see how they were read before anything is
         fitted.
       </p>
-      <Upload label="Trials" onStored={({ id }) => go(`fit/${id}`)} />
+      <Upload label="Trials" onStored={({ id, kind }) => go(kind === "table" ? `fit/${id}` : `new/connectome/${id}`)} />
       <h2>No data yet?</h2>
       <p>The example has 12 simulated people, who were told to be fast on some trials and accurate on others.</p>
       <div class="row">

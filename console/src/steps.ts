@@ -27,11 +27,21 @@ async function jobsOf(task: string, except?: Job): Promise<Option[]> {
 }
 
 /** Returns the parameters that a fit estimated, and the columns that tell its cells and its people apart. */
-async function layoutOf(job: Job): Promise<{ parameters: string[]; factors: string[] }> {
+async function layoutOf(job: Job, withMatch = false) {
   const { items, columns } = await request<Schemas["TablePage"]>(`v1/jobs/${job.id}/tables/estimates?limit=300`);
-  const estimated = items.filter(({ status }) => status !== "fixed").map(({ parameter }) => String(parameter));
-  const factors = columns.slice(1, columns.indexOf("parameter")).filter((column) => column !== "match");
-  return { parameters: [...new Set(estimated)], factors };
+  const rows = items.filter(({ status }) => status !== "fixed");
+  const factors = columns.slice(1, columns.indexOf("parameter")).filter((column) => withMatch || column !== "match");
+  return { parameters: [...new Set(rows.map(({ parameter }) => String(parameter)))], factors, rows };
+}
+
+/** Names each cell of a fit as a contrast would, such as B[emphasis=speed]. */
+async function cellsOf(job: Job): Promise<string[]> {
+  const { factors, rows } = await layoutOf(job, true);
+  const names = rows.map((row) => {
+    const levels = factors.filter((factor) => row[factor] !== null).map((factor) => `${factor}=${row[factor]}`);
+    return `${row.parameter}${levels.length ? `[${levels.join(", ")}]` : ""}`;
+  });
+  return [...new Set(names)];
 }
 
 async function scansField(): Promise<Field> {
@@ -87,12 +97,14 @@ export const STEPS: Record<string, Step> = {
     title: "Compute a contrast",
     purpose: "How large is one difference in the population, and how sure is its sign?",
     follows: (job) => isFit(job) && job.tables.includes("population"),
-    form: async (job) => ({
-      first: { task: "contrast", job: job.id },
-      fields: [
-        { at: ["contrasts", "contrast"], label: "Contrast", help: "Such as B[emphasis=speed] - B[emphasis=accuracy]." },
-      ],
-    }),
+    async form(job) {
+      const cells = await cellsOf(job);
+      const help = `Write arithmetic on this fit's cells, such as one minus another: ${cells.slice(0, 24).join(", ")}.`;
+      return {
+        first: { task: "contrast", job: job.id },
+        fields: [{ at: ["contrasts", "contrast"], label: "Contrast", help }],
+      };
+    },
   },
   compare: {
     title: "Compare with other fits",
@@ -160,6 +172,13 @@ export const STEPS: Record<string, Step> = {
             ["cpm", "Connectome-based predictive modelling"],
           ],
           placeholder: "Ridge",
+          read: (estimator, spec) => (spec.task === "lasso" ? "lasso" : estimator),
+          write: (estimator, spec) =>
+            withValue(
+              { ...spec, task: estimator === "lasso" ? "lasso" : "regress" },
+              ["estimator"],
+              estimator === "lasso" ? undefined : estimator,
+            ),
         },
         { at: ["permutations"], label: "Permutations for a p value", kind: "number", placeholder: "The default" },
         { at: ["covariates", "data"], label: "A table of people", kind: "upload", under: "Confounds" },

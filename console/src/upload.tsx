@@ -1,12 +1,16 @@
 // Takes a file, several files or a folder, and stores them as one dataset.
 
-import { zipSync } from "fflate";
-import { useId } from "preact/hooks";
+import { Zip, ZipPassThrough } from "fflate";
+import { useId, useState } from "preact/hooks";
 import { request, type Schemas, session } from "./api";
 import { useAction } from "./hooks";
-import { Fault, Waiting } from "./parts";
+import { count, Fault, Waiting } from "./parts";
 
 type Named = [path: string, file: File];
+
+// A study's folder may hold gigabytes of brain images, recordings, video and audio, which cogfit never reads.
+const NEVER_READ =
+  /(\.nii\.gz|(?<!\.ptseries|\.pconn)\.nii|\.(mgz|dcm|edf|bdf|eeg|fdt|set|fif|cnt|meg4|nwb|snirf|mp4|mov|avi|mkv|webm|mpg|wav|mp3|flac|ogg|m4a))$|(^|\/)\./i;
 
 async function filesIn(entry: FileSystemEntry): Promise<Named[]> {
   if (entry.isFile) {
@@ -23,22 +27,44 @@ async function filesIn(entry: FileSystemEntry): Promise<Named[]> {
   }
 }
 
-async function asOneFile(files: Named[]): Promise<File> {
-  if (!files[0]) throw new Error("That folder is empty.");
-  const [path, first] = files[0];
-  if (files.length === 1 && !path.includes("/")) return first;
-  const contents = await Promise.all(files.map(async ([name, file]) => [name, await file.bytes()]));
-  const archive = zipSync(Object.fromEntries(contents), { level: 0 });
-  return new File([archive as Uint8Array<ArrayBuffer>], `${path.includes("/") ? path.split("/")[0] : "files"}.zip`);
+/** Each file is read once for its checksum. The zip then refers to the file itself, so that none is held in memory. */
+async function zipped(files: Named[], say: (stage: string) => void): Promise<BlobPart[]> {
+  const [parts, sources] = [[] as BlobPart[], new WeakMap<Uint8Array, File>()];
+  const { promise, resolve, reject } = Promise.withResolvers<BlobPart[]>();
+  const zip = new Zip((error, chunk, isLast) => {
+    if (error) return reject(error);
+    parts.push(sources.get(chunk) ?? (chunk as Uint8Array<ArrayBuffer>));
+    if (isLast) resolve(parts);
+  });
+  for (const [index, [path, file]] of files.entries()) {
+    say(`Packing file ${count(index + 1)} of ${count(files.length)}…`);
+    const [member, content] = [new ZipPassThrough(path), await file.bytes()];
+    sources.set(content, file);
+    zip.add(member);
+    member.push(content, true);
+  }
+  zip.end();
+  return promise;
+}
+
+async function asOneFile(chosen: Named[], say: (stage: string) => void): Promise<File> {
+  if (!chosen[0]) throw new Error("That folder is empty.");
+  const [path, first] = chosen[0];
+  if (chosen.length === 1 && !path.includes("/")) return first;
+  const files = chosen.filter(([name]) => !NEVER_READ.test(name));
+  return new File(await zipped(files, say), `${path.includes("/") ? path.split("/")[0] : "files"}.zip`);
 }
 
 export function Upload({ label, onStored }: { label: string; onStored: (dataset: Schemas["Dataset"]) => void }) {
   const { isBusy, error, run } = useAction();
   const [id, disabled] = [useId(), session()?.read_only];
+  const [stage, setStage] = useState("");
   const store = (files: Promise<Named[]>) =>
     run(async () => {
-      const body = new FormData();
-      body.set("file", await asOneFile(await files));
+      setStage("Looking at the files…");
+      const [body, file] = [new FormData(), await asOneFile(await files, setStage)];
+      body.set("file", file);
+      setStage(file.size < 1e7 ? "Reading…" : `Sending and reading ${count(Math.round(file.size / 1e6))} MB…`);
       onStored(await request("v1/datasets", { method: "POST", body }));
     });
   function choose(event: Event) {
@@ -69,7 +95,7 @@ export function Upload({ label, onStored }: { label: string; onStored: (dataset:
       <label for={`${id}-folder`} class="button">
         Choose a folder
       </label>
-      {isBusy && <Waiting>Reading…</Waiting>}
+      {isBusy && <Waiting>{stage}</Waiting>}
       <Fault error={error} />
     </fieldset>
   );

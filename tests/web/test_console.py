@@ -166,10 +166,15 @@ def test_the_example_leads_on_to_each_task_that_builds_on_a_fit(user):
     user.run()
 
     user.click("Datasets")
+    page.get_by_label("Name", exact=True).fill("%")
+    user.sees("No dataset matches")
+    page.get_by_label("Name", exact=True).fill("Retrieval")
+    user.inspect()
     user.click("Fit a model")
     add_options(user, "method: {name: bayes, chains: 2, draws: 50, retries: 0}")
     user.run()
     user.click("Compute a contrast")
+    user.sees("t_er[session=2]")
     page.get_by_label("Contrast", exact=True).fill("t_er[session=2] - t_er[session=1]")
     user.run()
 
@@ -180,18 +185,18 @@ def add_options(user, lines):
     yaml.fill(f"{yaml.input_value()}{lines}")
 
 
-def test_scans_in_a_folder_predict_a_parameter(user, tmp_path):
+def test_scans_in_a_folder_predict_a_parameter(user, api, tmp_path):
     page = user.page
     subprocess.run([sys.executable, ROOT / "examples/simulate_cohort.py", tmp_path], check=True)
     with zipfile.ZipFile(tmp_path / "scans.zip") as archive:
-        for name in archive.namelist()[
-            :40
-        ]:  # Playwright fails if it has to pass on a request of hundreds of megabytes.
+        # Playwright fails if it has to pass on a request of hundreds of megabytes.
+        for name in archive.namelist()[:40]:
             scan = Path(archive.extract(name, tmp_path / "scans"))
             scan.write_text("".join(scan.read_text().splitlines(keepends=True)[:100]))
-    user.click("Make connectomes from scans")
+    (tmp_path / "scans/T1w.nii.gz").write_bytes(b"An image, which is not sent.")
     user.upload(tmp_path / "scans", "Choose a folder")
     user.run()
+    assert api.get("/v1/datasets").json()["items"][0]["shape"]["rows"] == 40
     user.click("New analysis")
     user.upload(tmp_path / "zero_back.csv")
     page.get_by_label("(actr_zero_back)").check()
@@ -202,6 +207,11 @@ def test_scans_in_a_folder_predict_a_parameter(user, tmp_path):
     page.get_by_label("Permutations").fill("0")
     add_options(user, "repeats: 1")
     user.run()
+    page.go_back()
+    page.get_by_label("Estimator").select_option("lasso")
+    user.run()
+    assert [job["task"] for job in api.get("/v1/jobs?limit=2").json()["items"]] == ["lasso", "regress"]
+    user.inspect()
     user.click("Apply to new people")
     page.get_by_label("Connectomes").select_option(index=1)
     user.run()
@@ -230,6 +240,11 @@ def test_jobs_are_cancelled_labelled_found_shared_rerun_and_deleted(user, api):
     user.click("Revoke")
     expect(page.get_by_label("Link until")).to_have_count(0)
     assert page.request.get(link).status == 401
+    user.click("A bundle for")
+    with page.expect_download() as download:
+        user.click("Download the bundle")
+    assert "recover/report.html" in zipfile.ZipFile(download.value.path()).namelist()
+    user.inspect()
     user.click("Jobs")
     page.locator("search").get_by_label("Label").fill("name:pilot")
     expect(page.locator(".list li")).to_have_count(1)
@@ -238,6 +253,7 @@ def test_jobs_are_cancelled_labelled_found_shared_rerun_and_deleted(user, api):
     first = page.url
     user.click("Run again")
     page.wait_for_url(lambda url: url != first)
+    user.sees("Their tables are identical")
     user.click("Delete")
     page.wait_for_url(re.compile(r"#/jobs$"))
     assert [job["state"] for job in api.get("/v1/jobs").json()["items"]] == ["succeeded", "cancelled"]

@@ -22,7 +22,7 @@ from cogfit_jobs.views import Part, write_bytes
 from cogfit_science.files.archive import MOST_GROWTH
 from cogfit_science.files.table import ReadOptions
 from cogfit_science.specs.errors import InputError
-from cogfit_science.specs.fields import Spec
+from cogfit_science.specs.fields import Spec, Text
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -49,6 +49,11 @@ class Copy(Spec, json_schema_extra={"examples": [{"sha256": _EXAMPLE_SHA256, "na
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
     name: Annotated[str, Field(min_length=1, max_length=1000)] = "upload"
     read: ReadOptions = ReadOptions()
+
+
+class DatasetQuery(Paging):
+    name: Text | None = None
+    """Text that the name holds, in any letter case."""
 
 
 class Shape(BaseModel):
@@ -119,11 +124,12 @@ def _created(row: Row, response: Response) -> Dataset:
 
 
 @router.get("")
-def list_datasets(context: Context, query: Annotated[Paging, Query()]) -> Page[Dataset]:
+def list_datasets(context: Context, query: Annotated[DatasetQuery, Query()]) -> Page[Dataset]:
     """List the project's datasets, newest first."""
+    named = [tables.datasets.c.name.icontains(query.name, autoescape=True)] if query.name else []
     with reading(context.service.engine) as connection:
         rows = resources.newest(
-            connection, tables.datasets, context.caller, query.position(context.caller), query.limit
+            connection, tables.datasets, context.caller, query.position(context.caller), query.limit, *named
         )
     return query.page(context.caller, rows, Dataset.of)
 

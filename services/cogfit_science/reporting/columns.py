@@ -1,5 +1,6 @@
 """What the columns of a report's tables mean. The meanings are Arrow metadata, so they stay with a table's columns."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import pyarrow as pa
@@ -78,6 +79,14 @@ def meanings_of(table: pa.Table) -> dict[str, str]:
         elif field.name == "scale" or not pa.types.is_string(field.type):  # A user's factor may have a common name.
             meanings[field.name] = _COMMON.get(field.name, "")
     return {name: meaning for name, meaning in meanings.items() if meaning}
+
+
+def legend(table: pa.Table) -> dict[str, str]:
+    """Returns the columns' meanings, with one entry for those that share a meaning."""
+    names = defaultdict[str, list[str]](list)
+    for name, meaning in meanings_of(table).items():
+        names[meaning].append(name)
+    return {", ".join(alike): meaning for meaning, alike in names.items()}
 
 
 def without_blanks(table: pa.Table) -> pa.Table:

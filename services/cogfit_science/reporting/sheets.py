@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -47,12 +46,8 @@ def sheet(caption: str, table: pa.Table, most: int = MOST_ROWS) -> Sheet:
         is_number = pa.types.is_floating(field.type) or pa.types.is_integer(field.type)
         heads.append(Column(printable(field.name), "n" if is_number else "prose" if letters > _PROSE else "word"))
         rems += _LETTER * (letters if is_number else min(letters, _PROSE)) + _PADDING
-    names = defaultdict[str, list[str]](list)
-    for name, meaning in columns.meanings_of(shown).items():
-        names[meaning].append(name)
-    legend = {", ".join(alike): meaning for meaning, alike in names.items()}
     rows = list(zip(*texts, strict=True))
-    return Sheet(caption, columns.source_of(table), heads, rows, len(table), legend, math.ceil(rems))
+    return Sheet(caption, columns.source_of(table), heads, rows, len(table), columns.legend(shown), math.ceil(rems))
 
 
 def heading_words(name: str) -> list[str]:

@@ -55,7 +55,7 @@ def report_text(spec: ReliabilitySpec, table: Lookup) -> ReportText:
     if behaviour := [row for row in rows if row["measure"] in BEHAVIOUR]:
         result += f" Beside them were {_named(behaviour)}."
     weak = parameters[len(good) :]
-    if reachable := [f"{row['trials_needed']:,} for {label(row)}" for row in weak if row["trials_needed"]]:
+    if reachable := [f"{_roughly(row['trials_needed'])} for {label(row)}" for row in weak if row["trials_needed"]]:
         result = paragraphs(result, f"The trials needed to reach it are about {joined(reachable[:_MOST_NAMED])}.")
     for row in [row for row in weak if row["share"]][:_MOST_NAMED]:
         result += f" Sharing {row['share']} would raise the split-half reliability of {label(row)}"
@@ -76,6 +76,11 @@ def report_text(spec: ReliabilitySpec, table: Lookup) -> ReportText:
     shown = without_blanks(described(reliability, _MEANINGS))
     brief = shown.select([name for name in shown.column_names if name not in _DETAILS])
     return ReportText(result, {"The reliability of each measure": brief, "The same, in full": shown}, methods)
+
+
+def _roughly(trials: int) -> str:
+    """Keeps two digits, which is all that such a forecast can claim."""
+    return f"{round(trials, 2 - len(str(trials))):,}"
 
 
 def _named(rows: list[dict[str, Any]]) -> str:

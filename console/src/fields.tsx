@@ -17,6 +17,8 @@ export type Field = {
   placeholder?: string;
   /** It is folded away under this heading. */
   under?: string;
+  /** This says what is lacking, where the service's words would be a programmer's. */
+  lacks?: (value: Json | undefined) => string | false;
   /** These convert, where the spec holds something other than what the field shows. */
   read?: (value: Json | undefined, spec: Spec) => Json | undefined;
   write?: (value: Json | undefined, spec: Spec) => Spec;
@@ -68,7 +70,7 @@ export function FieldView({ field, spec, onChange, fault }: Props) {
   const change = (given: Json | undefined) => onChange(field.write?.(given, spec) ?? withValue(spec, at, given));
   const notes = (
     <div id={`${id}-notes`}>
-      <Fault error={fault} />
+      <Fault error={fault && { message: field.lacks?.(value) || fault.message }} />
       {help && <small>{help}</small>}
     </div>
   );

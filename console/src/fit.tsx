@@ -81,6 +81,21 @@ function fitFields(catalogue: Catalogue, source: Source, spec: Spec, plan?: Plan
       placeholder: "As found",
       under,
     },
+    {
+      at: ["select", "rt"],
+      label: "The shortest and the longest RT to keep",
+      kind: "numbers",
+      help: "In seconds, such as 0.2, 3.",
+      placeholder: "All",
+      lacks: (ends) => [ends].flat().length !== 2 && "Give two numbers.",
+      under: "Which trials count",
+    },
+    {
+      at: ["select", "min_trials"],
+      label: "The fewest trials that a fit needs",
+      kind: "number",
+      under: "Which trials count",
+    },
     ...(model?.parameters ?? [])
       .filter(({ fixed }) => fixed === null)
       .map((parameter) => varying(parameter, conditions)),

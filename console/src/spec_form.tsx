@@ -35,6 +35,12 @@ function atFault(fields: Field[], error?: Error): Field | undefined {
   return around.toSorted((a, b) => b.at.length - a.at.length)[0] ?? (within.length === 1 ? within[0] : undefined);
 }
 
+function showFault(form: HTMLFormElement | null): void {
+  const field = form?.querySelector(".field .fault")?.closest(".field");
+  field?.querySelector<HTMLElement>("input, select")?.focus();
+  field?.scrollIntoView({ block: "center" });
+}
+
 function duration(seconds: number): string {
   if (seconds < 5) return "a few seconds";
   if (seconds < 90) return `about ${5 * Math.round(seconds / 5)} seconds`;
@@ -96,7 +102,14 @@ export function SpecForm({ first, fields, above }: Props) {
           Run
         </button>
         {readOnly && <p>This key is read-only, so it cannot start a job.</p>}
-        {culprit && <p>“{culprit.label}” needs a change, above.</p>}
+        {culprit && (
+          <p>
+            “{culprit.label}” needs a change.{" "}
+            <button type="button" onClick={({ currentTarget }) => showFault(currentTarget.form)}>
+              Show it
+            </button>
+          </p>
+        )}
         {!readOnly && !culprit && !plan.value && <Waiting error={plan.error}>Checking…</Waiting>}
         {plan.value && <p role="status">It should take {duration(plan.value.seconds ?? 0)} of one core.</p>}
         <Fault error={submission.error} />

@@ -18,7 +18,8 @@ export function nameOf(job: Job): string {
   return job.labels.name ?? [job.task, valueAt(job.spec as Spec, ["model", "name"])].filter(Boolean).join(" of ");
 }
 
-const isFit = (job: Job) => job.task === "fit";
+/** A fit of nobody has no figure of its estimates, and nothing to build on. */
+const isFit = (job: Job) => job.task === "fit" && job.figures.includes("estimates");
 const estimatesOf = (job: Job) => ({ job: job.id, table: "estimates" });
 
 async function jobsOf(task: string, except?: Job): Promise<Option[]> {
@@ -65,6 +66,35 @@ async function simulation(task: string, trials: Field["kind"]): Promise<Form> {
     fields,
   };
 }
+
+const OF_A_PREDICTION: Field[] = [
+  {
+    at: ["estimator"],
+    label: "Estimator",
+    options: [
+      ["lasso", "Lasso"],
+      ["elastic_net", "Elastic net"],
+      ["cpm", "Connectome-based predictive modelling"],
+    ],
+    placeholder: "Ridge",
+    read: (estimator, spec) => (spec.task === "lasso" ? "lasso" : estimator),
+    write: (estimator, spec) =>
+      withValue(
+        { ...spec, task: estimator === "lasso" ? "lasso" : "regress" },
+        ["estimator"],
+        estimator === "lasso" ? undefined : estimator,
+      ),
+  },
+  { at: ["permutations"], label: "Permutations for a p value", kind: "number", placeholder: "The default" },
+  { at: ["covariates", "data"], label: "A table of people", kind: "upload", under: "Confounds" },
+  {
+    at: ["covariates", "confounds"],
+    label: "Its columns to control for",
+    kind: "words",
+    help: "Such as age, sex, motion.",
+    under: "Confounds",
+  },
+];
 
 export const STEPS: Record<string, Step> = {
   effects: {
@@ -113,7 +143,14 @@ export const STEPS: Record<string, Step> = {
     form: async (job) => ({
       first: { task: "compare", jobs: [job.id] },
       fields: [
-        { at: ["jobs"], label: "Other fits of the same trials", kind: "several", options: await jobsOf("fit", job) },
+        {
+          at: ["jobs"],
+          label: "Other fits of the same trials",
+          kind: "several",
+          options: await jobsOf("fit", job),
+          lacks: (jobs) =>
+            [jobs].flat().length < 2 && "Tick at least one. If there is none, first fit another model to these trials.",
+        },
       ],
     }),
   },
@@ -163,32 +200,20 @@ export const STEPS: Record<string, Step> = {
       fields: [
         await scansField(),
         { at: ["outcome", "parameter"], label: "Parameter", options: plain((await layoutOf(job)).parameters) },
-        {
-          at: ["estimator"],
-          label: "Estimator",
-          options: [
-            ["lasso", "Lasso"],
-            ["elastic_net", "Elastic net"],
-            ["cpm", "Connectome-based predictive modelling"],
-          ],
-          placeholder: "Ridge",
-          read: (estimator, spec) => (spec.task === "lasso" ? "lasso" : estimator),
-          write: (estimator, spec) =>
-            withValue(
-              { ...spec, task: estimator === "lasso" ? "lasso" : "regress" },
-              ["estimator"],
-              estimator === "lasso" ? undefined : estimator,
-            ),
-        },
-        { at: ["permutations"], label: "Permutations for a p value", kind: "number", placeholder: "The default" },
-        { at: ["covariates", "data"], label: "A table of people", kind: "upload", under: "Confounds" },
-        {
-          at: ["covariates", "confounds"],
-          label: "Its columns to control for",
-          kind: "words",
-          help: "Such as age, sex, motion.",
-          under: "Confounds",
-        },
+        ...OF_A_PREDICTION,
+      ],
+    }),
+  },
+  outcome: {
+    title: "Predict a trait",
+    purpose: "Do these connectomes predict age, a score or a diagnosis?",
+    follows: ({ task }) => task === "connectome",
+    form: async (job) => ({
+      first: { task: "regress", features: { data: { job: job.id, table: "edges" } } },
+      fields: [
+        { at: ["outcome", "data"], label: "A table with a row for each person", kind: "upload" },
+        { at: ["outcome", "column"], label: "Its column to predict" },
+        ...OF_A_PREDICTION,
       ],
     }),
   },

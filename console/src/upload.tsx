@@ -2,9 +2,9 @@
 
 import { Zip, ZipPassThrough } from "fflate";
 import { useId, useState } from "preact/hooks";
-import { request, type Schemas, session } from "./api";
+import { Refusal, request, type Schemas, session } from "./api";
 import { useAction } from "./hooks";
-import { count, Fault, Waiting } from "./parts";
+import { count, Fault, inWords, Waiting } from "./parts";
 
 type Named = [path: string, file: File];
 
@@ -59,11 +59,17 @@ export function Upload({ label, onStored }: { label: string; onStored: (dataset:
   const { isBusy, error, run } = useAction();
   const [id, disabled] = [useId(), session()?.read_only];
   const [stage, setStage] = useState("");
-  const store = (files: Promise<Named[]>) =>
+  const [given, setGiven] = useState<{ files: Promise<Named[]>; read: Record<string, string | number> }>();
+  const [typed, setTyped] = useState("");
+  // The service names the read option that it could not work out, such as a workbook's sheet.
+  const option = error instanceof Refusal ? error.problem.pointer?.match(/^\/read\/(\w+)$/)?.[1] : undefined;
+  const store = (files: Promise<Named[]>, read = {}) =>
     run(async () => {
+      setGiven({ files, read });
       setStage("Looking at the files…");
       const [body, file] = [new FormData(), await asOneFile(await files, setStage)];
       body.set("file", file);
+      body.set("read", JSON.stringify(read));
       setStage(file.size < 1e7 ? "Reading…" : `Sending and reading ${count(Math.round(file.size / 1e6))} MB…`);
       onStored(await request("v1/datasets", { method: "POST", body }));
     });
@@ -97,6 +103,21 @@ export function Upload({ label, onStored }: { label: string; onStored: (dataset:
       </label>
       {isBusy && <Waiting>{stage}</Waiting>}
       <Fault error={error} />
+      {option && given && (
+        <div class="row">
+          <label>
+            {inWords(option)} <input value={typed} onInput={(event) => setTyped(event.currentTarget.value)} />
+          </label>
+          <button
+            type="button"
+            onClick={() =>
+              store(given.files, { ...given.read, [option]: option === "header_row" ? Number(typed) : typed })
+            }
+          >
+            Read it so
+          </button>
+        </div>
+      )}
     </fieldset>
   );
 }

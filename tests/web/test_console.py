@@ -9,6 +9,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -104,6 +105,8 @@ def test_a_wrong_file_a_wrong_column_and_a_reload_are_mended_on_the_way_to_a_res
     content = EXAMPLE.read_text().replace(",rt", ",how long", 1).replace("p01", MARKUP.replace('"', ""))
     user.upload({"name": "<b>trials.csv", "mimeType": "text/csv", "buffer": content.encode()})
     expect(page.get_by_label("rt", exact=True)).to_have_attribute("aria-invalid", "true")
+    user.click("Show it")
+    expect(page.get_by_label("rt", exact=True)).to_be_focused()
     page.get_by_label("rt", exact=True).select_option("how long")
     page.get_by_label("(actr_lba)").check()
     page.get_by_label("A name for this fit").fill(MARKUP)
@@ -130,6 +133,20 @@ def test_a_wrong_file_a_wrong_column_and_a_reload_are_mended_on_the_way_to_a_res
     for command in ([sys.executable, "-c", snippets["Python"]], ["sh", "-c", snippets["curl"]]):
         subprocess.run(command, env=os.environ | key, check=True, capture_output=True)
     assert [job["labels"] for job in api.get("/v1/jobs").json()["items"]] == [{"name": MARKUP}] * 3
+
+
+def test_a_workbook_asks_for_its_sheet_and_a_fit_of_nobody_says_so(user, tmp_path):
+    with pd.ExcelWriter(tmp_path / "study.xlsx") as workbook:
+        for sheet in ("pilot", "main"):
+            pd.read_csv(EXAMPLE).groupby("participant").head(3).to_excel(workbook, sheet_name=sheet, index=False)
+    user.upload(tmp_path / "study.xlsx")
+    user.page.get_by_label("Sheet").fill("main")
+    user.inspect()
+    user.click("Read it so")
+    user.page.get_by_label("(actr_lba)").check()
+    user.run()
+    expect(user.page.locator(".finding").first).to_contain_text("Nobody")
+    expect(user.page.get_by_text("Go on from here")).to_have_count(0)
 
 
 def test_the_example_leads_on_to_each_task_that_builds_on_a_fit(user):
@@ -197,6 +214,15 @@ def test_scans_in_a_folder_predict_a_parameter(user, api, tmp_path):
     user.upload(tmp_path / "scans", "Choose a folder")
     user.run()
     assert api.get("/v1/datasets").json()["items"][0]["shape"]["rows"] == 40
+    user.click("Predict a trait")
+    page.get_by_role("group", name="a row for each person").get_by_label("Choose files").set_input_files(
+        tmp_path / "people.csv"
+    )
+    user.sees("Stored: people.csv")
+    page.get_by_label("Its column to predict").fill("Wg")
+    page.get_by_label("Permutations").fill("0")
+    add_options(user, "repeats: 1")
+    user.run()
     user.click("New analysis")
     user.upload(tmp_path / "zero_back.csv")
     page.get_by_label("(actr_zero_back)").check()
@@ -206,11 +232,9 @@ def test_scans_in_a_folder_predict_a_parameter(user, api, tmp_path):
     page.get_by_label("Parameter").select_option("Wg")
     page.get_by_label("Permutations").fill("0")
     add_options(user, "repeats: 1")
-    user.run()
-    page.go_back()
     page.get_by_label("Estimator").select_option("lasso")
     user.run()
-    assert [job["task"] for job in api.get("/v1/jobs?limit=2").json()["items"]] == ["lasso", "regress"]
+    assert [job["task"] for job in api.get("/v1/jobs").json()["items"]] == ["lasso", "fit", "regress", "connectome"]
     user.inspect()
     user.click("Apply to new people")
     page.get_by_label("Connectomes").select_option(index=1)

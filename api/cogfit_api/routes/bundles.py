@@ -3,7 +3,7 @@
 import hashlib
 import time
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Form, Query, Response, UploadFile
@@ -117,8 +117,10 @@ async def _ingest(context: RequestContext, manifest: Manifest, id: str, origin: 
     allowance = allowance_for(min(dataset.size, origin.size or 0))
     if isinstance(origin, sa.Row):
         return await context.offload("Reading this file", datasets.ingest_again, upload, origin, allowance=allowance)
-    call = (running.ingest_member, upload, dataset.path) if dataset.path else (datasets.ingest, upload)
-    return await context.offload("Reading this file", *call, file=origin.file, allowance=allowance)
+    limited: dict[str, Any] = {"file": origin.file, "allowance": allowance}
+    if dataset.path is None:
+        return await context.offload("Reading this file", datasets.ingest, upload, **limited)
+    return await context.offload("Reading this file", running.ingest_member, upload, dataset.path, **limited)
 
 
 def _delete(context: RequestContext, dataset_ids: list[str]) -> None:

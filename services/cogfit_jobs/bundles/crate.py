@@ -60,12 +60,15 @@ class Crate:
             "startTime": (job.started_at or job.created_at).isoformat(timespec="seconds"),
             "endTime": job.finished_at.isoformat(timespec="seconds"),
         }
-        action = self._crate.add_action(self._software(job), f"#{job.id}", read, self._made[job.id], properties)
-        self._crate.root_dataset.append_to("mentions", action)
+        action = self._crate.add_action(self._software(job), f"#{job.id}", None, self._made[job.id], properties)
+        for entity in read:
+            action.append_to("object", entity, compact=True)
+        self._crate.root_dataset.append_to("mentions", action, compact=True)
 
     def _software(self, job: Row) -> Any:
         version = job.versions["cogfit"]
-        return self._add(f"#cogfit-{version}", "SoftwareApplication", name="cogfit", version=version)
+        package = f"pkg:generic/cogfit@{version}"  # RO-Crate requires a URL, and a package URL needs no host.
+        return self._add(f"#cogfit-{version}", "SoftwareApplication", name="cogfit", version=version, url=package)
 
     def metadata(self) -> bytes:
         return b"".join(chunk for _, chunk in self._crate.metadata.stream())

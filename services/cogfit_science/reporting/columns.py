@@ -30,7 +30,7 @@ _COMMON = {
     "p": "The chance of so large a result if there is no effect, not corrected for the number of tests",
     "p_adjusted": "The p value, corrected for the number of tests",
     "ess": "How many independent draws the sampler's draws are worth",
-    "rhat": "How far the chains disagree. 1 is full agreement, and over 1.05 is too far",
+    "rhat": "How far the chains disagree. 1 is full agreement. Over 1.01 is too far for a mean, and 1.05 for the rest",
     "scale": "The scale of the row's numbers: log, logit, or identity for the parameter's own",
     "p_positive": "The posterior probability that it is above 0",
     "bayes_factor": "The evidence for an effect against none. Over 3 favours an effect, and under 1/3 favours none",

@@ -108,4 +108,5 @@ def _on_terms(tests: pa.Table) -> list[str]:
     clear = dict.fromkeys(row["measure"] for row in terms if row["p"] < 0.05)
     tested = counted(len({row["measure"] for row in terms}), "term")
     named = f": {joined(clear)}" if 0 < len(clear) <= 10 else ""
-    return [f"Of {tested} that only some fits have, {len(clear)} had p < 0.05 across people, uncorrected{named}."]
+    count = len(clear) or "none"
+    return [f"Of {tested} that only some fits have, {count} had p < 0.05 across people, uncorrected{named}."]

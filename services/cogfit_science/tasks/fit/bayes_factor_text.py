@@ -29,7 +29,9 @@ def number(factor: float) -> str:
 
 
 def meaning(factor: float) -> str:
-    return "favours an effect" if factor > _MODERATE else "favours 0" if factor < 1 / _MODERATE else "is inconclusive"
+    if 1 / _MODERATE <= factor <= _MODERATE:
+        return "is inconclusive"
+    return "favours an effect" if factor > 1 else "favours no effect"
 
 
 def verdict(row: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from cogfit_science.reporting.fonts import inches
 from cogfit_science.reporting.grid import TITLE_LETTERS, grid
 from cogfit_science.reporting.labels import cell_labels, shortened, width
 from cogfit_science.reporting.notes import note, note_fits, note_shown, show_first
+from cogfit_science.reporting.phrases import counted
 from cogfit_science.tasks.fit.conditions import Condition, data_factors, each_condition
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.trials.variables import natural_order
@@ -85,7 +86,7 @@ def _draw_distribution(axes: Axes, condition: Condition) -> None:
     errors, corrects = (np.diff(np.interp(times, predicted.times, row)) / step for row in predicted.cumulative)
     middles = times[1:] - step / 2
     axes.plot(np.append(-middles[::-1], middles), np.append(errors[::-1], corrects), color=ORANGE)
-    counts_text = f"{len(rts):,} trials\n{condition.correct.mean():.0%} correct"
+    counts_text = f"{counted(len(rts), 'trial')}\n{condition.correct.mean():.0%} correct"
     axes.text(0.03, 0.97, counts_text, transform=axes.transAxes, va="top", fontsize="small")
     axes.set_ylim(0, None)
     axes.locator_params(nbins=3)

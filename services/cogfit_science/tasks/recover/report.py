@@ -16,6 +16,7 @@ from cogfit_science.tasks.fitting.model_text import describe_model
 from cogfit_science.tasks.recover.spec import RecoverSpec
 
 _GRADES = {"Well, with r of 0.8 or more": 0.8, "Roughly, with r from 0.5": 0.5}
+_ENOUGH_PEOPLE = 20
 _OF_RECOVERY = {
     "trials": "How many trials each person had",
     "mae": "The mean distance between estimate and truth, on the parameter's own scale",
@@ -41,6 +42,8 @@ def report_text(spec: RecoverSpec, table: Lookup) -> ReportText:
     result = paragraphs(
         f"{spec.model.name} simulated {counted(people, 'participant')}, and {outcome}.",
         listing(f"With {sizes[-1]:,} trials each, the estimates follow people's true values:", _graded(scored)),
+        f"Correlations across so few people are very uncertain. Simulate {_ENOUGH_PEOPLE} or more to rely on them."
+        * bool(scored and people < _ENOUGH_PEOPLE),
     )
     methods = describe_people(spec)
     methods += f" Each of {people:,} was fitted with {joined(f'{size:,}' for size in sizes)} trials. "
@@ -64,5 +67,5 @@ def _graded(rows: list[dict[str, Any]]) -> list[str]:
     names = defaultdict[str, list[str]](list)
     for row in sorted(rows, key=lambda row: -row["r"]):
         grade = next((grade for grade, least in _GRADES.items() if row["r"] >= least), "Poorly")
-        names[grade].append(f"{row['parameter']} ({row['r']:.2f})")
+        names[grade].append(f"{row['parameter']} ({row['r']:.2f})".replace("(-", "(\u2212"))
     return [f"{grade}: {some(parameters, 10)}." for grade, parameters in names.items()]

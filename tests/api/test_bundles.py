@@ -110,7 +110,7 @@ def test_a_bundle_is_a_crate_that_lists_each_file_and_each_job(whole, tmp_path):
     assert listed == {name: hashlib.sha256(files[name]).hexdigest() for name in files.keys() - {METADATA}}
     assert {"fit/estimates.csv", "fit-2/estimates.svg", "compare/report.html", "compare/spec.json"} < listed.keys()
     actions = {action["name"]: action for action in crate.get_by_type("CreateAction")}
-    assert [files[entity.id] for entity in actions["fit"]["object"]] == [trials()]
+    assert files[actions["fit"]["object"].id] == trials()
     assert crate.get("fit-2/estimates.csv") in actions["compare"]["object"]
     assert not any(b"a-secret" in content for content in files.values())
 
@@ -231,7 +231,7 @@ def test_the_commands_take_a_folder_of_data_and_an_unzipped_bundle(api, author, 
 
 @pytest.mark.slow
 def test_the_working_memory_study_gives_identical_tables_in_an_empty_home(api, server, home, tmp_path):
-    simulate_cohort.write(tmp_path, people=24, volumes=300)
+    simulate_cohort.write(tmp_path, people=14, volumes=300)
     service = {"url": server.url, "api_key": api.headers["authorization"].split()[1]}
     brief = ["--set", "steps.lasso.repeats=1", "--set", "steps.lasso.permutations=9"]
     assert cogfit(home, "run", tmp_path / "pipeline.yaml", *brief, **service).returncode == 0

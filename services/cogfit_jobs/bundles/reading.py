@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, ValidationError
 
+from cogfit_jobs import crashes
 from cogfit_jobs.bundles.manifest import MANIFEST, METADATA, Manifest, Sha256, sha256_of, table_path
 from cogfit_science.files.archive import open_upload
 from cogfit_science.specs.errors import InputError, json_pointer, quoted
@@ -98,6 +99,6 @@ class Bundle:
             if dataset.path and hashes.get(dataset.path) != dataset.sha256:
                 raise damaged(f"{quoted(dataset.path)} is not the file that was analysed")
         for path in tables:
-            with self.open(path) as file:
+            with self.open(path) as file, crashes.blamed_on_file():
                 pq.read_metadata(file)
         return manifest

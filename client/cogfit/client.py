@@ -101,10 +101,9 @@ class Client:
         overwrite: bool = False,
     ) -> None:
         """Write a job or several as a bundle, with their parents. `license` is the URL of the bundle's licence."""
-        ids = [
-            job.id if isinstance(job, Job) else _segment(job)
-            for job in ([jobs] if isinstance(jobs, str | Job) else jobs)
-        ]
+        # Each is fetched first. Only a service that has answered is waited for while it draws the figures.
+        given = [jobs] if isinstance(jobs, str | Job) else jobs
+        ids = [self.job(job.id if isinstance(job, Job) else job).id for job in given]
         if not ids:
             raise UsageError("Give at least one job.")
         bundles.check_target(target := Path(path).expanduser(), overwrite=overwrite)

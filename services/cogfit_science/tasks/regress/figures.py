@@ -11,6 +11,7 @@ from cogfit_science.reporting.drawing import BLUE, GREY, MOST_LEVELS, MOST_PANEL
 from cogfit_science.reporting.fonts import inches
 from cogfit_science.reporting.labels import short, shortened
 from cogfit_science.reporting.notes import note, note_shown
+from cogfit_science.reporting.phrases import counted
 from cogfit_science.reporting.scatter import against, correlation
 from cogfit_science.tasks.regress.stored import baselines_of, models_of, notes_of, rows_of, title
 
@@ -97,7 +98,8 @@ def cv(figure: Figure, table: Lookup) -> None:
         axes.set(xscale="log", xlim=(lambdas.min() / 1.2, lambdas.max() * 1.2))
         axes.fill_between(lambdas, mse - se, mse + se, color=BLUE, alpha=0.2, linewidth=0, label="± 1 standard error")
         axes.plot(lambdas, mse, ".-", color=BLUE, markersize=3)
-        axes.axvline(model["lambda"], color=ORANGE, label="Chosen" + f": {model['n_selected']} features" * is_sparse)
+        chosen = f"Chosen: {counted(model['n_selected'], 'feature')}" if is_sparse else "Chosen"
+        axes.axvline(model["lambda"], color=ORANGE, label=chosen)
         axes.set(xlabel="Penalty (λ)", ylabel="Cross-validated mean squared error")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("")
@@ -137,7 +139,7 @@ def _strongest(figure: Figure, axes: Axes, weights: pa.Table) -> None:
         note(figure, "No feature was selected.")
     axes.barh(range(len(order)), values[order], color=np.where(values[order] > 0, ORANGE, BLUE).tolist())
     axes.set_yticks(range(len(order)), shortened(weights["feature"].take(order).to_pylist(), 24), size=8)
-    axes.set(ylim=(max(len(order), 1) - 0.4, -0.6), xlabel="Pattern (r)")
+    axes.set(ylim=(max(len(order), _STRONGEST // 2) - 0.4, -0.6), xlabel="Pattern (r)")
 
 
 def _by_network(figure: Figure, axes: Axes, pairs: pa.Table, networks: list[str]) -> None:

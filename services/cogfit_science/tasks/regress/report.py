@@ -88,7 +88,7 @@ def scores_in_words(row: Mapping[str, Any]) -> str:
 
 
 def _finding(model: Mapping[str, Any]) -> str:
-    name, selected = ESTIMATORS[model["estimator"]][0], f", which selected {model['n_selected']:,},"
+    name, selected = ESTIMATORS[model["estimator"]][0], f", which selected {model['n_selected']:,} of them,"
     opening = f"For {model['outcome']} by {name}{',' if model['estimator'] == 'ridge' else selected} "
     if model["r2_out_of_sample"] is None:
         return f"{opening}there was no test out of sample, so this is no evidence that it predicts anything."

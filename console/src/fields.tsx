@@ -84,7 +84,7 @@ export function FieldView({ field, spec, onChange, fault }: Props) {
             change(dataset.id);
           }}
         />
-        {value && <p role="status">Stored: {typed ?? String(value)}</p>}
+        {value && <p role="status">{typed ? `Stored: ${typed}` : "Your upload is stored."}</p>}
         {notes}
       </div>
     );

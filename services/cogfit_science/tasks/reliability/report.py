@@ -13,6 +13,7 @@ from cogfit_science.tasks.reliability.halves import BEHAVIOUR
 from cogfit_science.tasks.reliability.spec import ReliabilitySpec
 
 _MOST_NAMED = 6
+_POOR = 0.5
 _DETAILS = (
     "icc",
     "lower_corrected",
@@ -54,6 +55,8 @@ def report_text(spec: ReliabilitySpec, table: Lookup) -> ReportText:
     result += f": {_named(good)}." if good else f"; the best was {_named(parameters[:1])}." if parameters else "."
     if behaviour := [row for row in rows if row["measure"] in BEHAVIOUR]:
         result += f" Beside them were {_named(behaviour)}."
+    if unsure := sum(row["lower"] is not None and row["lower"] < _POOR for row in good):
+        result += f" For {unsure} of those that reached it, the 95% interval goes below {_POOR}, so do not count on it."
     weak = parameters[len(good) :]
     if reachable := [f"{_roughly(row['trials_needed'])} for {label(row)}" for row in weak if row["trials_needed"]]:
         result = paragraphs(result, f"The trials needed to reach it are about {joined(reachable[:_MOST_NAMED])}.")

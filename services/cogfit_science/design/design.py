@@ -148,9 +148,9 @@ class Design:
             return cells
         return cells._replace(by_trial=self._with_covariates, conditions=self._table.conditions)
 
-    def likelihood(self, trials: Trials) -> Likelihood:
-        """Returns the model's likelihood as a function of the basis."""
-        by_slot = self.model.likelihood(trials, self._fixed, self.cells(trials))
+    def likelihood(self, trials: Trials, *, condensed: bool = False) -> Likelihood:
+        """Returns the model's likelihood as a function of the basis. See `Cells.condensed`."""
+        by_slot = self.model.likelihood(trials, self._fixed, self.cells(trials)._replace(condensed=condensed))
         data, slots = by_slot.data, self._basis_slots
         if not self._saturated:
             data = np.append(self._prefix if by_slot.sources is None else self._prefix_for(by_slot.sources), data)
@@ -162,6 +162,7 @@ class Design:
             starts=lambda count, rng: by_slot.starts(count, rng).reshape(count, -1) @ self._start_shares,
             pointwise=by_slot.pointwise.shifted(len(data) - len(by_slot.data)),
             uninformed=lambda free: self._uninformed(by_slot.uninformed, free),
+            is_condensed=by_slot.is_condensed,
         )
 
     def pointwise(self, trials: Trials, values: Floats, effects: Mapping[str, Floats] = {}) -> Floats:

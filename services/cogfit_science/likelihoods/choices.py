@@ -68,6 +68,7 @@ def choice_likelihood(
         pointwise=packed.pointwise,
         uninformed=partial(process.uninformed, cells.take(responded), responses[responded]),
         sources=packed.sources,
+        is_condensed=bool(packed.data[layout.CONDENSED]),
     )
 
 

@@ -35,12 +35,17 @@ class Contaminants(NamedTuple):
             median = np.median(rts) if len(rts) else 1.0
         return cls(float(median), _EVEN_SHARE * ("sets_cut" in trials))
 
+    @property
+    def reach(self) -> float:
+        """U, at which the density has a step."""
+        return self.typical_rt + _EVEN_BEYOND
+
     def density(self, times: Floats) -> Floats:
-        (m, w), reach = self, self.typical_rt + _EVEN_BEYOND
+        (m, w), reach = self, self.reach
         return (1 - w) * 2 / (np.pi * m) / (1 + (times / m) ** 2) + w / reach * (times <= reach)
 
     def cumulative(self, times: Floats) -> Floats:
-        (m, w), reach = self, self.typical_rt + _EVEN_BEYOND
+        (m, w), reach = self, self.reach
         return (1 - w) * (2 / np.pi) * np.arctan(times / m) + w * np.minimum(times / reach, 1)
 
 

@@ -260,8 +260,9 @@ def _observe(points: Block, lapse: float) -> tuple[float, float]:
     """Weighs the points, and returns their log-likelihood and its derivative in the lapse rate."""
     data, rows, (_, contaminants, logliks, signs, constants, powers) = points.data, points.rows, _columns(points)
     count = min(int(data[points.run + at.COUNT]) - points.first, points.size)
-    if data[points.run + at.FUNCTION] == at.FACTORS:
-        terms = int(data[at.TERMS])
+    are_factors = data[points.run + at.FUNCTION] == at.FACTORS
+    if are_factors or data[at.CONDENSED]:  # A weighted point is a factor of one term.
+        terms = int(data[at.TERMS]) if are_factors else 1
         return observation_kernel.multiply_factors(
             rows, contaminants, signs, constants, powers, terms, count, lapse, logliks
         )

@@ -12,11 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit_science.likelihoods.block import VECTOR, Function
+from cogfit_science.likelihoods.condensing import condense
+from cogfit_science.likelihoods.contaminants import Contaminants
 from cogfit_science.likelihoods.observation import (
     NO_RESPONSE,
     Factors,
     Observed,
     Points,
+    contaminant_function,
     contaminant_survivor,
     shared_factors,
     trial_points,
@@ -26,18 +29,19 @@ from cogfit_science.likelihoods.protocol import Cells, Pointwise
 from cogfit_science.numerics.arrays import Floats, Ints
 
 # The header. MOVING is how many of a distribution's parameters, from the first, need derivatives. ZERO is always 0, for
-# the terms that a trial lacks. MOST_GAIN is the M of `observation`.
+# the terms that a trial lacks. MOST_GAIN is the M of `observation`. If CONDENSED, each point has a weight as its POWER.
 KERNEL, OPTION, LOG_TIMES, BY_TRIAL, ACCUMULATORS, FIELDS, VALUES, FIRST_ROW, RUNS, POINTS, TERMS = range(11)
-MOVING, POINTWISE, MOST_GAIN, ZERO, HEADER = range(11, 16)
+MOVING, POINTWISE, MOST_GAIN, CONDENSED, ZERO, HEADER = range(11, 17)
 # A run's record. START is its first point, and COUNT how many it has before they are PADDED to whole vectors.
 FUNCTION, RESPONSE, ANSWER, START, COUNT, PADDED, LINEUP = range(7)
-# The columns, which have a number for each point. Only data with shared factors have the last three.
+# The columns, which have a number for each point. Only data with shared factors or weights have the last three.
 TIME, CONTAMINANT, LOGLIK, SIGN, CONSTANT, POWER = range(6)
 
 SUMMED_TOGETHER = 4
 """The kernel sums the derivatives of so many parameters in each pass over a block."""
 FACTORS = len(Function)
 """The function of a run whose points are the terms of shared factors. Such runs come last."""
+_WORTH_WEIGHING = 0.75  # A weight costs each point a logarithm of its own.
 
 
 class Packed(NamedTuple):
@@ -69,13 +73,18 @@ def pack(
     has_point = counted & ((observed.responses != NO_RESPONSE) | omissions_differ)
     points = trial_points(process, observed, has_point)
     factors = shared_factors(process, observed, counted, counted & ~has_point)
+    weights = None
+    if cells.condensed and not cells.by_trial and len(points.times):
+        points, weights = _condensed(process, points, observed.contaminants)
     trials, ranks, terms = len(points.times), points.times, factors.times.shape[1] if factors else 0
     if factors:
         points = _with_factors(points, factors, contaminant_survivor(process, factors.times, observed.contaminants))
         ranks = np.append(ranks, np.arange(factors.times.size))
     runs = _runs(process, cells, points, ranks)
-    columns = np.zeros((POWER + 1 if factors else LOGLIK + 1, runs.padded.sum()))
+    columns = np.zeros((LOGLIK + 1 if factors is weights is None else POWER + 1, runs.padded.sum()))
     columns[TIME, runs.positions], columns[CONTAMINANT, runs.positions] = points.times, points.contaminants
+    if weights is not None:
+        columns[SIGN, runs.positions[:trials]], columns[POWER, runs.positions[:trials]] = 1, weights
     if factors:
         columns[SIGN, runs.positions[trials:]] = factors.signs.ravel()
         columns[CONSTANT, runs.positions[trials::terms]] = factors.constants
@@ -105,10 +114,11 @@ def pack(
     header[[ACCUMULATORS, FIELDS, RUNS, POINTS, TERMS]] = accumulators, fields, len(records), columns.shape[1], terms
     header[[MOVING, MOST_GAIN]] = _moving(process, cells, fixed), min(observed.most_gain, np.finfo(float).max)
     header[[VALUES, FIRST_ROW]] = first_row if sources is None else len(sources), first_row
+    header[CONDENSED] = weights is not None
 
     logliks = HEADER + records.size + LOGLIK * columns.shape[1] + runs.positions
     places = np.full((1, len(has_point)), ZERO)
-    places[0, has_point] = logliks[:trials]
+    places[0, has_point] = logliks[:trials] if weights is None else ZERO
     if factors:
         places = np.vstack([places, np.append(logliks[trials::terms], ZERO)[factors.members]])
     return Packed(np.concatenate([header, records.ravel(), columns.ravel()]), sources, Pointwise(POINTWISE, places))
@@ -123,6 +133,16 @@ def _moving(process: Process, cells: Cells, fixed: Collection[str]) -> int:
             break
         count -= 1
     return count
+
+
+def _condensed(process: Process, points: Points, contaminants: Contaminants) -> tuple[Points, Floats | None]:
+    """Returns fewer points with their weights or, where that would save little, the same points with none."""
+    runs = (points.cells * len(Function) + points.functions) * process.responses + points.responses
+    sources, times, weights = condense(points.cells, 2 * runs + (points.times > contaminants.reach), points.times)
+    if len(times) > _WORTH_WEIGHING * len(points.times):
+        return points, None
+    nodes = Points._make(column[sources] for column in points)._replace(times=times)
+    return nodes._replace(contaminants=contaminant_function(process, nodes.functions, times, contaminants)), weights
 
 
 def _with_factors(points: Points, factors: Factors, contaminants: Floats) -> Points:

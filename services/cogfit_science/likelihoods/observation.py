@@ -115,16 +115,22 @@ def contaminant_survivor(process: Process, times: Floats, contaminants: Contamin
     return 1 - contaminants.cumulative(times) * (process.timed_responses / process.responses)
 
 
+def contaminant_function(process: Process, functions: Ints, times: Floats, contaminants: Contaminants) -> Floats:
+    """Returns the contaminants' value of the function that each time asks for."""
+    survivors = contaminant_survivor(process, times, contaminants)
+    return np.choose(functions, [contaminants.density(times) / process.responses, survivors, 1 - survivors])
+
+
 def trial_points(process: Process, observed: Observed, among: Flags) -> Points:
     """Gives some of the trials a point each: the RT, or else the deadline."""
     cells, responses, rts = observed.cells[among], observed.responses[among], observed.rts[among]
-    densities = observed.contaminants.density(rts) / process.responses
     if not (untimed := np.isnan(rts)).any():
+        densities = observed.contaminants.density(rts) / process.responses
         return Points(cells, np.full(len(rts), Function.DENSITY), responses, rts, densities)
     times = np.where(untimed, NEVER if observed.deadlines is None else observed.deadlines[among].clip(0, NEVER), rts)
-    omitted, survivors = responses == NO_RESPONSE, contaminant_survivor(process, times, observed.contaminants)
-    functions = np.where(omitted, Function.SURVIVOR, np.where(untimed, Function.CUMULATIVE, Function.DENSITY))
-    contaminants = np.where(omitted, survivors, np.where(untimed, 1 - survivors, densities))
+    answered = np.where(untimed, Function.CUMULATIVE, Function.DENSITY)
+    functions = np.where(responses == NO_RESPONSE, Function.SURVIVOR, answered)
+    contaminants = contaminant_function(process, functions, times, observed.contaminants)
     return Points(cells, functions, np.maximum(responses, 0), times, contaminants)
 
 

@@ -41,6 +41,8 @@ class Cells(NamedTuple):
     """The parameters that differ between so many cells that kernels should take them as rows."""
     conditions: Ints | None = None
     """If there are such parameters, a number that the cells which differ only in them have in common."""
+    condensed: bool = False
+    """Whether fewer times may stand for a cell's trials, as in `condensing`. There are then no pointwise terms."""
 
     @property
     def size(self) -> int:
@@ -100,6 +102,7 @@ class Likelihood:
     """Given the slots that are free, it marks those that these trials are too few to set."""
     sources: Ints | None = None
     """If the kernel takes rows, the slot that each of its values is a copy of."""
+    is_condensed: bool = False
 
 
 class UnfittableError(Exception):

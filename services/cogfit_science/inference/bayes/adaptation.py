@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogfit_science.inference.bayes import bends, item_geometry, kernel
+from cogfit_science.inference.bayes import bends, fidelity, item_geometry, kernel
 from cogfit_science.inference.bayes.chain import Chain
 from cogfit_science.inference.bayes.diagnostics import describe
 from cogfit_science.inference.bayes.geometry import locate, marginal_axes
@@ -29,6 +29,7 @@ from cogfit_science.inference.bayes.posterior import Posterior
 from cogfit_science.inference.bayes.records import Draws, Geometry, Point, Reparameterisation, Tuning
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.inference.bayes.target import Target
+from cogfit_science.inference.protocol import People
 from cogfit_science.numerics.arrays import Floats, Ints
 
 _WINDOWS = (40, 80, 160, 320, 640, 1280)
@@ -129,11 +130,12 @@ def _learn(posterior: Posterior, earlier: Geometry, visits: Visits) -> Geometry:
         items = item_geometry.learn(posterior, map(visits.point, steps), items.curvatures)
     guess, weight = np.linalg.inv(axes @ axes.T), len(centre) / len(gradients)
     precision = _matched_precision(visits.shared[::2], np.array(gradients), guess, weight)
-    return Geometry(maps, centre, np.linalg.cholesky(np.linalg.inv(precision)), items)
+    return Geometry(maps, centre, np.linalg.cholesky(np.linalg.inv(precision)), items, posterior.condensed)
 
 
-def warm_up(spec: BayesSpec, posterior: Posterior, rng: np.random.Generator) -> Tuning:
-    geometry, point = locate(posterior, rng)
+def warm_up(spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning:
+    whole, posterior = Posterior(spec, people), Posterior(spec, people, True)
+    geometry, point = locate(whole, rng)
     sizes = np.full(posterior.count + 1 + bool(posterior.items.count), _FIRST_SIZE)
     for steps in _WINDOWS:
         chain, rows, every = Chain(Target(posterior, geometry), point, sizes, rng), [], -(-steps // _MOST_VISITS)
@@ -143,6 +145,9 @@ def warm_up(spec: BayesSpec, posterior: Posterior, rng: np.random.Generator) -> 
             rows.append((*chain.point, frame.root.copy(), states[:, kernel.D_LOGLIK].copy()))
         visits = Visits(*map(np.array, zip(*rows, strict=True)))
         geometry, point, sizes = _learn(posterior, geometry, visits), chain.point, chain.sizes
+        faithful = fidelity.in_warm_up(whole, posterior, visits.us, visits.items)
+        if not np.array_equal(faithful, posterior.condensed):
+            posterior, geometry = Posterior(spec, people, faithful), geometry._replace(condensed=faithful)
         effective = describe(visits.shared[None, :, : posterior.terms]).ess
         assert effective is not None
         ess = np.nan_to_num(effective, nan=1).min()

@@ -31,7 +31,9 @@ _GEOMETRY = {
     "bends": ("participant", "bend_row", "varying"),
     "centre": ("coordinate",),
     "axes": ("coordinate", "axis"),
+    "condensed": ("participant",),
 }
+_WHOLE = "centre", "axes", "condensed"
 _ITEM_GEOMETRY = {
     "item_curvatures": ("item",),
     "item_linear": ("item",),
@@ -46,7 +48,7 @@ def write(posterior: Mapping[str, Floats], labels: Mapping[str, list[str]], chai
 
     places = dict(zip(_LEADING, map(range, chains.logp.shape), strict=True))
     stats = {name: getattr(chains, name) for name in ("diverging", "n_steps", "step_size")}
-    arrays = geometry.reparameterisation._asdict() | {"centre": geometry.centre, "axes": geometry.axes}
+    arrays = geometry.reparameterisation._asdict() | {name: getattr(geometry, name) for name in _WHOLE}
     arrays |= {name: values for name, values in zip(_ITEM_GEOMETRY, geometry.items, strict=True) if len(values)}
     variables = {name: (_LEADING + _DIMENSIONS[name], values) for name, values in posterior.items()}
     groups = {
@@ -72,7 +74,7 @@ def geometry(content: bytes) -> Geometry:
         raise InputError("This fit was made by a version that kept too little for its evidence. Fit again.")
     maps = Reparameterisation(*(stored[name].values for name in Reparameterisation._fields))
     items = ItemGeometry(*(stored[name].values for name in _ITEM_GEOMETRY)) if "item" in stored.dims else NO_ITEMS
-    return Geometry(maps, stored["centre"].values, stored["axes"].values, items)
+    return Geometry(maps, items=items, **{name: stored[name].values for name in _WHOLE})
 
 
 def individuals(content: bytes, most: int) -> tuple[list[str], dict[str, Floats]]:

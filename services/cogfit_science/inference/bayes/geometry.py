@@ -56,7 +56,8 @@ def locate(posterior: Posterior, rng: np.random.Generator) -> tuple[Geometry, Po
         raise InputError("No values were found that suit both the priors and the trials. Widen the priors.")
     point = Point(centre, us, np.zeros(0))
     items, values = item_geometry.locate(posterior, point) if posterior.items.count else (NO_ITEMS, point.items)
-    return Geometry(maps, centre, marginal_axes(posterior, maps, centre), items), point._replace(items=values)
+    geometry = Geometry(maps, centre, marginal_axes(posterior, maps, centre), items, posterior.condensed)
+    return geometry, point._replace(items=values)
 
 
 def marginal_axes(posterior: Posterior, maps: Reparameterisation, centre: Floats) -> Floats:

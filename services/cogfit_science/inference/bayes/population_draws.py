@@ -109,7 +109,8 @@ class PopulationDraws:
             geometry = draws.geometry(self._content)
         except InputError:  # An earlier version's file lacks the sampler's coordinates.
             return None
-        posterior, count = Posterior(self.spec, self.people), _TAIL_SHARE * self.spec.chains * self.spec.draws
+        posterior = Posterior(self.spec, self.people, geometry.condensed)
+        count = _TAIL_SHARE * self.spec.chains * self.spec.draws
         size = sum(len(trials["rt"]) for _, trials in self.people.each)
         count *= np.clip(_USUAL_TRIALS / size, _LEAST_TIMES, _MOST_TIMES)
         drawn = Point._make(map(np.concatenate, stored_points(self.spec, posterior, self._stored)))

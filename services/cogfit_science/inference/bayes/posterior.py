@@ -62,8 +62,11 @@ class _ItemPlaces(NamedTuple):
 class Posterior:
     """It is that of the population and its people, given the items as they were last set."""
 
-    def __init__(self, spec: BayesSpec, people: People) -> None:
-        likelihoods = [design.likelihood(trials) for design, trials in people.each]
+    def __init__(self, spec: BayesSpec, people: People, condensed: Flags | bool = False) -> None:
+        """`condensed` says whose trials fewer times may stand for."""
+        each = zip(people.each, np.full(len(people.each), condensed).tolist(), strict=True)
+        likelihoods = [design.likelihood(trials, condensed=flag) for (design, trials), flag in each]
+        self.condensed = np.array([likelihood.is_condensed for likelihood in likelihoods])
         self.people, self.likelihoods = people, likelihoods
         self.population = population = Population(people.design, spec)
         designs, bases, expected = [design for design, _ in people.each], {}, {}

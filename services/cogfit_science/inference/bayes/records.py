@@ -39,6 +39,8 @@ class Geometry(NamedTuple):
     axes: Floats
     """The population's coordinates are `centre + axes @ q`, for a q that is nearly standard normal."""
     items: ItemGeometry
+    condensed: Flags
+    """Whose likelihood is condensed, as far as `fidelity` allows."""
 
 
 class Point(NamedTuple):

@@ -34,8 +34,9 @@ class Restored(NamedTuple):
 
 def restore(spec: BayesSpec, people: People, content: bytes) -> Restored:
     """Takes a fit's resolved method, its people and its file of draws. It evaluates no likelihood."""
-    posterior = Posterior(spec, people)
-    target, drawn = Target(posterior, draws.geometry(content)), stored_points(spec, posterior, draws.read(content))
+    geometry = draws.geometry(content)
+    posterior = Posterior(spec, people, geometry.condensed)
+    target, drawn = Target(posterior, geometry), stored_points(spec, posterior, draws.read(content))
     points = np.empty((*drawn.shared.shape[:2], target.common + posterior.count * posterior.size))
     for draw in np.ndindex(points.shape[:2]):
         points[draw] = target.whitened(Point._make(array[draw] for array in drawn))

@@ -39,9 +39,8 @@ class Locating(NamedTuple):
 
     def run(self, spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning:
         from cogfit_science.inference.bayes.adaptation import warm_up
-        from cogfit_science.inference.bayes.posterior import Posterior
 
-        return warm_up(spec, Posterior(spec, people), rng)
+        return warm_up(spec, people, rng)
 
     def review(self, spec: BayesSpec, people: People, results: Sequence[Tuning]) -> Sampling:
         return Sampling(results[0], spec.draws, spec.target_accept, f"{spec.draws:,} draws for each chain.")
@@ -61,7 +60,7 @@ class OneChain(NamedTuple):
 
         geometry, sizes, starts, steps = self.tuning
         start = Point._make(array[self.number] for array in starts)
-        chain = Chain(Target(Posterior(spec, people), geometry), start, sizes[self.number], rng)
+        chain = Chain(Target(Posterior(spec, people, geometry.condensed), geometry), start, sizes[self.number], rng)
         for _ in range(WARM_UP if self.target_accept else 0):
             chain.advance(steps, self.target_accept)
         return Sampled(chain.sample(self.draws, steps), chain.sizes)
@@ -98,14 +97,20 @@ class Sampling(NamedTuple):
         return summary.findings(spec, posterior, *self.earlier, verdict)
 
     def review(self, spec: BayesSpec, people: People, results: Sequence[Sampled]) -> Sampling | Solution:
-        from cogfit_science.inference.bayes import diagnostics, summary
+        from cogfit_science.inference.bayes import diagnostics, fidelity, summary
         from cogfit_science.inference.bayes.adaptation import relearn
         from cogfit_science.inference.bayes.posterior import Posterior
 
         chains = Draws(*map(np.array, zip(*(result.draws for result in results), strict=True)))
         if self.earlier and self.extends:
             chains = Draws(*(np.concatenate(both, axis=1) for both in zip(self.earlier.chains, chains, strict=True)))
-        posterior, (geometry, _, _, steps) = Posterior(spec, people), self.tuning
+        geometry, _, _, steps = self.tuning
+        posterior = Posterior(spec, people, geometry.condensed)
+        faithful = fidelity.in_run(Posterior(spec, people), posterior, chains)
+        if not np.array_equal(faithful, posterior.condensed):
+            tuning = self.tuning._replace(geometry=geometry._replace(condensed=faithful))
+            stage = "starting again, since some participants' likelihoods have to be summed trial by trial."
+            return Sampling(tuning, spec.draws, self.target_accept, stage, self.retries)
         verdict = diagnostics.judge(posterior, chains, self.target_accept)
         draws, is_promising = chains.logp.shape[1], not (self.retries and verdict.rhat > _HOPELESS)
         has_room = 2 * spec.chains * draws * posterior.population.values(posterior.count) <= MOST_VALUES

@@ -1,7 +1,7 @@
 """A model's parameters, the quantities derived from them, and their exact trade-offs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
@@ -39,6 +39,12 @@ class Parameter:
     """Whether its prior is learned from the study, unless a spec sets it in another way."""
     median_prior: Prior | None = None
     """The default prior of a population's median, where `prior` allows values that only an odd person could have."""
+    population_bounds: tuple[float, float] | None = None
+    """The default bounds in a hierarchical fit, where `bounds` would put the population on a scale that misfits it."""
+
+    @property
+    def in_population(self) -> Parameter:
+        return replace(self, prior=self.median_prior or self.prior, bounds=self.population_bounds or self.bounds)
 
     @property
     def formula_link(self) -> Link:

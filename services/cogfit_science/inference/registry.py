@@ -39,7 +39,7 @@ def resolve(model_spec: AnyModel, method_spec: AnyMethod) -> tuple[AnyModel, Any
         suitable = listed(name for name, other in METHODS.items() if other.suits(model))
         raise InputError(f"{method.name} does not suit {model.name}. Choose from {suitable}.", at=("method", "name"))
     if method.joint:
-        model = replace(model, parameters=tuple(replace(p, prior=p.median_prior or p.prior) for p in model.parameters))
+        model = replace(model, parameters=tuple(parameter.in_population for parameter in model.parameters))
     settings = resolve_settings(
         model,
         model_spec.parameters,

@@ -10,6 +10,7 @@ from cogfit_science.numerics.arrays import Floats
 _STUCK = 30
 """A chain has diverged while it has rejected this many of the population's moves in a row."""
 _TUNING_RATE = 8
+_MOST_STEPS_A_SWEEP = 4
 
 
 class Chain:
@@ -17,7 +18,7 @@ class Chain:
 
     def __init__(self, target: Target, start: Point, sizes: Floats, rng: np.random.Generator) -> None:
         self.target, self._rng, posterior = target, rng, target.posterior
-        q, self._coordinates, blocks = target.whitened(start), posterior.shared + start.us.size, posterior.count + 1
+        q, blocks = target.whitened(start), posterior.count + 1
         (self.position, self._rest), (self._spare, _) = target.position(q), target.position(q)
         self.sizes = sizes.copy()
         """Each person's step size, then the population's, and then any of the items'."""
@@ -35,11 +36,17 @@ class Chain:
         return Point(self.position.shared.copy(), self.position.us.copy(), self._items)
 
     def advance(self, steps: int, target_accept: float | None = None) -> None:
-        """With a target, this tunes the step sizes, by less and less."""
-        rate = _TUNING_RATE / (self._tunings + 2 * _TUNING_RATE + steps) if target_accept else 0.0
-        noise = self._rng.standard_normal((steps, self._coordinates))
-        lots, target = self._rng.random((steps, 2, len(self._motion.sizes))), self.target
-        state = self.position, self._spare, self._motion
+        """Takes about so many of the population's steps. With a target, this tunes the step sizes, by less and less.
+
+        A sweep has as many of those steps as one of a typical person's is long, since each costs a likelihood.
+        """
+        motion, target = self._motion, self.target
+        each = min(max(round(np.median(motion.sizes[:-1]) / motion.sizes[-1]), 1), _MOST_STEPS_A_SWEEP, steps)
+        sweeps = round(steps / each)
+        rate = _TUNING_RATE / (self._tunings + 2 * _TUNING_RATE + sweeps) if target_accept else 0.0
+        noise = self._rng.standard_normal((sweeps, motion.momenta.size + each * len(motion.q)))
+        lots = self._rng.random((sweeps, 2 * len(motion.sizes) - 1 + each))
+        state = self.position, self._spare, motion
         accepted = moves.advance(
             target.posterior.packed, target.geometry, self._shifts, *state, noise, lots, rate, target_accept or 0.0
         )
@@ -47,14 +54,14 @@ class Chain:
             self.position, self._spare = self._spare, self.position
         if len(self._items):
             self._move_items(steps, rate, target_accept or 0.0)
-        self._rejections, self._tunings = 0 if accepted else self._rejections + steps, self._tunings + steps
+        self._rejections, self._tunings = 0 if accepted else self._rejections + sweeps * each, self._tunings + sweeps
 
     def _move_items(self, steps: int, rate: float, target_accept: float) -> None:
         motion, target, rng = self._item_motion, self.target, self._rng
         (height, gradient), (end, turned) = target.given_people(motion.q, self.position), np.empty((2, len(motion.q)))
         for lot in rng.integers(len(moves.SHARES), size=steps):
             size, noise = motion.sizes[0] * moves.SHARES[lot], rng.standard_normal(len(end))
-            moves.set_out(motion.q, gradient, size, noise, motion.momentum, end, turned)
+            moves.set_out(motion.q, gradient, size, noise, motion.momentum, end, turned, moves.FRICTION)
             with np.errstate(all="ignore"):  # An impossible point has no gradient, and is rejected.
                 end_height, end_gradient = target.given_people(end, self.position)
             if moves.arrive(end, end_gradient, size, end_height - height, motion.momentum, turned, motion, 0):

@@ -1,9 +1,9 @@
 """The steps of generalised Hamiltonian Monte Carlo, in which each person's moves are tested apart from the others'.
 
-With the population fixed, people are independent. So a step moves every person's z, and accepts or rejects each by
-itself; then it moves the population's q with every z fixed, and tests that. All momenta p persist from step to step,
-so together the moves follow the whole posterior's Hamiltonian flow, as the trajectories of NUTS do. But errors do not
-add up over people, and a cliff in one person's likelihood turns only that person back. The steps can be far longer.
+With the population fixed, people are independent. So a sweep moves every person's z, and accepts or rejects each by
+itself. Then it moves the population's q with every z fixed, in a few shorter steps, and tests each. All momenta p
+persist, so together the moves follow the whole posterior's Hamiltonian flow, as the trajectories of NUTS do. But errors
+do not add up over people, and a cliff in one person's likelihood turns only that person back. Steps can be far longer.
 
 Any items move after them, all together, with the people and the population fixed.
 
@@ -40,7 +40,7 @@ from cogfit_science.numerics.arrays import Flags, Floats
 from cogfit_science.numerics.compiled import entry, inline, internal, leaf, view
 from cogfit_science.numerics.linear_algebra import copy, dot, log_determinant, matvec
 
-_FRICTION, _LEVEL_DRIFT = 0.4, 0.06
+FRICTION, _POPULATION_FRICTION, _LEVEL_DRIFT = 0.4, 0.2, 0.06
 _MISFIT, _SHORTER = 4, 0.4
 _LEAST_SIZE, _MOST_SIZE = 0.01, 1.0
 SHARES = 0.25, 0.7, 0.85, 1.0, 1.0, 1.1, 1.2, 1.3
@@ -65,10 +65,17 @@ class Motion(NamedTuple):
 
 @entry
 def set_out(
-    start: Floats, gradient: Floats, size: float, noise: Floats, momentum: Floats, end: Floats, turned: Floats
+    start: Floats,
+    gradient: Floats,
+    size: float,
+    noise: Floats,
+    momentum: Floats,
+    end: Floats,
+    turned: Floats,
+    friction: float,
 ) -> None:
     """Refreshes p, and takes the first kick and the flow. `turned` gets the momentum at the `end`."""
-    kept, cosine, sine = math.exp(-_FRICTION * size), math.cos(size), math.sin(size)
+    kept, cosine, sine = math.exp(-friction * size), math.cos(size), math.sin(size)
     for j in range(len(start)):
         momentum[j] = kept * momentum[j] + math.sqrt(1 - kept * kept) * noise[j]
         kicked = momentum[j] + size / 2 * (gradient[j] + start[j])
@@ -129,7 +136,16 @@ def _move_people(
         picked[i] = lots[i] * (1 + odds) < odds
         sizes[i] = motion.sizes[i] * share * (_SHORTER if picked[i] else 1.0)
         heights[i] = here.totals[i] + _log_chance(odds, picked[i])
-        set_out(state[Z], state[D_Z], sizes[i], noise[i * size :], motion.momenta[i], there.states[i, Z], turned[i])
+        set_out(
+            state[Z],
+            state[D_Z],
+            sizes[i],
+            noise[i * size :],
+            motion.momenta[i],
+            there.states[i, Z],
+            turned[i],
+            FRICTION,
+        )
     kernel.evaluate(packed, geometry.reparameterisation, _exactly(), here.frame, there.states, there.totals)
     for i in range(people):
         state = there.states[i]
@@ -174,32 +190,34 @@ def _move_population(
     motion: Motion,
     noise: Floats,
     lots: Floats,
-) -> bool:
-    """Says whether the chain goes `there`."""
+) -> int:
+    """Picks who is held, and takes a step for each of the `lots` after people's. Returns how many were accepted."""
     people, count, maps = len(here.states), len(motion.q), geometry.reparameterisation
     held, willingness = np.empty(people, np.bool_), _willingness(here, shifts)
     for i in range(people):
         odds = willingness * _odds(here.states[i])
         held[i] = lots[i] * (1 + odds) < odds
-    size = motion.sizes[people] * SHARES[int(lots[people] * len(SHARES))]
-    q, d_q, turned = np.empty(count), np.empty(count), np.empty(count)
-    height = _measure(packed, geometry.axes, shifts, here, held, d_q)
-    set_out(motion.q, d_q, size, noise, motion.momentum, q, turned)
-
-    matvec(geometry.axes, q, there.shared)
-    for j in range(count):
-        there.shared[j] += geometry.centre[j]
-    kernel.place(packed, maps, there.shared, there.frame)
-    for i in range(people):
-        copy(here.states[i, Z], there.states[i, Z])
-        if held[i]:
-            kernel.score(maps, there.frame, i, here.states[i, U], there.states[i, Z])
-    kernel.evaluate(packed, maps, _exactly(), there.frame, there.states, there.totals)
-    gain = _measure(packed, geometry.axes, shifts, there, held, d_q) - height
-    is_accepted = arrive(q, d_q, size, gain, motion.momentum, turned, motion, people)
-    if is_accepted:
-        copy(q, motion.q)
-    return is_accepted
+    q, d_here, d_there, turned = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+    height, accepted, acceptance = _measure(packed, geometry.axes, shifts, here, held, d_here), 0, 0.0
+    for move, lot in enumerate(lots[people:]):
+        size = motion.sizes[people] * SHARES[int(lot * len(SHARES))]
+        set_out(motion.q, d_here, size, noise[move * count :], motion.momentum, q, turned, _POPULATION_FRICTION)
+        matvec(geometry.axes, q, there.shared)
+        for j in range(count):
+            there.shared[j] += geometry.centre[j]
+        kernel.place(packed, maps, there.shared, there.frame)
+        for i in range(people):
+            copy(here.states[i, Z], there.states[i, Z])
+            if held[i]:
+                kernel.score(maps, there.frame, i, here.states[i, U], there.states[i, Z])
+        kernel.evaluate(packed, maps, _exactly(), there.frame, there.states, there.totals)
+        end_height = _measure(packed, geometry.axes, shifts, there, held, d_there)
+        if arrive(q, d_there, size, end_height - height, motion.momentum, turned, motion, people):
+            copy(q, motion.q)
+            here, there, d_here, d_there, height, accepted = there, here, d_there, d_here, end_height, accepted + 1
+        acceptance += motion.acceptance[people]
+    motion.acceptance[people] = acceptance / (len(lots) - people)
+    return accepted
 
 
 @entry
@@ -223,14 +241,18 @@ def advance(
     rate: float,
     target_accept: float,
 ) -> int:
-    """Takes a step for each row of `noise`, and returns how often `here` and `there` have changed places.
+    """Makes a sweep for each row of `noise`, and returns how often `here` and `there` have changed places.
 
+    A row of `noise` or `lots` has the numbers for people's moves, and then those for each of the population's steps.
     `shifts` is the covariance of a person's mean a under a standard normal q.
     """
     moves = 0
-    for step in range(len(noise)):
-        _move_people(packed, geometry, here, there, motion, noise[step, len(motion.q) :], lots[step, 0])
-        if _move_population(packed, geometry, shifts, here, there, motion, noise[step], lots[step, 1]):
-            here, there, moves = there, here, moves + 1
+    for sweep in range(len(noise)):
+        _move_people(packed, geometry, here, there, motion, noise[sweep], lots[sweep])
+        rest = noise[sweep, motion.momenta.size :], lots[sweep, len(motion.sizes) :]
+        accepted = _move_population(packed, geometry, shifts, here, there, motion, *rest)
+        if accepted % 2:
+            here, there = there, here
+        moves += accepted
         tune(motion, rate, target_accept)
     return moves

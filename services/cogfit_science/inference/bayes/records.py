@@ -52,6 +52,19 @@ class Point(NamedTuple):
     """The items' effects, and then their SDs. The other fields include what they have absorbed of those."""
 
 
+class Visits(NamedTuple):
+    """Where a chain has been. Each array is by step."""
+
+    shared: Floats
+    us: Floats
+    items: Floats
+    roots: Floats
+    d_logliks: Floats
+
+    def point(self, steps: int | Ints) -> Point:
+        return Point(self.shared[steps], self.us[steps], self.items[steps])
+
+
 class Tuning(NamedTuple):
     """What chains need to start."""
 

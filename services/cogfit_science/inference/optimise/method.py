@@ -8,6 +8,7 @@ from pydantic import Field
 from cogfit_science.design.design import Design
 from cogfit_science.design.model import Model
 from cogfit_science.inference.method import Method, OnlyRound
+from cogfit_science.reporting.phrases import counted
 from cogfit_science.specs.fields import Count, Spec, Switch
 
 if TYPE_CHECKING:
@@ -49,7 +50,8 @@ def _describe(spec: OptimiseSpec) -> str:
     intervals = f", with 95% profile-{'likelihood' if spec.name == 'ml' else 'posterior'} intervals" * bool(
         spec.intervals
     )
-    return f"Parameters were estimated for each fit separately by {criterion}, from {spec.starts} starts{intervals}."
+    starts = counted(spec.starts or 0, "start")
+    return f"Parameters were estimated for each fit separately by {criterion}, from {starts}{intervals}."
 
 
 MAP = Method("map", "The posterior mode, under weak priors.", True, _start, _evaluations, _describe, _complete)

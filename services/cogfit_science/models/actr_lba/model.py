@@ -60,7 +60,14 @@ PARAMETERS = (
         population=_people(1),
     ),
     Parameter(
-        "start_range", "A / b; 0 is a lognormal race", 0.5, (0, 1), Prior(beta=(2, 2)), link=Link.SQUARE, forks=True
+        "start_range",
+        "A / b; 0 is a lognormal race",
+        0.5,
+        (0, 1),
+        Prior(beta=(2, 2)),
+        link=Link.SQUARE,
+        forks=True,
+        median_prior=Prior(beta=(4, 4)),
     ),
     Parameter(
         "t_er",

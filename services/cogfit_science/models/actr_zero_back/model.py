@@ -16,7 +16,7 @@ from pydantic import Field, field_validator
 
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
-from cogfit_science.design.settings import ModelSpec, either_spelling
+from cogfit_science.design.settings import ModelSpec, Setting, either_spelling
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, Pointwise, UnfittableError
 from cogfit_science.models.actr_zero_back import behaviour
 from cogfit_science.models.actr_zero_back.chances import chances
@@ -37,6 +37,9 @@ _EXACT_WIDENING = 1.3
 """The likelihood shares a retrieval's reference among the chunks that may have won. With the exact base level one
 recent reference counts for much, so that understates the uncertainty. This factor comes from simulations."""
 _OPEN = (True, True)
+_SIGNED_WI = (-3, 4)
+"""Wi adds to an activation, and many people's is near 0. A lognormal population would rule those out, and a bound that
+they press on would slow the sampler."""
 
 
 # The populations are the paper's estimates, within its bounds.
@@ -67,6 +70,7 @@ PARAMETERS = (
         (0, 4),
         Prior(normal=(0.75, 0.75)),
         population=cut_normal(0.68, 0.34, 0, 2),
+        population_bounds=_SIGNED_WI,
     ),
     Parameter(
         "F",
@@ -152,12 +156,15 @@ class ZeroBackSpec(ModelSpec):
         exact, clock = self.base_level == "exact", Clock(self.stimulus_duration, self.session_gap)
         given = (self.parameters.get(p.name) for p in PARAMETERS if p.fixed or p.pooled)
         freed = any(s and (s.frees or s.varies) and not (s.pooled or s.shared) for s in given)
+        parameters = {p.name: replace(p, widening=_EXACT_WIDENING) if exact else p for p in PARAMETERS}
+        if min(self.parameters.get("Wi", Setting()).bounds or [0]) < 0:
+            parameters["Wi"] = replace(parameters["Wi"], bounds=_SIGNED_WI)
         return Model(
             name=self.name,
             summary="ACT-R working memory in the zero-back task: base levels, spreading and partial matching.",
             references=(references.RICE, references.ACT_R),
             trials=trial_format(clock, _MOST_EXACT_EVENTS if exact else MOST_EVENTS),
-            parameters=tuple(replace(p, widening=_EXACT_WIDENING) if exact else p for p in PARAMETERS),
+            parameters=tuple(parameters.values()),
             derived=DERIVED,
             trade_offs=(TRADE_OFF,),
             kernels=kernels,

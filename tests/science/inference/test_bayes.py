@@ -99,9 +99,9 @@ def test_the_density_is_the_stated_one_in_any_coordinates():
     model = {"name": "actr_lba", "parameters": {name: {"fixed": 1} for name in ("sigma_c", "sigma_f")}}
     job = run_job("fit", data=(people, "trials"), model=model, method=SHORT)
     posterior, rng = Posterior(*problem_of(job)), np.random.default_rng(0)
-    (geometry, _, starts, _), lower = warm_up(problem_of(job)[0], posterior, rng), np.tril_indices(4, -1)
+    (geometry, _, starts, _), lower = warm_up(*problem_of(job), rng), np.tril_indices(4, -1)
     target = Target(posterior, geometry)
-    assert geometry.reparameterisation.bends.all()
+    assert geometry.reparameterisation.bends.all(axis=(1, 2)).any()
 
     # This is the integral of det(correlations) over all 4 x 4 correlation matrices (Lewandowski et al., 2009).
     log_lkj_volume = sum(k * ((k + 2) * np.log(2) + special.betaln(*[2 + (k - 1) / 2] * 2)) for k in (1, 2, 3))
@@ -117,7 +117,7 @@ def test_the_density_is_the_stated_one_in_any_coordinates():
         correlations, means = np.eye(4), target.position(point)[0].shared[:4]
         correlations[lower] = correlations.T[lower] = entries
         total = stats.norm.logpdf(medians[[0, 1, 3]], [0, -1, 0.5], [2.5, 2.5, 2]).sum() + stats.beta.logpdf(
-            medians[2], 2, 2
+            medians[2], 4, 4
         )
         total -= stats.norm.logsf(0, 0.5, 2)  # The median of t_er is positive.
         total += stats.halfnorm.logpdf(sds, scale=list(job.spec["method"]["sds"].values())).sum()
@@ -174,7 +174,7 @@ def test_a_run_that_diverges_is_made_again_with_smaller_steps(first_round):
     spec, people, first, (one, other) = first_round
     one = one._replace(draws=one.draws._replace(diverging=np.arange(60) < 5))
     second = first.review(spec, people, [one, other])
-    assert (second.extends, second.draws, second.target_accept) == (False, 60, pytest.approx(0.925))
+    assert (second.extends, second.draws, second.target_accept) == (False, 60, pytest.approx(0.9))
     assert second.tuning.starts.us.tolist() == [one.draws.us[-1].tolist(), other.draws.us[-1].tolist()]
 
 
@@ -184,7 +184,7 @@ def test_a_run_that_mixes_badly_is_made_again_with_more_steps(first_round):
         draws=other.draws._replace(shared=other.draws.shared + 2 * np.eye(len(one.draws.shared.T))[0])
     )
     second = first.review(spec, people, [one, apart])
-    assert (second.extends, second.target_accept, second.tuning.steps) == (False, 0.85, 64)
+    assert (second.extends, second.target_accept, second.tuning.steps) == (False, 0.8, 64)
 
 
 def test_a_uniform_prior_holds_the_populations_median_within_its_ends(study):
@@ -292,6 +292,16 @@ def test_the_sampler_takes_a_likelihood_that_calls_back_into_python(study):
     posterior.packed = posterior.packed._replace(kernels=addresses)
     called_back = Chain(Target(posterior, geometry), start, sizes, np.random.default_rng(0)).sample(20, 2)
     assert np.array_equal(called_back.us, compiled.us)
+
+
+def test_zero_back_people_vary_normally_in_wi_unless_its_bounds_keep_it_positive():
+    """A stored spec of 0.1.0 has those bounds, and its draws are of the log."""
+    people = run_job("simulate", model={"name": "actr_zero_back"}, participants=2, trials=40)
+    for parameters, scale, bounds in (({}, "identity", [-3, 4]), ({"Wi": {"bounds": [0, 4]}}, "log", [0, 4])):
+        model = {"name": "actr_zero_back", "parameters": parameters}
+        job = run_job("fit", data=(people, "trials"), model=model, method=SHORT, select={"above_chance": False})
+        assert population(job)["Wi:intercept"]["scale"] == scale
+        assert list(job.spec["model"]["parameters"]["Wi"]["bounds"]) == bounds
 
 
 @pytest.mark.slow

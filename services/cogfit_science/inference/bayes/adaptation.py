@@ -3,7 +3,7 @@
 `matching` whitens the population's coordinates, and `person_geometry` learns each person's.
 
 Chains need their draws to be worth about 750 independent ones to pass `diagnostics`. The autocorrelation so far says
-how many steps each draw should then take.
+how many steps each draw should then take, and who needs more moves than the others.
 """
 
 import math
@@ -20,14 +20,15 @@ from cogfit_science.inference.bayes.records import Draws, Geometry, Tuning, Visi
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.inference.bayes.target import Target
 from cogfit_science.inference.protocol import People
+from cogfit_science.numerics.arrays import Floats
 
-_WINDOWS = (40, 80, 160, 320, 640, 1280)
+_WINDOWS = (40, 80, 160, 320, 640, 1280, 2560)
 """The geometry is learned again after each of these numbers of steps, until one's draws are worth `_ENOUGH`
-independent ones, or it is as long as a chain."""
+independent ones, or it is as long as a usual chain."""
 _LEAST_WINDOW, _ENOUGH, _MOST_VISITS = 160, 25, 320
 _FIRST_SIZE, _TUNING_ACCEPT = 0.3, 0.8
 _DRAWS_PER_INDEPENDENT, _MOST_FIRST_STEPS = 4, 10
-_ITEM_VISITS = 20
+_ITEM_VISITS, _MOST_MOVES = 20, 12
 
 
 def _learn(posterior: Posterior, earlier: Geometry, visits: Visits) -> Geometry:
@@ -41,7 +42,17 @@ def _learn(posterior: Posterior, earlier: Geometry, visits: Visits) -> Geometry:
         items = item_geometry.learn(posterior, map(visits.point, steps), items.curvatures)
     guess, weight = np.linalg.inv(axes @ axes.T), len(centre) / len(gradients)
     precision = matched_precision(visits.shared[::2], np.array(gradients), guess, weight)
-    return Geometry(maps, centre, np.linalg.cholesky(np.linalg.inv(precision)), items, posterior.condensed)
+    axes = np.linalg.cholesky(np.linalg.inv(precision))
+    return Geometry(maps, centre, axes, items, posterior.condensed, earlier.moves)
+
+
+def with_moves(geometry: Geometry, us: Floats) -> Geometry:
+    """Gives more moves to those whose draws, which are by chain, are worth less than a typical person's."""
+    effective = describe(us.reshape(*us.shape[:2], -1)).ess
+    assert effective is not None
+    slowness = geometry.moves / np.nan_to_num(effective, nan=np.inf).reshape(us.shape[2:]).min(axis=1)
+    moves = np.nan_to_num(slowness / np.median(slowness), nan=1).clip(1, _MOST_MOVES).round()
+    return geometry._replace(moves=moves.astype(np.int64))
 
 
 def warm_up(spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning:
@@ -56,13 +67,14 @@ def warm_up(spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning
             rows.append((*chain.point, frame.root.copy(), states[:, kernel.D_LOGLIK].copy()))
         visits = Visits(*map(np.array, zip(*rows, strict=True)))
         geometry, point, sizes = _learn(posterior, geometry, visits), chain.point, chain.sizes
+        geometry = with_moves(geometry, visits.us[None]) if steps > _LEAST_WINDOW else geometry
         faithful = fidelity.in_warm_up(whole, posterior, visits.us, visits.items)
         if not np.array_equal(faithful, posterior.condensed):
             posterior, geometry = Posterior(spec, people, faithful), geometry._replace(condensed=faithful)
         effective = describe(visits.shared[None, :, : posterior.terms]).ess
         assert effective is not None
         ess = np.nan_to_num(effective, nan=1).min()
-        if steps >= _LEAST_WINDOW and (ess >= _ENOUGH or steps >= spec.draws):
+        if steps >= _LEAST_WINDOW and (ess >= _ENOUGH or steps >= 3 * spec.draws):
             break
     starts = np.linspace(len(rows) // 4, len(rows) - 1, spec.chains).astype(int)
     each = min(math.ceil(steps / ess / _DRAWS_PER_INDEPENDENT), _MOST_FIRST_STEPS)

@@ -44,11 +44,12 @@ class Chain:
         each = min(max(round(np.median(motion.sizes[:-1]) / motion.sizes[-1]), 1), _MOST_STEPS_A_SWEEP, steps)
         sweeps = round(steps / each)
         rate = _TUNING_RATE / (self._tunings + 2 * _TUNING_RATE + sweeps) if target_accept else 0.0
-        noise = self._rng.standard_normal((sweeps, motion.momenta.size + each * len(motion.q)))
-        lots = self._rng.random((sweeps, 2 * len(motion.sizes) - 1 + each))
-        state = self.position, self._spare, motion
+        (people, size), in_all, rng = motion.momenta.shape, target.geometry.moves.sum(), self._rng
+        of_people = rng.standard_normal((sweeps, in_all, size)), rng.random((sweeps, in_all, 2))
+        of_population = rng.standard_normal((sweeps, each, len(motion.q))), rng.random((sweeps, people + each))
+        state = self.position, self._spare, motion, moves.Chance(*of_people, *of_population)
         accepted = moves.advance(
-            target.posterior.packed, target.geometry, self._shifts, *state, noise, lots, rate, target_accept or 0.0
+            target.posterior.packed, target.geometry, self._shifts, *state, rate, target_accept or 0.0
         )
         if accepted % 2:
             self.position, self._spare = self._spare, self.position

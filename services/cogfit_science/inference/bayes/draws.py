@@ -32,8 +32,9 @@ _GEOMETRY = {
     "centre": ("coordinate",),
     "axes": ("coordinate", "axis"),
     "condensed": ("participant",),
+    "moves": ("participant",),
 }
-_WHOLE = "centre", "axes", "condensed"
+_WHOLE = "centre", "axes", "condensed", "moves"
 _ITEM_GEOMETRY = {
     "item_curvatures": ("item",),
     "item_linear": ("item",),

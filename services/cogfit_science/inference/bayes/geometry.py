@@ -56,8 +56,8 @@ def locate(posterior: Posterior, rng: np.random.Generator) -> tuple[Geometry, Po
         raise InputError("No values were found that suit both the priors and the trials. Widen the priors.")
     point = Point(centre, us, np.zeros(0))
     items, values = item_geometry.locate(posterior, point) if posterior.items.count else (NO_ITEMS, point.items)
-    geometry = Geometry(maps, centre, marginal_axes(posterior, maps, centre), items, posterior.condensed)
-    return geometry, point._replace(items=values)
+    axes, moves = marginal_axes(posterior, maps, centre), np.ones(posterior.count, dtype=np.int64)
+    return Geometry(maps, centre, axes, items, posterior.condensed, moves), point._replace(items=values)
 
 
 def marginal_axes(posterior: Posterior, maps: Reparameterisation, centre: Floats) -> Floats:

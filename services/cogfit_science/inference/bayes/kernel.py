@@ -292,40 +292,40 @@ def evaluate(
     Unless `exact`, l(u) is taken to be h'u - u'C u / 2, which is of use only without bends.
     """
     vectors, values = np.empty((2, len(frame.root))), np.empty((2, len(packed.basis)))
-    _evaluate(packed, maps, exact, frame, states, totals, vectors, values)
+    for i in range(len(states)):
+        totals[i] = evaluate_person(packed, maps, exact, frame, i, states[i], vectors, values)
 
 
 @leaf
-def _evaluate(
+def evaluate_person(
     packed: Packed,
     maps: Reparameterisation,
     exact: bool,
     frame: Frame,
-    states: Floats,
-    totals: Floats,
+    i: int,
+    state: Floats,
     vectors: Floats,
     values: Floats,
-) -> None:
-    room, d_u = vectors[0], vectors[1]
-    for i in range(len(states)):
-        state, u, inverse, transposed = states[i], states[i, U], frame.inverses[i], frame.transposed[i]
-        for j in range(len(u)):
-            u[j] = frame.modes[i, j] + dot(state[Z], transposed[j])
-        bends.displace(maps.bends[i], inverse, transposed, frame.normals[i], u, room, state[SHIFT])
-        for j in range(len(u)):
-            u[j] += state[SHIFT, j]
-            state[RESIDUAL, j] = u[j] - frame.means[i, j]
-        if exact:
-            total = _loglik(packed, i, u, state[D_LOGLIK], values[0], values[1])
-        else:
-            total = _approximate_loglik(maps.curvatures[i], maps.linear[i], u, state[D_LOGLIK])
-        matvec(frame.precision, state[RESIDUAL], room)
-        total -= dot(room, state[RESIDUAL]) / 2
-        for j in range(len(u)):
-            d_u[j] = state[D_LOGLIK, j] - room[j]
-        bends.pull_back(maps.bends[i], inverse, transposed, frame.normals[i], u, room, d_u, state[D_FORCE])
-        matvec(inverse, d_u, state[D_Z])
-        totals[i] = total if math.isfinite(total + dot(d_u, d_u)) else -math.inf
+) -> float:
+    """`vectors` and `values` each have two rows of room."""
+    room, d_u, u, inverse, transposed = vectors[0], vectors[1], state[U], frame.inverses[i], frame.transposed[i]
+    for j in range(len(u)):
+        u[j] = frame.modes[i, j] + dot(state[Z], transposed[j])
+    bends.displace(maps.bends[i], inverse, transposed, frame.normals[i], u, room, state[SHIFT])
+    for j in range(len(u)):
+        u[j] += state[SHIFT, j]
+        state[RESIDUAL, j] = u[j] - frame.means[i, j]
+    if exact:
+        total = _loglik(packed, i, u, state[D_LOGLIK], values[0], values[1])
+    else:
+        total = _approximate_loglik(maps.curvatures[i], maps.linear[i], u, state[D_LOGLIK])
+    matvec(frame.precision, state[RESIDUAL], room)
+    total -= dot(room, state[RESIDUAL]) / 2
+    for j in range(len(u)):
+        d_u[j] = state[D_LOGLIK, j] - room[j]
+    bends.pull_back(maps.bends[i], inverse, transposed, frame.normals[i], u, room, d_u, state[D_FORCE])
+    matvec(inverse, d_u, state[D_Z])
+    return total if math.isfinite(total + dot(d_u, d_u)) else -math.inf
 
 
 @internal

@@ -5,6 +5,8 @@ itself. Then it moves the population's q with every z fixed, in a few shorter st
 persist, so together the moves follow the whole posterior's Hamiltonian flow, as the trajectories of NUTS do. But errors
 do not add up over people, and a cliff in one person's likelihood turns only that person back. Steps can be far longer.
 
+A person who mixes slowly, as one does with a second peak, makes several moves in each sweep.
+
 Any items move after them, all together, with the people and the population fixed.
 
 A move of the size e solves the flow of a standard normal exactly, and takes the rest of the log density f as kicks:
@@ -63,6 +65,17 @@ class Motion(NamedTuple):
     """The chance that each block's last move had of being accepted."""
 
 
+class Chance(NamedTuple):
+    """The random numbers of some sweeps, by sweep. Noise is standard normal, and lots are uniform."""
+
+    people_noise: Floats
+    people_lots: Floats
+    noise: Floats
+    """The population's, by step."""
+    lots: Floats
+    """One for each person's pick, and then one for each of the population's steps."""
+
+
 @entry
 def set_out(
     start: Floats,
@@ -118,41 +131,31 @@ def _copy_all(source: Floats, target: Floats) -> None:
 
 @inline
 def _exactly() -> bool:
-    """A literal True has a type of its own, for which Numba would compile `kernel.evaluate` a second time."""
+    """A literal True has a type of its own, for which Numba would compile `kernel.evaluate_person` a second time."""
     return bool(np.bool_(1))
 
 
 @internal
 def _move_people(
-    packed: Packed, geometry: Geometry, here: Position, there: Position, motion: Motion, noise: Floats, lots: Floats
+    packed: Packed, geometry: Geometry, here: Position, motion: Motion, noise: Floats, lots: Floats
 ) -> None:
-    """`there` is only room for the proposals. `lots` has a uniform number for each block."""
-    people, _, size = here.states.shape
-    share = SHARES[int(lots[people] * len(SHARES))]
-    turned, sizes, heights = np.empty((people, size)), np.empty(people), np.empty(people)
-    picked = np.empty(people, np.bool_)
-    for i in range(people):
-        state, odds = here.states[i], _odds(here.states[i])
-        picked[i] = lots[i] * (1 + odds) < odds
-        sizes[i] = motion.sizes[i] * share * (_SHORTER if picked[i] else 1.0)
-        heights[i] = here.totals[i] + _log_chance(odds, picked[i])
-        set_out(
-            state[Z],
-            state[D_Z],
-            sizes[i],
-            noise[i * size :],
-            motion.momenta[i],
-            there.states[i, Z],
-            turned[i],
-            FRICTION,
-        )
-    kernel.evaluate(packed, geometry.reparameterisation, _exactly(), here.frame, there.states, there.totals)
-    for i in range(people):
-        state = there.states[i]
-        gain = there.totals[i] + _log_chance(_odds(state), picked[i]) - heights[i]
-        if arrive(state[Z], state[D_Z], sizes[i], gain, motion.momenta[i], turned[i], motion, i):
-            _copy_all(state, here.states[i])
-            here.totals[i] = there.totals[i]
+    """`noise` has a row for each move, and `lots` a row of two uniform numbers."""
+    maps, size, move = geometry.reparameterisation, here.states.shape[2], 0
+    end, turned = np.empty((kernel.ROWS, size)), np.empty(size)
+    vectors, values = np.empty((2, size)), np.empty((2, len(packed.basis)))
+    for i in range(len(here.states)):
+        state, momentum = here.states[i], motion.momenta[i]
+        for _ in range(geometry.moves[i]):
+            odds = _odds(state)
+            is_picked = lots[move, 0] * (1 + odds) < odds
+            step = motion.sizes[i] * SHARES[int(lots[move, 1] * len(SHARES))] * (_SHORTER if is_picked else 1.0)
+            set_out(state[Z], state[D_Z], step, noise[move], momentum, end[Z], turned, FRICTION)
+            total = kernel.evaluate_person(packed, maps, _exactly(), here.frame, i, end, vectors, values)
+            gain = total + _log_chance(_odds(end), is_picked) - here.totals[i] - _log_chance(odds, is_picked)
+            if arrive(end[Z], end[D_Z], step, gain, momentum, turned, motion, i):
+                _copy_all(end, state)
+                here.totals[i] = total
+            move += 1
 
 
 @leaf
@@ -201,7 +204,7 @@ def _move_population(
     height, accepted, acceptance = _measure(packed, geometry.axes, shifts, here, held, d_here), 0, 0.0
     for move, lot in enumerate(lots[people:]):
         size = motion.sizes[people] * SHARES[int(lot * len(SHARES))]
-        set_out(motion.q, d_here, size, noise[move * count :], motion.momentum, q, turned, _POPULATION_FRICTION)
+        set_out(motion.q, d_here, size, noise[move], motion.momentum, q, turned, _POPULATION_FRICTION)
         matvec(geometry.axes, q, there.shared)
         for j in range(count):
             there.shared[j] += geometry.centre[j]
@@ -236,21 +239,20 @@ def advance(
     here: Position,
     there: Position,
     motion: Motion,
-    noise: Floats,
-    lots: Floats,
+    chance: Chance,
     rate: float,
     target_accept: float,
 ) -> int:
-    """Makes a sweep for each row of `noise`, and returns how often `here` and `there` have changed places.
+    """Makes the sweeps, and returns how often `here` and `there` have changed places.
 
-    A row of `noise` or `lots` has the numbers for people's moves, and then those for each of the population's steps.
     `shifts` is the covariance of a person's mean a under a standard normal q.
     """
     moves = 0
-    for sweep in range(len(noise)):
-        _move_people(packed, geometry, here, there, motion, noise[sweep], lots[sweep])
-        rest = noise[sweep, motion.momenta.size :], lots[sweep, len(motion.sizes) :]
-        accepted = _move_population(packed, geometry, shifts, here, there, motion, *rest)
+    for sweep in range(len(chance.noise)):
+        _move_people(packed, geometry, here, motion, chance.people_noise[sweep], chance.people_lots[sweep])
+        accepted = _move_population(
+            packed, geometry, shifts, here, there, motion, chance.noise[sweep], chance.lots[sweep]
+        )
         if accepted % 2:
             here, there = there, here
         moves += accepted

@@ -41,6 +41,8 @@ class Geometry(NamedTuple):
     items: ItemGeometry
     condensed: Flags
     """Whose likelihood is condensed, as far as `fidelity` allows."""
+    moves: Ints
+    """How many moves each person makes in a sweep."""
 
 
 class Point(NamedTuple):

@@ -98,7 +98,7 @@ class Sampling(NamedTuple):
 
     def review(self, spec: BayesSpec, people: People, results: Sequence[Sampled]) -> Sampling | Solution:
         from cogfit_science.inference.bayes import diagnostics, fidelity, summary
-        from cogfit_science.inference.bayes.adaptation import relearn
+        from cogfit_science.inference.bayes.adaptation import relearn, with_moves
         from cogfit_science.inference.bayes.posterior import Posterior
 
         chains = Draws(*map(np.array, zip(*(result.draws for result in results), strict=True)))
@@ -121,7 +121,8 @@ class Sampling(NamedTuple):
             np.array([result.sizes for result in results]),
             Point(chains.shared[:, -1], chains.us[:, -1], chains.items[:, -1]),
         )
-        tuning, target_accept = self.tuning._replace(sizes=sizes, starts=starts), self.target_accept
+        geometry, target_accept = with_moves(geometry, chains.us), self.target_accept
+        tuning = self.tuning._replace(geometry=geometry, sizes=sizes, starts=starts)
         worth = verdict.ess / chains.logp.size
         if extends := not verdict.diverges and (worth >= _NEARLY or steps == MOST_STEPS):
             draws //= 2 if verdict.ess > _CLOSE else 1

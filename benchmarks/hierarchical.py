@@ -20,6 +20,7 @@ from scipy import stats
 
 from benchmarks import designs
 from benchmarks.harness import ROOT, benchmark, finished, report, service
+from benchmarks.peers import in_r
 from cogfit.connection import Connection, Json
 from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import draws, prior_draws
@@ -119,6 +120,23 @@ def speed(folder: Path) -> None:
     print(f"PyMC: {pymc}")
     report("Against PyMC, for the worst mean", population / pymc["population"] * pymc["seconds"], "x", least=5)
     report("Against PyMC, for the worst individual", individual / pymc["individual"] * pymc["seconds"], "x", least=5)
+
+
+def emc2(folder: Path) -> None:
+    """EMC2 has no lapses, and by default it rounds RTs to 1/60 s. Both sides' warm-ups and summaries count."""
+    ddm = _model("ddm", v="~ 1", a="~ E")
+    ddm["parameters"] |= {"drift_bias": {"free": True}, "st0": {"fixed": 0}}
+    with service(folder / "home") as client:
+        _warmed(client)
+        for model in (_model("lba", B="~ E"), ddm):
+            job, cpu = _forstmann(client, f"Forstmann, {model['name']}", model)
+            means = download(client, job, "population").to_pandas()
+            seconds, ess, ess_but_sv, rhat = in_r("emc2", _FORSTMANN, model["name"])
+            print(f"EMC2: {seconds:.0f} s of CPU, effective sizes {ess:.0f} and {ess_but_sv:.0f}, R-hat {rhat:.3f}")
+            report("  effective draws a CPU second, against EMC2", means.ess.min() / cpu * seconds / ess, "x", least=20)
+            if model is ddm:
+                ours = means.ess[means.parameter != "sv"].min() / cpu
+                report("  the same without sv", ours * seconds / ess_but_sv, "x", least=8)
 
 
 def convergence(folder: Path) -> None:
@@ -227,6 +245,21 @@ def pooling(folder: Path, cohorts: int = 6) -> None:
             report("  coverage", 100 * coverage, "%", least=85)
 
 
+def _zero_back_coverage(seed: int) -> pd.Series:
+    cohort: Json = {"model": {"name": "actr_zero_back"}, "participants": 30, "trials": [80]}
+    rows = run_job("recover", seed, **cohort, method=BAYES | {"draws": 250, "retries": 0}).tables["recovered"]
+    recovered = rows.to_pandas().query("parameter in ['c', 'Wg', 'Wi', 'd']")
+    shares: pd.Series = recovered.truth.between(recovered.lower, recovered.upper).groupby(recovered.parameter).mean()
+    return shares
+
+
+def zero_back(folder: Path, cohorts: int = 8) -> None:
+    with ProcessPoolExecutor(2) as pool:
+        shares = pd.DataFrame(pool.map(_zero_back_coverage, range(1, cohorts + 1))).mean()
+    for name, share in shares.items():
+        report(f"Zero-back people's intervals cover {name}", 100 * share, "%", least=88)
+
+
 def _ranks(name: str, seed: int, people: int = 5, trials: int = 40) -> Ints | None:
     """Ranks the truth among 49 draws, for a population that is itself drawn from the default priors.
 
@@ -290,6 +323,6 @@ def calibration(folder: Path, runs: int = 200) -> None:
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with benchmark() as scratch:
-        for part in (speed, convergence, hard_cases, ordinary_studies, growth, pooling, calibration):
+        for part in (speed, emc2, convergence, hard_cases, ordinary_studies, growth, pooling, zero_back, calibration):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(scratch)

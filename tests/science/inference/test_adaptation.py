@@ -6,7 +6,7 @@ import pytest
 
 from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import draws, person_geometry
-from cogfit_science.inference.bayes.adaptation import with_moves
+from cogfit_science.inference.bayes.adaptation import moves_for
 from cogfit_science.inference.bayes.chain import Chain
 from cogfit_science.inference.bayes.diagnostics import describe
 from cogfit_science.inference.bayes.posterior import Posterior
@@ -69,9 +69,9 @@ def test_a_run_on_a_likelihood_that_was_wrongly_condensed_is_made_again(first_ro
 def test_slow_people_get_more_moves_which_leave_the_posterior_as_it_is(first_round):
     spec, people, first = first_round
     geometry, sizes, starts, _ = first.tuning
-    us = np.random.default_rng(0).normal(size=(2, 1000, 3, 2))
-    us[:, :, 1, 0] = us[:, ::5, 1, 0].repeat(5, axis=1)
-    moves = with_moves(geometry._replace(moves=np.ones(3, int)), us).moves
+    zs = np.random.default_rng(0).normal(size=(2, 1000, 3, 2))
+    zs[:, :, 1, 0] = zs[:, ::5, 1, 0].repeat(5, axis=1)
+    moves = moves_for(np.ones(3, int), zs)
     assert (moves[0], moves[1] in (4, 5, 6), moves[2]) == (1, True, 1)
 
     def summary(moves):

@@ -30,10 +30,10 @@ def test_each_runs_nodes_have_its_count_and_its_sum_of_a_smooth_function(seed, c
 
 
 @pytest.mark.parametrize("name", ["lba", "lnr", "actr_lba", "ddm", "rdm"])
-@pytest.mark.parametrize("select", [{"renormalize": False}, {"rt": [0.2, 2], "deadline": 1.5}])
-def test_the_likelihood_and_its_gradient_are_kept(name, select):
+@pytest.mark.parametrize("fields", [{"select": {"renormalize": False}}, {"select": {"rt": [0.2, 2]}, "deadline": 1.5}])
+def test_the_likelihood_and_its_gradient_are_kept(name, fields):
     data, method = (run_job("simulate", model={"name": name}, participants=1, trials=600), "trials"), {"starts": 1}
-    job = run_job("fit", data=data, model={"name": name}, method=method, select=select, checks={"skip": True})
+    job = run_job("fit", data=data, model={"name": name}, method=method, checks={"skip": True}, **fields)
     (trials,) = batching.unpack(finished.batch(job.tables["trials"], job.tables["fits"].select(["participant"])))
     design, trials = Designer(FitSpec.model_validate(job.spec).model)(trials)
     values = Optimiser(design, starts=2, intervals=False)(trials, np.random.default_rng(0)).values

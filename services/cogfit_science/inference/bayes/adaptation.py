@@ -20,7 +20,7 @@ from cogfit_science.inference.bayes.records import Draws, Geometry, Tuning, Visi
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.inference.bayes.target import Target
 from cogfit_science.inference.protocol import People
-from cogfit_science.numerics.arrays import Floats
+from cogfit_science.numerics.arrays import Floats, Ints
 
 _WINDOWS = (40, 80, 160, 320, 640, 1280, 2560)
 """The geometry is learned again after each of these numbers of steps, until one's draws are worth `_ENOUGH`
@@ -46,13 +46,21 @@ def _learn(posterior: Posterior, earlier: Geometry, visits: Visits) -> Geometry:
     return Geometry(maps, centre, axes, items, posterior.condensed, earlier.moves)
 
 
-def with_moves(geometry: Geometry, us: Floats) -> Geometry:
-    """Gives more moves to those whose draws, which are by chain, are worth less than a typical person's."""
-    effective = describe(us.reshape(*us.shape[:2], -1)).ess
+def moves_for(moves: Ints, zs: Floats) -> Ints:
+    """Gives more moves to those whose z, by chain and draw, mixed much more slowly than a typical person's did."""
+    effective = describe(zs.reshape(*zs.shape[:2], -1)).ess
     assert effective is not None
-    slowness = geometry.moves / np.nan_to_num(effective, nan=np.inf).reshape(us.shape[2:]).min(axis=1)
-    moves = np.nan_to_num(slowness / np.median(slowness), nan=1).clip(1, _MOST_MOVES).round()
-    return geometry._replace(moves=moves.astype(np.int64))
+    slowness = moves / np.nan_to_num(effective, nan=1).reshape(zs.shape[2:]).min(axis=1)
+    wanted: Ints = (slowness / np.median(slowness)).clip(1, _MOST_MOVES).astype(np.int64)
+    return wanted
+
+
+def with_moves(posterior: Posterior, geometry: Geometry, shared: Floats, us: Floats) -> Geometry:
+    """Takes the draws of chains that ran in this geometry."""
+    zs = np.empty(us.shape)
+    for draw in np.ndindex(us.shape[:2]):
+        zs[draw] = posterior.scores(geometry.reparameterisation, shared[draw], us[draw])
+    return geometry._replace(moves=moves_for(geometry.moves, zs))
 
 
 def warm_up(spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning:
@@ -66,8 +74,9 @@ def warm_up(spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning
             _, frame, states, _ = chain.position
             rows.append((*chain.point, frame.root.copy(), states[:, kernel.D_LOGLIK].copy()))
         visits = Visits(*map(np.array, zip(*rows, strict=True)))
+        if steps > _LEAST_WINDOW:
+            geometry = with_moves(posterior, geometry, visits.shared[None], visits.us[None])
         geometry, point, sizes = _learn(posterior, geometry, visits), chain.point, chain.sizes
-        geometry = with_moves(geometry, visits.us[None]) if steps > _LEAST_WINDOW else geometry
         faithful = fidelity.in_warm_up(whole, posterior, visits.us, visits.items)
         if not np.array_equal(faithful, posterior.condensed):
             posterior, geometry = Posterior(spec, people, faithful), geometry._replace(condensed=faithful)

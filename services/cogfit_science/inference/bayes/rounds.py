@@ -121,7 +121,7 @@ class Sampling(NamedTuple):
             np.array([result.sizes for result in results]),
             Point(chains.shared[:, -1], chains.us[:, -1], chains.items[:, -1]),
         )
-        geometry, target_accept = with_moves(geometry, chains.us), self.target_accept
+        geometry, target_accept = with_moves(posterior, geometry, chains.shared, chains.us), self.target_accept
         tuning = self.tuning._replace(geometry=geometry, sizes=sizes, starts=starts)
         worth = verdict.ess / chains.logp.size
         if extends := not verdict.diverges and (worth >= _NEARLY or steps == MOST_STEPS):

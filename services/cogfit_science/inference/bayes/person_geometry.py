@@ -3,10 +3,11 @@
 `matching` gives a person's C and h, if their likelihood is first multiplied by a fixed normal that stands for the
 population, and that is taken out again afterwards.
 
-A person's bend takes the principal axes of their draws that are longest in units of the population's SDs. A Newton step
-across those axes takes each draw to the floor of the valley, and a regression of these points on the features phi(t)
-gives the bend's force. But a slow chain can show a curve by chance, as when a person changes peaks while t drifts.
-Along a true curve the gradient is calmer, so the bend keeps only the share s of itself that minimises
+A person's bend takes the principal axes of their draws that are longest in units of the SDs' prior scales, over which a
+likelihood curves. A Newton step across those axes takes each draw to the floor of the valley, and a regression of these
+points on the features phi(t) gives the bend's force. But a slow chain can show a curve by chance, as when a person
+changes peaks while t drifts. Along a true curve the gradient is calmer, so the bend keeps only the share s of itself
+that minimises
 
     Var(g_t + s b),        given the gradient across the axes,
 
@@ -42,6 +43,7 @@ def learn(posterior: Posterior, maps: Reparameterisation, visits: Visits) -> Rep
     means = np.matvec(posterior.packed.expected[:, None], visits.shared[:, : posterior.terms])
     spread = (visits.roots @ visits.roots.mT).mean(axis=0) + covariance_of(means)
     population, sds = np.linalg.inv(spread), np.sqrt(np.diagonal(spread, axis1=1, axis2=2))
+    sds[:, : posterior.varying] = posterior.packed.sd_scales
     mean, weight = means.mean(axis=1), posterior.size / len(visits.us) / 4
     gradients, guess = d_logliks - (us - mean[:, None]) @ population, maps.curvatures + population
     precision = matched_precision(us, gradients, guess, weight)

@@ -23,6 +23,8 @@ from cogfit_science.numerics.arrays import Flags, Floats, Ints
 
 NODES = 6
 _PIECE = math.log(6)
+_MOST_TIMES = 80
+"""A piece has at most so many, since a kink in g, such as the diffusion model's at t0 + st0, errs for each."""
 _FASTEST, _FASTEST_SHARE = 2, 0.03
 """The trials before e are so many, plus this share of the cell's."""
 
@@ -43,6 +45,7 @@ def condense(cells: Ints, runs: Ints, times: Floats) -> Nodes:
     is_beyond = times[sources] > edges
     xs = np.log(np.where(is_beyond, times[sources] - edges, 1))
     firsts = _starts(runs[sources], is_beyond, np.where(is_beyond, xs // _PIECE, times[sources]))
+    firsts = _subdivided(firsts, len(xs))
     sizes = np.diff(firsts, append=len(xs))
     is_long = sizes > NODES
     is_replaced = is_long.repeat(sizes)
@@ -57,6 +60,15 @@ def condense(cells: Ints, runs: Ints, times: Floats) -> Nodes:
 def _starts(*keys: Ints | Floats | Flags) -> Ints:
     """Returns the indices at which any of the keys changes, with the first."""
     return np.flatnonzero(np.append(True, np.any([key[1:] != key[:-1] for key in keys], axis=0)))
+
+
+def _subdivided(firsts: Ints, count: int) -> Ints:
+    """Takes the indices at which the pieces start, and cuts any piece with too many times into equal parts."""
+    sizes = np.diff(firsts, append=count)
+    parts = -(-sizes // _MOST_TIMES)
+    return _starts(
+        firsts.repeat(sizes), (np.arange(count) - firsts.repeat(sizes)) * parts.repeat(sizes) // sizes.repeat(sizes)
+    )
 
 
 def _edges(cells: Ints, times: Floats) -> Floats:

@@ -38,12 +38,12 @@ def test_a_change_of_peaks_while_another_term_drifts_is_no_curve():
 
 @pytest.fixture(scope="module")
 def study():
-    """A fifth of the third person's trials are guesses, too fast for any decision."""
-    people = run_job("simulate", model={"name": "lnr"}, participants=3, trials=400, values={"t0": 0.4})
+    """A tenth of the third person's trials are guesses, too fast for any decision."""
+    people = run_job("simulate", model={"name": "lnr"}, participants=3, trials=400, values={"t0": 0.8})
     trials = people.tables["trials"].to_pandas()[["participant", "correct", "rt"]]
-    guesses = trials[trials.participant == "3"][::5].assign(rt=np.linspace(0.15, 0.3, 80))
+    guesses = trials[trials.participant == "3"][::10].assign(rt=np.linspace(0.15, 0.8, 40))
     data, model = pd.concat([trials, guesses]).to_csv(index=False).encode(), {"name": "lnr"}
-    model["parameters"] = {"lapse": {"fixed": 0.1}}
+    model["parameters"] = {"lapse": {"fixed": 0.1}, "t0": {"bounds": [0.6, 2]}}
     return run_job("fit", data=data, model=model, method=SHORT, select={"renormalize": False})
 
 

@@ -26,21 +26,22 @@ def test_each_runs_nodes_have_its_count_and_its_sum_of_a_smooth_function(seed, c
     sums = np.bincount(runs[sources], weights * np.log(nodes - 0.25) ** 2)
     assert sums == pytest.approx(np.bincount(runs, np.log(times - 0.25) ** 2), rel=1e-6)
     assert times.min() <= nodes.min() <= nodes.max() <= times.max()
-    assert len(nodes) <= min(count, 0.03 * count + 70 * cells)
+    assert len(nodes) <= min(count, 0.15 * count + 70 * cells)
 
 
 @pytest.mark.parametrize("name", ["lba", "lnr", "actr_lba", "ddm", "rdm"])
-@pytest.mark.parametrize("fields", [{"select": {"renormalize": False}}, {"select": {"rt": [0.2, 2]}, "deadline": 1.5}])
+@pytest.mark.parametrize("fields", [{"select": {"renormalize": False}}, {"select": {"rt": [0.2, 5]}, "deadline": 4}])
 def test_the_likelihood_and_its_gradient_are_kept(name, fields):
     data, method = (run_job("simulate", model={"name": name}, participants=1, trials=600), "trials"), {"starts": 1}
     job = run_job("fit", data=data, model={"name": name}, method=method, checks={"skip": True}, **fields)
     (trials,) = batching.unpack(finished.batch(job.tables["trials"], job.tables["fits"].select(["participant"])))
     design, trials = Designer(FitSpec.model_validate(job.spec).model)(trials)
-    values = Optimiser(design, starts=2, intervals=False)(trials, np.random.default_rng(0)).values
+    fit = Optimiser(design, starts=2, intervals=True)(trials, np.random.default_rng(0))
+    values, ses = fit.values, fit.summary.se[: len(fit.values)]
     whole, condensed = design.likelihood(trials), design.likelihood(trials, condensed=True)
     assert (whole.is_condensed, condensed.is_condensed) == (False, True)
     (total, gradient), (near, near_gradient) = (
         evaluate(design.kernels.loglik, values, each.data) for each in (whole, condensed)
     )
     assert near == pytest.approx(total, abs=0.01)
-    assert near_gradient[design.free] == pytest.approx(gradient[design.free], abs=0.5)
+    assert np.abs((near_gradient - gradient) * ses)[design.free].max() < 0.02

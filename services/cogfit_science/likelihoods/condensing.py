@@ -75,7 +75,8 @@ def _edges(cells: Ints, times: Floats) -> Floats:
     """Returns e for each trial."""
     _, cells, counts = np.unique(cells, return_inverse=True, return_counts=True)
     ranks = np.minimum(_FASTEST + (_FASTEST_SHARE * counts).astype(int), counts - 1)
-    return times[np.lexsort((times, cells))[counts.cumsum() - counts + ranks]][cells]
+    edges: Floats = times[np.lexsort((times, cells))[counts.cumsum() - counts + ranks]][cells]
+    return edges
 
 
 def _gauss_rules(sizes: Ints, xs: Floats, counts: Floats) -> tuple[Floats, Floats]:

@@ -81,7 +81,7 @@ def pack(
         points = _with_factors(points, factors, contaminant_survivor(process, factors.times, observed.contaminants))
         ranks = np.append(ranks, np.arange(factors.times.size))
     runs = _runs(process, cells, points, ranks)
-    columns = np.zeros((LOGLIK + 1 if factors is weights is None else POWER + 1, runs.padded.sum()))
+    columns = np.zeros((POWER + 1 if factors or weights is not None else LOGLIK + 1, runs.padded.sum()))
     columns[TIME, runs.positions], columns[CONTAMINANT, runs.positions] = points.times, points.contaminants
     if weights is not None:
         columns[SIGN, runs.positions[:trials]], columns[POWER, runs.positions[:trials]] = 1, weights

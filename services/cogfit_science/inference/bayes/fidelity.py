@@ -21,8 +21,7 @@ _WARM_UP_PROBES, _PROBES = 20, 200
 def in_warm_up(whole: Posterior, posterior: Posterior, us: Floats, items: Floats) -> Flags:
     """Takes some draws, and says who may stay condensed."""
     errors = _errors(whole, posterior, us, items, _WARM_UP_PROBES)
-    is_faithful: Flags = _root_mean_square(errors) <= _IN_WARM_UP / np.sqrt(posterior.count)
-    return posterior.condensed & is_faithful
+    return _within(_IN_WARM_UP / np.sqrt(posterior.count), posterior, errors)
 
 
 def in_run(whole: Posterior, posterior: Posterior, chains: Draws) -> Flags:
@@ -30,7 +29,12 @@ def in_run(whole: Posterior, posterior: Posterior, chains: Draws) -> Flags:
     errors = _errors(whole, posterior, np.concatenate(chains.us), np.concatenate(chains.items), _PROBES)
     if _root_mean_square(errors.sum(axis=1)) <= TOLERANCE:
         return posterior.condensed
-    return posterior.condensed & (_root_mean_square(errors) <= TOLERANCE / posterior.count)
+    return _within(TOLERANCE / posterior.count, posterior, errors)
+
+
+def _within(tolerance: float, posterior: Posterior, errors: Floats) -> Flags:
+    stays: Flags = posterior.condensed & (_root_mean_square(errors) <= tolerance)
+    return stays
 
 
 def _errors(whole: Posterior, posterior: Posterior, us: Floats, items: Floats, probes: int) -> Floats:

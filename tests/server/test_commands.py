@@ -10,7 +10,7 @@ def test_the_help_lists_every_command_and_loads_nothing_slow():
     *usage, modules = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     commands = [line.split()[0] for line in usage[usage.index("Commands:") + 1 :]]
     administration = ["serve", "stop", "systemd", "api", "worker", "migrate", "backup", "restore"]
-    assert commands == ["fit", "run", "usage", "prune", *administration, "jobs", "datasets", "keys", "quotas"]
+    assert commands == ["fit", "run", "export", "usage", "prune", *administration, "jobs", "datasets", "keys", "quotas"]
     assert not {"httpx", "numpy", "pydantic", "sqlalchemy"} & set(modules.split())
 
 

@@ -17,8 +17,8 @@ TERM = "m:load[low]"
 T0, S, LEVEL, EFFECT_SD, SD_SCALES = 0.1, 0.5, (-0.4, 0.5), 0.4, (0.3, 0.15)
 
 _STEP = 0.01
-_LEVELS, _EFFECTS = np.arange(-170, 91) * _STEP, np.arange(-110, 111) * _STEP
-_SCORES = (np.arange(36) + 0.5) / 9  # These are SDs, in units of their prior's scale.
+_LEVELS, _EFFECTS = np.arange(-170, 91) * _STEP, np.arange(-150, 151) * _STEP
+_SCORES = (np.arange(45) + 0.5) / 9  # These are SDs, in units of their prior's scale.
 
 
 class Exact(NamedTuple):

@@ -16,7 +16,8 @@ def stored(record, types=RECORDS):
 
 def test_a_round_comes_back_from_storage_with_its_types_shapes_and_values():
     floats = np.arange(24.0).reshape(2, 3, 4).swapaxes(0, 1)
-    geometry = Geometry(Reparameterisation(floats, floats[0], np.empty((3, 0))), floats[0, 0], np.eye(2), NO_ITEMS)
+    maps = Reparameterisation(floats, floats[0], np.empty((3, 0)))
+    geometry = Geometry(maps, floats[0, 0], np.eye(2), NO_ITEMS, np.array([True, False]), np.array([1, 3]))
     kept = Draws(*[floats] * 8)._replace(diverging=floats > 5, n_steps=np.arange(3, dtype=np.uint64))
     tuning = Tuning(geometry, floats[1], Point(floats[2], floats, np.empty((3, 0))), steps=15)
     before = Sampling(tuning, 750, 1 - 0.15 / 3, "more draws", retries=1, earlier=Attempt(geometry, kept))

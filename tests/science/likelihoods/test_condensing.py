@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from cogfit_jobs.in_process import run_job
 from cogfit_science.design.design import Designer
+from cogfit_science.inference.bayes.fidelity import TOLERANCE
 from cogfit_science.inference.optimise.fitter import Optimiser
 from cogfit_science.likelihoods.condensing import condense
 from cogfit_science.likelihoods.protocol import evaluate
@@ -44,4 +45,4 @@ def test_the_likelihood_and_its_gradient_are_kept(name, fields):
         evaluate(design.kernels.loglik, values, each.data) for each in (whole, condensed)
     )
     assert near == pytest.approx(total, abs=0.01)
-    assert np.abs((near_gradient - gradient) * ses)[design.free].max() < 0.02
+    assert np.abs((near_gradient - gradient) * ses)[design.free].max() < TOLERANCE

@@ -71,7 +71,8 @@ def test_slow_people_get_more_moves_which_leave_the_posterior_as_it_is(first_rou
     geometry, sizes, starts, _ = first.tuning
     zs = np.random.default_rng(0).normal(size=(2, 1000, 3, 2))
     zs[:, :, 1, 0] = zs[:, ::5, 1, 0].repeat(5, axis=1)
-    moves = moves_for(np.ones(3, int), zs)
+    assert moves_for(np.ones(3, int), zs, enough=300).tolist() == [1, 1, 1]
+    moves = moves_for(np.ones(3, int), zs, enough=3000)
     assert (moves[0], moves[1] in (4, 5, 6), moves[2]) == (1, True, 1)
 
     def summary(moves):

@@ -29,6 +29,7 @@ _LEAST_WINDOW, _ENOUGH, _MOST_VISITS = 160, 25, 320
 _FIRST_SIZE, _TUNING_ACCEPT = 0.3, 0.8
 _DRAWS_PER_INDEPENDENT, _MOST_FIRST_STEPS = 4, 10
 _ITEM_VISITS, _MOST_MOVES = 20, 12
+_BEYOND_MEANS = 3  # Someone whose draws are worth so many times the slowest mean's does not hold it back.
 
 
 def _learn(posterior: Posterior, earlier: Geometry, visits: Visits) -> Geometry:
@@ -46,13 +47,20 @@ def _learn(posterior: Posterior, earlier: Geometry, visits: Visits) -> Geometry:
     return Geometry(maps, centre, axes, items, posterior.condensed, earlier.moves)
 
 
-def moves_for(moves: Ints, zs: Floats) -> Ints:
-    """Gives more moves to those whose z, by chain and draw, mixed much more slowly than a typical person's did."""
-    effective = describe(zs.reshape(*zs.shape[:2], -1)).ess
-    assert effective is not None
-    slowness = moves / np.nan_to_num(effective, nan=1).reshape(zs.shape[2:]).min(axis=1)
-    wanted: Ints = (slowness / np.median(slowness)).clip(1, _MOST_MOVES).astype(np.int64)
+def moves_for(moves: Ints, zs: Floats, enough: float) -> Ints:
+    """Gives more moves to those whose z, by chain and draw, mixed much more slowly than a typical person's did.
+
+    Nobody needs an effective size of more than `enough`.
+    """
+    slowness = moves / _effective_sizes(zs.reshape(*zs.shape[:2], -1)).reshape(zs.shape[2:]).min(axis=1)
+    wanted: Ints = (slowness / max(np.median(slowness), 1 / enough)).clip(1, _MOST_MOVES).astype(np.int64)
     return wanted
+
+
+def _effective_sizes(draws: Floats) -> Floats:
+    sizes = describe(draws).ess
+    assert sizes is not None
+    return np.nan_to_num(sizes, nan=1)
 
 
 def with_moves(posterior: Posterior, geometry: Geometry, shared: Floats, us: Floats) -> Geometry:
@@ -60,7 +68,8 @@ def with_moves(posterior: Posterior, geometry: Geometry, shared: Floats, us: Flo
     zs = np.empty(us.shape)
     for draw in np.ndindex(us.shape[:2]):
         zs[draw] = posterior.scores(geometry.reparameterisation, shared[draw], us[draw])
-    return geometry._replace(moves=moves_for(geometry.moves, zs))
+    enough = _BEYOND_MEANS * _effective_sizes(shared[..., : posterior.terms]).min()
+    return geometry._replace(moves=moves_for(geometry.moves, zs, enough))
 
 
 def warm_up(spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning:
@@ -80,9 +89,7 @@ def warm_up(spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning
         faithful = fidelity.in_warm_up(whole, posterior, visits.us, visits.items)
         if not np.array_equal(faithful, posterior.condensed):
             posterior, geometry = Posterior(spec, people, faithful), geometry._replace(condensed=faithful)
-        effective = describe(visits.shared[None, :, : posterior.terms]).ess
-        assert effective is not None
-        ess = np.nan_to_num(effective, nan=1).min()
+        ess = _effective_sizes(visits.shared[None, :, : posterior.terms]).min()
         if steps >= _LEAST_WINDOW and (ess >= _ENOUGH or steps >= 3 * spec.draws):
             break
     starts = np.linspace(len(rows) // 4, len(rows) - 1, spec.chains).astype(int)

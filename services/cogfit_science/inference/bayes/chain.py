@@ -45,7 +45,7 @@ class Chain:
         sweeps = round(steps / each)
         rate = _TUNING_RATE / (self._tunings + 2 * _TUNING_RATE + sweeps) if target_accept else 0.0
         (people, size), in_all, rng = motion.momenta.shape, target.geometry.moves.sum(), self._rng
-        of_people = rng.standard_normal((sweeps, in_all, size)), rng.random((sweeps, in_all, 2))
+        of_people = rng.standard_normal((sweeps, in_all, size)), rng.random((sweeps, in_all, moves.LOTS_A_MOVE))
         of_population = rng.standard_normal((sweeps, each, len(motion.q))), rng.random((sweeps, people + each))
         state = self.position, self._spare, motion, moves.Chance(*of_people, *of_population)
         accepted = moves.advance(

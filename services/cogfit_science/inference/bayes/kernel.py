@@ -104,6 +104,8 @@ class Packed(NamedTuple):
     """A row for each mean."""
     sd_scales: Floats
     """s."""
+    onsets: Ints
+    """The varying terms of the non-decision time."""
     lkj_power: float
     """w, or 0 without correlations."""
     log_constant: float

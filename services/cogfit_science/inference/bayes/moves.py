@@ -5,7 +5,11 @@ itself. Then it moves the population's q with every z fixed, in a few shorter st
 persist, so together the moves follow the whole posterior's Hamiltonian flow, as the trajectories of NUTS do. But errors
 do not add up over people, and a cliff in one person's likelihood turns only that person back. Steps can be far longer.
 
-A person who mixes slowly, as one does with a second peak, makes several moves in each sweep.
+A person who mixes slowly makes several moves in each sweep.
+
+A fast trial may be a contaminant or a decision, so a non-decision time can have a peak on either side of it, with a
+cliff between. Some moves are therefore leaps, which Metropolis's rule tests. One changes a term j of that time by up to
+many SDs, and takes the other terms along their regression on it. In z, that is the direction of column j of L^-1.
 
 Any items move after them, all together, with the people and the population fixed.
 
@@ -45,6 +49,8 @@ from cogfit_science.numerics.linear_algebra import copy, dot, log_determinant, m
 FRICTION, _POPULATION_FRICTION, _LEVEL_DRIFT = 0.4, 0.2, 0.06
 _MISFIT, _SHORTER = 4, 0.4
 _LEAST_SIZE, _MOST_SIZE = 0.01, 1.0
+_LEAP_SHARES, _LONGEST_LEAP, LOTS_A_MOVE = (0.15, 0.5), 16.0, 4
+"""The shares are of the moves of someone who makes one in a sweep, and of someone who makes more."""
 SHARES = 0.25, 0.7, 0.85, 1.0, 1.0, 1.1, 1.2, 1.3
 """Each move takes one of these shares of its step size. The least frees a chain from a narrow place."""
 
@@ -139,23 +145,40 @@ def _exactly() -> bool:
 def _move_people(
     packed: Packed, geometry: Geometry, here: Position, motion: Motion, noise: Floats, lots: Floats
 ) -> None:
-    """`noise` has a row for each move, and `lots` a row of two uniform numbers."""
+    """`noise` has a row for each move, and `lots` a row of `LOTS_A_MOVE` uniform numbers."""
     maps, size, move = geometry.reparameterisation, here.states.shape[2], 0
     end, turned = np.empty((kernel.ROWS, size)), np.empty(size)
     vectors, values = np.empty((2, size)), np.empty((2, len(packed.basis)))
     for i in range(len(here.states)):
         state, momentum = here.states[i], motion.momenta[i]
         for _ in range(geometry.moves[i]):
+            kind, length, lot = lots[move, 0], lots[move, 1], lots[move, 2]
+            leaps = len(packed.onsets) > 0 and kind < _LEAP_SHARES[min(geometry.moves[i] - 1, 1)]
             odds = _odds(state)
-            is_picked = lots[move, 0] * (1 + odds) < odds
-            step = motion.sizes[i] * SHARES[int(lots[move, 1] * len(SHARES))] * (_SHORTER if is_picked else 1.0)
-            set_out(state[Z], state[D_Z], step, noise[move], momentum, end[Z], turned, FRICTION)
+            is_picked = lot * (1 + odds) < odds
+            step = motion.sizes[i] * SHARES[int(length * len(SHARES))] * (_SHORTER if is_picked else 1.0)
+            if leaps:
+                term = packed.onsets[int(length * len(packed.onsets))]
+                _leap(state[Z], here.frame.transposed[i, term], noise[move, 0] * _LONGEST_LEAP ** lots[move, 3], end[Z])
+            else:
+                set_out(state[Z], state[D_Z], step, noise[move], momentum, end[Z], turned, FRICTION)
             total = kernel.evaluate_person(packed, maps, _exactly(), here.frame, i, end, vectors, values)
-            gain = total + _log_chance(_odds(end), is_picked) - here.totals[i] - _log_chance(odds, is_picked)
-            if arrive(end[Z], end[D_Z], step, gain, momentum, turned, motion, i):
+            if leaps:
+                is_accepted = lot < math.exp(total - here.totals[i])
+            else:
+                gain = total + _log_chance(_odds(end), is_picked) - here.totals[i] - _log_chance(odds, is_picked)
+                is_accepted = arrive(end[Z], end[D_Z], step, gain, momentum, turned, motion, i)
+            if is_accepted:
                 _copy_all(end, state)
                 here.totals[i] = total
             move += 1
+
+
+@inline
+def _leap(start: Floats, direction: Floats, distance: float, end: Floats) -> None:
+    scale = distance / math.sqrt(dot(direction, direction))
+    for j in range(len(start)):
+        end[j] = start[j] + scale * direction[j]
 
 
 @leaf

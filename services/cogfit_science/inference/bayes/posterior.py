@@ -12,6 +12,7 @@ from cogfit_science.inference.bayes.population import Population, Term
 from cogfit_science.inference.bayes.records import Draws, Reparameterisation
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.inference.protocol import People
+from cogfit_science.models.shared_parameters import is_onset
 from cogfit_science.numerics.arrays import Flags, Floats, Ints
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Prior
@@ -94,6 +95,7 @@ class Posterior:
             expected=np.array([expected[design] for design in designs]),
             priors=np.array(priors, dtype=float),
             sd_scales=sd_scales,
+            onsets=np.flatnonzero([is_onset(term.parameter.name) for term in population.varying_terms]),
             lkj_power=lkj_power,
             log_constant=float(sum(constants)) + kernel.log_constant(self.count * self.size, self.varying, lkj_power),
             absorbed=np.zeros(self.terms),

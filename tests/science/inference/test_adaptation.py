@@ -83,3 +83,27 @@ def test_slow_people_get_more_moves_which_leave_the_posterior_as_it_is(first_rou
     once, often = summary(np.ones(3, int)), summary(moves)
     assert (np.abs(once.estimate - often.estimate) < 0.2 * once.se).all()
     assert often.se == pytest.approx(once.se, rel=0.15)
+
+
+def test_a_non_decision_time_visits_both_its_peaks_as_often_as_it_should():
+    """Only t0 is free, and a first trial stands well before the others, so it may or may not be a contaminant."""
+    rng = np.random.default_rng(3)
+    times = rng.lognormal(-1.5, 1.5, (2, 120))
+    rts = 0.5 + times.min(axis=0)
+    rts[0] = 0.485
+    trials = pd.DataFrame({"participant": np.arange(120) // 60, "correct": times.argmin(axis=0), "rt": rts})
+    parameters = {"m": {"fixed": -1.5}, "s": {"fixed": 1.5}}
+    method = {"name": "bayes", "retries": 0, "draws": 8000}
+    data, model = trials.to_csv(index=False).encode(), {"name": "lnr", "parameters": parameters}
+    job = run_job("fit", data=data, model=model, method=method, select={"renormalize": False, "above_chance": False})
+    stored, posterior = draws.read(job.files[draws.FILE]), Posterior(*problem_of(job))
+
+    grid = np.linspace(np.log(0.44), np.log(0.52), 4000)
+    likelihoods = np.exp(posterior.logliks(np.tile(grid[:, None, None], (1, 2, 1))).totals[:, 0])
+    means, sds = (stored[name].values.ravel()[::40, None] for name in ("mean", "sd"))
+    given_population = likelihoods * np.exp(-(((grid - means) / sds) ** 2) / 2)
+    expected = np.mean(given_population[:, grid > np.log(0.485)].sum(axis=1) / given_population.sum(axis=1))
+    is_late = stored["individual"].values[:, :, 0, 0] > 0.485
+    assert 0.1 < expected < 0.9
+    assert is_late.mean() == pytest.approx(expected, abs=0.1)
+    assert np.diff(is_late).sum() > 150  # Without leaps there are about 40 changes of peak.

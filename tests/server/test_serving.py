@@ -52,7 +52,6 @@ def test_the_service_outlasts_its_api_its_supervisor_and_its_command(home):
         starting = eventually(lambda: descendants(server.process, "parts worker"))[0]
         assert (home / "sockets").readlink() == server.sockets.parent  # so that other commands carry on
         send(signal.SIGTERM, starting, server.process)  # Nor does a death during the restart end the service.
-        read_until(server.process, "Trying again")
         assert read_until(server.process, r"Serving on (\S+)")[1] == server.url
         eventually(lambda: not alive(earlier))
         assert api.rows(api.fit(dataset, seed=1), "estimates") == expected

@@ -73,7 +73,7 @@ def test_a_bayes_factor_is_as_exact_where_the_fit_has_no_draws_near_0(kind, effe
     """The draws alone miss each of these by about 1."""
     trials = exact_evidence.study(kind, effect, seed)
     full, without, narrow, wide = exact_evidence.exact(trials, kind)
-    fit = exact_evidence.fit(trials, kind)
+    fit = exact_evidence.fit(trials, kind, draws=2000)
     term = fit.rows("population")[1]
     factors = [term[f"bayes_factor{width}"] for width in ("", "_narrow", "_wide")]
     assert np.log(factors) == pytest.approx(np.array([full, narrow, wide]) - without, abs=0.3)

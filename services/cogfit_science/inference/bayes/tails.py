@@ -27,7 +27,7 @@ from cogfit_science.numerics.arrays import Floats
 
 _WIDTH = 0.3
 """An umbrella's SD, as a share of its stretch."""
-_FIRST_SIZE, _TARGET_ACCEPT, _SETTLING, _STEPS = 0.4, 0.8, 12, 2
+_FIRST_SIZE, _TARGET_ACCEPT, _SETTLING, _STEPS = 0.4, 0.8, 12, 4
 _BATCHES = 8
 
 

@@ -122,3 +122,14 @@ def test_what_cannot_be_ranked_is_refused():
     one_free["parameters"]["d"] = {"shared": True}
     with pytest.raises(InputError, match="nothing to rank"):
         run_job("importance", job=fitted(one_free, people=3))
+
+
+def test_a_non_decision_time_that_sharing_presses_to_0_is_still_seen_to_differ():
+    """Once m differs between these people, one t0 for all of them is best at nearly 0."""
+    model = {"name": "lnr", "parameters": {"m": {"formula": "~ match + load"}, "s": {"formula": "~ 1"}}}
+    design = {"factors": {"load": ["high", "low"]}, "values": {"m:load[low]": {"normal": [0.1, 0.05]}}}
+    people = run_job("simulate", model=model, participants=400, trials=40, **design)
+    fit = run_job("fit", data=(people, "trials"), model=model, method={"intervals": False}, checks={"skip": True})
+    gains = {row["parameter"]: row["gain"] for row in run_job("importance", job=fit).rows("ranking")}
+    assert list(gains) == ["m", "t0", "s"]
+    assert gains["t0"] > 300

@@ -20,6 +20,7 @@ _NEAR_FOR_EACH_POOLED = 0.05  # A prior needs to be right only on the scale of o
 _NEAR_WITH_BOTH = 0.5
 _USUAL_ROUNDS, _PATIENCE_LOST = 6, 1.4
 _ROUNDING = 0.003  # In a non-decision time's scale, this is about the millisecond to which RTs are rounded.
+_NEARLY_NOTHING = math.log(0.08)
 _FLAT = 20  # This is a standard error, in the coordinate's scale.
 
 
@@ -29,10 +30,17 @@ def first(layout: Layout, fits: int, *, measures_bias: bool) -> Study:
 
 
 def resumed(layout: Layout, lesson: Lesson) -> Study:
-    """Starts from the lesson of a study that had the same coordinates, and pooled only some of the same ones."""
+    """Starts from the lesson of a study that had the same coordinates, and pooled only some of the same ones.
+
+    Sharing can press a value to 0, as it does a non-decision time that has to suit the fastest person. On the log scale
+    nothing would pull it back from there, so such a study starts afresh.
+    """
     earlier, spreads = lesson.layout, layout.spread_scales.copy()
     each = zip(earlier.links, layout.links, lesson.guess.centre, strict=True)
     centre = np.array([Link(new).linked(Link(old).natural(value)) for old, new, value in each])
+    is_newly_logged = layout.is_pooled & ~earlier.is_pooled & np.isin(layout.links, (Link.LOG, Link.LOGIT))
+    if (centre[is_newly_logged] < _NEARLY_NOTHING).any():
+        return first(layout, len(lesson.values), measures_bias=False)
     spreads[layout.groups[earlier.is_pooled]] = lesson.guess.spreads[earlier.groups[earlier.is_pooled]]
     guess = Guess(marginal.inside(centre, *layout.bounds.T), spreads)
     return Study(layout, False, Stage.FIRST, guess, lesson.values)

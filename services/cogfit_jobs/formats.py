@@ -17,6 +17,13 @@ _ROW_GROUP = 65_536
 _WIDE = 1000
 _PLAIN = {"use_dictionary": False, "compression": "none", "write_statistics": False}
 _CODED = {"dictionary_pagesize_limit": 1 << 15, "write_statistics": False}  # soon gives up on a column such as RTs
+_SQUEEZED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+_LEAST_SQUEEZED = 1 << 15
+
+
+def _is_bulk(table: pa.Table | pa.RecordBatch) -> bool:
+    """Measurements do not compress, and dictionaries for thousands of columns cost more than the values."""
+    return table.num_columns > _WIDE or any(map(pa.types.is_nested, table.schema.types))
 
 
 def write_parquet(parts: Iterable[pa.Table | pa.RecordBatch], sink: Any) -> None:
@@ -24,9 +31,8 @@ def write_parquet(parts: Iterable[pa.Table | pa.RecordBatch], sink: Any) -> None
     with ExitStack() as stack:
         writer = None
         for part in parts:
-            # Measurements do not compress, and dictionaries for thousands of columns cost more than the values.
-            is_bulk = part.num_columns > _WIDE or any(map(pa.types.is_nested, part.schema.types))
-            writer = writer or stack.enter_context(pq.ParquetWriter(sink, part.schema, **_PLAIN if is_bulk else _CODED))
+            options = _PLAIN if _is_bulk(part) else _CODED
+            writer = writer or stack.enter_context(pq.ParquetWriter(sink, part.schema, **options))
             writer.write(part, _ROW_GROUP)
             del part  # before the next is made
 
@@ -40,7 +46,8 @@ def pack(tables: Tables) -> bytes:
     with zipfile.ZipFile(sink, "w") as archive:
         for name, table in tables.items():
             stream = pa.BufferOutputStream()
-            with pa.ipc.new_stream(stream, table.schema) as writer:
+            options = _SQUEEZED if table.nbytes > _LEAST_SQUEEZED and not _is_bulk(table) else None
+            with pa.ipc.new_stream(stream, table.schema, options=options) as writer:
                 writer.write_table(table)
             archive.writestr(name, memoryview(stream.getvalue()).cast("B"))
     return sink.getvalue()

@@ -60,9 +60,14 @@ def report_text(spec: ReliabilitySpec, table: Lookup) -> ReportText:
     weak = parameters[len(good) :]
     if reachable := [f"{_roughly(row['trials_needed'])} for {label(row)}" for row in weak if row["trials_needed"]]:
         result = paragraphs(result, f"The trials needed to reach it are about {joined(reachable[:_MOST_NAMED])}.")
-    for row in [row for row in weak if row["share"]][:_MOST_NAMED]:
-        result += f" Sharing {row['share']} would raise the split-half reliability of {label(row)}"
-        result += f" from {row['split_half']:.2f} to {row['split_half_if_shared']:.2f}."
+    helped = [row for row in weak if row["share"]][:_MOST_NAMED]
+    for shared in dict.fromkeys(row["share"] for row in helped):
+        rises = (
+            f"of {label(row)} from {row['split_half']:.2f} to {row['split_half_if_shared']:.2f}"
+            for row in helped
+            if row["share"] == shared
+        )
+        result += f" Sharing {shared} would raise the split-half reliability {joined(rises)}."
     methods = (
         f"Each fit's trials were split at random into halves with balanced conditions, {counted(spec.splits, 'time')}, "
         "and the halves were fitted apart. Their mean correlation was stepped up by the Spearman-Brown formula. The "

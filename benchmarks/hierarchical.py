@@ -124,11 +124,12 @@ def speed(folder: Path) -> None:
 
 def emc2(folder: Path) -> None:
     """EMC2 has no lapses, and by default it rounds RTs to 1/60 s. Both sides' warm-ups and summaries count."""
-    ddm = _model("ddm", v="~ 1", a="~ E")
+    lba, ddm = _model("lba", B="~ E"), _model("ddm", v="~ 1", a="~ E")
+    lba["parameters"]["sv"] = {"fixed": 1}
     ddm["parameters"] |= {"drift_bias": {"free": True}, "st0": {"fixed": 0}}
     with service(folder / "home") as client:
         _warmed(client)
-        for model in (_model("lba", B="~ E"), ddm):
+        for model in (lba, ddm):
             job, cpu = _forstmann(client, f"Forstmann, {model['name']}", model)
             means = download(client, job, "population").to_pandas()
             seconds, ess, ess_but_sv, rhat = in_r("emc2", _FORSTMANN, model["name"])

@@ -1,6 +1,5 @@
 """Ridge, the elastic net and CPM, against other programs and plain statements of them."""
 
-import shutil
 import subprocess
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from cogfit_science.regression import patterns
 from cogfit_science.regression.estimator import Settings, make
+from tests.support.r import skip_without
 
 
 def sample(seed, people, count, confounds):
@@ -65,9 +65,9 @@ cat(sprintf("%.15g", rbind(fit$lambda, as.matrix(fit$beta))))
 """
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="It needs R, with glmnet.")
 @pytest.mark.parametrize(("l1_ratio", "standardize"), [(0.5, True), (0.1, True), (0.5, False)])
 def test_the_elastic_net_matches_glmnet(tmp_path, l1_ratio, standardize):
+    skip_without("glmnet")
     x, y, z = sample(0, 50, 300, 0)
     np.vstack([y, x.T]).tofile(tmp_path / "values")
     (tmp_path / "glmnet.R").write_text(GLMNET)

@@ -1,6 +1,5 @@
 """The task `reliability`."""
 
-import shutil
 import subprocess
 
 import numpy as np
@@ -16,6 +15,7 @@ from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.reliability import agreement
 from cogfit_science.tasks.reliability.growth import Curve
 from cogfit_science.tasks.reliability.halves import first_half
+from tests.support.r import skip_without
 from tests.support.retest_studies import MODEL, fitted, simulated
 
 PSYCH = """
@@ -39,8 +39,8 @@ def fit(trials):
     return fitted(trials)
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with psych")
 def test_the_plain_figures_are_those_of_psych(fit):
+    skip_without("psych")
     retest, split = (run_job("reliability", job=fit, across=a, splits=1, remedies=False) for a in ("session", None))
     sessions = fit.tables["estimates"].to_pandas().query("parameter == 't0'")
     halves = split.tables["halves"].to_pandas().query("measure == 't0' and session == 'second'")

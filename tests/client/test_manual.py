@@ -1,6 +1,7 @@
 """The manual's examples run as they are printed, and its links lead somewhere."""
 
 import csv
+import math
 import re
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.client.manual import blocks
+from tests.client.manual import blocks, files_to_save
 from tests.stack import COGFIT, ROOT, environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,7 +22,8 @@ def follow(server, home, tmp_path):
 
     def run(page, language, runner=None):
         script = blocks(page, language).replace("uv run ", f"'{Path(COGFIT).parent}'/")
-        (tmp_path / "script").write_text(script)
+        for name, text in {"script": script, **files_to_save(page)}.items():
+            (tmp_path / name).write_text(text)
         settings = environment(home, url=server.url, api_key=server.key)
         done = subprocess.run(
             [*(runner or RUNNERS[language]), "script"], cwd=tmp_path, env=settings, capture_output=True, text=True
@@ -80,6 +82,28 @@ def test_the_two_choice_tutorial_gives_what_it_says(follow, tmp_path):
     assert [round(float(row["estimate"]), 2) for row in first] == [3.08, 2.22, 1.37, 0.57]
     assert round(float(rows(tmp_path / "results/study/test/effects.csv")[1]["estimate"]), 2) == -0.56
     assert round(float(rows(tmp_path / "results/study/compare/comparison.csv")[1]["delta_aic"])) == 327
+
+
+@pytest.mark.slow
+def test_the_two_group_tutorial_gives_what_it_says(follow, tmp_path):
+    page = "docs/tutorial_two_groups.md"
+    follow(page, "sh")
+    text = (ROOT / page).read_text().replace("\N{MINUS SIGN}", "-")
+    tests = [row for row in rows(tmp_path / "results/study/test/effects.csv") if row["term"] == "group[older]"]
+    assert [row["outcome"] for row in tests] == ["v", "a", "t0_mean"]
+    for row in tests:
+        assert f"*t*({float(row['df']):.1f}) = {float(row['statistic']):.2f}" in text
+    checks = rows(tmp_path / "results/study/fit/checks.csv")
+    assert len(checks) == 22
+    assert all(float(row["lower"]) < float(row["observed"]) < float(row["upper"]) for row in checks)
+
+    assert "The chains converged" in (tmp_path / "results/bayes/fit/report.html").read_text()
+    contrasts = rows(tmp_path / "results/bayes/contrasts/contrasts.csv")
+    assert len(contrasts) == 3
+    for row in contrasts:  # Another CPU gives other draws, so these agree only within their Monte Carlo error.
+        estimate, bayes_factor = re.search(rf"\| `{row['name']}` \| (\S+) \|.*\| (\S+) \|", text).groups()
+        assert float(row["estimate"]) == pytest.approx(float(estimate), abs=0.2 * float(row["se"]))
+        assert math.log(float(row["bayes_factor"]) / float(bayes_factor)) == pytest.approx(0, abs=0.5)
 
 
 @pytest.mark.slow

@@ -46,8 +46,9 @@ def numbered(columns: Iterable[NDArray[Any]], rows: int) -> Ints:
     codes = np.zeros(rows, dtype=np.int64)
     for column in columns:
         encoded = pa.array(column, from_pandas=True).dictionary_encode(null_encoding="encode")
-        combined = pa.array(codes * len(encoded.dictionary) + encoded.indices.to_numpy())
-        codes = combined.dictionary_encode().indices.to_numpy().astype(np.int64)
+        if codes.any():
+            encoded = pa.array(codes * len(encoded.dictionary) + encoded.indices.to_numpy()).dictionary_encode()
+        codes = encoded.indices.to_numpy().astype(np.int64)
     return codes
 
 

@@ -15,6 +15,7 @@ from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.specs.fields import Value
 
 _CELLS_AT_ONCE = 500_000
+_SAMPLE, _MOSTLY_DISTINCT = 4096, 0.9
 
 
 class Labels(NamedTuple):
@@ -140,8 +141,8 @@ class Sheet:
 
     def equals(self, column: str, text: str) -> Flags:
         encoded = self._encode(column)
-        same: Flags = encoded.indices.to_numpy() == pc.index(encoded.dictionary, text).as_py()
-        return same
+        is_text: Flags = pc.equal(encoded.dictionary, text).to_numpy(zero_copy_only=False)
+        return is_text[encoded.indices.to_numpy()] if is_text.any() else np.zeros(len(self.rows), dtype=bool)
 
     def starts_with(self, column: str, pattern: str) -> bool:
         """Say whether any cell of the column starts with the pattern."""
@@ -193,8 +194,14 @@ class Sheet:
         return numbers.T
 
     def _encode(self, column: str) -> pa.DictionaryArray:
+        """Finding the equal cells of a column such as finely timed RTs is dear, so its dictionary has every cell."""
         if column not in self._encoded:
-            self._encoded[column] = self.dataset.cells[column].dictionary_encode().combine_chunks()
+            texts = self.dataset.cells[column]
+            if len(texts) > _SAMPLE and len(pc.unique(texts[:_SAMPLE])) > _MOSTLY_DISTINCT * _SAMPLE:
+                rows = np.arange(len(texts), dtype=np.int32)
+                self._encoded[column] = pa.DictionaryArray.from_arrays(rows, texts.combine_chunks())
+            else:
+                self._encoded[column] = texts.dictionary_encode().combine_chunks()
         return self._encoded[column]
 
     def parsed(self, column: str) -> Floats:

@@ -48,7 +48,7 @@ class Cohort:
         """Yields the schedules, as the first person would have them."""
         each = iter([self.sample])
         if self.schedules:
-            each = batching.unpack({"trials": self.schedules.trials, "sizes": pa.table({"rows": self.schedules.sizes})})
+            each = batching.each_fit(from_table(self.schedules.trials), self.schedules.sizes)
         return (between.added(schedule, self.between[:1]) for schedule in each)
 
     def units(self, trials: int | None, work: Floats, *, together: bool = False) -> list[Tables]:

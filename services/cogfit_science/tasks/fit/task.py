@@ -64,14 +64,13 @@ def plan(spec: FitSpec, inputs: Inputs) -> tuple[FitSpec, Step]:
         message = f"This makes {len(chosen.keys):,} fits, and a job may have {batching.MOST_GROUPS:,}."
         raise InputError(message, at=("by",) if spec.by else ("columns", "participant"))
 
-    rows = chosen.trials.select(chosen.roles)
-    trials = from_table(rows)
+    trials = from_table(chosen.trials.select(chosen.roles))
     _require_variation(variables, trials, scheduler(spec).problem_sizes(chosen.sizes, spec.by))
     draws_groups.check(spec.groups or (), int(scored(trials).sum()), is_hierarchical=method.joint)
-    fits = {"trials": rows, "sizes": pa.table({"rows": chosen.sizes})}
-    freed = lapses.with_free_lapse(spec.model, method_spec, chosen.resolved.select, batching.unpack(fits))
+    each_fit = partial(batching.each_fit, trials, chosen.sizes)
+    freed = lapses.with_free_lapse(spec.model, method_spec, chosen.resolved.select, each_fit())
     model_spec, design = resolve_design(freed or model_spec, method_spec, trials, spec.by)
-    method_spec = method.resolve(method_spec, design, batching.unpack(fits), int((chosen.sizes > 0).sum()))
+    method_spec = method.resolve(method_spec, design, each_fit(), int((chosen.sizes > 0).sum()))
     runs = model.runs if spec.runs is None else spec.runs
     spec = spec.model_copy(update={**dict(chosen.resolved), "model": model_spec, "method": method_spec, "runs": runs})
     checked = checks.plan(spec, joined.dataset, chosen)

@@ -49,9 +49,13 @@ def split(trials: pa.Table, sizes: Ints, work: Floats, *, together: bool = False
 
 def unpack(unit: Tables) -> Iterator[Trials]:
     """Yields the trials of each fit in a unit that `split` made."""
-    columns, sizes = from_table(unit["trials"]), unit["sizes"]["rows"].to_numpy()
-    for end, size in zip(np.cumsum(sizes), sizes, strict=True):
-        yield {name: values[end - size : end] for name, values in columns.items()}
+    return each_fit(from_table(unit["trials"]), unit["sizes"]["rows"].to_numpy())
+
+
+def each_fit(trials: Trials, sizes: Ints) -> Iterator[Trials]:
+    """Cuts trials, which have each fit's rows in turn, into stretches of those sizes."""
+    for start, end in pairwise([0, *np.cumsum(sizes).tolist()]):
+        yield {name: values[start:end] for name, values in trials.items()}
 
 
 def labels(keys: pa.Table) -> list[tuple[str, ...]]:

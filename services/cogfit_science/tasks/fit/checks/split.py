@@ -16,6 +16,7 @@ from cogfit_science.tasks.fit.checks.columns import Coded
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching
 from cogfit_science.trials.selection import Selection
+from cogfit_science.trials.tables import from_table
 from cogfit_science.trials.variables import natural_order
 
 _MOST_VALUES, _RANGES = 12, 6  # A column with more numbers than the first is cut into as many ranges as the second.
@@ -62,7 +63,7 @@ def _column(
         return chosen.trials[name]
     if source:
         return dataset.cells[source].take(columns.source_rows(dataset, chosen.trials))
-    fits = batching.unpack({"trials": chosen.trials.select(chosen.roles), "sizes": pa.table({"rows": chosen.sizes})})
+    fits = batching.each_fit(from_table(chosen.trials.select(chosen.roles)), chosen.sizes)
     worked_out = [model.covariates(trials) for trials in fits if len(trials["rt"])]
     if name not in worked_out[0]:
         advice = choices(name, [*dataset.columns, *worked_out[0]])

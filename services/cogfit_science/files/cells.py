@@ -38,7 +38,7 @@ def folded(text: str) -> str:
 
 def letters(name: str) -> str:
     """Return the form in which the names of columns are compared: their letters and digits, in lower case."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def names_an_rt(text: str) -> bool:

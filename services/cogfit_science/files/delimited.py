@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Iterator
-from itertools import chain, pairwise
+from itertools import batched, chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +15,13 @@ from cogfit_science.files.dialect import Dialect, sniff, tidy
 from cogfit_science.files.table import ROW, Dataset, ReadOptions
 from cogfit_science.files.text import open_text
 from cogfit_science.files.tidy import PADDING, NoRowsError, check_size, distinct
+from cogfit_science.numerics.arrays import Flags
 from cogfit_science.specs.errors import InputError
 
 _UNCLOSED = 'a cell opens a quote (") and does not end by closing it. Close or remove the quote.'
 _MOST_JOINED = 8  # A quote that is still open after so many blocks will never be closed.
+_COLUMNS_A_BLOCK, _MOST_AT_ONCE = 4000, 4
+"""Each column has a cost in each parse, so a wide table is parsed several blocks at a time."""
 
 
 class _OpenQuoteError(InputError):
@@ -40,7 +43,8 @@ def read_blocks(blocks: Iterator[str], options: ReadOptions, only: Collection[st
     if not dialect.rows:
         raise NoRowsError
     width = max(len(dialect.header), dialect.usual_width)
-    tables = _tables(chain([start], blocks), dialect, width)
+    at_once = min(1 + width // _COLUMNS_A_BLOCK, _MOST_AT_ONCE)
+    tables = _tables(map("".join, batched(chain([start], blocks), at_once, strict=False)), dialect, width)
     places = list(range(width))
     if only and (wanted := [place for place, name in enumerate(dialect.header) if name in only]):
         header, *sample = ([row[k] if k < len(row) else "" for k in wanted] for row in (dialect.header, *dialect.rows))
@@ -50,7 +54,7 @@ def read_blocks(blocks: Iterator[str], options: ReadOptions, only: Collection[st
     for records, may_be_padded in tables:
         table = records.select(places)
         columns = [pc.utf8_trim(column, PADDING) if may_be_padded else column for column in table.columns]
-        filled = np.array([pc.not_equal(column, "").to_numpy() for column in columns])
+        filled = _are_filled(columns)
         part = pa.table([first_row + np.arange(len(table)), *columns], [ROW, *table.column_names])
         parts.append(part if (used := filled.any(axis=0)).all() else part.filter(used))
         has_values, first_row = has_values | filled.any(axis=1), first_row + len(table)
@@ -69,6 +73,13 @@ def read_blocks(blocks: Iterator[str], options: ReadOptions, only: Collection[st
         "header_row": dialect.header_row * dialect.has_header,
     }
     return Dataset(cells, options.model_copy(update=detected))
+
+
+def _are_filled(columns: list[pa.ChunkedArray]) -> Flags:
+    """Mark the cells that are not empty, by column and row. One call serves any number of columns."""
+    texts = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
+    filled: Flags = pc.binary_length(texts).to_numpy().reshape(len(columns), -1) > 0
+    return filled
 
 
 def _tables(blocks: Iterator[str], dialect: Dialect, width: int) -> Iterator[tuple[pa.Table, bool]]:
@@ -173,8 +184,7 @@ def _names(
         first = columns[0].filter(pc.not_equal(columns[0], ""))
         # R writes no name over its row names. They are distinct, which tells them from a split cell.
         if len(columns) > len(header) + 1 or len(pc.unique(first)) < len(first):
-            filled = [pc.not_equal(column, "").to_numpy() for column in columns[len(header) :]]
-            row = rows[int(np.argmax(np.logical_or.reduce(filled)))].as_py()
+            row = rows[int(_are_filled(columns[len(header) :]).any(axis=0).argmax())].as_py()
             raise _wrong_width(row, len(columns), len(header), dialect)
         header.insert(0, "")
     header += [""] * (len(columns) - len(header))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cogfit_science.files import text
-from cogfit_science.files.table import ReadOptions
+from cogfit_science.files.table import ROW, ReadOptions
 from cogfit_science.files.table_files import read_table
 from cogfit_science.specs.errors import InputError
 
@@ -46,3 +46,11 @@ def test_a_late_fault_is_placed_in_its_row(fault):
 def test_a_letter_in_the_last_block_decides_the_encoding(encoding):
     content = (START + "1,a,0.5\n" * 300 + "2,Müller übt früh,0.5\n").encode(encoding)
     assert outcome(content, 128)["note"][-1] == "Müller übt früh"
+
+
+def test_a_wide_table_keeps_its_cells_and_row_numbers_across_blocks():
+    rows = [[f"{row}.{column}" for column in range(4100)] for row in range(6)]
+    rows[2] = [""] * 4100
+    content = "".join(",".join(row) + "\n" for row in [[f"x{column}" for column in range(4100)], *rows]).encode()
+    cells = outcome(content, 60_000)
+    assert (cells[ROW], cells["x4099"]) == ([2, 3, 5, 6, 7], [f"{row}.4099" for row in (0, 1, 3, 4, 5)])

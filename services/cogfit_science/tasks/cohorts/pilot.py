@@ -20,13 +20,11 @@ from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Floats, scored
 from cogfit_science.numerics.streams import stream
 from cogfit_science.tasks.cohorts.values import intercepts
-from cogfit_science.tasks.effects import replacements
-from cogfit_science.tasks.fit import finished
+from cogfit_science.tasks.fit import finished, refits
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.tasks.protocol import Result, Step, Tables
-from cogfit_science.trials import limits
 from cogfit_science.trials.tables import from_table
 
 VALUES, REFITTED = "pilot's values", "pilot refitted"
@@ -62,8 +60,8 @@ def plan(fit: FitSpec, result: Result) -> Step:
 
 def for_simulations(fit: FitSpec, result: Result) -> FitSpec:
     """Returns the spec by which one simulated person is fitted alone."""
-    alone = replacements.for_refits(fit, result.table("estimates"))
-    return alone.model_copy(update={"method": replacements.quick(alone.method)})
+    alone = refits.alone(fit, result.table("estimates"))
+    return alone.model_copy(update={"method": refits.quick(alone.method)})
 
 
 def run(seed: int, unit: Tables) -> Tables:
@@ -74,12 +72,10 @@ def run(seed: int, unit: Tables) -> Tables:
     for (key, design, real), named in zip(
         finished.participants(fit.model, unit), unit["values"].to_pylist(), strict=True
     ):
-        # The real trials' windows follow from their RTs, and would not suit simulated ones.
-        schedule = {name: column for name, column in real.items() if name not in limits.COLUMNS}
         rng, errors = stream(seed, *key, "pilot"), []
         for _ in range(int(copies)):
-            trials = schedule | design.respond(schedule, design.values_at(named), rng)
-            refit = attempts.within(design, replacements.subset(trials, scored(trials), real), rng)
+            trials = refits.simulated(design, real, design.values_at(named), rng)
+            refit = attempts.within(design, refits.subset(trials, scored(trials), real), rng)
             if isinstance(refit, Fitted):
                 errors.append(_errors(design, refit, named))
         if len(errors := [row for row in errors if np.isfinite(row).all()]) > 1:
@@ -90,7 +86,7 @@ def run(seed: int, unit: Tables) -> Tables:
 
 
 def _errors(design: Design, refit: Fitted, named: dict[str, float]) -> Floats:
-    estimates = replacements.named(design, refit.fit.summary.estimate)
+    estimates = refits.named(design, refit.fit.summary.estimate)
     return np.array([estimates.get(name, value) - value for name, value in named.items()])
 
 

@@ -93,15 +93,11 @@ def run(spec: CompareSpec, fit: FitSpec, index: int, unit: Tables) -> Tables:
 def _refits(
     fit: FitSpec, unit: Tables, people: Sequence[finished.Participant], fold: int, seed: int
 ) -> list[Fitted | str]:
-    attempts = Attempts(fit.model, fit.method)
     each = [
         (design, trials | {"scored": scored(trials) & (trials["fold"] != fold)}, stream(seed, *key, str(fold)))
         for key, design, trials in people
     ]
-    if not lessons.has_study(unit):
-        return [attempts.within(*person) for person in each]
-    entrants = [lessons.Entrant(attempts.checked(design, trials), rng) for design, trials, rng in each]
-    return lessons.fit(fit.method, unit, entrants)[0]
+    return lessons.fit_each(Attempts(fit.model, fit.method), unit, each)
 
 
 def _held_out(person: finished.Participant, refit: Fitted | str, fold: int) -> tuple[float, str | None]:

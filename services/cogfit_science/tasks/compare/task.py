@@ -13,6 +13,7 @@ from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.compare import across_people, evidence, folds, loo, same_trials, table
 from cogfit_science.tasks.compare.report import report_text
 from cogfit_science.tasks.compare.spec import CompareSpec
+from cogfit_science.tasks.fit.refits import for_estimates
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task
 
@@ -85,7 +86,7 @@ def _fit_of(result: Result, index: int) -> FitSpec:
         return fit
     if not isinstance(fit.method, OptimiseSpec):
         raise InputError(f"A fit by {fit.method.name} has no likelihood to compare.", at=("jobs", index))
-    return fit.model_copy(update={"method": fit.method.model_copy(update={"intervals": False})})
+    return for_estimates(fit)
 
 
 def _require_comparable(first: FitSpec, other: FitSpec, index: int) -> None:

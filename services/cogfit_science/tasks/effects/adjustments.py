@@ -31,7 +31,7 @@ from cogfit_science.tasks.effects.outcomes import Outcome, name_of
 from cogfit_science.tasks.effects.reader import TERM, parameter_of
 from cogfit_science.tasks.effects.replacements import Wanted
 from cogfit_science.tasks.effects.spec import EffectsSpec
-from cogfit_science.tasks.fit import caveats
+from cogfit_science.tasks.fit import caveats, refits
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching, fit_tables
 from cogfit_science.tasks.protocol import Result, Tables
@@ -129,7 +129,7 @@ class Adjuster:
         for factors, wanted in refitted.items():
             strata = self._stratified(factors)
             shares = sizes[factors] / np.maximum(strata.counts, 1)
-            alone = replacements.for_refits(self.fit, self.parent.table("estimates"))
+            alone = refits.alone(self.fit, self.parent.table("estimates"))
             units += replacements.refit_units(alone, self._trials, wanted, strata.of_trials, shares, scenario)
         return Planned([", ".join(names) or None for names in adjustments], units)
 

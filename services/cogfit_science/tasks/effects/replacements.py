@@ -12,23 +12,21 @@ import pyarrow.compute as pc
 
 from cogfit_science.design import resolution
 from cogfit_science.design.design import Design
-from cogfit_science.design.settings import Setting
-from cogfit_science.inference.optimise.method import OptimiseSpec
-from cogfit_science.inference.registry import METHODS, AnyMethod
-from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, scored
+from cogfit_science.inference.registry import METHODS
+from cogfit_science.numerics.arrays import Floats, Ints, scored
 from cogfit_science.numerics.streams import stream
 from cogfit_science.tasks.effects import matching
 from cogfit_science.tasks.effects.leakage import Key, Scenario
 from cogfit_science.tasks.fit import finished
+from cogfit_science.tasks.fit.refits import named, quick, simulated, subset
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.tasks.protocol import Result, Tables
-from cogfit_science.trials import limits
 from cogfit_science.trials.tables import from_table
 
 _MOST_DRAWS, _WORK_A_DRAW = 600, 5000.0
-_SIMULATIONS, _FEW_STARTS = 4, 3
+_SIMULATIONS = 4
 _STRATUM, _SHARE = " stratum", " share"
 """These are columns of the trials. The spaces keep them apart from a user's names."""
 _REPLACED = pa.schema({"outcome": pa.int64(), "row": pa.int64(), "values": pa.list_(pa.float64())})
@@ -57,7 +55,7 @@ def draw_units(fit: FitSpec, trials: pa.Table, parent: Result, wanted: Sequence[
 def refit_units(
     fit: FitSpec, trials: pa.Table, wanted: Sequence[Wanted], strata: Ints, shares: Floats, scenario: Scenario | None
 ) -> list[Tables]:
-    """`fit` is from `for_refits`. `strata` has a number for each trial, and `shares` is what a subset takes of each."""
+    """`fit` is from `refits.alone`. `strata` has a number for each trial, and `shares` is what a subset takes of each."""
     keys, by_fit = _by_fit(fit, wanted)
     fits = finished.batch(trials.append_column(_STRATUM, [strata]).append_column(_SHARE, [shares[strata]]), keys)
     _, design = resolution.resolve_design(fit.model, from_table(trials))
@@ -69,26 +67,6 @@ def refit_units(
     effort = resolution.effort(design, finished.sizes(fits), trials=fits["trials"])
     work = effort * METHODS[fit.method.name].evaluations(fit.method) * refits
     return _with_spec(fit, finished.units(fits, work, **tables))
-
-
-def for_refits(fit: FitSpec, estimates: pa.Table) -> FitSpec:
-    """Returns the spec by which one person is fitted alone. A shared value stays at the study's estimate."""
-    method, settings = fit.method, dict(fit.model.parameters)
-    for name, setting in settings.items():
-        known = estimates.filter(pc.field("parameter") == name)["estimate"].drop_null()
-        if setting.shared and not setting.varies and len(known):
-            settings[name] = Setting(fixed=known[0].as_py())
-    if METHODS[method.name].joint:
-        method = OptimiseSpec(starts=fit.model.build().starts)
-    if isinstance(method, OptimiseSpec):
-        method = method.model_copy(update={"intervals": False})
-    return fit.model_copy(update={"method": method, "model": fit.model.model_copy(update={"parameters": settings})})
-
-
-def quick(method: AnyMethod) -> OptimiseSpec:
-    """Returns the method for data that the model made. These have few false peaks, so a few starts do."""
-    chosen = method if isinstance(method, OptimiseSpec) else OptimiseSpec()
-    return chosen.model_copy(update={"starts": min(chosen.starts or _FEW_STARTS, _FEW_STARTS), "intervals": False})
 
 
 def _by_fit(fit: FitSpec, wanted: Sequence[Wanted]) -> tuple[pa.Table, pa.Table]:
@@ -144,22 +122,12 @@ class _Refitter:
         if None in values.values():
             return {}
         truth, rng, refits = design.values_at(values), stream(self.seed, *key, "simulations"), []
-        # The real trials' windows follow from their RTs, and would not suit simulated ones.
-        schedule = {name: column for name, column in trials.items() if name not in limits.COLUMNS}
         for _ in range(_SIMULATIONS):
-            simulated = schedule | design.respond(schedule, truth, rng)
-            kept, *_ = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(simulated), rng)
-            refits.append(self._quick_attempts.within(design, subset(simulated, kept, trials), rng))
+            again = simulated(design, trials, truth, rng)
+            kept, *_ = matching.subsets(trials[_STRATUM], trials[_SHARE], scored(again), rng)
+            refits.append(self._quick_attempts.within(design, subset(again, kept, trials), rng))
         means, true_values = _averaged(design, refits), named(design, design.with_derived(truth))
         return {name: mean - true_values[name] for name, mean in means.items()}
-
-
-def subset(trials: Trials, kept: Flags, real: Trials) -> Trials:
-    """Scores only the `kept` trials, and cuts them at their own slowest RT wherever the `real` ones were cut."""
-    if "sets_cut" not in real:
-        return trials | {"scored": kept}
-    timed = kept & ~np.isnan(trials["rt"]) & np.isin(real["rt_max"], real["rt_max"][real["sets_cut"]])
-    return limits.with_cuts(trials | {"scored": kept}, timed, limits.numbered([real["rt_max"]], len(kept)))
 
 
 def _averaged(design: Design, refits: Sequence[Fitted | str]) -> dict[str, Floats]:
@@ -177,13 +145,6 @@ def _drawn(person: finished.Participant, draws: pa.Table) -> dict[str, Floats]:
     derived = [evaluate_each(design.kernels.derived, values, selector) for selector in selectors]
     # The draws also have the terms that this person's cells leave open.
     return {name: np.array(drawn) for name, drawn in terms.items()} | named(design, np.vstack([values.T, *derived]))
-
-
-def named(design: Design, values: Floats) -> dict[str, Floats]:
-    """`values` has a row for each of the design's `names`."""
-    return {
-        quantity.name: values[row] for quantity, row in zip(design.quantities, design.rows, strict=True) if row >= 0
-    }
 
 
 def values_of(outcome: int, estimates: Floats, replaced: pa.Table) -> Floats:

@@ -43,8 +43,8 @@ def _fitted(person: Participant, fit: Fit) -> Fitted:
 
 class Attempts:
     def __init__(self, model: AnyModel, method: AnyMethod) -> None:
-        self.designer, self._method = Designer(model), METHODS[method.name]
-        self._fitter = self._method.fitter(method)
+        self.designer, self.method = Designer(model), method
+        self._fitter = METHODS[method.name].fitter(method)
 
     def __call__(self, trials: Trials, rng: np.random.Generator) -> Fitted | str:
         return self.within(*self.designer(trials), rng) if scored(trials).any() else _NO_TRIALS
@@ -93,5 +93,5 @@ class Attempts:
         rts, (fastest, slowest) = trials["rt"][~np.isnan(trials["rt"])], PLAUSIBLE_MEDIAN
         if len(rts) and not fastest <= (median := np.median(rts)) <= slowest:
             raise UnfittableError(f"The median RT is {median:g} s. Are these RTs in another unit than the rest?")
-        if not self._method.allows_trade_offs:
+        if not METHODS[self.method.name].allows_trade_offs:
             require_anchors(design.trade_offs, design.settings, "This fit lacks the cells that settle that. ")

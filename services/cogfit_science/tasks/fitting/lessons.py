@@ -19,9 +19,10 @@ from cogfit_science.inference.registry import METHODS, AnyMethod
 from cogfit_science.inference.study import rounds
 from cogfit_science.inference.study.layout import Layout, layout_of
 from cogfit_science.inference.study.records import RECORDS, Lesson, Sites, Study
+from cogfit_science.numerics.arrays import Trials
 from cogfit_science.numerics.links import Link
 from cogfit_science.tasks.fitting import batching, records
-from cogfit_science.tasks.fitting.attempts import Fitted
+from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.tasks.protocol import Step, Tables, costing
 
 if TYPE_CHECKING:
@@ -99,6 +100,16 @@ def fit(method: AnyMethod, batch: Tables, entrants: Sequence[Entrant]) -> tuple[
         for (person, _), made in zip(entrants, assembly.fits(lesson), strict=True)
     ]
     return attempts, {"pooled": _pooled_table(lesson)} if lesson.layout.is_pooled.any() else {}
+
+
+def fit_each(
+    attempts: Attempts, batch: Tables, people: Sequence[tuple[Design, Trials, np.random.Generator]]
+) -> list[Fitted | str]:
+    """Fits people as one study if their batch has one, and otherwise each alone."""
+    if not has_study(batch):
+        return [attempts.within(*person) for person in people]
+    entrants = [Entrant(attempts.checked(design, trials), rng) for design, trials, rng in people]
+    return fit(attempts.method, batch, entrants)[0]
 
 
 def _pooled_table(lesson: Lesson) -> pa.Table:

@@ -120,10 +120,8 @@ class _Separately(Scheduler):
     def fit_here(
         self, unit: Tables, people: Sequence[Participant], rngs: Sequence[np.random.Generator]
     ) -> tuple[list[Fitted | str], Findings]:
-        if lessons.has_study(unit):
-            return lessons.fit(self.spec.method, unit, self.entrants(people, rngs))[0], Findings()
-        attempts = self._attempts()
-        return [attempts.within(*person, rng) for person, rng in zip(people, rngs, strict=True)], Findings()
+        each = [(person.design, person.trials, rng) for person, rng in zip(people, rngs, strict=True)]
+        return lessons.fit_each(self._attempts(), unit, each), Findings()
 
     def _entrants(self, batch: Tables) -> list[lessons.Entrant]:
         attempts, each = self._attempts(), zip(batching.labels(batch["keys"]), batching.unpack(batch), strict=True)

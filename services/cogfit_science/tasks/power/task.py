@@ -21,7 +21,7 @@ from cogfit_science.inference.registry import DEFAULT_METHOD, METHODS
 from cogfit_science.models.registry import AnyModel
 from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.tasks.cohorts import pilot
-from cogfit_science.tasks.effects.replacements import quick
+from cogfit_science.tasks.fit.refits import quick
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.power import analysis, figure, grid, population, studies, terms

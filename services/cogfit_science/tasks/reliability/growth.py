@@ -23,8 +23,7 @@ from cogfit_science.numerics.arrays import Floats, Trials, scored
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.cohorts import person
-from cogfit_science.tasks.effects import replacements
-from cogfit_science.tasks.fit import finished
+from cogfit_science.tasks.fit import finished, refits
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
@@ -111,7 +110,7 @@ def run(seed: int, unit: Tables) -> Tables:
         except InputError:  # These values do not suit another person's covariates.
             continue
         if isinstance(refit := attempts.within(made.design, made.trials, rng), Fitted):
-            truths = replacements.named(made.design, made.design.with_derived(made.values))
+            truths = refits.named(made.design, made.design.with_derived(made.values))
             labels = {"trials": size, "person": place}
             rows += [labels | {"measure": name, "truth": truths[name], "estimate": x} for name, x in estimated(refit)]
     return {GROWTH: pa.Table.from_pylist(rows, _SCHEMA)}

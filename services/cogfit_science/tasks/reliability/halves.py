@@ -16,13 +16,12 @@ from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Flags, Trials, scored
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.formulas import INTERCEPT
-from cogfit_science.tasks.effects.replacements import subset
 from cogfit_science.tasks.fit import finished
+from cogfit_science.tasks.fit.refits import simulated, subset
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching, lessons, predictions
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.tasks.protocol import Tables, costing
-from cogfit_science.trials import limits
 from cogfit_science.trials.tables import from_table
 
 BEHAVIOUR = ("mean_rt", "accuracy")
@@ -65,13 +64,7 @@ def run(seed: int, unit: Tables) -> Tables:
     for split in unit["splits"]["split"].to_pylist():
         by_person = [list(_parts(fit, person, unit, split, seed)) for person in people]
         for half, parts in enumerate(zip(*by_person, strict=True)):
-            if lessons.has_study(unit):
-                entrants = [
-                    lessons.Entrant(attempts.checked(person.design, person.trials), rng) for person, rng in parts
-                ]
-                refits = lessons.fit(fit.method, unit, entrants)[0]
-            else:
-                refits = [attempts.within(person.design, person.trials, rng) for person, rng in parts]
+            refits = lessons.fit_each(attempts, unit, [(person.design, person.trials, rng) for person, rng in parts])
             for place, (person, _), refit in zip(unit["places"]["fit"].to_pylist(), parts, refits, strict=True):
                 labels = {"shared": parent["shared"], "fit": place, "split": split, "half": half}
                 rows += [labels | {"measure": name, "estimate": value} for name, value in _measures(person, refit)]
@@ -82,9 +75,7 @@ def _parts(fit: FitSpec, person: finished.Participant, unit: Tables, split: int,
     (key, design, real), rng = person, stream(seed, *person.key, str(split))
     trials = real
     if split == ALIKE:
-        # The real trials' windows follow from their RTs, and would not suit simulated ones.
-        schedule = {name: column for name, column in real.items() if name not in limits.COLUMNS}
-        trials = schedule | design.respond(schedule, design.values_at(unit["typical"].to_pylist()[0]), rng)
+        trials = simulated(design, real, design.values_at(unit["typical"].to_pylist()[0]), rng)
     first = first_half(trials, ["answer", *(fit.checks.by or ())], rng)
     for half, kept in enumerate([first, scored(trials) & ~first, *[scored(trials)] * (split == ALIKE)]):
         yield _Part(person._replace(trials=subset(trials, kept, real)), stream(seed, *key, str(split), str(half)))

@@ -19,6 +19,7 @@ from cogfit_science.numerics.arrays import Ints
 from cogfit_science.specs.errors import InputError, choices, listed, quoted
 from cogfit_science.tasks.cohorts import pilot
 from cogfit_science.tasks.fit import finished
+from cogfit_science.tasks.fit.refits import for_estimates
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching, fit_tables, predictions
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task, concatenated
@@ -57,10 +58,10 @@ def plan(spec: ReliabilitySpec, inputs: Inputs) -> tuple[ReliabilitySpec, Step]:
 
 
 def _for_halves(fit: FitSpec) -> FitSpec:
-    method = OptimiseSpec(starts=fit.model.build().starts) if METHODS[fit.method.name].joint else fit.method
-    if not isinstance(method, OptimiseSpec):
-        raise InputError(f"A fit by {method.name} cannot be made on half the trials. Fit by 'map'.", at=("job",))
-    return fit.model_copy(update={"method": method.model_copy(update={"intervals": False})})
+    fit = for_estimates(fit)
+    if not isinstance(fit.method, OptimiseSpec):
+        raise InputError(f"A fit by {fit.method.name} cannot be made on half the trials. Fit by 'map'.", at=("job",))
+    return fit
 
 
 def _check(spec: ReliabilitySpec, fit: FitSpec, keys: pa.Table) -> None:

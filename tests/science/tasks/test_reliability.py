@@ -10,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cogfit_jobs.in_process import run_job
+from cogfit_jobs.submit import parse
 from cogfit_science.design.design import CELL
 from cogfit_science.specs.errors import InputError
-from cogfit_science.tasks.reliability import agreement
+from cogfit_science.tasks.fit import finished
+from cogfit_science.tasks.reliability import agreement, remedies
 from cogfit_science.tasks.reliability.growth import Curve
 from cogfit_science.tasks.reliability.halves import first_half
 from tests.support.r import skip_without
@@ -140,3 +142,17 @@ def test_a_job_that_cannot_be_answered_is_refused(trials, people, across, words)
     few = trials.filter(pc.less(trials["participant"].cast(pa.int64()), people))
     with pytest.raises(InputError, match=words):
         run_job("reliability", job=fitted(few), across=across)
+
+
+def test_in_a_large_study_sharing_is_tried_on_all_the_fits_of_some_people(fit, monkeypatch):
+    monkeypatch.setattr(remedies, "MOST_PEOPLE", 4)
+    keys = fit.tables["fits"].select(["participant", "session"])
+    fits = finished.batch(fit.tables["trials"], keys) | {
+        "typical": pa.table({}),
+        "places": pa.table({"fit": range(60)}),
+    }
+    units = remedies.units(parse(fit.spec), fits, 1, ["m", "s"])
+    assert [unit["parent"]["shared"].to_pylist() for unit in units] == [["m"], ["s"]]
+    tried = keys.take(units[0]["places"]["fit"])
+    assert (tried, len(tried), len(pc.unique(tried["participant"]))) == (units[0]["keys"], 8, 4)
+    assert units[0]["trials"] == finished.batch(fit.tables["trials"], tried)["trials"]

@@ -1,6 +1,7 @@
 """The steps of the procedure `decremental`, which ranking.py describes: a round of units for each parameter dropped."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +31,9 @@ def plan(spec: ImportanceSpec, fit: FitSpec, result: Result) -> Step:
         "even among identical people. 'held_out' does not."
     )
     carried = finished.batch(result.table("trials"), keys) | {"values": values, "rounds": ranking.ROUNDS.empty_table()}
-    return Step(warnings=warnings, units=_units(spec, carried), carried=carried)
+    step, free = Step(warnings=warnings, units=_units(spec, carried), carried=carried), len(spec.rankable)
+    # This round tries free + 1 candidates, and the later ones from free - 1 down to 2.
+    return replace(step, later=sum(step.seconds) * sum(range(2, free)) / (free + 1))
 
 
 def _units(spec: ImportanceSpec, carried: Tables) -> list[Tables]:

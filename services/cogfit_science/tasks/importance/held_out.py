@@ -27,8 +27,8 @@ from cogfit_science.tasks.importance.spec import LEAST_PEOPLE, ImportanceSpec
 from cogfit_science.tasks.protocol import Reach, Result, Step, Tables, costing
 from cogfit_science.trials.tables import from_table
 
-_EVALUATIONS, _SECONDS_A_FIT = 150, 1e-3  # These are for each candidate.
-_LEAST_SECONDS = 0.5
+_EVALUATIONS, _SECONDS_A_FIT = 150, 3.5e-3  # These are for each candidate.
+_LEAST_SECONDS = 1.3
 _NONE = ""
 """The one candidate of round 0, in which everything is shared."""
 
@@ -43,7 +43,10 @@ def plan(spec: ImportanceSpec, fit: FitSpec, result: Result) -> Step:
     effort = resolution.effort(_design(spec, fits), finished.sizes(fits), 1, fits["trials"]).sum()
     cost = costing(effort * _EVALUATIONS / batching.WORK_A_SECOND + _SECONDS_A_FIT * len(keys))
     carried = cost | {"rounds": gains.ROUNDS.empty_table()}
-    return Step(units=_units(carried, [_NONE]), carried=carried, shared=fits)
+    units, candidates = _units(carried, [_NONE]), len(spec.rankable)
+    # Each later round tries one candidate fewer, until none adds anything.
+    later = sum(Step(units=units).seconds) * candidates * (candidates + 1) / 2
+    return Step(units=units, carried=carried, shared=fits, later=later)
 
 
 def _strata(keys: pa.Table) -> Ints:

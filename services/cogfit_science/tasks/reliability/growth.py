@@ -42,6 +42,8 @@ _PEOPLE_A_FIT, _MOST_PEOPLE = 4, 900
 """The simulations need only be more precise than the real halves."""
 _SHARE_AT_LENGTH = 0.4
 """With more trials R^2 is higher, and so takes fewer people to measure."""
+_USUAL_NEED = 16
+"""The weakest measure usually needs about this many times the trials of a half."""
 _SCHEDULES, _LEAST_EXPLAINED = 10, 0.02
 
 
@@ -62,7 +64,7 @@ def _extended(at: float, x: Floats, y: Floats) -> float:
 
 def shuffled(people: pa.Table, fits: int, seed: int) -> pa.Table:
     """Draws each value by itself. A study knows their correlations so roughly that these would mostly add noise."""
-    count, rng = min(_PEOPLE_A_FIT * fits, _MOST_PEOPLE) if len(people) else 0, stream(seed, GROWTH)
+    count, rng = _people_for(fits) if len(people) else 0, stream(seed, GROWTH)
     return pa.table({name: rng.choice(people[name].to_numpy(), count) for name in people.column_names})
 
 
@@ -72,21 +74,38 @@ def units(fit: FitSpec, fits: Tables, people: pa.Table, reliability: pa.Table) -
     if not (len(advised) and len(people)):
         return []
     half, needed = float(np.median(advised["trials"])) / 2, advised["trials_needed"].to_numpy()
+    common, made = _conditions(fit, fits) | {"people": people}, []
+    for size, work in _work_by_size(fit, fits, len(people), half, needed).items():
+        for first, end in batching.batches(work):
+            wanted = {"spec": fit.model_dump_json(), "trials": size, "first": first, "end": end}
+            cost = costing(work[first:end].sum() / batching.WORK_A_SECOND)
+            made.append(common | cost | {GROWTH: pa.Table.from_pylist([wanted])})
+    return made
+
+
+def usual_seconds(fit: FitSpec, fits: Tables) -> float:
+    """Estimates the simulations' time before there is any advice to span."""
+    half, people = float(np.median(finished.sizes(fits))) / 2, _people_for(len(fits["keys"]))
+    by_size = _work_by_size(fit, fits, people, half, np.array([_USUAL_NEED * half]))
+    return float(sum(work.sum() for work in by_size.values())) / batching.WORK_A_SECOND
+
+
+def _people_for(fits: int) -> int:
+    return min(_PEOPLE_A_FIT * fits, _MOST_PEOPLE)
+
+
+def _work_by_size(fit: FitSpec, fits: Tables, people: int, half: float, needed: Floats) -> dict[int, Floats]:
+    """Returns each simulated person's work, for numbers of trials that lead from a `half` to those `needed`."""
     most = min(max(_MOST_TRIALS, _STEP * half), fit.model.build().trials.most_trials)
     sizes = [half / _STEP] * bool(needed.min() < half / 2 and half / _STEP >= _FEWEST_TRIALS) + [half]
     while sizes[-1] < needed.max() and _STEP * sizes[-1] <= most:
         sizes.append(_STEP * sizes[-1])
     _, design = resolution.resolve_design(fit.model, from_table(fits["trials"]))
-    common, made = _conditions(fit, fits) | {"people": people}, []
+    evaluations, by_size = METHODS[fit.method.name].evaluations(fit.method), {}
     for size in sizes if len(sizes) > 1 else ():
-        count = round(len(people) * (_SHARE_AT_LENGTH if size > half else 1))
-        work = resolution.effort(design, np.full(count, round(size))) * METHODS[fit.method.name].evaluations(fit.method)
-        work += batching.WORK_A_SIMULATED_FIT
-        for first, end in batching.batches(work):
-            wanted = {"spec": fit.model_dump_json(), "trials": round(size), "first": first, "end": end}
-            cost = costing(work[first:end].sum() / batching.WORK_A_SECOND)
-            made.append(common | cost | {GROWTH: pa.Table.from_pylist([wanted])})
-    return made
+        trials = np.full(round(people * (_SHARE_AT_LENGTH if size > half else 1)), round(size))
+        by_size[round(size)] = resolution.effort(design, trials) * evaluations + batching.WORK_A_SIMULATED_FIT
+    return by_size
 
 
 def _conditions(fit: FitSpec, fits: Tables) -> Tables:

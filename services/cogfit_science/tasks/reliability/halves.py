@@ -40,7 +40,10 @@ class _Part(NamedTuple):
 
 
 def units(fit: FitSpec, fits: Tables, splits: Sequence[int], shared: str = "") -> list[Tables]:
-    """A unit has some fits and all the splits or, if the fits depend on each other, all the fits and one split."""
+    """A unit has some fits and all the splits or, if the fits depend on each other, all the fits and one split.
+
+    Besides a batch's tables, `fits` has the `typical` values, and the `places` of its fits among the job's.
+    """
     if shared:
         setting = fit.model.parameters[shared].model_copy(update={"shared": True, "pooled": None, "central": None})
         model = fit.model.model_copy(update={"parameters": fit.model.parameters | {shared: setting}})
@@ -49,11 +52,10 @@ def units(fit: FitSpec, fits: Tables, splits: Sequence[int], shared: str = "") -
     effort = resolution.effort(design, finished.sizes(fits), trials=fits["trials"])
     work = 2 * effort * METHODS[fit.method.name].evaluations(fit.method)
     common = {"parent": pa.table({"spec": [fit.model_dump_json()], "shared": [shared]}), "typical": fits["typical"]}
-    places = pa.table({"fit": np.arange(len(work))})
     if not (study := lessons.first_state(fit.method, design, len(work))):
-        batches = finished.units(fits, work * len(splits), places=places)
+        batches = finished.units(fits, work * len(splits), places=fits["places"])
         return [batch | common | {"splits": pa.table({"split": splits})} for batch in batches]
-    whole = fits | common | study | costing(2 * work.sum() / batching.WORK_A_SECOND) | {"places": places}
+    whole = fits | common | study | costing(2 * work.sum() / batching.WORK_A_SECOND)
     return [whole | {"splits": pa.table({"split": [split]})} for split in splits]
 
 

@@ -144,14 +144,12 @@ def _pull_of_counts(alike: Floats, real: Floats, sizes: Ints) -> Floats:
 
 def _trend(logs: Floats, estimates: Floats) -> tuple[float, float]:
     """Returns the regression coefficient of the estimates on the logs of the trial counts, and its standard error."""
-    from scipy.stats import linregress
-
     x, y = np.tile(logs, len(estimates)), estimates[:, :-1].ravel()
     x, y = x[np.isfinite(y)], y[np.isfinite(y)]
     if len(y) < FEWEST_PEOPLE or not np.ptp(x) or not np.ptp(y):
         return 0, 0
-    line = linregress(x, y)
-    return line.slope, line.stderr
+    (coefficient, _), covariance = np.polyfit(x, y, 1, cov=True)
+    return coefficient, math.sqrt(covariance[0, 0])
 
 
 def _gain(with_sharing: Floats, without: Floats) -> float:
@@ -161,7 +159,8 @@ def _gain(with_sharing: Floats, without: Floats) -> float:
     else. So only that share of the new reliability counts which the estimates without sharing have in common with it.
     """
     is_made = np.isfinite(with_sharing).any(axis=(1, 2, 3))
-    with_sharing, without = with_sharing[is_made], without[is_made]
+    # In a large study, sharing is tried on only some of the people.
+    with_sharing, without = with_sharing[is_made], np.where(np.isfinite(with_sharing), without, np.nan)[is_made]
     if not is_made.any():
         return 0
     crossed = [np.stack([with_sharing[:, half], without[:, 1 - half]], axis=1) for half in (0, 1)]

@@ -4,7 +4,6 @@ The first round refits the halves. A second simulates other numbers of trials an
 refits the halves with each of them shared.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,15 +22,13 @@ from cogfit_science.tasks.fit.refits import for_estimates
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching, fit_tables, predictions
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Step, Tables, Task, concatenated
-from cogfit_science.tasks.reliability import figure, growth, halves, table
+from cogfit_science.tasks.reliability import figure, growth, halves, remedies, table
 from cogfit_science.tasks.reliability.agreement import FEWEST_PEOPLE
 from cogfit_science.tasks.reliability.report import report_text
 from cogfit_science.tasks.reliability.spec import ReliabilitySpec
 
 _UNEQUAL = 1.5
 """Trial counts are unequal if their 90% quantile is over this many times their 10% quantile."""
-_FITS_FOR_REMEDIES = 100
-"""Sharing is dear, so it is tried on only as many splits as it takes to have this many pairs of halves."""
 _ALONE = (
     "A hierarchical fit draws each person's estimates together, which would pass for reliability. So these figures "
     "are for each person fitted alone, by the posterior mode."
@@ -45,7 +42,8 @@ def plan(spec: ReliabilitySpec, inputs: Inputs) -> tuple[ReliabilitySpec, Step]:
     keys, counts = summary.select(["participant", *fit.by]), summary["n_trials"].to_numpy()
     _check(spec, fit, keys)
     typical = _typical(stated, result, keys, counts)
-    fits = finished.batch(result.table("trials"), keys) | {"typical": pa.table(typical)}
+    fits = finished.batch(result.table("trials"), keys)
+    fits |= {"typical": pa.table(typical), "places": pa.table({"fit": np.arange(len(keys))})}
     few, many = np.quantile(counts, [0.1, 0.9])
     splits = [*range(spec.splits), *[halves.ALIKE] * bool(typical and many > _UNEQUAL * few)]
     carried = fits | {"counts": summary.select(["n_trials"]), "whole": _whole(fit, result, fits)}
@@ -54,7 +52,15 @@ def plan(spec: ReliabilitySpec, inputs: Inputs) -> tuple[ReliabilitySpec, Step]:
         "parent": pa.table({"spec": [fit.model_dump_json()], "alone": [alone.model_dump_json()]})
     }
     warnings = [_ALONE] * METHODS[stated.method.name].joint + anchor_cautions(fit.model.build(), fit.model.parameters)
-    return spec, Step(warnings=warnings, units=halves.units(fit, fits, splits) + errors.units, carried=carried)
+    units, later = halves.units(fit, fits, splits) + errors.units, _second_round_seconds(spec, fit, alone, fits)
+    return spec, Step(warnings=warnings, units=units, carried=carried, later=later)
+
+
+def _second_round_seconds(spec: ReliabilitySpec, fit: FitSpec, alone: FitSpec, fits: Tables) -> float:
+    """Supposes that every parameter will turn out unreliable, as is usual with few trials."""
+    free = [name for name, setting in fit.model.parameters.items() if setting.bounds and not setting.shared]
+    sharing = remedies.units(fit, fits, spec.splits, free * spec.remedies)
+    return growth.usual_seconds(alone, fits) + sum(Step(units=sharing).seconds)
 
 
 def _for_halves(fit: FitSpec) -> FitSpec:
@@ -110,13 +116,12 @@ def run(spec: ReliabilitySpec, unit: Tables, reach: Reach) -> Tables:
 def _second_round(spec: ReliabilitySpec, made: Tables, carried: Tables, refits: pa.Table) -> Step:
     (parent,), reliability = carried["parent"].to_pylist(), table.tabulate(spec, carried, refits, {})
     fit, alone = (FitSpec.model_validate_json(parent[name]) for name in ("spec", "alone"))
-    fits = {name: carried[name] for name in ("keys", "trials", "sizes", "typical")}
+    fits = {name: carried[name] for name in ("keys", "trials", "sizes", "typical", "places")}
     assert spec.seed is not None
     people = growth.shuffled(pilot.people(fit, carried | made), len(fits["keys"]), spec.seed)
     units = growth.units(alone, fits, people, reliability)
-    if spec.remedies and len(weak := table.unreliable(reliability, list(fit.model.parameters))) > 1:
-        splits = range(min(spec.splits, math.ceil(_FITS_FOR_REMEDIES / len(fits["keys"]))))
-        units += [unit for name in weak for unit in halves.units(fit, fits, splits, name)]
+    if spec.remedies:
+        units += remedies.units(fit, fits, spec.splits, table.unreliable(reliability, list(fit.model.parameters)))
     return Step(units=units, carried=carried | {"halves": refits, "people": people})
 
 

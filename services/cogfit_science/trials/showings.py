@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, repeated
-from cogfit_science.specs.errors import InputError
+from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.trials import choices
 from cogfit_science.trials.clocks import read_times
 from cogfit_science.trials.events import Events
-from cogfit_science.trials.roles import ClockUnit, Columns, Role, TrialFormat, Units, look_for, not_found
+from cogfit_science.trials.roles import ClockUnit, Columns, Role, TrialFormat, Units, look_for, named_like, not_found
 from cogfit_science.trials.sheet import Sheet
 from cogfit_science.trials.times import in_seconds, infer_unit
 
@@ -38,6 +38,8 @@ _CLOCK_SLACK = 0.05
 _MOST_SIMULTANEOUS = 0.1
 """If a larger share of the trials begins with the one before, the clock's unit is too coarse to be seconds."""
 _MOST_OVERLAPPING = 0.02
+_LEAST_STEPS, _MOST_STEPS = 30, 20_000
+_CLEAR_CORRELATION, _CLEAR_LEAD = 0.5, 0.2
 
 
 def find(sheet: Sheet, given: Columns) -> Columns:
@@ -50,7 +52,31 @@ def find(sheet: Sheet, given: Columns) -> Columns:
     for role in (ITEM, ONSET):
         if columns.get(role.name, responded) is None:
             raise not_found(sheet, role, ", or else name responded_at" * (role is ONSET))
+    # A name such as `time` does not say which moment it marks.
+    is_guessed = not given.keys() & {"onset", "responded_at"} and not named_like(sheet, replace(ONSET, last_resort=""))
+    if is_guessed and not responded and _marks_responses(sheet, times := str(columns["onset"]), given):
+        sheet.warnings.append(
+            f"The times in {quoted(times)} seem to mark responses, so each trial is taken to begin one RT earlier. "
+            "If they mark onsets, name that column as onset."
+        )
+        return {RESPONDED_AT.name if role == "onset" else role: column for role, column in columns.items()}
     return columns
+
+
+def _marks_responses(sheet: Sheet, column: str, given: Columns) -> bool:
+    """The step between two responses holds the later RT, and that between two onsets the earlier one.
+
+    Ranks need no units, and are not upset by the steps between sessions or people.
+    """
+    if not (rt := given.get("rt", next(iter(named_like(sheet, choices.RT)), None))):
+        return False
+    rts = sheet.parsed(str(rt))
+    trios = np.array([np.diff(sheet.parsed(column)), rts[:-1], rts[1:]])
+    trios = trios[:, (trios > 0).all(axis=0)][:, :_MOST_STEPS]
+    if trios.shape[1] < _LEAST_STEPS or not np.ptp(trios, axis=1).all():
+        return False
+    _, with_earlier, with_later = np.corrcoef([np.searchsorted(np.sort(row), row) for row in trios])[0]
+    return bool(with_later > max(_CLEAR_CORRELATION, with_earlier + _CLEAR_LEAD))
 
 
 def read(

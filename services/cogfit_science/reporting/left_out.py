@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogfit_science.reporting.columns import described
-from cogfit_science.reporting.phrases import counted, some
+from cogfit_science.reporting.phrases import counted_subject, some
 
 _NOBODY = ("the file has no rows", "a repeat of the header", "a summary row")
 """Rows with these reasons have a label in the participant's column that is no person's."""
@@ -34,7 +34,7 @@ def people_in_words(reasons: Mapping[str, str], noun: str = "participant") -> st
     parts = [f"{some(who, _MOST_NAMES)} ({reason})" for reason, who in groups[:_MOST_REASONS]]
     if rest := sum(len(who) for _, who in groups[_MOST_REASONS:]):
         parts.append(f"{rest:,} more for other reasons")
-    return f"{counted(len(reasons), noun)} {'was' if len(reasons) == 1 else 'were'} left out: {'; '.join(parts)}."
+    return f"{counted_subject(len(reasons), noun)} left out: {'; '.join(parts)}."
 
 
 def rows_in_words(excluded: pa.Table) -> str:
@@ -45,7 +45,7 @@ def rows_in_words(excluded: pa.Table) -> str:
     parts = [f"{row['count']:,} ({row['reason']})" for row in tallies[:_MOST_REASONS]]
     if rest := sum(row["count"] for row in tallies[_MOST_REASONS:]):
         parts.append(f"{rest:,} for other reasons")
-    total = f"In all, {counted(len(excluded), 'row')} {'was' if len(excluded) == 1 else 'were'} left out"
+    total = f"In all, {counted_subject(len(excluded), 'row')} left out"
     return f"{total}: {tallies[0]['reason']}." if len(tallies) == 1 else f"{total}: {some(parts, len(parts))}."
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cogfit_science.reporting.labels import shortened
-from cogfit_science.reporting.phrases import joined
+from cogfit_science.reporting.phrases import some
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,8 +41,7 @@ def note_fits(figure: Figure, table: Lookup, shown: int | None = None) -> None:
 def note_names(figure: Figure, reason: str, names: Sequence[str]) -> None:
     """Names what is left out for a reason, such as "Fixed, and so not drawn", if anything is."""
     if names:
-        others = [f"{len(names) - _MOST_NAMES:,} more"] * (len(names) > _MOST_NAMES)
-        note(figure, f"{reason}: {joined([*shortened(names[:_MOST_NAMES], 40), *others])}.")
+        note(figure, f"{reason}: {some(shortened(names, 40), _MOST_NAMES)}.")
 
 
 def show_first[Item](figure: Figure, items: Sequence[Item], most: int, plural: str) -> list[Item]:

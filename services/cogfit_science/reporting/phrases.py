@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogfit_science.numerics.priors import Prior
+from cogfit_science.specs.errors import counted as counted  # It is lower down because trials/ needs it too.
 
 _MOST_REASONS = 12
 
@@ -43,8 +44,13 @@ def with_interval(value: float, lower: float | None, upper: float | None, unit: 
     return f"{number(value)}{unit}{ends}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def counted_subject(count: int, noun: str) -> str:
+    """Begins a passive sentence, as in "1 participant was" or "2 participants were"."""
+    return f"{counted(count, noun)} {'was' if count == 1 else 'were'}"
 
 
 def family_of(distribution: Prior) -> str:

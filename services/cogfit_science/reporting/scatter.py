@@ -6,6 +6,7 @@ import numpy as np
 
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.reporting.drawing import BLUE, GREY, MANY_POINTS
+from cogfit_science.reporting.phrases import p_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,4 +28,4 @@ def against(axes: Axes, x: Floats, y: Floats, note: str = "") -> None:
 def correlation(r: float | None, p: float | None = None) -> str:
     if r is None:
         return ""
-    return f"r = {r:.2f}" + ("" if p is None else ", p < 0.001" if p < 0.001 else f", p = {p:.3f}")
+    return f"r = {r:.2f}" + ("" if p is None else f", {p_value(p)}")

@@ -43,6 +43,10 @@ def listed(values: Iterable[object], most: int = 20) -> str:
     return ", ".join(map(quoted, values[:most])) + more
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def choices(wrong: str, allowed: Iterable[str]) -> str:
     """Says what to write instead of a name that does not exist."""
     by_folded = {name.casefold(): name for name in allowed}

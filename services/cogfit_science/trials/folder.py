@@ -11,11 +11,10 @@ from cogfit_science.files.table import SOURCE_PARTICIPANT, Annex, Dataset, ReadO
 from cogfit_science.files.table_files import read_table
 from cogfit_science.files.text import LARGEST_TABLE
 from cogfit_science.files.tidy import NoRowsError
-from cogfit_science.specs.errors import InputError, listed
+from cogfit_science.specs.errors import InputError, counted, listed
 from cogfit_science.trials import people_files
 from cogfit_science.trials.exports.program import Files
 from cogfit_science.trials.exports.registry import PROGRAMS
-from cogfit_science.trials.reading import counted
 
 # Of files that differ only in these, the first is read: programs save one run in several formats.
 _FORMATS = "csv tsv iqdat parquet sav zsav xlsx xls rds rda rdata jsonl ndjson txt dat json mat"

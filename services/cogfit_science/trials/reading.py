@@ -1,18 +1,12 @@
 """Says in a few lines how a table was read, so that a misreading is seen before any estimate."""
 
-from collections import Counter
-
 import numpy as np
 
 from cogfit_science.files.table import FILE
 from cogfit_science.numerics.arrays import Flags, Trials
-from cogfit_science.specs.errors import listed, quoted
+from cogfit_science.specs.errors import counted, listed, quoted
 from cogfit_science.trials.roles import Column, Columns, Marked, Units
 from cogfit_science.trials.sheet import Labels, Sheet
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def counts(people: Labels, counted_rows: Flags) -> dict[str, int]:
@@ -33,16 +27,7 @@ def describe(
     )
     source += f", as {sheet.program} writes them" * bool(sheet.program)
     lines = [f"Read {source}: {', '.join(roles) or 'one participant'}."]
-    reasons = Counter(
-        dict(
-            zip(
-                sheet.reasons.levels[1:],
-                np.bincount(sheet.reasons.codes, minlength=len(sheet.reasons.levels))[1:].tolist(),
-                strict=True,
-            )
-        )
-    )
-    if left_out := [f"{count:,} ({reason})" for reason, count in reasons.most_common() if count]:
+    if left_out := [f"{count:,} ({reason})" for reason, count in sheet.reason_counts().most_common()]:
         lines.append(f"Left out: {', '.join(left_out)}.")
     return [*lines, _summary(people, trials, counted_rows)]
 

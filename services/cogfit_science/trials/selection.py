@@ -120,8 +120,7 @@ def select_trials(
     people = Labels(factors["participant"].levels, factors["participant"].codes[first_rows])
     enough = _screen(sheet, select, form, values, fits, people)
     if not (sheet.kept & scored(values)).any():
-        counts = np.bincount(sheet.reasons.codes, minlength=len(sheet.reasons.levels))
-        why = "; ".join(f"{r} ({n:,})" for r, n in zip(sheet.reasons.levels[1:], counts[1:], strict=True) if n)
+        why = "; ".join(f"{reason} ({count:,})" for reason, count in sheet.reason_counts().items())
         raise InputError(f"No trials are left. Rows left out: {why or 'none'}.", at=("select",))
 
     if select.infer_limits:

@@ -1,6 +1,7 @@
 """A dataset while a job reads it: typed columns, and the rows left out so far with the reason for each."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -91,6 +92,13 @@ class Sheet:
             self.reasons.levels.append(reason)
             if not asked:
                 self.warnings.append(self._notice(count, reason))
+
+    def reason_counts(self) -> Counter[str]:
+        """Count the rows that are left out for each reason. A reason may have been given more than once."""
+        counts, tally = np.bincount(self.reasons.codes), Counter[str]()
+        for code in np.flatnonzero(counts[1:]) + 1:
+            tally[self.reasons.levels[code]] += int(counts[code])
+        return tally
 
     def left_out_for(self, reason: str) -> Flags:
         return np.isin(self.reasons.codes, [code for code, text in enumerate(self.reasons.levels) if text == reason])

@@ -18,6 +18,9 @@ from cogfit_science.trials.factors import Factor, is_factor, require_codes
 from cogfit_science.trials.roles import existing
 from cogfit_science.trials.sheet import Sheet
 
+NO_LEVEL = ("", "na", "nan", "n/a")
+"""In a formula's variable only these are missing, since a word such as "none" may be a level."""
+
 
 class Wanted(NamedTuple):
     """A variable that a model's formulas take from the data."""
@@ -38,7 +41,7 @@ def read_variables(
             raise InputError(message, at=("reference", name))
     columns = {name: existing(sheet, name, "formula") for name in formula.kinds}
     for column in columns.values():
-        sheet.exclude(sheet.labels(column).where(lambda text: text in ("", "na", "nan", "n/a")), f"{column} is missing")
+        sheet.exclude(sheet.labels(column).where(NO_LEVEL.__contains__), f"{column} is missing")
     variables: dict[str, Factor | Floats] = {}
     for name, column in columns.items():
         words = set(map(cells.folded, sheet.labels(column).among(sheet.kept)))
@@ -84,7 +87,11 @@ def read_for_model(
 
 def stored(trials: Trials, name: str) -> NDArray[Any]:
     """Return a formula's variable, under whichever name `read_for_model` gave it."""
-    return trials[f"~{name}"] if f"~{name}" in trials else trials[name]
+    return trials[stored_name(name, trials)]
+
+
+def stored_name(name: str, columns: Collection[str]) -> str:
+    return f"~{name}" if f"~{name}" in columns else name
 
 
 def coded(labels: NDArray[Any], levels: Sequence[str]) -> Ints:

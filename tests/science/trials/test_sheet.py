@@ -25,3 +25,10 @@ def test_every_repeat_after_many_distinct_cells_is_found():
 def test_a_word_after_many_distinct_numbers_is_refused_in_its_row():
     with pytest.raises(InputError, match=r"Row 5002, column 'rt': 'slow' is not a number.* 1 later rows"):
         sheet_of("slow", "0.5", "slow").numbers("rt")
+
+
+def test_rows_that_are_left_out_twice_for_one_reason_are_counted_together():
+    sheet = sheet_of()
+    for rows, reason in ((range(3), "no response"), (range(3, 4), "practice"), (range(4, 6), "no response")):
+        sheet.exclude(np.isin(np.arange(5000), rows), reason)
+    assert sheet.reason_counts() == {"no response": 5, "practice": 1}

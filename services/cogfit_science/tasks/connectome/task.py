@@ -14,12 +14,12 @@ from cogfit_science.brain.scan_text import Scan
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.table import ReadOptions
 from cogfit_science.numerics.arrays import Floats
+from cogfit_science.reporting.phrases import counted
 from cogfit_science.specs.errors import InputError, listed
 from cogfit_science.tasks.connectome import cohort, figures, person
 from cogfit_science.tasks.connectome.report import report_text
 from cogfit_science.tasks.connectome.spec import ConnectomeSpec, Recipe
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task
-from cogfit_science.trials.reading import counted
 
 MOST_REGIONS = 1200
 

@@ -38,6 +38,7 @@ from cogfit_science.tasks.protocol import Result, Tables
 from cogfit_science.trials.selection import number_fits
 from cogfit_science.trials.sheet import Labels, Sheet
 from cogfit_science.trials.tables import from_table
+from cogfit_science.trials.variables import stored_name
 
 Adjustment = Literal["matched_trials", "simulated_bias", "withheld", "posterior_draws", "separate_fits"]
 
@@ -209,7 +210,7 @@ class Adjuster:
     def _stratified(self, factors: tuple[str, ...]) -> _Strata:
         if factors not in self._strata:
             present = self._trials.column_names
-            names = [*self.key_columns, *(f"~{name}" if f"~{name}" in present else name for name in factors)]
+            names = [*self.key_columns, *(stored_name(name, present) for name in factors)]
             table = pa.table([self._trials[name].cast(pa.string()).fill_null("") for name in names], names)
             encoded = [column.combine_chunks().dictionary_encode() for column in table.columns]
             labels = [Labels(column.dictionary.to_pylist(), column.indices.to_numpy()) for column in encoded]

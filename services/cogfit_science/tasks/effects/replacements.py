@@ -55,7 +55,7 @@ def draw_units(fit: FitSpec, trials: pa.Table, parent: Result, wanted: Sequence[
 def refit_units(
     fit: FitSpec, trials: pa.Table, wanted: Sequence[Wanted], strata: Ints, shares: Floats, scenario: Scenario | None
 ) -> list[Tables]:
-    """`fit` is from `refits.alone`. `strata` numbers the trials, and `shares` is what a subset takes of each stratum."""
+    """`fit` is from `refits.alone`. `strata` has each trial's, and `shares` is what a subset takes of each."""
     keys, by_fit = _by_fit(fit, wanted)
     fits = finished.batch(trials.append_column(_STRATUM, [strata]).append_column(_SHARE, [shares[strata]]), keys)
     _, design = resolution.resolve_design(fit.model, from_table(trials))

@@ -142,8 +142,9 @@ def _references(spec: EffectsSpec, table: Lookup) -> dict[str, str]:
 def _worded(row: dict[str, Any]) -> str:
     numbers = row["estimate"], row["lower"], row["upper"]
     size = phrases.with_interval(*numbers) if row["as"] == _VALUE else effect_in_words(row["as"], *numbers)
-    p = "p < 0.001" if row["p"] < 0.001 else f"p = {row['p']:.3f}"
-    return f"{_OUTCOMES.get(row['outcome'], row['outcome'])}, {row['compares']}: {size}, with {p}."
+    return (
+        f"{_OUTCOMES.get(row['outcome'], row['outcome'])}, {row['compares']}: {size}, with {phrases.p_value(row['p'])}."
+    )
 
 
 def _methods(spec: EffectsSpec, models: list[dict[str, Any]], is_classical: bool) -> str:

@@ -12,7 +12,8 @@ from cogfit_science.numerics.arrays import Flags, Floats, Trials, scored
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.trials.variables import stored
+from cogfit_science.tasks.fitting import fit_tables
+from cogfit_science.trials.variables import stored, stored_name
 
 _MOST_FITS = 2000
 _NODES = 4000  # enough for a smooth density
@@ -31,8 +32,8 @@ class Condition(NamedTuple):
 
 def data_factors(spec: FitSpec, trials: pa.Table) -> list[str]:
     """Returns the formulas' factors that are columns of the trials, which leaves out those that the model supplies."""
-    factors = dict.fromkeys(name for setting in spec.model.parameters.values() for name in setting.levels)
-    return [name for name in factors if {name, f"~{name}"} & set(trials.column_names)]
+    columns = trials.column_names
+    return [name for name in fit_tables.factors(spec.model.parameters) if stored_name(name, columns) in columns]
 
 
 def levels_by_trial(trials: Trials, factors: list[str]) -> NDArray[np.str_]:

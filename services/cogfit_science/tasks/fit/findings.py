@@ -22,6 +22,7 @@ from cogfit_science.tasks.fitting.term_text import (
     Terms,
     cell_in_words,
     effect_in_words,
+    link_of,
     natural_effect,
 )
 from cogfit_science.trials.variables import natural_order
@@ -99,7 +100,7 @@ def effects(coefficients: pa.Table, model: Model, settings: Settings) -> pa.Tabl
     """Gives each term that is a change a row with its quartiles across participants."""
     by, rows = factor_columns(coefficients), []
     for term in _grouped(coefficients, ["parameter", "term", *by], model):
-        name, link = term["parameter"], _link(model, term["parameter"])
+        name, link = term["parameter"], link_of(model, term["parameter"])
         if not (terms := Terms.of(model, name, settings[name])).is_level(term["term"]):
             values = term["estimate_list"]
             where = f", in the fits of {cell_in_words({factor: term[factor] for factor in by}, False)}" * bool(by)
@@ -116,7 +117,7 @@ def population_effects(population: pa.Table, model: Model, settings: Settings) -
     rows = []
     for term in population.to_pylist():
         if term["natural"] is None:
-            name, link = term["parameter"], _link(model, term["parameter"])
+            name, link = term["parameter"], link_of(model, term["parameter"])
             words = Terms.of(model, name, settings[name]).in_words(term["term"])
             row = {"parameter": name, "term": term["term"], "compares": words, "as": KINDS[link]}
             row |= {key: natural_effect(link, term[key]) for key in ("estimate", "lower", "upper")}
@@ -151,10 +152,6 @@ def doubted_first(estimates: pa.Table) -> pa.Table:
     people = pc.dictionary_encode(estimates["participant"].combine_chunks()).indices.to_numpy()
     is_doubted = pc.is_in(estimates["status"], pa.array(list(_DOUBTS))).to_numpy()
     return estimates.take(np.argsort(-np.bincount(people, is_doubted)[people], kind="stable"))
-
-
-def _link(model: Model, name: str) -> Link:
-    return next(parameter.formula_link for parameter in model.parameters if parameter.name == name)
 
 
 def _place(row: _Row, factors: Sequence[str], model: Model) -> _Row:

@@ -17,7 +17,7 @@ from cogfit_science.reporting.notes import note, note_fits, note_shown, show_fir
 from cogfit_science.reporting.phrases import counted
 from cogfit_science.tasks.fit.conditions import Condition, data_factors, each_condition
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.trials.variables import natural_order
+from cogfit_science.trials.variables import natural_order, stored_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,7 +46,7 @@ def _in_order(cell: Iterable[str]) -> list[list[tuple[int, str]]]:
 
 def _count_cells(spec: FitSpec, trials: pa.Table) -> int:
     """Counts the combinations of levels that have a response."""
-    factors = [f"~{name}" if f"~{name}" in trials.column_names else name for name in data_factors(spec, trials)]
+    factors = [stored_name(name, trials.column_names) for name in data_factors(spec, trials)]
     columns = list(dict.fromkeys([*spec.by, *factors]))
     cells = trials.select(columns).filter(pc.invert(pc.is_null(trials["rt"], nan_is_null=True)))
     return len(cells.group_by(columns, use_threads=False).aggregate([])) if columns else 1

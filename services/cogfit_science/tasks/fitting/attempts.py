@@ -79,15 +79,13 @@ class Attempts:
         return Gathered(People(list(admitted), design, list(admitted.values())), everyone)
 
     def _admit(self, trials: Trials) -> Participant | str:
-        if not scored(trials).any():
-            return _NO_TRIALS
+        """Also packs the trials once, since a joint fit could not go on past a person for whom that fails."""
         try:
-            design, trials = self.designer(trials)
-            self._check(design, trials)
-            design.likelihood(trials)
+            if isinstance(person := self.designed(trials), Participant):
+                person.design.likelihood(person.trials)
         except (UnfittableError, InputError) as error:
             return str(error)
-        return Participant(design, trials)
+        return person
 
     def _check(self, design: Design, trials: Trials) -> None:
         rts, (fastest, slowest) = trials["rt"][~np.isnan(trials["rt"])], PLAUSIBLE_MEDIAN

@@ -20,6 +20,10 @@ KIND_MEANING = "A difference is added to the value, so 0 is no effect. A ratio m
 _MATCHES = {"true": "the right answer's accumulator", "false": "a wrong answer's accumulator"}
 
 
+def link_of(model: Model, name: str) -> Link:
+    return next(parameter.formula_link for parameter in model.parameters if parameter.name == name)
+
+
 def natural_effect(link: Link, coefficient: float | None) -> float | None:
     return coefficient if coefficient is None or link == Link.IDENTITY else math.exp(min(coefficient, 700))
 

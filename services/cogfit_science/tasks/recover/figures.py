@@ -16,6 +16,7 @@ from cogfit_science.reporting.grid import TITLE_LETTERS, grid
 from cogfit_science.reporting.labels import term_labels
 from cogfit_science.reporting.notes import note, note_fits, note_names, note_shown, show_first
 from cogfit_science.reporting.scatter import against, correlation
+from cogfit_science.tasks.fitting import fit_tables
 from cogfit_science.tasks.recover.spec import RecoverSpec
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _USUAL_COLUMNS, _MOST_COLUMNS = 4, 6
 
 def _quantity_names(spec: RecoverSpec, recovered: pa.Table) -> NDArray[np.str_]:
     """Names each row of the table `recovered` as the table `recovery` does, such as `t0[load=high]`."""
-    factors = sorted({name for setting in spec.model.parameters.values() for name in setting.levels})
+    factors = sorted(fit_tables.factors(spec.model.parameters))
     rows = recovered.select(["parameter", *factors]).to_pylist()
     return np.array(
         [labelled(row["parameter"], {name: row[name] for name in factors if row[name] is not None}) for row in rows]

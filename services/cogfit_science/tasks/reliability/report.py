@@ -7,7 +7,7 @@ from cogfit_science.design.design_matrix import labelled
 from cogfit_science.reporting.columns import described, without_blanks
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.page import ReportText
-from cogfit_science.reporting.phrases import counted, joined, paragraphs
+from cogfit_science.reporting.phrases import counted, joined, paragraphs, some
 from cogfit_science.tasks.reliability.agreement import WANTED
 from cogfit_science.tasks.reliability.halves import BEHAVIOUR
 from cogfit_science.tasks.reliability.spec import ReliabilitySpec
@@ -92,5 +92,4 @@ def _roughly(trials: int) -> str:
 
 
 def _named(rows: list[dict[str, Any]]) -> str:
-    names = [f"{label(row)} ({row['r']:.2f})" for row in rows[:_MOST_NAMED]]
-    return joined(names + [f"{len(rows) - _MOST_NAMED} more"] * (len(rows) > _MOST_NAMED))
+    return some([f"{label(row)} ({row['r']:.2f})" for row in rows], _MOST_NAMED)

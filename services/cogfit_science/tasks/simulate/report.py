@@ -13,15 +13,13 @@ from cogfit_science.specs.formulas import INTERCEPT
 from cogfit_science.tasks.cohorts.report import describe_people
 from cogfit_science.tasks.fitting.glossary import glossary
 from cogfit_science.tasks.fitting.model_text import describe_model
-from cogfit_science.tasks.fitting.term_text import Terms
+from cogfit_science.tasks.fitting.term_text import Terms, link_of
 from cogfit_science.tasks.simulate.spec import SimulateSpec
 
 
 def report_text(spec: SimulateSpec, table: Lookup) -> ReportText:
     values, trials, model = table("values"), table("trials"), spec.model.build()
-    result = (
-        f"{counted(len(values), 'participant')} were simulated with {model.name}, in {counted(len(trials), 'row')}. "
-    )
+    result = f"{phrases.counted_subject(len(values), 'participant')} simulated with {model.name}, in {counted(len(trials), 'row')}. "
     if trials["rt"].null_count < len(trials):
         accuracy, rt = pc.mean(trials["correct"]).as_py(), phrases.spread(trials["rt"])["median"]
         result += f"{accuracy:.0%} of the trials were correct, and the median RT was {rt:.2f} s."
@@ -41,5 +39,5 @@ def _meaning(spec: SimulateSpec, model: Model, quantity: str) -> str | None:
     if not ((setting := spec.model.parameters.get(name)) and setting.varies):
         return None
     words = Terms.of(model, name, setting).in_words(term or INTERCEPT)
-    link = next(parameter.formula_link for parameter in model.parameters if parameter.name == name)
+    link = link_of(model, name)
     return f"{words}, on the {link.name.lower()} scale" if term and link != Link.IDENTITY else words

@@ -10,6 +10,7 @@ from cogfit_science.files import cells
 from cogfit_science.files.table import FILE, ROW, Dataset
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.trials.roles import Columns, column_of
+from cogfit_science.trials.variables import NO_LEVEL
 
 OUTCOMES = ("rt", "correct", "response")
 
@@ -60,8 +61,7 @@ def coded(column: pa.ChunkedArray, *, as_text: bool = False) -> Coded:
 
 
 def _key(text: str) -> str | None:
-    """As in a formula, a word such as "none" is a level."""
-    return None if (word := cells.folded(text)) in ("", "na", "nan", "n/a") else word
+    return None if (word := cells.folded(text)) in NO_LEVEL else word
 
 
 def _of_numbers(numbers: Floats) -> Coded:

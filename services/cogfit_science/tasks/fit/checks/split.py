@@ -14,7 +14,7 @@ from cogfit_science.specs.errors import InputError, choices, quoted
 from cogfit_science.tasks.fit.checks import columns, table
 from cogfit_science.tasks.fit.checks.columns import Coded
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks.fitting import batching, fit_tables
 from cogfit_science.trials.selection import Selection
 from cogfit_science.trials.tables import from_table
 from cogfit_science.trials.variables import natural_order
@@ -32,7 +32,7 @@ class Split(NamedTuple):
 
 def split_trials(spec: FitSpec, model: Model, dataset: Dataset, chosen: Selection) -> Split:
     """The spec is resolved, but for its checks."""
-    factors = [name for setting in spec.model.parameters.values() for name in setting.levels]
+    factors = fit_tables.factors(spec.model.parameters)
     factors = [*spec.by, *(name for name in factors if name not in model.built_in)]
     by = list(dict.fromkeys([*factors, *model.checked_by])) if spec.checks.by is None else spec.checks.by
     counted = chosen.trials["scored"].to_numpy() if "scored" in chosen.roles else np.ones(len(chosen.trials), bool)

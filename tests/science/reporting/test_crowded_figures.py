@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pytest
 
 from cogfit_jobs.in_process import run_job
+from tests.science.reporting.drawn import panel, points
 from tests.support import crowded_figures
 from tests.support.crowded_figures import DESIGNS, STYLES, faults, texts
 from tests.support.independent import races
@@ -63,10 +64,13 @@ def test_what_is_fixed_is_marked_or_named(fit):
     assert "Fixed, and so not drawn: lapse." in shown
 
 
-def test_a_covariates_coefficient_is_drawn(rng):
-    trials = races.study([races.lnr(rng, 60) | {"theta": rng.normal(size=60)} for _ in range(2)])
-    job = run_job("fit", data=trials, model={"name": "lnr", "parameters": {"t0": {"formula": "~ theta"}}})
-    assert "t0:theta" in texts(job.figure("estimates"))
+@pytest.mark.parametrize("term", ["theta", "log(theta)", "scale(theta)", "poly(theta, 2)[2]"])
+def test_a_covariates_coefficient_is_drawn(rng, term):
+    trials = races.study([races.lnr(rng, 60) | {"theta": rng.lognormal(size=60)} for _ in range(2)])
+    model = {"name": "lnr", "parameters": {"t0": {"formula": f"~ {term.removesuffix('[2]')}"}}}
+    job = run_job("fit", data=trials, model=model)
+    coefficients = [row["estimate"] for row in job.rows("coefficients") if row["term"] == term]
+    assert points(panel(job, "estimates", ylabel=f"t0:{term}"))[:, 1].tolist() == coefficients
 
 
 def test_what_is_shared_is_marked_and_what_is_undetermined_is_named(fit):

@@ -40,13 +40,12 @@ def estimates(figure: Figure, table: Lookup) -> None:
 
 def _quantities(table: Lookup) -> Iterator[tuple[str, pa.Table]]:
     """Yields the rows of each parameter, and of each covariate's coefficient, which no cell would show."""
-    estimates, variables = (
-        table("estimates"),
-        factors_and_covariates(FitSpec.model_validate(table.spec).model.parameters),
-    )
+    estimates, settings = table("estimates"), FitSpec.model_validate(table.spec).model.parameters
     for name in pc.unique(estimates["parameter"]).to_pylist():
         yield name, estimates.filter(pc.field("parameter") == name)
-    if covariates := {name for name, is_factor in variables.items() if not is_factor}:
+    covariates = {name for name, is_factor in factors_and_covariates(settings).items() if not is_factor}
+    covariates |= {name for setting in settings.values() for name in setting.terms.transforms}
+    if covariates:
         coefficients = table("coefficients")
         terms = zip(coefficients["parameter"].to_pylist(), coefficients["term"].to_pylist(), strict=True)
         for name, term in dict.fromkeys(terms):

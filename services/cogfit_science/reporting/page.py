@@ -6,7 +6,8 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -14,6 +15,9 @@ from cogfit_science.reporting import columns, left_out
 from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.reporting.references import cited_in
 from cogfit_science.reporting.sheets import cell, heading_words, sheet
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 MOST_OPEN_ROWS = 60
 """A longer table is folded away, on paper too. The main table shows this many rows, and folds the whole."""
@@ -66,10 +70,6 @@ def render(
     origins: Sequence[Mapping[str, Any]],
 ) -> bytes:
     """Fills in the page. `origins` are the provenance of the job and then of its parents."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    environment = Environment(loader=PackageLoader(str(__package__), "."), autoescape=True, undefined=StrictUndefined)
-    environment.filters |= {"cell": cell, "words": heading_words, "css": _css, "spec": _spec, "base64": _base64}
     tables = list(text.tables.items())
     main = sheet(*tables[0], MOST_OPEN_ROWS) if tables and len(tables[0][1]) else None
     if main and main.total <= MOST_OPEN_ROWS:
@@ -86,7 +86,7 @@ def render(
         if len(rows := table(name)):
             folded.append(sheet(f"The table “{name}”", columns.described(rows, source=name)))
             shown.add(name)
-    page = environment.get_template("page.html").render(
+    page = _template().render(
         text=text,
         paragraphs=[paragraph.split("\n") for paragraph in text.result.split("\n\n")],
         main=main,
@@ -101,6 +101,15 @@ def render(
         most_open=MOST_OPEN_ROWS,
     )
     return page.encode()
+
+
+@cache
+def _template() -> Template:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(loader=PackageLoader(str(__package__), "."), autoescape=True, undefined=StrictUndefined)
+    environment.filters |= {"cell": cell, "words": heading_words, "css": _css, "spec": _spec, "base64": _base64}
+    return environment.get_template("page.html")
 
 
 def _tables_behind(warning: str, text: ReportText, known: Sequence[str]) -> list[str]:

@@ -19,7 +19,8 @@ from cogfit_science.tasks.simulate.spec import SimulateSpec
 
 def report_text(spec: SimulateSpec, table: Lookup) -> ReportText:
     values, trials, model = table("values"), table("trials"), spec.model.build()
-    result = f"{phrases.counted_subject(len(values), 'participant')} simulated with {model.name}, in {counted(len(trials), 'row')}. "
+    people = phrases.counted_subject(len(values), "participant")
+    result = f"{people} simulated with {model.name}, in {counted(len(trials), 'row')}. "
     if trials["rt"].null_count < len(trials):
         accuracy, rt = pc.mean(trials["correct"]).as_py(), phrases.spread(trials["rt"])["median"]
         result += f"{accuracy:.0%} of the trials were correct, and the median RT was {rt:.2f} s."

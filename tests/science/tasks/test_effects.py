@@ -12,8 +12,10 @@ from cogfit_science.specs import formulas
 from cogfit_science.specs.errors import InputError
 from cogfit_science.trials.factors import Factor
 from tests.science.helpers import read_rows
+from tests.science.reporting.drawn import figure_of, notes, points, tick_labels
 from tests.support import effects_studies
 from tests.support.independent import studies
+from tests.support.reports import text_of
 
 BY_SESSION = {"formula": "~ session", "reference": {"session": "2"}, "preset": "van_der_velde_2021"}
 NUMBERS = ("estimate", "se", "df", "statistic", "p")
@@ -101,7 +103,7 @@ def test_a_mean_is_tested_against_zero():
     table = study(y=np.random.default_rng(0).normal(0.5, 1, 24)).filter(np.arange(24) % 2 == 0)
     job = run_job("effects", data=table, outcomes=["y"], formula="~ 1")
     assert job.rows("effects")[0]["p"] == pytest.approx(stats.ttest_1samp(table["y"].to_numpy(), 0).pvalue)
-    assert b"1 mean tested against 0" in job.report()
+    assert "1 mean tested against 0" in text_of(job).result
 
 
 def test_yes_or_no_from_each_person_gives_the_log_odds_ratio():
@@ -191,9 +193,19 @@ def test_a_resolved_spec_plans_again_to_itself(dropped, fields):
 
 def test_the_figure_has_every_factor_and_names_the_covariates_that_it_lacks():
     job = run_job("effects", data=study(group=["a"] * 12 + ["b"] * 12), outcomes=["y"], formula="~ visit * group + age")
-    drawn = job.figure("means").decode()
-    assert ("2 \N{MULTIPLICATION SIGN} b" in drawn, "Does not show age" in drawn) == (True, True)
+    figure = figure_of(job, "means")
+    (axes,), cells = figure.axes, [f"{visit} \N{MULTIPLICATION SIGN} {group}" for visit in "12" for group in "ab"]
+    assert (tick_labels(axes.xaxis), axes.get_ylabel()) == (cells, "y")
+    drawn = {(cells[round(x)], y) for x, y in points(axes)}
+    assert drawn == {(row["level"], row["mean"]) for row in job.rows("cell_means")}
+    assert "Does not show age" in notes(figure)
     assert {row["level"] for row in job.rows("means")} == {"1", "2"}
+
+
+def test_the_report_names_the_reference_of_every_factor():
+    job = run_job("effects", data=study(group=["a"] * 12 + ["b"] * 12), outcomes=["y"], formula="~ visit * group")
+    compared = next(iter(text_of(job).tables.values()))["compares"].to_pylist()
+    assert compared[:2] == ["visit = 2 against 1, for group = a", "group = b against a, for visit = 1"]
 
 
 def test_a_level_without_an_error_is_not_tested():

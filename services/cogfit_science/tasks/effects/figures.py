@@ -10,7 +10,7 @@ from cogfit_science.reporting.notes import note
 from cogfit_science.reporting.phrases import joined
 from cogfit_science.reporting.strips import Strips, draw_strips
 from cogfit_science.specs import formulas
-from cogfit_science.tasks.effects.means import CROSSED
+from cogfit_science.tasks.effects.means import CROSSED, by_cell
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @captioned("Each participant's value at each level. The black points are medians.")
 def means(figure: Figure, table: Lookup) -> None:
     models, variables, strips = table("models").to_pylist(), formulas.parse(table.spec["formula"]).kinds, []
-    all_means = table("means" if table.spec.get("by") is None else "cell_means")  # Older jobs have no `by`.
+    all_means = by_cell(table)
     for model in models:
         name, is_skewed = model["outcome"], model["family"] == "gamma"
         rows = all_means.filter(pc.field("outcome") == name)

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.tasks.effects.designs import factors_among
 from cogfit_science.tasks.effects.outcomes import Outcome
 from cogfit_science.tasks.protocol import Tables
@@ -22,6 +23,18 @@ def tables(outcome: Outcome, participants: pa.ChunkedArray) -> Tables:
     if len(factors) > 1:
         by_all = _by_level(outcome, participants, CROSSED.join(factors), _crossed([*factors.values()]))
     return {"means": by_first, "cell_means": by_all}
+
+
+def by_cell(table: Lookup) -> pa.Table:
+    """Returns a finished job's means by all the factors, or by the first if it is too old to have a `by`."""
+    return table("means" if table.spec.get("by") is None else "cell_means")
+
+
+def levels_of(factor: str, means: pa.Table) -> set[str]:
+    """Lists a factor's levels in such a table, except where a level's own text hides the boundaries."""
+    cells = means.group_by(["factor", "level"]).aggregate([]).to_pylist()
+    parts = ((cell["factor"].split(CROSSED), cell["level"].split(CROSSED)) for cell in cells)
+    return {levels[names.index(factor)] for names, levels in parts if factor in names and len(names) == len(levels)}
 
 
 def _crossed(factors: list[Factor]) -> Factor:

@@ -13,6 +13,7 @@ from cogfit_science.reporting.page import ReportText
 from cogfit_science.reporting.phrases import counted, joined, listing, paragraphs
 from cogfit_science.reporting.references import SATTERTHWAITE, Reference, cite
 from cogfit_science.specs import formulas
+from cogfit_science.tasks.effects import means
 from cogfit_science.tasks.effects.spec import EffectsSpec
 from cogfit_science.tasks.fitting.term_text import (
     KIND_MEANING,
@@ -128,12 +129,11 @@ def _sizes(spec: EffectsSpec, table: Lookup, references: dict[str, str]) -> list
 
 
 def _references(spec: EffectsSpec, table: Lookup) -> dict[str, str]:
-    """Finds each factor's level that has no term. It is empty for a factor that the table `means` is not by."""
+    """Finds each factor's level that has no term. It is empty for a factor that the means do not show."""
     names, references = pc.unique(table("effects")["term"]).to_pylist(), dict[str, str]()
     for factor in formulas.parse(spec.formula).kinds:
         if any(name.startswith(f"{factor}[") or f":{factor}[" in name for name in names):
-            means = table("means")
-            levels = pc.unique(means["level"].filter(pc.equal(means["factor"], factor))).to_pylist()
+            levels = means.levels_of(factor, means.by_cell(table))
             spare = [level for level in levels if not any(f"{factor}[{level}]" in name for name in names)]
             references[factor] = str(spec.reference.get(factor, spare[0] if len(spare) == 1 else ""))
     return references

@@ -1,5 +1,6 @@
 """A label in any script is readable, and stays the text that it was."""
 
+import re
 from pathlib import Path
 
 import matplotlib
@@ -42,4 +43,8 @@ def test_a_png_numbers_what_no_font_has_and_says_so(monkeypatch):
 
 
 def test_the_machines_own_fonts_give_no_boxes():
-    assert drawn(["速さ", "정확도", "ความเร็ว"], "png")[0].startswith(b"\x89PNG")
+    levels = ["速さ", "정확도", "ความเร็ว"]
+    png, figure = drawn(levels, "png")
+    assert png.startswith(b"\x89PNG")
+    for label, level in zip(figure.axes[0].get_xticklabels(), levels, strict=True):
+        assert re.fullmatch(rf"{level}|\[\d]", label.get_text())

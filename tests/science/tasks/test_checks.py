@@ -18,6 +18,7 @@ from tests.support import fit_checks as studies
 from tests.support.crowded_figures import texts
 from tests.support.fit_checks import misfits
 from tests.support.independent import races
+from tests.support.reports import text_of
 
 
 def fit(data, name="lnr", parameters=None, **fields):
@@ -224,5 +225,4 @@ def test_checks_can_be_skipped_without_changing_a_fit():
     checked, skipped = (run_job("fit", data=trials, model={"name": "lnr"}, checks=c) for c in ({}, {"skip": True}))
     assert skipped.tables["estimates"] == checked.tables["estimates"]
     assert (skipped.tables["goodness"]["p"].null_count, len(skipped.tables["checks"])) == (2, 0)
-    assert b"Goodness of fit" in checked.report()
-    assert b"Goodness of fit" not in skipped.report()
+    assert ["Goodness of fit" in text_of(job).tables for job in (checked, skipped)] == [True, False]

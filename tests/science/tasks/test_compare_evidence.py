@@ -11,6 +11,7 @@ from scipy import stats
 from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import bridge, draws
 from tests.support import exact_evidence
+from tests.support.reports import text_of
 
 
 def totals(*fits, **fields):
@@ -42,7 +43,7 @@ def test_the_evidence_is_exact_and_its_ratio_is_a_constant_terms_bayes_factor():
     factor = np.log(fits[0].rows("population")[1]["bayes_factor"])
     assert full["delta_log_evidence"] - without["delta_log_evidence"] == pytest.approx(factor, abs=0.2)
     assert first_person["log_evidence"] is None
-    assert "has the highest evidence" in job.report().decode()
+    assert "has the highest evidence" in text_of(job).result
     assert totals(*fits, evidence=False)[0]["log_evidence"] is None
 
 

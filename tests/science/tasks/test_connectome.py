@@ -20,6 +20,7 @@ from tests.science.brain.scans import (
     series,
     text,
 )
+from tests.science.reporting.drawn import panel
 
 
 def test_the_awkward_real_scans_are_shrunk_and_their_flat_regions_named(shared):
@@ -30,6 +31,17 @@ def test_the_awkward_real_scans_are_shrunk_and_their_flat_regions_named(shared):
     assert flat.any()
     assert all(0 < row["shrinkage"] < 1 for row in job.rows("quality"))
     assert np.abs(edge_values(job)).max() < 1
+
+
+def test_the_figure_has_the_mean_matrices_with_the_regions_in_order_of_network():
+    scan = np.random.default_rng(0).standard_normal((50, 4))
+    atlas = b"region,network\na,Visual\nb,Motor\nc,Visual\nd,Motor"
+    job = run_job("connectome", data=zipped({"7.npy": binary(np.save, scan)}), atlas=atlas)
+    pearson, off_diagonal = np.corrcoef(scan.T[[1, 3, 0, 2]]), ~np.eye(4, dtype=bool)
+    for title, expected in (("Pearson correlation", pearson), ("Partial correlation", partial(pearson))):
+        axes = panel(job, "connectome", title=title)
+        assert axes.images[0].get_array()[off_diagonal].tolist() == pytest.approx(expected[off_diagonal])
+        assert [text.get_text() for text in axes.texts[:2]] == ["Motor", "Visual"]
 
 
 def test_networks_are_dropped_after_partialling_on_every_region():

@@ -13,6 +13,8 @@ from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import draws
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.compare.loo import psis
+from tests.science.reporting.drawn import figure_of, panel, segments
+from tests.support.reports import text_of
 
 BRIEF = {"name": "bayes", "chains": 2, "draws": 150, "retries": 0}
 PARAMETERS = {
@@ -102,7 +104,7 @@ def test_recover_sets_the_population_beside_its_people(simulated):
     assert rows["sd", "m", "match[true]"]["truth"] == pytest.approx(values["m:match[true]"].std())
     assert rows["sd", "t0", LOW]["covered"] is None
     assert np.mean([row["covered"] for key, row in rows.items() if key[0] == "mean"]) > 0.8
-    assert "intervals covered" in job.report().decode()
+    assert "intervals covered" in text_of(job).result
 
 
 def test_each_cell_is_the_median_participants_value(fit, means):
@@ -192,9 +194,36 @@ def test_the_reports_and_figures_give_the_bayes_factors(fit):
     job = run_job("contrast", job=fit, contrasts={"ageing": "t0[group=old] - t0[group=young]", "noise": "s"})
     assert [row["status"] for row in job.rows("contrasts")] == ["unconverged", "fixed"]
     assert "has not converged" in job.warnings[0]
-    assert b"ageing" in job.figure("bayes_factors")
-    assert "Bayes factor (" in job.report().decode()
-    assert b"group[young]" in fit.figure("bayes_factors")
+    assert "Bayes factor (" in text_of(job).result
+    (axes,) = figure_of(job, "bayes_factors").axes
+    _, _, prior_at_0, _, posterior_at_0 = (line.get_ydata()[0] for line in axes.lines)
+    assert axes.get_title().startswith("ageing\nBF")
+    assert prior_at_0 / posterior_at_0 == pytest.approx(job.rows("contrasts")[0]["bayes_factor"], rel=0.05)
+    assert any(axes.get_title().startswith("t0:group[young]\nBF") for axes in figure_of(fit, "bayes_factors").axes)
+
+
+def test_the_trace_has_each_chains_draws(fit, means):
+    for axes, drawn in zip(figure_of(fit, "trace").axes, means.values(), strict=True):
+        assert np.array([line.get_ydata() for line in axes.lines]).tolist() == drawn.reshape(2, -1).tolist()
+
+
+def test_the_forest_has_each_participants_interval_beside_their_name(fit):
+    axes = panel(fit, "forest", title="m:match[true]")
+    rows = {
+        row["participant"]: row
+        for row in fit.rows("coefficients")
+        if (row["parameter"], row["term"]) == ("m", "match[true]")
+    }
+    named = [rows[text.get_text()] for text in axes.texts]
+    assert segments(axes)[..., 0] == pytest.approx(np.array([(row["lower"], row["upper"]) for row in named]))
+    assert axes.lines[0].get_xdata() == pytest.approx(sorted(row["estimate"] for row in rows.values()))
+
+
+def test_the_predictive_check_sets_each_conditions_median_among_its_replicates(fit):
+    replicated, observed = panel(fit, "predictive", ylabel="Median RT (s)").lines
+    medians = fit.tables["trials"].to_pandas().query("correct").groupby(["load", "group"]).rt.median().to_numpy()
+    assert observed.get_ydata() == pytest.approx(medians)
+    assert replicated.get_ydata().reshape(-1, 4).mean(axis=0) == pytest.approx(medians, rel=0.1)
 
 
 def test_a_fit_from_before_there_were_bayes_factors_keeps_its_report(fit):

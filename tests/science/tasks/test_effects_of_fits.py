@@ -13,6 +13,7 @@ from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.effects import matching
 from tests.support import effects_studies
 from tests.support.independent import races, studies
+from tests.support.reports import text_of
 
 QUICK = {"name": "map", "intervals": False}
 PEOPLE = {"data": pa.table({"id": np.arange(12), "group": ["a", "b"] * 6})}
@@ -151,7 +152,7 @@ def test_shrunken_estimates_get_the_populations_answer(hierarchical):
         assert row["estimate"] == pytest.approx(population["estimate"], abs=0.3 * population["se"])
         assert row["se"] == pytest.approx(population["se"], rel=0.2)
         assert naive.rows("effects")[-1]["se"] < row["se"] / 2
-        assert b"Rubin" in job.report()
+        assert "Rubin" in text_of(job).methods
 
 
 def test_an_effect_that_the_population_lacks_is_tested_on_separate_fits(hierarchical):

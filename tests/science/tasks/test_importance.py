@@ -9,9 +9,10 @@ from cogfit_science.models.registry import MODELS
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
 from cogfit_science.trials.tables import from_table
+from tests.science.reporting.drawn import figure_of, tick_labels
 from tests.support import differing
-from tests.support.crowded_figures import texts
 from tests.support.independent import races
+from tests.support.reports import text_of
 
 ZERO_BACK = {"name": "actr_zero_back"}
 EVERYONE, QUICK = {"select": {"above_chance": False}}, {"method": {"intervals": False}}
@@ -70,8 +71,15 @@ def test_nothing_is_ranked_among_identical_people_though_the_papers_procedure_ra
     fit = differing.fit("lnr", differing.study("lnr", [], 1, 20)[0], **QUICK)
     job, papers = run_job("importance", job=fit), run_job("importance", job=fit, runs=5, **PAPERS)
     assert (job.spec["procedure"], job.tables["ranking"]["rank"].to_pylist()) == ("held_out", [None] * 3)
-    assert "no parameter in which people differ" in job.report().decode()
-    assert {"m", "s", "t0", "Adds nothing beyond noise"} <= set(texts(job.figure("importance")))
+    assert "no parameter in which people differ" in text_of(job).result
+    (axes,), ranking = figure_of(job, "importance").axes, job.tables["ranking"].to_pydict()
+    assert (tick_labels(axes.yaxis), [bar.get_width() for bar in axes.patches]) == (
+        ranking["parameter"],
+        ranking["gain"],
+    )
+    assert axes.get_legend_handles_labels()[1] == ["Adds nothing beyond noise"]
+    shares = [bar.get_height() for bar in figure_of(papers, "importance").axes[0].patches]
+    assert shares == [row[name] for name in ("r2_rt", "r2_accuracy") for row in papers.rows("ranking")]
     assert papers.tables["ranking"]["rank"].to_pylist() == [1, 2, 3]
     assert "even among identical people" in papers.warnings[0]
 
@@ -101,7 +109,7 @@ def test_the_papers_preset_brings_its_procedure_and_a_job_that_names_none_is_rep
     job = run_job("importance", job=fit, runs=5)
     assert job.spec["procedure"] == "decremental"
     stored = replace(job, spec={name: value for name, value in job.spec.items() if name != "procedure"})
-    assert "decremental leave-one-out" in stored.report().decode()
+    assert "decremental leave-one-out" in text_of(stored).methods
     assert stored.figure("importance") == job.figure("importance")
     assert run_job("importance", job=fit, procedure="held_out").rows("ranking")[0]["rank"] == 1
 

@@ -14,6 +14,8 @@ from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.cohorts.pilot import without_errors
 from cogfit_science.tasks.power import grid
+from tests.science.reporting.drawn import panel, segments
+from tests.support.reports import text_of
 
 MODEL = {"name": "lnr", "parameters": {"t0": {"formula": "~ load"}}}
 LOAD, GROUP = {"load": ["high", "low"]}, {"group": ["control", "patient"]}
@@ -41,8 +43,12 @@ def test_a_clear_answer_stops_early_and_opens_the_report(monkeypatch):
     assert [(row["studies"], row["smallest"]) for row in job.rows("power")] == [(35, True), (32, False)]
     assert [(row["participants"], row["studies"]) for row in job.rows("credit")] == [(6, 3)]
     assert [row["false_credit"] is None for row in job.rows("power")] == [False, True]
-    assert f"The smallest design with 80% power to detect {TERM} is 6 participants with 100" in job.report().decode()
-    assert b"Participants" in job.figure("power")
+    assert f"The smallest design with 80% power to detect {TERM} is 6 participants with 100" in text_of(job).result
+    axes = panel(job, "power", xlabel="Participants", ylabel=f"Power for {TERM}")
+    curve, _, ring, target = axes.lines
+    assert curve.get_xydata().tolist() == [[row["participants"], row["power"]] for row in job.rows("power")]
+    assert segments(axes)[..., 1].tolist() == [[row["lower"], row["upper"]] for row in job.rows("power")]
+    assert (ring.get_xdata().tolist(), target.get_ydata()[0]) == ([6], 0.8)
 
 
 @pytest.mark.parametrize(

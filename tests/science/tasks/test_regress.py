@@ -18,8 +18,10 @@ from cogfit_science.regression.permutation import permute
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.regress.features import fingerprints
 from cogfit_science.tasks.regress.stored import rows_of
+from tests.science.reporting.drawn import figure_of, notes, panel, points, tick_labels
 from tests.support.confounded import ESTIMATORS, regress, study
 from tests.support.known_accuracy import estimates_and_truth
+from tests.support.reports import text_of
 
 QUICK = {"outer_folds": 4, "folds": 4, "repeats": 2, "permutations": 19, "lambdas": {"count": 10}}
 UNTESTED = QUICK | {"permutations": 0}
@@ -70,7 +72,7 @@ def test_tangent_edges_match_nilearn_given_their_reference():
     job = connectome(scans, people)
     theirs = by_nilearn(scans, job.tables["mean_edges"]["pearson"].to_numpy())
     assert np.abs(as_matrix(job.tables["edges"]["edges"]) - theirs).max() < 1e-10
-    assert (job.warnings, b"tangent space" in job.report()) == ([], True)
+    assert (job.warnings, "tangent space" in text_of(job).methods) == ([], True)
     with pytest.raises(InputError, match="no Fisher's z"):
         connectome(scans, people, fisher_z=True)
     with pytest.raises(InputError, match="no inverse"):
@@ -108,7 +110,7 @@ def test_predict_embeds_new_people_at_the_models_reference_and_scores_them():
     (summary,), r = predicted.rows("summary"), np.corrcoef(expected, new_people["y"])[0, 1]
     assert (summary["r_out_of_sample"], summary["n"], summary["p_permutation"]) == (pytest.approx(r), 40, 0.001)
     assert 0.6 < summary["r_lower"] < r < summary["r_upper"]
-    assert b"40 new participants" in predicted.report()
+    assert "40 new participants" in text_of(predicted).result
     with pytest.raises(InputError, match="kind 'tangent', but these have 'pearson'"):
         run_job("predict", job=job, features={"data": (connectome(scans, people, kind="pearson"), "edges")})
 
@@ -121,7 +123,34 @@ def test_the_pattern_finds_the_network_that_carries_the_signal():
     assert (ridge[0]["n_edges"], lasso[0]["n_edges"] > 0) == (None, True)
     assert max(job.rows("network_pairs"), key=lambda row: row["pattern_r"])["network_2"] == "A"
     assert job.figures == ["predictions", "scores", "cv", "pattern", "brain"]
-    assert job.report().count(b"<img") == 5
+
+
+def test_the_figures_have_the_models_predictions_scores_curve_and_pattern():
+    job = from_brains(*brains(1), estimator="lasso", **UNTESTED)
+    (model,), people, curve = job.rows("summary"), job.rows("predictions"), job.rows("cv")
+    scatter = panel(job, "predictions", title="Out of sample")
+    assert points(scatter).tolist() == [[row["adjusted"], row["out_of_sample"]] for row in people]
+    splits, interval, r, _ = (list(line.get_xdata()) for line in figure_of(job, "scores").axes[0].lines)
+    assert (splits, r) == (job.tables["repeats"]["r"].to_pylist(), [model["r_out_of_sample"]])
+    assert interval == [model["r_lower"], model["r_upper"]]
+    errors, chosen = figure_of(job, "cv").axes[0].lines
+    assert errors.get_xydata().tolist() == [[row["lambda"], row["mse"]] for row in curve]
+    assert chosen.get_xdata()[0] == model["lambda"]
+
+    strongest, by_network, _ = figure_of(job, "pattern").axes
+    bars = dict(zip(tick_labels(strongest.yaxis), (bar.get_width() for bar in strongest.patches), strict=True))
+    assert 0 < len(bars) == min(model["n_selected"], 20)
+    assert bars.items() <= {row["feature"]: row["pattern_r"] for row in job.rows("weights")}.items()
+    matrix = by_network.images[0].get_array()
+    assert matrix[np.triu_indices(3)].tolist() == job.tables["network_pairs"]["pattern_r"].to_pylist()
+
+
+def test_the_glass_brain_joins_the_regions_of_each_selected_edge():
+    job = from_brains(*brains(1), estimator="lasso", lambdas=[0.2], outer_folds=0)
+    from_above = figure_of(job, "brain").axes[3]
+    drawn = {frozenset(map(tuple, line.get_xydata())) for line in from_above.lines}
+    edges = {frozenset((row[f"x_{end}"], row[f"y_{end}"]) for end in (1, 2)) for row in job.rows("weights")}
+    assert drawn == edges != set()
 
 
 @pytest.mark.parametrize("confound", ["age", "site", "twins"])
@@ -177,7 +206,9 @@ def test_several_models_share_folds_and_are_compared():
     assert outcomes["r_difference"] == pytest.approx(summary[0]["r_out_of_sample"] - summary[2]["r_out_of_sample"])
     assert outcomes["p"] < outcomes["p_adjusted"] < 0.01
     assert estimators["upper"] - estimators["lower"] < summary[0]["r_upper"] - summary[0]["r_lower"]
-    assert job.report().count(b"<img") == 4
+    assert tick_labels(figure_of(job, "scores").axes[0].yaxis) == ["y, ridge", "y, CPM", "noise, ridge", "noise, CPM"]
+    scatter = panel(job, "predictions", title="noise, CPM")
+    assert points(scatter)[:, 1].tolist() == rows_of(job.tables["predictions"], summary[3])["out_of_sample"].to_pylist()
     columns = run_job("predict", job=job, features={"data": table}).tables["predictions"].column_names
     assert columns == ["participant", "y_ridge", "y_cpm", "noise_ridge", "noise_cpm"]
 
@@ -204,7 +235,7 @@ def test_two_classes_are_classified(classes):
     assert (summary["positive_class"], summary["p_permutation"]) == (str(classes[1]), 0.05)
     assert 0.6 < summary["auc_lower"] < summary["auc"] < summary["auc_upper"] < 1
     assert summary["auc"] == pytest.approx(roc_auc_score(people["observed"], people["out_of_sample"]), abs=0.03)
-    assert b"the AUC was" in job.report()
+    assert "the AUC was" in text_of(job).result
 
     predicted = run_job("predict", job=job, features={"data": new}, outcome={"data": new})
     guesses, truth = predicted.tables["predictions"], np.equal(new["y"].to_pylist(), classes[1])
@@ -227,7 +258,7 @@ def test_whole_sites_are_held_out_and_their_offsets_do_not_count():
     assert [row["n"] for row in job.rows("sites") if row["r"] > 0.2] == [20] * 6
     for name in ("r_out_of_sample", "r2_out_of_sample", "p_permutation"):
         assert shifted.rows("summary")[0][name] == pytest.approx(job.rows("summary")[0][name])
-    assert b"held out whole" in job.report()
+    assert "held out whole" in text_of(job).methods
 
 
 def test_predict_scores_only_new_people():
@@ -270,11 +301,11 @@ def test_a_parameter_is_set_beside_the_behaviour_that_it_was_fitted_to():
         direct.tables["summary"]["r_out_of_sample"].to_numpy()
     )
     assert [row["other_outcome"] for row in job.rows("differences")] == ["mean_rt", "accuracy"]
-    assert b"predicted worse than mean RT" in job.report()
+    assert "predicted worse than mean RT" in text_of(job).result
     sessions = run_job("reliability", job=fit, splits=2, remedies=False).rows("reliability")
     (reliability,) = [row["r"] for row in sessions if (row["session"], row["measure"]) == ("2", "t0")]
     assert job.rows("summary")[0]["r_ceiling"] ** 2 == pytest.approx(reliability)
-    assert b"puts the ceiling on r at" in job.report()
+    assert "puts the ceiling on r at" in text_of(job).result
     assert "r_ceiling" not in regress(table, outcome=outcome | {"ceiling": False}, **UNTESTED).rows("summary")[0]
 
 
@@ -333,6 +364,7 @@ def test_features_that_never_vary_give_an_empty_model_with_figures(estimator):
     assert (job.rows("summary")[0]["n_selected"], job.rows("summary")[0]["intercept"]) == (0, 9.5)
     assert "empty model" in job.warnings[0]
     assert job.report().count(b"<img") == len(job.figures)
+    assert "No feature was selected." in notes(figure_of(job, "pattern"))
 
 
 def test_age_in_abide_is_predicted_from_the_archive_as_it_is(shared):

@@ -17,7 +17,9 @@ from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.reliability import agreement, remedies
 from cogfit_science.tasks.reliability.growth import Curve
 from cogfit_science.tasks.reliability.halves import first_half
+from tests.science.reporting.drawn import panel, segments, tick_labels
 from tests.support.r import skip_without
+from tests.support.reports import text_of
 from tests.support.retest_studies import MODEL, fitted, simulated
 
 PSYCH = """
@@ -108,8 +110,12 @@ def test_a_job_gives_parameters_beside_behaviour_with_a_figure_and_an_answer(fit
     assert all(row["lower"] < row["r"] < row["upper"] and row["n_participants"] == 30 for row in rows.values())
     assert rows["mean_rt"]["r"] > 0.75 > rows["s"]["r"]
     assert np.mean([row["r_corrected"] for row in rows.values()]) == pytest.approx(0.9, abs=0.12)
-    assert b"mean_rt" in job.figure("reliability")
-    assert "reached a reliability of 0.8 between levels of session" in job.report().decode()
+    axes = panel(job, "reliability", xlabel="Correlation between levels of session")
+    parameters, behaviour, corrected = (line.get_xdata().tolist() for line in axes.lines[:3])
+    assert (tick_labels(axes.yaxis), parameters + behaviour) == (list(rows), [row["r"] for row in rows.values()])
+    assert corrected == [row["r_corrected"] for row in rows.values()]
+    assert segments(axes, 1)[0, :, 0].tolist() == [rows["mean_rt"]["lower"], rows["mean_rt"]["upper"]]
+    assert "reached a reliability of 0.8 between levels of session" in text_of(job).result
 
 
 def identical(people, trials, **values):

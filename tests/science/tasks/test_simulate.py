@@ -8,6 +8,7 @@ from scipy import stats
 from cogfit_jobs.in_process import run_job
 from cogfit_science.models.registry import MODELS
 from cogfit_science.specs.errors import InputError
+from tests.science.reporting.drawn import panel, points
 
 LBA, ZERO_BACK = {"name": "actr_lba"}, {"name": "actr_zero_back"}
 every_model = pytest.mark.parametrize("model", [{"name": name} for name in MODELS], ids=list(MODELS))
@@ -52,6 +53,16 @@ def test_recovery_improves_with_trials_and_is_scored_from_its_own_table(model):
         "coverage": np.mean([row["lower"] <= row["truth"] <= row["upper"] for row in people]),
         "n": 25,
     }
+
+
+def test_the_figures_of_a_recovery_have_its_estimates_and_its_errors():
+    job = run_job("recover", model=LBA, participants=5, trials=[40, 80], method={"intervals": False})
+    scores = [row for row in job.rows("recovery") if row["parameter"] == "mu_c"]
+    people = [row for row in job.rows("recovered") if (row["trials"], row["parameter"]) == (80, "mu_c")]
+    scatter = panel(job, "recovery", title=f"mu_c\n80 trials, r = {scores[1]['r']:.2f}")
+    assert points(scatter).tolist() == [[row["truth"], row["estimate"]] for row in people]
+    errors, guesses = (line.get_xydata().tolist() for line in panel(job, "errors", title="mu_c").lines)
+    assert [errors, guesses] == [[[row["trials"], row[name]] for row in scores] for name in ("mae", "prior_mae")]
 
 
 def test_the_truth_is_moved_to_the_fits_anchor():

@@ -65,6 +65,7 @@ cat(sprintf("%.15g", rbind(fit$lambda, as.matrix(fit$beta))))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("l1_ratio", "standardize"), [(0.5, True), (0.1, True), (0.5, False)])
 def test_the_elastic_net_matches_glmnet(tmp_path, l1_ratio, standardize):
     skip_without("glmnet")

@@ -14,6 +14,7 @@ def lasso(features, outcome, column, **fields):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("standardize", [True, False])
 def test_riboflavin_matches_the_exact_path_and_glmnet(shared, standardize):
     content = (shared / "data/riboflavin.csv").read_bytes()

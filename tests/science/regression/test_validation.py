@@ -72,6 +72,7 @@ def test_on_noise_p_is_rarely_small_and_r_squared_is_not_above_zero():
     assert np.median(used) < 30
 
 
+@pytest.mark.slow
 def test_a_real_effect_takes_every_permutation():
     rng = np.random.default_rng(0)
     x = rng.standard_normal((50, 100))
@@ -83,6 +84,7 @@ def test_a_real_effect_takes_every_permutation():
     assert len(set(job.tables["permutations"]["r2"].to_pylist())) == 199
 
 
+@pytest.mark.slow
 def test_a_confound_or_a_twin_passes_for_prediction_until_it_is_named():
     rng, quick = np.random.default_rng(0), {"lambdas": {"count": 10, "ratio": 0.05}, "permutations": 39, "repeats": 1}
     age = rng.standard_normal(80)

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 import pytest
 
 from cogfit_jobs.in_process import run_job
-from tests.science.reporting.drawn import panel, points
+from tests.science.reporting.drawn import figure_of, notes, panel, points
+from tests.science.tasks.cases import slow
 from tests.support import crowded_figures
 from tests.support.crowded_figures import DESIGNS, STYLES, faults, texts
 from tests.support.independent import races
@@ -22,10 +23,8 @@ def rng():
 @pytest.mark.parametrize(
     ("design", "style"),
     [
-        ("24 levels", "Japanese"),
-        ("12 cells", "common prefix and suffix"),
-        ("21 terms", "common prefix"),
-        ("24 recovered levels", "dollars"),
+        *slow(("24 levels", "Japanese"), ("12 cells", "common prefix and suffix")),
+        *slow(("21 terms", "common prefix"), ("24 recovered levels", "dollars")),
         ("24 networks", "Arabic and Korean"),
         ("24 networks of edges", "common suffix"),
     ],
@@ -36,7 +35,7 @@ def test_every_level_is_shown(rng, design, style):
 
 def test_levels_past_the_limit_are_owned_up_to(rng):
     job = crowded_figures.levels(rng, "{}", count=70, people=1).job
-    assert "Shows the first 60 of 70 conditions." in " ".join(texts(job.figure("quantiles")))
+    assert "Shows the first 60 of 70 conditions." in notes(figure_of(job, "quantiles"))
 
 
 def test_participants_are_shown_whole_or_counted(rng):
@@ -55,7 +54,7 @@ def fit():
 
 @pytest.mark.parametrize("figure", ["estimates", "distributions", "quantiles", "predictions"])
 def test_a_participant_who_could_not_be_fitted_is_counted(fit, figure):
-    assert "Shows 3 of 4 participants." in " ".join(texts(fit.figure(figure)))
+    assert "Shows 3 of 4 participants." in notes(figure_of(fit, figure))
 
 
 def test_what_is_fixed_is_marked_or_named(fit):
@@ -83,6 +82,7 @@ def test_what_is_shared_is_marked_and_what_is_undetermined_is_named(fit):
     assert "Not determined by the data, and so not drawn: B." in " ".join(shown)
 
 
+@pytest.mark.slow
 def test_a_hierarchical_fit_without_responses_draws_everything_on_the_right_scale(rng):
     job = crowded_figures.without_responses(rng, "lnr")
     shown = {name: texts(job.figure(name)) for name in job.figures}

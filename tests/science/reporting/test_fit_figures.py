@@ -24,10 +24,9 @@ def fit(people):
 def test_each_cell_has_a_strip_of_its_estimates_and_their_median(fit):
     axes = panel(fit, "estimates", ylabel="m")
     assert (axes.get_xlabel(), tick_labels(axes.xaxis)) == ("match", ["false", "true"])
+    rows = [row for row in fit.rows("estimates") if row["parameter"] == "m"]
     for place, match in enumerate(("false", "true")):
-        expected = [
-            row["estimate"] for row in fit.rows("estimates") if (row["parameter"], row["match"]) == ("m", match)
-        ]
+        expected = [row["estimate"] for row in rows if row["match"] == match]
         assert [y for x, y in points(axes) if round(x) == place] == expected
         assert np.median(expected) in axes.lines[0].get_ydata()
 
@@ -59,7 +58,8 @@ def test_quantiles_are_averaged_over_people_and_stand_at_their_responses_share(f
     errors, fitted_errors, corrects, fitted_corrects = figure_of(fit, "quantiles").axes[0].lines
     for observed, fitted, is_correct in ((errors, fitted_errors, False), (corrects, fitted_corrects, True)):
         rts = [person["rt"][person["correct"] == is_correct] for person in people]
-        assert observed.get_ydata() == pytest.approx(np.mean([np.quantile(each, QUANTILES) for each in rts], axis=0))
+        expected = np.mean([np.quantile(each, QUANTILES) for each in rts], axis=0)
+        assert observed.get_ydata() == pytest.approx(expected, abs=5e-4)  # The study's RTs are rounded to ms.
         assert observed.get_xdata() == pytest.approx(sum(map(len, rts)) / 1200)
         assert fitted.get_xydata() == pytest.approx(observed.get_xydata(), rel=0.12)
 

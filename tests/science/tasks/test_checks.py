@@ -14,6 +14,7 @@ from scipy import stats
 from cogfit_jobs.in_process import run_job
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.fit.checks.restatements import is_named_as_outcome
+from tests.science.tasks.cases import slow
 from tests.support import fit_checks as studies
 from tests.support.crowded_figures import texts
 from tests.support.fit_checks import misfits
@@ -36,9 +37,9 @@ def rows(job, **wanted):
 @pytest.mark.parametrize(
     "study",
     [
-        *(studies.lba, studies.strengths, studies.windowed, studies.few_trials_by_ml, studies.with_deadline),
-        *(studies.learners, studies.untimed_learners, studies.zero_backs, studies.hierarchical),
-        *(studies.free_lapse, studies.shared_noise),
+        *(studies.lba, studies.windowed, studies.few_trials_by_ml, studies.free_lapse, studies.shared_noise),
+        *slow(studies.strengths, studies.with_deadline, studies.hierarchical),
+        *slow(studies.learners, studies.untimed_learners, studies.zero_backs),
     ],
 )
 def test_a_true_model_has_uniform_ps_and_no_warning(study):
@@ -112,6 +113,7 @@ def test_learners_are_checked_by_lag():
     assert simulated(studies.hard_lags, 5, checks=job.spec["checks"]).rows("checks") == job.rows("checks")
 
 
+@pytest.mark.slow
 def test_real_learners_recall_more_after_long_lags_than_decay_allows(shared):
     columns = {"responded_at": "time", "study": {"column": "type", "values": ["study"]}}
     data = (shared / "data/trials/sense2016_vocabulary_practice.csv").read_bytes()

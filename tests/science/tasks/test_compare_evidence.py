@@ -18,6 +18,7 @@ def totals(*fits, **fields):
     return run_job("compare", jobs=list(fits), **fields).rows("comparison")[: len(fits)]
 
 
+@pytest.mark.slow
 def test_the_bridge_holds_for_many_people_who_are_far_from_normal():
     """Each z is the log of a gamma variate, shifted by theta, and the density integrates to exp(7)."""
     rng, people = np.random.default_rng(0), 120
@@ -47,6 +48,7 @@ def test_the_evidence_is_exact_and_its_ratio_is_a_constant_terms_bayes_factor():
     assert totals(*fits, evidence=False)[0]["log_evidence"] is None
 
 
+@pytest.mark.slow
 def test_a_prior_that_bounds_cut_is_normalised():
     trials, (lowest, highest) = exact_evidence.study("constant", 0, seed=0, people=4, trials=60), (-1, 0.2)
     whole, cut = exact_evidence.fit(trials, None), exact_evidence.fit(trials, None, bounds=(lowest, highest))
@@ -58,6 +60,7 @@ def test_a_prior_that_bounds_cut_is_normalised():
     assert second["log_evidence"] - first["log_evidence"] == pytest.approx(-np.log(mass), abs=0.12)
 
 
+@pytest.mark.slow
 def test_a_fit_that_must_be_sampled_again_has_the_same_evidence():
     fit = exact_evidence.fit(exact_evidence.study("constant", 0, seed=0, people=4), None)
     tree = xr.load_datatree(io.BytesIO(fit.files[draws.FILE]), engine="h5netcdf").drop_nodes("geometry")

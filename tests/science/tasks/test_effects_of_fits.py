@@ -91,12 +91,14 @@ def test_refits_keep_a_shared_value_and_test_the_rest():
         run_job("effects", data=(fit, "estimates"), outcomes=["t0"], formula="~ condition")
 
 
+@pytest.mark.slow
 def test_opposite_effects_on_the_rates_are_found_and_do_not_leak():
     ps = effects_studies.opposite_rates(np.random.default_rng(0), people=60)
     assert max(ps["v[match=true]"], ps["v[match=false]"]) < 0.001 < 0.05 < ps["t0"]
     assert ps["sv[match=false]"] is None  # With two errors a person, only the prior knows it.
 
 
+@pytest.mark.slow
 def test_unequal_numbers_of_trials_make_no_effect():
     ours, released = (
         effects_studies.unequal_counts(np.random.default_rng(0), "lba", people=80, adjust=adjust)

@@ -8,10 +8,17 @@ from cogfit_jobs.conformance.every_task import Reached, codings, run_every_task
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.models.registry import MODELS
 from cogfit_science.tasks.registry import TASKS
+from tests.science.tasks.cases import slow_except
 
+# The two optimisers differ only in their priors, and the coding is settled before either starts.
 COMBINATIONS = [
-    (model, method, coding) for model in MODELS for method in METHODS for coding in codings({"name": model})
+    (model, method, coding)
+    for model in MODELS
+    for method in METHODS
+    for coding in codings({"name": model})
+    if (method, coding) != ("ml", "response_and_answer")
 ]
+QUICK = ("lnr", "map", "response_and_answer")
 
 
 @cache
@@ -21,7 +28,7 @@ def reached_by(model, method, coding):
     return run_every_task({"name": model, "parameters": {"st0": {"fixed": 0}} if is_spared else {}}, method, coding)
 
 
-@pytest.mark.parametrize(("model", "method", "coding"), COMBINATIONS)
+@pytest.mark.parametrize(("model", "method", "coding"), slow_except(COMBINATIONS, QUICK))
 def test_every_task_runs_and_draws_or_is_refused_by_design(model, method, coding):
     reached = reached_by(model, method, coding)
     if METHODS[method].suits(MODELS[model]):
@@ -31,9 +38,10 @@ def test_every_task_runs_and_draws_or_is_refused_by_design(model, method, coding
         assert reached == Reached()
 
 
+@pytest.mark.slow
 def test_no_task_and_no_figure_is_missed():
     reached = Reached()
-    for combination in COMBINATIONS:
+    for combination in set(COMBINATIONS) - {QUICK}:
         reached.add(reached_by(*combination))
     assert reached.tasks == TASKS.keys()
     assert reached.figures == {(task.name, name) for task in TASKS.values() for name in task.figures}

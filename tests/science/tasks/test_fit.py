@@ -1,5 +1,6 @@
 from functools import cache
 
+import hypothesis
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -10,6 +11,7 @@ from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.models.registry import MODELS
 from cogfit_science.specs.errors import InputError
+from tests.science.tasks.cases import slow
 from tests.support.cohorts import study
 
 
@@ -56,9 +58,13 @@ def one_person(model):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("model", MODELS)
-@given(data=st.data(), method=st.sampled_from(list(METHODS)))
-def test_any_spec_is_refused_at_once_or_runs_to_sound_tables(model, data, method):
+@pytest.mark.parametrize(("model", "examples"), [("lnr", 25), *slow(*((model, 100) for model in MODELS))])
+def test_any_spec_is_refused_at_once_or_runs_to_sound_tables(model, examples):
+    drawing = given(data=st.data(), method=st.sampled_from(list(METHODS)))
+    hypothesis.settings(max_examples=examples)(drawing(check_any_spec))(model)
+
+
+def check_any_spec(model, data, method):
     # At their extremes ddm's two ranges together take seconds a fit, so test_wiener.py has the corners of sw.
     choices = {p.name: settings(p) for p in MODELS[model].parameters if p.name != "sw"}
     parameters = data.draw(st.fixed_dictionaries({}, optional=choices))

@@ -10,6 +10,7 @@ from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
 from cogfit_science.trials.tables import from_table
 from tests.science.reporting.drawn import figure_of, tick_labels
+from tests.science.tasks.cases import slow
 from tests.support import differing
 from tests.support.independent import races
 from tests.support.reports import text_of
@@ -61,7 +62,7 @@ def test_every_round_is_the_papers_procedure():
 
 @pytest.mark.parametrize(
     ("model", "varied"),
-    [("actr_zero_back", "d"), ("actr_lba", "mu_c"), ("actr_memory", "tau"), ("lba", "t0"), ("lnr", "s")],
+    [("actr_lba", "mu_c"), ("lnr", "s"), *slow(("actr_zero_back", "d"), ("actr_memory", "tau"), ("lba", "t0"))],
 )
 def test_the_one_parameter_in_which_people_differ_is_the_only_one_ranked(model, varied):
     assert differing.ranked(model, [varied], 1, people=30 if model == "actr_zero_back" else 12) == [varied]
@@ -73,10 +74,8 @@ def test_nothing_is_ranked_among_identical_people_though_the_papers_procedure_ra
     assert (job.spec["procedure"], job.tables["ranking"]["rank"].to_pylist()) == ("held_out", [None] * 3)
     assert "no parameter in which people differ" in text_of(job).result
     (axes,), ranking = figure_of(job, "importance").axes, job.tables["ranking"].to_pydict()
-    assert (tick_labels(axes.yaxis), [bar.get_width() for bar in axes.patches]) == (
-        ranking["parameter"],
-        ranking["gain"],
-    )
+    assert tick_labels(axes.yaxis) == ranking["parameter"]
+    assert [bar.get_width() for bar in axes.patches] == ranking["gain"]
     assert axes.get_legend_handles_labels()[1] == ["Adds nothing beyond noise"]
     shares = [bar.get_height() for bar in figure_of(papers, "importance").axes[0].patches]
     assert shares == [row[name] for name in ("r2_rt", "r2_accuracy") for row in papers.rows("ranking")]
@@ -132,6 +131,7 @@ def test_what_cannot_be_ranked_is_refused():
         run_job("importance", job=fitted(one_free, people=3))
 
 
+@pytest.mark.slow
 def test_a_non_decision_time_that_sharing_presses_to_0_is_still_seen_to_differ():
     """Once m differs between these people, one t0 for all of them is best at nearly 0."""
     model = {"name": "lnr", "parameters": {"m": {"formula": "~ match + load"}, "s": {"formula": "~ 1"}}}

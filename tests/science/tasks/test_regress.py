@@ -19,6 +19,7 @@ from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.regress.features import fingerprints
 from cogfit_science.tasks.regress.stored import rows_of
 from tests.science.reporting.drawn import figure_of, notes, panel, points, tick_labels
+from tests.science.tasks.cases import slow_except
 from tests.support.confounded import ESTIMATORS, regress, study
 from tests.support.known_accuracy import estimates_and_truth
 from tests.support.reports import text_of
@@ -309,6 +310,7 @@ def test_a_parameter_is_set_beside_the_behaviour_that_it_was_fitted_to():
     assert "r_ceiling" not in regress(table, outcome=outcome | {"ceiling": False}, **UNTESTED).rows("summary")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("confounded", [False, True])
 def test_features_that_hold_the_true_values_reach_the_ceiling(confounded):
     model = {"name": "lnr", "parameters": {"t0": {"fixed": 0.2}, "s": {"fixed": 0.5}}}
@@ -324,6 +326,7 @@ def test_features_that_hold_the_true_values_reach_the_ceiling(confounded):
     assert (summary["r_ceiling"] < 0.8) == confounded
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("estimator", "rho"), [("ridge", 0), ("ridge", 0.3), ("cpm", 0.3)])
 def test_a_weak_r_is_not_biased_and_its_interval_covers_that_in_new_people(estimator, rho):
     fields = UNTESTED | {"estimator": estimator, "outer_folds": 10}
@@ -357,7 +360,7 @@ def test_what_cannot_be_done_is_refused_with_its_cause(columns, fields, pointer,
     assert refusal.value.pointer == pointer
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("estimator", slow_except(ESTIMATORS, "ridge", "lasso"))
 def test_features_that_never_vary_give_an_empty_model_with_figures(estimator):
     table = pa.table({"id": range(20), "y": np.arange(20.0), "a": np.ones(20), "b": np.zeros(20)})
     job = regress(table, estimator=estimator, **QUICK)
@@ -367,6 +370,7 @@ def test_features_that_never_vary_give_an_empty_model_with_figures(estimator):
     assert "No feature was selected." in notes(figure_of(job, "pattern"))
 
 
+@pytest.mark.slow
 def test_age_in_abide_is_predicted_from_the_archive_as_it_is(shared):
     folder = shared / "data/brain/abide"
     edges = run_job("connectome", data=(folder / "nyu_rois_ho.zip").read_bytes(), kind="tangent"), "edges"

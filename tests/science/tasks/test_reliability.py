@@ -43,6 +43,7 @@ def fit(trials):
     return fitted(trials)
 
 
+@pytest.mark.slow
 def test_the_plain_figures_are_those_of_psych(fit):
     skip_without("psych")
     retest, split = (run_job("reliability", job=fit, across=a, splits=1, remedies=False) for a in ("session", None))
@@ -82,6 +83,7 @@ def test_the_advice_follows_the_simulated_growth_and_spearman_brown_beyond_it():
     assert [curve.needed(50, plain) for plain in (25, 50, 100, 400)] == pytest.approx([25, 50, 200, 800])
 
 
+@pytest.mark.slow
 def test_a_parameter_whose_errors_are_held_in_at_first_is_advised_more_trials():
     fit = fitted(simulated(0, 0, people=100, trials=100).tables["trials"].sort_by("session")[:10_000])
     rows = by_measure(run_job("reliability", job=fit, splits=2, remedies=False))
@@ -123,6 +125,7 @@ def identical(people, trials, **values):
     return run_job("simulate", model=MODEL, participants=people, trials=trials, values=values).tables["trials"]
 
 
+@pytest.mark.slow
 def test_a_prior_that_pulls_people_with_few_trials_does_not_pass_for_reliability():
     trials = identical(80, 300)
     is_kept = (np.arange(len(trials)) % 300 < 30) | (np.arange(len(trials)) // 300 % 2 == 0)

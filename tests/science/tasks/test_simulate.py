@@ -1,5 +1,7 @@
 """`simulate` and `recover`, for every model."""
 
+from operator import itemgetter
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -9,16 +11,19 @@ from cogfit_jobs.in_process import run_job
 from cogfit_science.models.registry import MODELS
 from cogfit_science.specs.errors import InputError
 from tests.science.reporting.drawn import panel, points
+from tests.science.tasks.cases import slow, slow_except
 
 LBA, ZERO_BACK = {"name": "actr_lba"}, {"name": "actr_zero_back"}
-every_model = pytest.mark.parametrize("model", [{"name": name} for name in MODELS], ids=list(MODELS))
+SPECS = [{"name": name} for name in MODELS]
+every_model = pytest.mark.parametrize("model", SPECS, ids=itemgetter("name"))
+most_models_slowly = pytest.mark.parametrize("model", slow_except(SPECS, LBA), ids=itemgetter("name"))
 
 
 def simulate(model=ZERO_BACK, **fields):
     return run_job("simulate", model=model, **fields)
 
 
-@every_model
+@most_models_slowly
 def test_every_model_recovers_its_own_typical_values(model):
     truth = {parameter.name: parameter.typical for parameter in MODELS[model["name"]].parameters}
     count = min(20_000, MODELS[model["name"]].trials.most_trials // 4)
@@ -37,7 +42,7 @@ def test_a_person_depends_on_the_seed_and_not_on_the_others(model):
     assert run_job(**few.spec).tables == few.tables
 
 
-@every_model
+@most_models_slowly
 def test_recovery_improves_with_trials_and_is_scored_from_its_own_table(model):
     job = run_job("recover", model=model, participants=25, trials=[300, 30])
     rows = [row for row in job.rows("recovery") if row["parameter"] in ("mu_c", "d", "t0")]
@@ -82,11 +87,13 @@ def test_too_few_trials_to_fit_leave_a_row_and_a_warning():
     ("given", "expected"),
     [
         ({"normal": [0.5, 1]}, stats.truncnorm(-0.5, 0.49, 0.5, 1)),
-        ({"normal": [0.5, 0.1], "bounds": [0.5, 0.7]}, stats.truncnorm(0, 2, 0.5, 0.1)),
-        ({"lognormal": [-2, 0.3]}, stats.lognorm(0.3, scale=np.exp(-2))),
-        ({"gamma": [4, 20]}, stats.gamma(4, scale=1 / 20)),
-        ({"beta": [2, 5]}, stats.beta(2, 5)),
-        ({"uniform": [0.2, 0.8]}, stats.uniform(0.2, 0.6)),
+        *slow(
+            ({"normal": [0.5, 0.1], "bounds": [0.5, 0.7]}, stats.truncnorm(0, 2, 0.5, 0.1)),
+            ({"lognormal": [-2, 0.3]}, stats.lognorm(0.3, scale=np.exp(-2))),
+            ({"gamma": [4, 20]}, stats.gamma(4, scale=1 / 20)),
+            ({"beta": [2, 5]}, stats.beta(2, 5)),
+            ({"uniform": [0.2, 0.8]}, stats.uniform(0.2, 0.6)),
+        ),
     ],
 )
 def test_values_follow_their_distribution(given, expected):

@@ -13,6 +13,7 @@ from cogfit_science.models.registry import MODELS
 from cogfit_science.specs.errors import InputError
 from cogfit_science.trials import limits
 from tests.science.helpers import plain
+from tests.science.tasks.cases import slow
 from tests.support import flawed_studies as flawed
 from tests.support.flawed_studies import ACTR_LBA, AS_STATED, LBA, LNR, fit, intervals, study
 from tests.support.independent import races
@@ -43,7 +44,11 @@ def test_each_stratum_with_an_rt_has_one_trial_that_sets_its_cut(rows):
 
 @pytest.mark.parametrize(
     ("people", "flaw", "trials"),
-    [(LBA, flawed.trimmed_at_sds, 400), (ACTR_LBA, flawed.trimmed(0, 5), 200), (ACTR_LBA, flawed.timed_out(4.2), 200)],
+    [
+        *slow((LBA, flawed.trimmed_at_sds, 400)),
+        (ACTR_LBA, flawed.trimmed(0, 5), 200),
+        (ACTR_LBA, flawed.timed_out(4.2), 200),
+    ],
     ids=["at 2.5 SD", "at 5 s", "timeouts"],
 )
 def test_intervals_cover_the_truth_only_because_the_limit_is_inferred(people, flaw, trials):

@@ -20,7 +20,7 @@ def limits_and_gains(lost, strata, size, people=100):
     rts = rng.choice(pool[: round(len(pool) * (1 - lost))], (people, strata, size))
     fits, codes = np.arange(people).repeat(strata * size), np.arange(people * strata).repeat(size)
     limits = losses.most_trimmed(rts.ravel(), fits, codes, np.zeros(people, dtype=int), both_ends=False)
-    return limits, -shape.logcdf(rts.max(axis=2)).mean(axis=1)
+    return limits, -np.log(shape.cdf(rts.max(axis=2))).mean(axis=1)
 
 
 @pytest.mark.parametrize(("strata", "size"), [(1, 100), (3, 300), (12, 25)])

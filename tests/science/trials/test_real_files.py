@@ -14,10 +14,11 @@ from cogfit_jobs.in_process import run_job
         ("forstmann2008", 19, {"response": "R", "answer": "S"}),
         ("bcogsci_recall_complete", 20, {}),
         ("sense2016_vocabulary_practice", None, {}),
-        (
+        pytest.param(
             "lkt_statistics_cloze",
             478,
             {"rt": "end_latency_ms", "correct": "outcome", "study": {"column": "outcome", "values": ["STUDY"]}},
+            marks=pytest.mark.slow,
         ),
     ],
 )

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cogfit_science.regression.lasso.paths import Design
+from tests.science.tasks.cases import slow
 
 ODDITIES = ("duplicate", "negated", "constant", "sum", "near", "spike", "binary", "huge", "offset", "factor")
 
@@ -65,8 +66,7 @@ def check(features, outcome, confounds, trains, standardize, ratio, l1_ratio, st
             )
 
 
-@settings(max_examples=300)
-@given(
+PROBLEMS = given(
     people=st.integers(10, 40),
     count=st.sampled_from([1, 2, 5, 15, 30, 120]),
     oddities=st.lists(st.sampled_from(ODDITIES), max_size=3),
@@ -77,7 +77,14 @@ def check(features, outcome, confounds, trains, standardize, ratio, l1_ratio, st
     noise=st.sampled_from([0, 1]),
     seed=st.integers(0, 10_000),
 )
-def test_every_solution_is_optimal(people, count, oddities, confounds, standardize, ratio, l1_ratio, noise, seed):
+
+
+@pytest.mark.parametrize("examples", [40, *slow(300)])
+def test_every_solution_is_optimal(examples):
+    settings(max_examples=examples)(PROBLEMS(check_problem))()
+
+
+def check_problem(people, count, oddities, confounds, standardize, ratio, l1_ratio, noise, seed):
     rng = np.random.default_rng(seed)
     features = features_of(rng, count, people, oddities)
     outcome = (
@@ -87,6 +94,7 @@ def test_every_solution_is_optimal(people, count, oddities, confounds, standardi
     check(features, outcome, rng.standard_normal((people, confounds)), trains, standardize, ratio, l1_ratio)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from(ODDITIES), max_size=2), st.booleans(), st.sampled_from([2, 60]), st.integers(0, 10_000))
 def test_screening_misses_no_feature(oddities, standardize, steps, seed):

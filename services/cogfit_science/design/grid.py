@@ -10,7 +10,7 @@ import pyarrow as pa
 from cogfit_science.design.model import ACCUMULATOR, MATCH, Model
 from cogfit_science.numerics.arrays import Flags, Floats, Ints, Trials, scored
 from cogfit_science.trials.factors import Factor
-from cogfit_science.trials.variables import coded, natural_order, stored
+from cogfit_science.trials.variables import coded, coefficient_order, stored
 
 MATCHES = ["false", "true"]
 
@@ -105,7 +105,7 @@ def find_cells(
 def _factor(values: pa.Array, counted: Flags) -> Factor:
     encoded = values.cast(pa.string()).dictionary_encode(null_encoding="encode")
     labels, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    levels = sorted((labels[code] for code in np.unique(codes[counted])), key=natural_order)
+    levels = sorted((labels[code] for code in np.unique(codes[counted])), key=coefficient_order)
     code_of = {level: code for code, level in enumerate(levels)}
     return Factor(levels, np.array([code_of.get(label, len(levels)) for label in labels])[codes])
 

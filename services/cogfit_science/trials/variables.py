@@ -18,6 +18,7 @@ from cogfit_science.trials.factors import Factor, is_factor, require_codes
 from cogfit_science.trials.roles import existing
 from cogfit_science.trials.sheet import Sheet
 
+_NUMBER = re.compile(r"(^-?[.,]\d+|(?:^-)?\d+(?:[.,]\d+)?)")
 NO_LEVEL = ("", "na", "nan", "n/a")
 """In a formula's variable only these are missing, since a word such as "none" may be a level."""
 
@@ -100,8 +101,14 @@ def coded(labels: NDArray[Any], levels: Sequence[str]) -> Ints:
     return codes.astype(np.int64)
 
 
-def natural_order(label: str) -> list[tuple[int, str]]:
-    """Return a key for sorting, by which session 10 comes after session 2."""
+def natural_order(label: str) -> list[tuple[float, str]]:
+    """Return a key for sorting, by which session 10 comes after session 2, 0.5 after 0.25, and 1 after -1."""
+    parts = _NUMBER.split(cells.folded(label))
+    return [(float(part.replace(",", ".")) if k % 2 else 0, part) for k, part in enumerate(parts)]
+
+
+def coefficient_order(label: str) -> list[tuple[int, str]]:
+    """Return the key by which a fit lists a factor's coefficients. Stored draws are in this order, so it is fixed."""
     return [(len(part), part) if k % 2 else (0, part) for k, part in enumerate(re.split(r"(\d+)", cells.folded(label)))]
 
 

@@ -40,7 +40,7 @@ class _Quantiles(NamedTuple):
     predicted_rts: Floats
 
 
-def _in_order(cell: Iterable[str]) -> list[list[tuple[int, str]]]:
+def _in_order(cell: Iterable[str]) -> list[list[tuple[float, str]]]:
     return list(map(natural_order, cell))
 
 

@@ -22,8 +22,8 @@ from cogfit_science.trials.tails import Sample
 COLUMNS = ("rt_min", "rt_max", "sets_cut", "most_trimmed")
 
 METHODS_TEXT = (
-    "To allow for any trimming, the likelihood was conditioned on each participant's slowest RT in each condition, "
-    "except where trials without a response could be counted as timeouts."
+    "To allow for any trimming of slow RTs, the likelihood was conditioned on each participant's slowest RT in each "
+    "condition, except where trials without a response could be counted as timeouts."
 )
 
 LEAST_RTS = 20

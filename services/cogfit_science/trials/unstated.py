@@ -33,6 +33,8 @@ def allow_for_limits(sheet: Sheet, trials: Trials, layout: Layout, read: Flags, 
     edge = tails.fast_edge(trials["rt"][timed], layout.people[timed]) if not np.any(trials.get("rt_min")) else None
     if edge:
         sheet.warnings.append(f"The RTs seem to have been trimmed below {edge:g} s, and the likelihood allows for it.")
+    may_differ = not (edge or has_history or np.any(trials.get("rt_min")))
+    fit_edges = _fast_edges_by_fit(sheet, trials["rt"], timed, layout.fits) if may_differ else 0.0
     if has_history:
         # Each of these trials has a distribution of its own, which makes a cut dear, so it takes some evidence.
         misses = sheet.kept & scored(trials) & ~timed & ("duration" in trials)
@@ -44,9 +46,20 @@ def allow_for_limits(sheet: Sheet, trials: Trials, layout: Layout, read: Flags, 
     elif "deadline" not in trials:
         trials = _with_timeouts(sheet, trials, layout, strata, read)
         timed &= sheet.kept & np.isinf(trials.get("deadline", np.inf))
-    trials = limits.with_cuts(trials, timed, strata.codes, edge or 0)
+    trials = limits.with_cuts(trials, timed, strata.codes, edge or fit_edges)
     missing = (read & (sheet.reasons.codes != 0)) | sheet.left_out_for(NO_RESPONSE)
     return trials | {"most_trimmed": _most_trimmed(trials, sheet.kept, missing, layout.fits, strata.codes)}
+
+
+def _fast_edges_by_fit(sheet: Sheet, rts: Floats, timed: Flags, fits: Ints) -> Floats | float:
+    """Gives each row its fit's fastest RT if people seem to have been trimmed one by one, and otherwise 0."""
+    samples = limits.samples(rts, timed, np.zeros_like(timed), fits)
+    if not tails.fast_ends_are_trimmed(list(samples.values())):
+        return 0.0
+    sheet.warnings.append("Each person's fastest RTs seem to have been trimmed, and the likelihood allows for it.")
+    fastest = np.zeros(fits.max() + 1)
+    fastest[list(samples)] = [sample.rts[-1] for sample in samples.values()]
+    return fastest[fits]
 
 
 def _most_trimmed(trials: Trials, kept: Flags, missing: Flags, fits: Ints, strata: Ints) -> Floats:

@@ -1,5 +1,7 @@
 """The rule that tells a factor from a covariate."""
 
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -42,7 +44,7 @@ def test_text_and_a_few_whole_numbers_are_factors_unless_the_spec_says(values, k
     ],
 )
 def test_levels_are_in_numerical_order(labels):
-    assert sorted(labels[::-1], key=natural_order) == labels
+    assert all(natural_order(a) < natural_order(b) for a, b in pairwise(labels))
 
 
 def test_of_minus_one_and_one_the_first_is_the_reference_and_the_second_the_upper_bound():

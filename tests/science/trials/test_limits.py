@@ -137,6 +137,18 @@ def test_a_cut_at_the_fast_end_is_found_and_a_whole_tail_is_left_alone():
         )
 
 
+def test_fast_rts_that_were_trimmed_person_by_person_do_not_bias_t0():
+    rng = np.random.default_rng(0)
+    onsets = rng.uniform(0.15, 0.45, 16)
+    whole = [races.lnr(rng, 200, t0=t0) for t0 in onsets]
+    trimmed = [{name: column[each["rt"].argsort()[20:]] for name, column in each.items()} for each in whole]
+    job = run_job("fit", data=races.study(trimmed), model={"name": "lnr"})
+    assert job.warnings[0].startswith("Each person's fastest RTs seem to have been trimmed")
+    rows = [row for row in job.rows("estimates") if row["parameter"] == "t0"]
+    assert np.mean([row["estimate"] for row in rows]) == pytest.approx(onsets.mean(), abs=0.04)
+    assert sum((row["lower"] or 0) <= t0 <= row["upper"] for row, t0 in zip(rows, onsets, strict=True)) >= 14
+
+
 def test_the_plain_likelihood_infers_nothing():
     table = study(LBA, flawed.timed_out(0.95), 6, 200, 0)
     trials = fit(LBA, table, select={"renormalize": False}, **BRIEF).tables["trials"]

@@ -202,6 +202,12 @@ def test_the_figure_has_every_factor_and_names_the_covariates_that_it_lacks():
     assert {row["level"] for row in job.rows("means")} == {"1", "2"}
 
 
+@pytest.mark.parametrize(("factor", "is_joined"), [("visit", True), ("group", False)])
+def test_a_line_joins_only_medians_of_the_same_people(factor, is_joined):
+    job = run_job("effects", data=study(group=["a"] * 12 + ["b"] * 12), outcomes=["y"], formula=f"~ {factor}")
+    assert np.isfinite(figure_of(job, "means").axes[0].lines[0].get_xdata()).all() == is_joined
+
+
 def test_the_report_names_the_reference_of_every_factor():
     job = run_job("effects", data=study(group=["a"] * 12 + ["b"] * 12), outcomes=["y"], formula="~ visit * group")
     compared = next(iter(text_of(job).tables.values()))["compares"].to_pylist()

@@ -50,6 +50,12 @@ def test_each_cell_gets_the_paired_test_of_its_estimates(by_condition):
     assert run_job(**job.spec | {"data": (by_condition, "estimates")}).spec == job.spec
 
 
+def test_estimates_without_their_job_bring_a_warning_that_nothing_was_adjusted(by_condition):
+    sources = by_condition.tables["estimates"], (by_condition, "estimates")
+    jobs = (run_job("effects", data=data, outcomes=["t0"], formula="~ condition") for data in sources)
+    assert ["without their job" in " ".join(job.warnings) for job in jobs] == [True, False]
+
+
 def test_cells_can_be_named_or_pooled(by_condition):
     fields = {"data": (by_condition, "estimates"), "formula": "~ condition"}
     assert by_outcome(run_job("effects", **fields, outcomes=["m[match=true]"]), "n", "models") == {"m[match=true]": 24}
@@ -87,6 +93,7 @@ def test_refits_keep_a_shared_value_and_test_the_rest():
     job = run_job("effects", data=(fit, "estimates"), formula="~ condition")
     assert (job.spec["outcomes"], job.rows("models")[0]["adjustment"]) == (["m", "s"], "matched_trials")
     assert min(by_outcome(job, "p").values()) > 0.01
+    assert "s[match=true] were first adjusted for the fit's bias" in text_of(job).result
     with pytest.raises(InputError, match="t0 is fixed, shared"):
         run_job("effects", data=(fit, "estimates"), outcomes=["t0"], formula="~ condition")
 

@@ -85,6 +85,7 @@ def report_text(spec: EffectsSpec, table: Lookup) -> ReportText:
         people += f" {left_out.people_in_words(left_out.absent(excluded, table('means')['participant'].to_pylist()))}"
     result = paragraphs(
         listing(f"{opening}:", list(map(_worded, clear)), 8) or f"{opening}.",
+        _on_adjustments(models.to_pylist()),
         f"{people} {left_out.rows_in_words(excluded)}",
     )
     # Jobs whose table has no column `random` are from before there was any other model than the classical one.
@@ -96,6 +97,12 @@ def report_text(spec: EffectsSpec, table: Lookup) -> ReportText:
         "The models": described(models, _OF_MODELS, source="models"),
     }
     return ReportText(result, tables, methods)
+
+
+def _on_adjustments(models: list[dict[str, Any]]) -> str:
+    refitted = [model["outcome"] for model in models if model.get("adjustment") not in (None, "posterior_draws")]
+    text = f"The estimates of {phrases.some(refitted, 8)} were first adjusted for the fit's bias, as the methods say"
+    return f"{text}, so their effects differ from the plain differences of means." if refitted else ""
 
 
 def _sizes(spec: EffectsSpec, table: Lookup, references: dict[str, str]) -> list[dict[str, Any]]:

@@ -65,6 +65,7 @@ def plan(spec: EffectsSpec, inputs: Inputs) -> tuple[EffectsSpec, Step]:
         "family": families,
     }
     said = [*joined.warnings, *chosen.warnings, *warnings.on_estimates(reader.sheet, parent, families)]
+    said += warnings.on_download(spec, reader.sheet, parent)
     step = Step({"excluded": chosen.excluded} | tables, list(dict.fromkeys(said)), units, carried)
     if named is not None:
         step = replace(step, reading=chosen.reading, counts=chosen.counts)

@@ -9,6 +9,10 @@ from cogfit_science.tasks.fit import caveats
 from cogfit_science.tasks.protocol import Result, Tables
 from cogfit_science.trials.sheet import Sheet
 
+_UNADJUSTED = (
+    "These estimates came without their job, so they are tested as they stand. Unequal numbers of trials, or a large "
+    'effect on another parameter, can then give false effects. Give {"job": …, "table": "estimates"} as the data.'
+)
 _ADJUSTED = {
     "matched_trials": "The estimates of {} rest on unequal numbers of trials, and so are unequally biased. They were "
     "tested on refits to subsets of matching size.",
@@ -22,6 +26,12 @@ _ADJUSTED = {
 def on_estimates(sheet: Sheet, parent: Result | None, outcomes: Iterable[str]) -> list[str]:
     parameters = [parameter_of(sheet, name) for name in outcomes] if caveats.holds_estimates(sheet) else []
     return [text for name in parameters for text in caveats.on_prior(sheet, name) + caveats.on_anchor(parent, name)]
+
+
+def on_download(spec: EffectsSpec, sheet: Sheet, parent: Result | None) -> list[str]:
+    """Warns of a fit's table that comes without its job, whose trials the adjustments would need."""
+    is_of_a_fit = caveats.holds_estimates(sheet) and {"se", "status"} <= set(sheet.dataset.columns)
+    return [_UNADJUSTED] if spec.adjust and parent is None and is_of_a_fit else []
 
 
 def on_models(spec: EffectsSpec, tables: Tables) -> list[str]:

@@ -28,9 +28,16 @@ _WARNED = {
 }
 _MOST_EFFECTS = 4
 _LINKED = "on the scale on which terms add up: the log for a positive parameter, and the logit for a share"
+_CRITERIA = (
+    "The log-likelihood, where higher is better, and two criteria, where lower is. Set fits against each other with "
+    "the task compare, since these may rest on different trials under another formula"
+)
 _MEANINGS = {
     "coefficients": {"estimate": f"The term, {_LINKED}"},
-    "fits": {"rmse": "The root mean squared difference between observed and simulated behaviour"},
+    "fits": {
+        "rmse": "The root mean squared difference between observed and simulated behaviour",
+        **dict.fromkeys(("loglik", "aic", "bic"), _CRITERIA),
+    },
     "pooled": {"centre": "The typical participant's value", "sd": "How much people differ, on the scale named"},
     "goodness": {
         "ks": "The largest gap between the observed and predicted distributions, as a share of the responses",

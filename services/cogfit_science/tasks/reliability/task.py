@@ -31,7 +31,7 @@ _UNEQUAL = 1.5
 """Trial counts are unequal if their 90% quantile is over this many times their 10% quantile."""
 _ALONE = (
     "A hierarchical fit draws each person's estimates together, which would pass for reliability. So these figures "
-    "are for each person fitted alone, by the posterior mode."
+    "are for each person fitted alone, by the posterior mode, and without any items' effects."
 )
 
 

@@ -40,7 +40,7 @@ class Stack:
     workers: int
 
     def adopt(self) -> None:
-        """Have this process's settings lead to the stack."""
+        """Has this process's settings lead to the stack."""
         if "COGFIT_DATABASE_FOLDER" in self.environment:
             forget_other_postgres()
         os.environ.update(self.environment)
@@ -53,12 +53,12 @@ class Stack:
 def attach(report: Callable[[str], None], workers: int | None = None) -> Iterator[Stack]:
     home = Home()
     home.create()
-    if not (os.environ.get("COGFIT_DATABASE_URL") and os.environ.get("COGFIT_BROKER_URL")):
-        ensure_servers(report)
     for _ in attempts(home):
         with socket.socket(socket.AF_UNIX) as control:
             supervisor = _start(home, control, workers, report)
             try:
+                if not (os.environ.get("COGFIT_DATABASE_URL") and os.environ.get("COGFIT_BROKER_URL")):
+                    ensure_servers(report)  # Meanwhile the supervisor's worker compiles.
                 if (supervisor or join(home, control)) and (stack := _greeting(home, control, report)):
                     yield stack
                     return
@@ -116,7 +116,7 @@ def leave(control: socket.socket, supervisor: subprocess.Popen[bytes] | None = N
 def _start(
     home: Home, control: socket.socket, workers: int | None, report: Callable[[str], None]
 ) -> subprocess.Popen[bytes] | None:
-    """Start a supervisor, already connected to `control`, unless one holds the home's lock."""
+    """Starts a supervisor, already connected to `control`, unless one holds the home's lock."""
     with ExitStack() as held:
         if (lock := held.enter_context(locked(home))) is None:
             return None

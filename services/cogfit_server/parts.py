@@ -34,13 +34,13 @@ def api(listener: socket.socket, on_loaded: Callable[[], None] = lambda: None) -
     app.run(settings, listener)
 
 
-def worker(processes: int | None) -> None:
+def worker(processes: int | None, on_loaded: Callable[[], object] = lambda: None) -> None:
     from cogfit_jobs.settings import Settings
     from cogfit_server.settings import load
     from cogfit_worker import main
 
     load(Settings)
-    main.run(processes or default_workers())
+    main.run(processes or default_workers(), on_loaded)
 
 
 def _public_api(listener: socket.socket, supervisor: socket.socket) -> None:
@@ -53,7 +53,7 @@ def _public_api(listener: socket.socket, supervisor: socket.socket) -> None:
 if __name__ == "__main__":  # as the supervisor's child
     match sys.argv[1:]:
         case ["worker", count]:
-            worker(int(count))
+            worker(int(count), sys.stdin.read)  # The supervisor ends that input once the database is ready.
         case ["api", path]:
             Path(path).unlink(missing_ok=True)
             api(socket.create_server(path, family=socket.AF_UNIX))

@@ -18,6 +18,7 @@ from cogfit_server.process import Process
 # The user's PG* variables and locale are meant for other servers.
 _ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "TZ": "UTC"}
 _NO_PID = 2**31 - 1
+_REDIS_SOCKET = "redis"
 
 
 def _program(name: str) -> str:
@@ -29,8 +30,16 @@ def _server(name: str, command: list[str], stop_signal: signal.Signals, lock: in
     return Process(name, command, stop_signal, env=_ENVIRONMENT, pass_fds=[lock], **account())
 
 
-def postgres(home: Home, sockets: Path, lock: int) -> tuple[Process, str]:
-    """Returns the Postgres server, not yet started, and its URL."""
+def database_url(sockets: Path) -> str:
+    return f"postgresql://cogfit@/postgres?host={quote(str(sockets))}&port=5432"
+
+
+def broker_url(sockets: Path) -> str:
+    return f"redis+socket://{sockets / _REDIS_SOCKET}"
+
+
+def postgres(home: Home, sockets: Path, lock: int) -> Process:
+    """Returns the Postgres server, not yet started."""
     if not home.postgres.exists():
         _create_cluster(home.postgres)
     major = (home.postgres / "PG_VERSION").read_text().strip()
@@ -52,8 +61,7 @@ def postgres(home: Home, sockets: Path, lock: int) -> tuple[Process, str]:
     }
     command = [_program("postgres"), f"-D{home.postgres}", *(f"--{k}={v}" for k, v in settings.items())]
     # To Postgres, SIGINT means: drop the clients and shut down cleanly.
-    process = _server("Postgres", command, signal.SIGINT, lock)
-    return process, f"postgresql://cogfit@/postgres?host={quote(str(sockets))}&port=5432"
+    return _server("Postgres", command, signal.SIGINT, lock)
 
 
 def _clear_stale_pid(lock: Path) -> None:
@@ -87,12 +95,11 @@ def _create_cluster(folder: Path) -> None:
     draft.rename(folder)
 
 
-def redis(sockets: Path, lock: int) -> tuple[Process, str]:
-    """Returns the Redis server and its URL. It keeps nothing on disk, since Postgres holds all that matters."""
-    socket = sockets / "redis"
-    settings = {"port": 0, "unixsocket": socket, "dir": sockets, "save": "", "loglevel": "warning"}
+def redis(sockets: Path, lock: int) -> Process:
+    """Returns the Redis server, not yet started. It keeps nothing on disk, since Postgres holds all that matters."""
+    settings = {"port": 0, "unixsocket": sockets / _REDIS_SOCKET, "dir": sockets, "save": "", "loglevel": "warning"}
     command = [
         _program("redis-server"),
         *(part for k, v in settings.items() for part in (f"--{k}", str(v))),
     ]
-    return _server("Redis", command, signal.SIGTERM, lock), f"redis+socket://{socket}"
+    return _server("Redis", command, signal.SIGTERM, lock)

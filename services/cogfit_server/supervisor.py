@@ -17,6 +17,7 @@ from cogfit_server import messages, servers, sockets
 from cogfit_server.account import is_root, make_private
 from cogfit_server.claims import Claim
 from cogfit_server.home import Home, forget_other_postgres
+from cogfit_server.install import are_installed
 from cogfit_server.parts import default_workers
 from cogfit_server.process import Process, adopt_orphans, reap_orphans
 from cogfit_server.public_api import PublicApi
@@ -60,12 +61,19 @@ class Supervisor:
             self._stop()
 
     def _start(self) -> messages.Message:
+        """The parts go first, so that they load and compile while the servers are downloaded and set up."""
         os.environ.setdefault("COGFIT_LOG_LEVEL", "warning")
-        key = self._start_servers()
-        api_socket = self.folder / sockets.API
-        part = [sys.executable, "-m", "cogfit_server.parts"]
-        self._launch(self.parts, Process("The worker", [*part, "worker", str(self.workers)], signal.SIGTERM))
+        embeds_database, embeds_broker = not os.environ.get(_DATABASE), not os.environ.get(_BROKER)
+        self._set_addresses(embeds_database, embeds_broker)
+
+        api_socket, part = self.folder / sockets.API, [sys.executable, "-m", "cogfit_server.parts"]
+        reading_end, writing_end = os.pipe()  # The worker takes no work until its input ends.
+        worker = Process("The worker", [*part, "worker", str(self.workers)], signal.SIGTERM, stdin=reading_end)
+        self._launch(self.parts, worker)
         self._launch(self.parts, Process("The API", [*part, "api", api_socket], signal.SIGTERM))
+        key = self._start_servers(embeds_database, embeds_broker)
+        os.close(writing_end)
+
         from cogfit_server import admin
 
         with admin.watching_workers() as is_any_alive:  # This is far cheaper to ask than the API, while they compile.
@@ -74,26 +82,29 @@ class Supervisor:
         self._await(lambda: _is_ready(client))
         return {"environment": _addresses(), "api_socket": str(api_socket), "workers": self.workers}
 
-    def _start_servers(self) -> str:
-        """Start those that no setting replaces, prepare the database, and return the home's key."""
-        folder = self.folder / sockets.SERVERS
+    def _set_addresses(self, embeds_database: bool, embeds_broker: bool) -> None:
+        """Leads the settings of this process, and of its children, to the embedded servers."""
         self.folder.chmod(0o711 if is_root() else 0o700)
-        embeds_database, embeds_broker = not os.environ.get(_DATABASE), not os.environ.get(_BROKER)
-        if embeds_database or embeds_broker:
-            make_private(folder)
         if embeds_database:
             forget_other_postgres()
-            postgres, os.environ[_DATABASE] = servers.postgres(self.home, folder, self.lock)
+            os.environ[_DATABASE] = servers.database_url(self.folder / sockets.SERVERS)
             os.environ[_FOLDER] = str(self.home.postgres)
-            self._launch(self.servers, postgres)
         if embeds_broker:
-            redis, os.environ[_BROKER] = servers.redis(folder, self.lock)
-            self._launch(self.servers, redis)
+            os.environ[_BROKER] = servers.broker_url(self.folder / sockets.SERVERS)
 
-        from cogfit_server import admin  # imported while Postgres starts
+    def _start_servers(self, embeds_database: bool, embeds_broker: bool) -> str:
+        """Starts the embedded servers, prepares the database, and returns the home's key."""
+        from cogfit_server import admin
 
         admin.check_settings(reach_broker=not embeds_broker)
+        folder = self.folder / sockets.SERVERS
+        if embeds_database or embeds_broker:
+            self._await(are_installed)  # The command downloads them, where its user can see the progress.
+            make_private(folder)
+        if embeds_broker:
+            self._launch(self.servers, servers.redis(folder, self.lock))
         if embeds_database:
+            self._launch(self.servers, servers.postgres(self.home, folder, self.lock))
             self._await(admin.database_answers)
         admin.migrate()
         return admin.ensure_key_of_home(self.home)
@@ -130,7 +141,7 @@ class Supervisor:
         self.home.rotate_log()
 
     def _attend(self, seconds: float) -> None:
-        """Let commands come, ask and go."""
+        """Lets commands come, ask and go."""
         for ready in select.select([self.listener, *self.commands], [], [], seconds)[0]:
             if ready is self.listener:
                 self.commands.append(self.listener.accept()[0])

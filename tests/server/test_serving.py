@@ -26,8 +26,8 @@ def answers(url):
 def test_a_part_that_is_killed_during_the_first_start_is_started_again(home):
     with start(home, "serve", "--port", 0, "--workers", 1) as command:
         try:
-            eventually(lambda: descendants(command, "parts worker"))
-            send(signal.SIGKILL, descendants(command, "bin/postgres")[0], command)
+            postgres, *_ = eventually(lambda: descendants(command, "--listen_addresses"))
+            send(signal.SIGKILL, postgres, command)
             assert answers(read_until(command, r"Serving on (\S+)")[1])
         finally:
             command.send_signal(signal.SIGINT)

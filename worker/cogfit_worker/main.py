@@ -4,6 +4,7 @@ import gc
 import os
 import socket
 import warnings
+from collections.abc import Callable
 
 _THREAD_LIMITS = "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 """The last is for Apple's Accelerate."""
@@ -13,7 +14,8 @@ def host() -> str:
     return socket.gethostname()[:40]  # a worker names its connections, and Postgres keeps 63 characters
 
 
-def run(processes: int) -> None:
+def run(processes: int, on_loaded: Callable[[], object]) -> None:
+    """Nothing connects to the database or the broker until `on_loaded` has returned."""
     # Before NumPy loads. Each process has a core to itself, so more threads would only compete.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's objection to root concerns pickle, which is never accepted
@@ -23,5 +25,6 @@ def run(processes: int) -> None:
     from cogfit_worker.computing import warm_up
 
     warm_up()  # Spawned subprocesses gain too: the default fit is compiled here once, and they find it in the cache.
+    on_loaded()
     quiet = ["--without-mingle", "--without-gossip", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--concurrency={processes}", "--loglevel=WARNING", *quiet])

@@ -1,10 +1,13 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.stack import HOOK_PORT, PAGE_PORT, Server, temporary_home
+from cogfit import cli
+from tests.stack import HOOK_PORT, PAGE_PORT, Server, environment, temporary_home
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -12,6 +15,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "also_spawned: CI runs it a second time, with COGFIT_START_METHOD=spawn")
+    config.addinivalue_line("markers", "alone: a slow test whose timings need the machine to itself")
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +46,19 @@ def api(server):
 def home():
     with temporary_home() as folder:
         yield folder
+
+
+@pytest.fixture
+def command(server, monkeypatch, capfd):
+    """Runs a client's command in this process, which is far quicker than starting one. The home is the server's."""
+
+    def run(*arguments, **settings):
+        capfd.readouterr()
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "environ", environment(server.home, **settings))
+            patch.setattr(sys, "argv", ["cogfit", *map(str, arguments)])
+            with pytest.raises(SystemExit) as ending:
+                cli.main()
+        return subprocess.CompletedProcess(arguments, ending.value.code, *capfd.readouterr())
+
+    return run

@@ -17,6 +17,7 @@ import pytest
 
 from cogfit_db import keys
 from cogfit_db.engine import connect
+from cogfit_server import servers
 from tests.support.deployment import configured, free_port, inherited, is_alive, until
 
 ROOT = Path(__file__).parents[1]
@@ -65,6 +66,11 @@ def read_until(process, pattern):
     raise AssertionError(f"The command ended without printing {pattern!r}:\n{seen}")
 
 
+def slow_but(cases, *quick):
+    """Marks a test's cases as slow, except those that stay in the default suite."""
+    return [pytest.param(case, marks=() if case in quick else pytest.mark.slow) for case in cases]
+
+
 def eventually(condition, seconds=60):
     return until(condition, seconds)
 
@@ -97,6 +103,10 @@ def send(number, target, started):
 
 
 class Api(httpx.Client):
+    @property
+    def key(self):
+        return self.headers["Authorization"].removeprefix("Bearer ")
+
     def upload(self, content, name="trials.csv", **read):
         content = content.read_bytes() if isinstance(content, Path) else content
         return self.post("/v1/datasets", files={"file": (name, content)}, data={"read": json.dumps(read)})
@@ -130,6 +140,16 @@ class Api(httpx.Client):
         return [row for page in self.pages(job["links"][table]) for row in page]
 
 
+@contextmanager
+def lone_api(home, **settings):
+    """Runs `cogfit api` with no other part, and gives its URL."""
+    with start(home, "api", "--port", 0, log_level="error", **settings) as process:
+        try:
+            yield read_until(process, r"Serving on (\S+)")[1]
+        finally:
+            process.terminate()
+
+
 def api_at(url, key):
     return Api(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=150)
 
@@ -143,6 +163,10 @@ class Server:
         self.key = (home / "api-key").read_text().strip()
         self.sockets = (home / "sockets").readlink() / "servers"
         self.engine = connect(self.database_url())
+
+    @property
+    def broker_url(self):
+        return servers.broker_url(self.sockets)
 
     def database_url(self, database="postgres"):
         return f"postgresql://cogfit@/{database}?host={self.sockets}&port=5432"
@@ -165,6 +189,23 @@ class Server:
                 yield self.database_url(name)
             finally:
                 connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+    @contextmanager
+    def holding_jobs(self):
+        """Freezes the idle workers, so that even a small job stays queued."""
+        processes = descendants(self.process, "parts worker")
+        processes = {each for process in processes for each in (process, *process.children(recursive=True))}
+
+        def send_all(number):
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    send(number, process, self.process)
+
+        try:
+            send_all(signal.SIGSTOP)
+            yield
+        finally:
+            send_all(signal.SIGCONT)
 
     def __enter__(self):
         return self

@@ -202,29 +202,29 @@ def test_every_task_says_what_may_be_shown():
         assert {*figures} <= {*TASKS[name].figures}
 
 
-def test_the_commands_take_a_folder_of_data_and_an_unzipped_bundle(api, author, server, tmp_path):
+def test_the_commands_take_a_folder_of_data_and_an_unzipped_bundle(api, author, server, command, tmp_path):
     (folder := tmp_path / "study").mkdir()
     header, *rows = EXAMPLE.read_text().replace(",", ";").splitlines()
     for person in ("p01", "p02", "p03"):
         (folder / f"{person}.csv").write_text("\n".join([header, *(row for row in rows if row.startswith(person))]))
     (folder / "ages.csv").write_text("participant,age\np01,20\np02,30\np03,40\n")
 
-    def command(api, *arguments):
-        return cogfit(tmp_path, *arguments, url=server.url, api_key=api.headers["authorization"].split()[1])
+    def as_user(api, *arguments):
+        return command(*arguments, url=server.url, api_key=api.key)
 
-    with Client(server.url, author.headers["authorization"].split()[1]) as client:
+    with Client(server.url, author.key) as client:
         job = client.fit(folder, progress=False, **QUICK)
         client.export(job, tmp_path / "whole.zip")
         with pytest.raises(UsageError, match="there already"):
             client.export(job, tmp_path / "whole.zip")
-    assert command(author, "export", job.id, tmp_path / "bare.zip", "--no-data").returncode == 0
+    assert as_user(author, "export", job.id, tmp_path / "bare.zip", "--no-data").returncode == 0
     zipfile.ZipFile(tmp_path / "bare.zip").extractall(tmp_path / "bare")
     (folder / "p01.csv").touch()
     (tmp_path / "study.zip").write_bytes(zipped({f"copy/{file.name}": file.read_bytes() for file in folder.iterdir()}))
     for given in (folder, tmp_path / "study.zip"):
-        repeat = command(api, "run", tmp_path / "bare", "--data", given)
+        repeat = as_user(api, "run", tmp_path / "bare", "--data", given)
         assert repeat.stdout.endswith("The largest difference is 0.\n"), repeat.stderr
-    repeat = command(api, "run", tmp_path / "whole.zip", "--out", tmp_path / "out")
+    repeat = as_user(api, "run", tmp_path / "whole.zip", "--out", tmp_path / "out")
     assert repeat.stdout.startswith("fit: identical\n"), repeat.stderr
     assert "age" in pyarrow.csv.read_csv(tmp_path / "out/fit/people.csv").column_names
 
@@ -232,7 +232,7 @@ def test_the_commands_take_a_folder_of_data_and_an_unzipped_bundle(api, author, 
 @pytest.mark.slow
 def test_the_working_memory_study_gives_identical_tables_in_an_empty_home(api, server, home, tmp_path):
     simulate_cohort.write(tmp_path, people=14, volumes=300)
-    service = {"url": server.url, "api_key": api.headers["authorization"].split()[1]}
+    service = {"url": server.url, "api_key": api.key}
     brief = ["--set", "steps.lasso.repeats=1", "--set", "steps.lasso.permutations=9"]
     assert cogfit(home, "run", tmp_path / "pipeline.yaml", *brief, **service).returncode == 0
     ids = {job["task"]: job["id"] for job in api.get("/v1/jobs").json()["items"]}

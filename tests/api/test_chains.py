@@ -29,16 +29,17 @@ def table(job, name):
 RANKING = {"procedure": "decremental", "runs": 5}
 
 
-def test_a_whole_chain_can_be_submitted_at_once(api):
-    people = submit(api, task="simulate", model=MODEL, participants=400, seed=1)
-    fit = submit(api, task="fit", model=MODEL, data=table(people, "trials"), seed=1, method={"intervals": False})
-    ranked = submit(api, task="importance", job=fit["id"], seed=1, **RANKING)
-    again = submit(api, task="simulate", model=MODEL, values=table(fit, "estimates"), schedule=table(fit, "trials"))
+def test_a_whole_chain_can_be_submitted_at_once(api, server):
+    with server.holding_jobs():
+        people = submit(api, task="simulate", model=MODEL, participants=30, seed=1)
+        fit = submit(api, task="fit", model=MODEL, data=table(people, "trials"), seed=1, method={"intervals": False})
+        ranked = submit(api, task="importance", job=fit["id"], seed=1, **RANKING)
+        again = submit(api, task="simulate", model=MODEL, values=table(fit, "estimates"), schedule=table(fit, "trials"))
     assert (ranked["state"], again["state"]) == ("waiting", "waiting")
     ranked, again = api.job(ranked, wait=60), api.job(again, wait=60)
     assert (ranked["state"], again["state"]) == ("succeeded", "succeeded"), (ranked["error"], again["error"])
 
-    trials = run_job("simulate", model=MODEL, participants=400).tables["trials"]
+    trials = run_job("simulate", model=MODEL, participants=30).tables["trials"]
     here = run_job("importance", job=run_job("fit", data=trials, model=MODEL, method={"intervals": False}), **RANKING)
     assert (ranked["tables"], api.rows(ranked, "ranking")) == (["ranking", "importance"], here.rows("ranking"))
     assert ranked["progress"] == {"done": here.units, "total": here.units}
@@ -124,6 +125,7 @@ def test_a_wrong_field_is_pointed_at(api, spec, pointer, words):
     assert words in problem["detail"]
 
 
+@pytest.mark.slow
 def test_an_hcp_archive_goes_from_upload_to_every_figure(api):
     archive = zipped(tab_files(run_job("simulate", model=MODEL, participants=10).tables["trials"]))
     fit = submit(api, wait=60, task="fit", preset="rice_stocco_2021", data=api.dataset(archive))

@@ -5,6 +5,7 @@ import pytest
 from tests.science.helpers import read_rows
 
 
+@pytest.mark.slow
 def test_ml_reaches_fddms_likelihood_in_every_cell(api, shared):
     job = api.fit(
         api.dataset(shared / "data/trials/speed_acc.csv"),

@@ -7,6 +7,8 @@ import pytest
 from cogfit import Client, IncompleteError
 from tests.stack import EXAMPLE, Server, cogfit, temporary_home
 
+pytestmark = pytest.mark.slow
+
 # Python runs this as the worker starts. It spoils two figures for as long as a file of that figure's name is beside it.
 SPOILER = """
 import os, sys

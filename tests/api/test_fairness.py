@@ -29,6 +29,8 @@ def paused(server):
 
 
 @pytest.mark.also_spawned
+@pytest.mark.slow
+@pytest.mark.alone
 def test_a_long_job_gets_past_another_projects_long_units_which_pause_and_then_go_on(server, hog, api):
     dataset = hog.dataset(loads.many_trials(1, 100_000))
     for _ in range(5):
@@ -46,6 +48,7 @@ def test_a_long_job_gets_past_another_projects_long_units_which_pause_and_then_g
         api.post(job["links"]["self"] + "/cancel")
 
 
+@pytest.mark.slow
 def test_a_small_job_gets_past_another_projects_long_histories(hog, api):
     dataset = hog.dataset(loads.long_history(2000))
     for _ in range(6):

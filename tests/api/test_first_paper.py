@@ -15,6 +15,7 @@ from tests.stack import ROOT, cogfit
 PRESET = {"preset": "van_der_velde_2021"}
 
 
+@pytest.mark.slow
 def test_one_pipeline_takes_the_real_data_through_fits_and_effects_to_figures(server, shared, tmp_path):
     path, spec = shared / "data/trials/sense2016_vocabulary_practice.csv", (ROOT / "examples/sessions.yaml").read_text()
     data = f"{{file: {json.dumps(str(path))}}}\n    columns: {{study: {{column: type, values: [study]}}}}"

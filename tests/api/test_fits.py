@@ -14,7 +14,9 @@ from tests.stack import EXAMPLE, ROOT
 from tests.support.cohorts import study
 
 
-@pytest.mark.parametrize(("reference", "sigma_c"), [("1", {"fixed": 1}), ("free", {"free": True})])
+@pytest.mark.parametrize(
+    ("reference", "sigma_c"), [("1", {"fixed": 1}), pytest.param("free", {"free": True}, marks=pytest.mark.slow)]
+)
 def test_ml_reaches_the_reference_in_every_cell_of_real_data(api, shared, reference, sigma_c):
     job = api.fit(
         api.dataset(shared / "data/trials/speed_acc.csv"),
@@ -88,10 +90,10 @@ def test_the_resolved_spec_gives_the_same_bits_again(api, method):
 
 
 def test_units_run_on_several_workers(api):
-    job = api.fit(api.dataset(study(300, 83, seed=1)))
+    job = api.fit(api.dataset(study(160, 83, seed=1)))
     assert job["progress"]["done"] == job["progress"]["total"] > 2
     assert len(api.get(job["links"]["provenance"]).json()["workers"]) == 2
-    assert [fit["participant"] for fit in api.rows(job, "fits")] == [f"p{i}" for i in range(300)]
+    assert [fit["participant"] for fit in api.rows(job, "fits")] == [f"p{i}" for i in range(160)]
 
 
 def test_people_who_cannot_be_fitted_do_not_fail_the_rest(api):

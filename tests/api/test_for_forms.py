@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cogfit_science.explorer import Exploring, densities
-from tests.stack import EXAMPLE
+from tests.stack import EXAMPLE, slow_but
 from tests.support.independent import races
 
 
@@ -42,16 +42,22 @@ def test_the_densities_are_those_of_an_independent_simulation():
         assert np.trapezoid(density[:81], curves.rt[:81]) == pytest.approx(share, abs=0.004)
 
 
-def test_each_accumulator_model_has_sliders_that_work_to_their_ends(api):
-    models = [model["name"] for model in api.get("/v1/models").json()["models"] if model["has_densities"]]
-    assert set(models) == {"actr_lba", "lba", "lnr", "ddm", "rdm"}
-    for path in (f"/v1/models/{name}/densities" for name in models):
-        typical = api.post(path, json={}).json()
-        assert 0.55 < typical["accuracy"] < 0.99
-        for slider in typical["sliders"]:
-            for end in ("lowest", "highest"):
-                moved = api.post(path, json={"values": {slider["name"]: slider[end]}}).raise_for_status().json()
-                assert moved["rt"] == typical["rt"]
-                assert moved["correct"] != typical["correct"]
+ACCUMULATOR_MODELS = ["actr_lba", "lba", "lnr", "ddm", "rdm"]
+
+
+def test_only_accumulator_models_have_densities_and_only_at_allowed_values(api):
+    models = {model["name"] for model in api.get("/v1/models").json()["models"] if model["has_densities"]}
+    assert models == set(ACCUMULATOR_MODELS)
     assert api.post("/v1/models/lba/densities", json={"values": {"B": -1}}).json()["pointer"] == "/values/B"
     assert api.post("/v1/models/actr_memory/densities", json={}).status_code == 404
+
+
+@pytest.mark.parametrize("name", slow_but(ACCUMULATOR_MODELS, "actr_lba", "lnr"))
+def test_each_accumulator_model_has_sliders_that_work_to_their_ends(api, name):
+    typical = api.post(path := f"/v1/models/{name}/densities", json={}).json()
+    assert 0.55 < typical["accuracy"] < 0.99
+    for slider in typical["sliders"]:
+        for end in ("lowest", "highest"):
+            moved = api.post(path, json={"values": {slider["name"]: slider[end]}}).raise_for_status().json()
+            assert moved["rt"] == typical["rt"]
+            assert moved["correct"] != typical["correct"]

@@ -33,7 +33,7 @@ def events(response):
 def test_a_signed_link_opens_one_path_until_it_expires_or_its_key_is_revoked(api, server, monkeypatch):
     job, other = api.fit(dataset := api.dataset()), api.fit(dataset)
     path, _, query = (link := job["links"]["figures/race"]).partition("?")
-    key = api.headers["authorization"].split()[1]
+    key = api.key
     assert key not in json.dumps(job)
     with httpx.Client(base_url=server.url, timeout=100) as browser, server.engine.connect() as connection:
         assert browser.get(f"{link}&format=png").content.startswith(b"\x89PNG")
@@ -52,9 +52,10 @@ def test_a_signed_link_opens_one_path_until_it_expires_or_its_key_is_revoked(api
 
 
 def test_events_survive_a_reconnect_and_end_once(api, server):
-    job = api.submit(api.dataset(study(300, 100, seed=1))).json()
-    with httpx.stream("GET", url := server.url + job["links"]["events"]) as response:
-        first = next(events(response))
+    with server.holding_jobs():
+        job = api.submit(api.dataset(study(160, 100, seed=1))).json()
+        with httpx.stream("GET", url := server.url + job["links"]["events"]) as response:
+            first = next(events(response))
     assert first["event"] == "progress"
     with httpx.stream("GET", url, headers={"Last-Event-ID": first["id"]}, timeout=60) as response:
         *middle, last = events(response)

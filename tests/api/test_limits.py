@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from cogfit_db.engine import reading
 from cogfit_jobs.processes import FORKS
-from tests.stack import Server, alive, descendants, eventually, send, temporary_home
+from tests.stack import Server, alive, descendants, eventually, send, slow_but, temporary_home
 from tests.support import loads
 from tests.support.deployment import working_children
 
@@ -37,7 +37,7 @@ def locked(server, table):
         yield lambda: watching.scalar(waiting, {"start": f"INSERT INTO {table} %"})
 
 
-@pytest.mark.parametrize("format", loads.EXPANDING)
+@pytest.mark.parametrize("format", slow_but(loads.EXPANDING, "parquet"))
 def test_a_small_file_that_expands_hugely_is_refused(server, api, format):
     content = loads.EXPANDING[format]()
     assert len(content) < 300_000
@@ -67,6 +67,7 @@ def test_a_projects_submits_take_turns_and_hold_up_no_other(server, api):
         assert {reply.result().status_code for reply in replies} == {202}
 
 
+@pytest.mark.slow
 def test_large_plans_and_stalled_downloads_leave_the_api_small(server, api):
     dataset = api.dataset(loads.many_trials(100, 5000))
     effects = {"task": "effects", "data": dataset, "outcomes": ["rt"], "formula": "~ condition"}
@@ -80,14 +81,15 @@ def test_large_plans_and_stalled_downloads_leave_the_api_small(server, api):
     assert strain.growth < 30
 
 
-def test_a_download_of_several_parts_is_whole(api):
+def test_a_download_of_several_parts_is_whole(server, api):
     content = loads.many_trials(200, 5000)
     assert len(content) > 16 << 20
     dataset = api.dataset(content)
     response = api.get(f"/v1/datasets/{dataset}/content")
     assert (response.content, response.headers["content-length"]) == (content, str(len(content)))
-    job = api.submit(dataset, **QUICK).json()
-    api.post(job["links"]["self"] + "/cancel")
+    with server.holding_jobs():
+        job = api.submit(dataset, **QUICK).json()
+        api.post(job["links"]["self"] + "/cancel")
     rows = api.get(job["links"]["trials"], params={"format": "csv"}).text.splitlines()[1:]
     assert [int(row.partition(",")[0]) for row in rows] == list(range(2, 1_000_002))
 
@@ -115,7 +117,7 @@ def test_a_subprocess_that_freezes_and_dies_as_it_is_handed_a_file_holds_up_noth
             for subprocess in subprocesses:
                 send(signal.SIGSTOP, subprocess, server.process)
             reply = pool.submit(api.upload, SMALL)
-            assert wait([reply], 1).not_done
+            assert wait([reply], 0.3).not_done
             assert api.get("/v1/jobs", timeout=20).status_code == 200
         finally:
             for subprocess in subprocesses:

@@ -1,8 +1,12 @@
 """A hierarchical fit says what it is doing, and what it has found outlasts a cancel."""
 
+import pytest
+
 from cogfit_science.inference.bayes import draws
 from tests.stack import eventually
 from tests.support.cohorts import study
+
+pytestmark = pytest.mark.slow
 
 
 def submit(api, **method):

@@ -33,6 +33,7 @@ def of(step, table):
     return {"step": step, "table": table}
 
 
+@pytest.mark.slow
 def test_abide_goes_from_upload_to_a_prediction_of_age(api, shared):
     scans, people = (
         api.dataset(shared / "data/brain/abide" / name) for name in ("nyu_rois_ho.zip", "nyu_phenotypes.csv")
@@ -146,9 +147,9 @@ def test_one_command_goes_from_trials_and_scans_to_planted_edges_and_back_to_beh
         assert ET.parse(tmp_path / f"out/{figure}.svg").getroot().tag.endswith("svg")
 
 
-def test_a_step_that_fails_is_named_and_spares_the_others(server, tmp_path):
+def test_a_step_that_fails_is_named_and_spares_the_others(command, tmp_path):
     steps = {"people": PEOPLE, "bad": {"task": "fit", "model": MODEL, "data": of("people", "values")}, "more": PEOPLE}
     (tmp_path / "spec.json").write_text(json.dumps({"steps": steps}))
-    result = cogfit(server.home, "run", tmp_path / "spec.json", "--out", tmp_path)
+    result = command("run", tmp_path / "spec.json", "--out", tmp_path)
     assert (result.returncode, (tmp_path / "more/trials.csv").exists()) == (2, True)
     assert "Error: In the step bad: /columns/kind: No column was found for kind" in result.stderr

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from cogfit import Client
-from tests.stack import EXAMPLE, api_at, read_until, start
+from tests.stack import EXAMPLE, api_at, lone_api
 
 PREFIX = "/lab/cogfit"
 
@@ -44,17 +44,14 @@ def proxy(url, strips, headers):
 
 @pytest.fixture(scope="module")
 def prefixed(server):
-    urls = {"database_url": server.database_url(), "broker_url": f"redis+socket://{server.sockets}/redis"}
-    with start(server.home, "api", "--port", 0, path_prefix=f"{PREFIX}/", log_level="error", **urls) as process:
-        try:
-            yield read_until(process, r"Serving on (\S+)")[1]
-        finally:
-            process.terminate()
+    urls = {"database_url": server.database_url(), "broker_url": server.broker_url}
+    with lone_api(server.home, path_prefix=f"{PREFIX}/", **urls) as url:
+        yield url
 
 
 @pytest.mark.parametrize(("by_header", "strips"), [(False, True), (False, False), (True, True)])
 def test_everything_works_under_a_prefix(server, prefixed, api, by_header, strips):
-    key = api.headers["authorization"].split()[1]
+    key = api.key
     headers = {"X-Forwarded-Prefix": PREFIX} if by_header else {}
     with proxy(server.url if by_header else prefixed, strips, headers) as origin:
         page = httpx.get(f"{origin}{PREFIX}/docs").raise_for_status().text

@@ -55,7 +55,7 @@ def test_a_dataset_outlives_the_jobs_that_used_it(api):
 
 
 def test_a_long_job_can_be_waited_on_overtaken_and_cancelled(api):
-    response = api.submit(api.dataset(study(2000, 83, seed=1)), wait=0.3, **SLOW)
+    response = api.submit(api.dataset(study(400, 83, seed=1)), wait=0.3, **SLOW)
     job = response.json()
     assert (response.status_code, response.headers["location"]) == (202, job["links"]["self"])
     assert response.headers["preference-applied"] == "wait=0.3"

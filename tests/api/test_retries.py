@@ -100,8 +100,9 @@ def test_a_rerun_finds_the_largest_difference_and_what_is_no_number(api, server)
     assert (comparison["where"], comparison["mismatches"]) == ("estimates.upper", ["estimates.status"])
 
 
-def test_a_cancelled_job_can_be_rerun_but_a_running_one_cannot(api):
-    job = api.submit(api.dataset(), method={"starts": 1000}, by=["session"]).json()
-    assert api.post(job["links"]["self"] + "/rerun").status_code == 409
-    api.post(job["links"]["self"] + "/cancel").raise_for_status()
+def test_a_cancelled_job_can_be_rerun_but_a_running_one_cannot(api, server):
+    with server.holding_jobs():
+        job = api.submit(api.dataset()).json()
+        assert api.post(job["links"]["self"] + "/rerun").status_code == 409
+        api.post(job["links"]["self"] + "/cancel").raise_for_status()
     assert rerun(api, job)["rerun"]["identical"] is None

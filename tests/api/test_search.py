@@ -55,8 +55,8 @@ def test_jobs_are_found_by_dataset_and_time_within_their_project(project, api):
     assert api.patch(middle["links"]["self"], json={"labels": {}}).status_code == 404
 
 
-def test_labels_change_even_while_a_job_waits_to_be_planned(api):
-    steps = {"first": {"task": "simulate", "model": {"name": "lnr"}, "participants": 2, "trials": 100_000}}
+def test_labels_change_even_while_a_job_waits_to_be_planned(api, server):
+    steps = {"first": {"task": "simulate", "model": {"name": "lnr"}, "participants": 2, "trials": 100}}
     steps["second"] = {
         "task": "fit",
         "model": {"name": "lnr"},
@@ -64,8 +64,11 @@ def test_labels_change_even_while_a_job_waits_to_be_planned(api):
         "labels": {"kept": "1", "changed": "1", "removed": "1"},
         **QUICK,
     }
-    job = api.post("/v1/pipelines", json={"steps": steps}).json()["steps"]["second"]
-    api.patch(job["links"]["self"], json={"labels": {"changed": "2", "removed": None, "new": "2"}}).raise_for_status()
+    with server.holding_jobs():
+        job = api.post("/v1/pipelines", json={"steps": steps}).json()["steps"]["second"]
+        api.patch(
+            job["links"]["self"], json={"labels": {"changed": "2", "removed": None, "new": "2"}}
+        ).raise_for_status()
     job = api.job(job, wait=100)
     assert job["labels"] == job["spec"]["labels"] == {"kept": "1", "changed": "2", "new": "2"}
     assert [each["id"] for each in api.get("/v1/jobs?label=new:2").json()["items"]] == [job["id"]]

@@ -12,7 +12,7 @@ def token(client, path):
 
 def revoke(server, api):
     with server.engine.begin() as connection:
-        keys.revoke(connection, keys.identify(connection, api.headers["authorization"].split()[1]).key_id)
+        keys.revoke(connection, keys.identify(connection, api.key).key_id)
 
 
 def test_a_session_does_what_its_key_can_and_ends_with_it(api, server):

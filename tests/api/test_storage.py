@@ -30,7 +30,7 @@ def age(server, days, *ids):
             connection.execute(aged.values({column: column - timedelta(days)}))
 
 
-def test_many_fits_of_one_file_add_under_twice_its_size(api):
+def test_many_fits_of_one_file_add_under_twice_its_size(server, api):
     content = many_trials(4, 20_000)
     unlike = [
         {},
@@ -43,7 +43,7 @@ def test_many_fits_of_one_file_add_under_twice_its_size(api):
         api.post(job["links"]["self"] + "/cancel")
         return job
 
-    with ThreadPoolExecutor(4) as pool:
+    with server.holding_jobs(), ThreadPoolExecutor(4) as pool:
         jobs = list(pool.map(submit, range(12)))
     assert usage(api)["bytes"] < 2 * len(content)
     for job in jobs[:-1]:

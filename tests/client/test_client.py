@@ -5,7 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 import pandas as pd
 import pytest
 
-from cogfit import Client, CogfitError, UsageError
+from cogfit import Client, CogfitError, IncompleteError, UsageError
+from cogfit.errors import from_problem
 from tests.stack import EXAMPLE
 from tests.support.cohorts import study
 from tests.support.loads import many_trials
@@ -15,7 +16,7 @@ QUICK = {"method": {"intervals": False}, "seed": 1, "progress": False}
 
 @pytest.fixture
 def client(api, server):
-    with Client(server.url, api.headers["authorization"].split()[1]) as connected:
+    with Client(server.url, api.key) as connected:
         yield connected
 
 
@@ -127,3 +128,20 @@ def test_a_dry_run_gives_the_plan_and_leaves_nothing(client):
     with pytest.raises(UsageError, match="no column"):
         client.dry_run(spec | {"by": ["absent"]})
     assert len(list(client.datasets())) == 1
+
+
+def test_saving_goes_on_past_a_figure_that_the_service_cannot_draw(client, tmp_path):
+    """tests/api/test_failing_figures.py spoils real figures, which takes a service of its own."""
+
+    def refuse_figures(request):
+        if "/figures/" in request.url.path:
+            raise from_problem({"status": 500, "detail": "It is spoilt."})
+
+    job = client.run({"task": "effects", "data": EXAMPLE, "outcomes": ["rt"], "formula": "~ session"}, progress=False)
+    job.save(tmp_path)
+    client.connection.http.event_hooks["request"] = [refuse_figures]
+    (tmp_path / "effects.csv").unlink()
+    with pytest.raises(IncompleteError, match=r"means\.svg was not written\. It is spoilt"):
+        job.save(tmp_path)
+    assert list(tmp_path.glob("*.svg")) == []
+    assert list(pd.read_csv(tmp_path / "effects.csv").term) == [row["term"] for row in job.rows()]

@@ -29,23 +29,24 @@ def test_run_takes_a_spec_file_to_a_remote_service(server, home):
     assert not home.exists()
 
 
-def test_a_dry_run_shows_the_reading_and_any_field_can_be_set(server):
+def test_a_dry_run_shows_the_reading_and_any_field_can_be_set(command):
     flags = ["--where", "rt=..2", "--set", "select.min_trials=5", "--unit", "s", "--keep", "copies"]
-    result = cogfit(server.home, "fit", EXAMPLE, "--dry-run", *flags)
+    result = command("fit", EXAMPLE, "--dry-run", *flags)
     read, left_out, summary = result.stdout.splitlines()[:3]
     assert read == "Read 1,600 rows: participant is 'participant', rt is 'rt' (s), correct is 'correct'."
     assert left_out.endswith("(rt not selected).")
     assert re.fullmatch(r"\d+ participants and .* trials .*; median RT 1\.\d+ s; accuracy \d+\.\d%\.", summary)
-    refused = cogfit(server.home, "fit", EXAMPLE, "--set", "select.above_chance=true")
+    refused = command("fit", EXAMPLE, "--set", "select.above_chance=true")
     assert "On the command line: --set select.above_chance=VALUE." in refused.stderr
 
 
-def test_a_label_named_file_is_not_an_upload(server, tmp_path):
+def test_a_label_named_file_is_not_an_upload(command, tmp_path):
     spec = {"task": "fit", "data": {"file": str(EXAMPLE)}, "model": {"name": "actr_lba"}, "labels": {"file": "pilot"}}
     (tmp_path / "spec.json").write_text(json.dumps(spec))
-    result = cogfit(server.home, "run", tmp_path / "spec.json", "--out", tmp_path)
+    result = command("run", tmp_path / "spec.json")
     assert result.returncode == 0, result.stderr
-    assert json.loads((tmp_path / "provenance.json").read_text())["spec"]["labels"] == {"file": "pilot"}
+    shown = command("jobs", "show", re.search(r"Job (\S+)", result.stderr)[1], "--json")
+    assert json.loads(shown.stdout)["spec"]["labels"] == {"file": "pilot"}
 
 
 @pytest.mark.parametrize(
@@ -60,11 +61,19 @@ def test_a_label_named_file_is_not_an_upload(server, tmp_path):
         (["fit", EXAMPLE, "--column", "rt"], "ROLE=NAME"),
         (["fit", EXAMPLE, "--column", "rt=time"], "/columns/rt: The data have no column 'time'"),
         (["run", EXAMPLE], "must hold a spec"),
-        (["keys", "revoke", "key_none"], "no key"),
-        (["worker"], "COGFIT_DATABASE_URL"),
     ],
 )
-def test_a_mistake_gets_a_sentence_and_exit_code_2(server, arguments, words):
+def test_a_mistake_gets_a_sentence_and_exit_code_2(command, arguments, words):
+    result = command(*arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"), [(["keys", "revoke", "key_none"], "no key"), (["worker"], "COGFIT_DATABASE_URL")]
+)
+def test_so_does_an_operators_mistake(server, arguments, words):
     result = cogfit(server.home, *arguments)
     assert (result.returncode, result.stdout) == (2, "")
     assert words in result.stderr
@@ -78,14 +87,14 @@ def test_a_correlation_is_not_shown_beside_a_large_bias():
     assert close == "Predicted mean RT is off by 0.01 s on average, r = 1.00, over 8 fits"
 
 
-def test_people_can_share_a_parameter_and_their_table_can_split_the_checks(server, tmp_path):
+def test_people_can_share_a_parameter_and_their_table_can_split_the_checks(command, tmp_path):
     with EXAMPLE.open() as file:
         names = sorted({row["participant"] for row in csv.DictReader(file)})
     (people := tmp_path / "people.csv").write_text(
         "participant,group\n" + "".join(f"{name},{'ab'[k % 2]}\n" for k, name in enumerate(names))
     )
     flags = "--people", people, "--check-by", "group", "--share", "t_er", "--out", tmp_path / "out"
-    done = cogfit(server.home, "fit", EXAMPLE, *flags)
+    done = command("fit", EXAMPLE, *flags)
     assert done.returncode == 0, done.stderr
     assert {row["status"] for row in csv.DictReader(io.StringIO(done.stdout)) if row["parameter"] == "t_er"} == {
         "shared"
@@ -104,59 +113,60 @@ def test_a_terminal_gets_aligned_columns_that_labels_cannot_steer(capsys):
     ]
 
 
-def test_the_zero_back_example_is_what_its_spec_simulates_and_can_be_fitted(server, tmp_path):
+@pytest.mark.slow
+def test_the_zero_back_example_is_what_its_spec_simulates_and_can_be_fitted(command, tmp_path):
     example = ROOT / "examples/zero_back.csv"
-    assert cogfit(server.home, "run", ROOT / "examples/simulate_zero_back.yaml").stdout == example.read_text()
-    result = cogfit(server.home, "fit", example, "--preset", "rice_stocco_2021", "--out", tmp_path)
+    assert command("run", ROOT / "examples/simulate_zero_back.yaml").stdout == example.read_text()
+    result = command("fit", example, "--preset", "rice_stocco_2021", "--out", tmp_path)
     assert "cannot tell c, Wg and F apart" in result.stderr
     assert {"predictions.csv", "predictions.svg", "performance.svg"} <= {path.name for path in tmp_path.iterdir()}
 
     files = {"values": {"file": "estimates.csv"}, "schedule": {"file": str(example)}}
     (tmp_path / "again.json").write_text(json.dumps({"task": "simulate", "preset": "rice_stocco_2021", **files}))
-    again = list(csv.DictReader(io.StringIO(cogfit(server.home, "run", tmp_path / "again.json").stdout)))
+    again = list(csv.DictReader(io.StringIO(command("run", tmp_path / "again.json").stdout)))
     assert len(again) == 88 * len({row["participant"] for row in csv.DictReader(io.StringIO(result.stdout))})
 
 
-def test_fit_leaves_the_groups_to_a_preset(server):
-    result = cogfit(server.home, "fit", EXAMPLE, "--preset", "van_der_velde_2021")
+def test_fit_leaves_the_groups_to_a_preset(command):
+    result = command("fit", EXAMPLE, "--preset", "van_der_velde_2021")
     assert {row["session"] for row in csv.DictReader(io.StringIO(result.stdout))} == {"1", "2"}, result.stderr
 
 
-def test_flags_reach_the_spec_and_jobs_are_listed_shown_and_downloaded(server, tmp_path):
+def test_flags_reach_the_spec_and_jobs_are_listed_shown_and_downloaded(command, tmp_path):
     flags = "--method ml --no-intervals --fix sigma_c=1 --formula t_er=session --where participant=p01,p02 --rt 0.3 9"
     flags += " --min-trials 10 --unit s --yes correct=1 --read delimiter=, --deadline 20 --free lapse"
-    result = cogfit(server.home, "fit", EXAMPLE, *flags.split())
+    result = command("fit", EXAMPLE, *flags.split())
     job = re.search(r"Job (\S+)", result.stderr)[1]
-    spec = json.loads(cogfit(server.home, "jobs", "show", job, "--json").stdout)["spec"]
+    spec = json.loads(command("jobs", "show", job, "--json").stdout)["spec"]
     parameters = spec["model"]["parameters"]
     assert (spec["method"]["name"], spec["method"]["intervals"], spec["deadline"]) == ("ml", False, 20)
     assert (parameters["sigma_c"], parameters["t_er"]["formula"]) == ({"fixed": 1}, "~ session")
     assert (spec["select"]["rt"], spec["select"]["min_trials"], parameters["lapse"]["free"]) == ([0.3, 9], 10, True)
     assert {row["participant"] for row in csv.DictReader(io.StringIO(result.stdout))} == {"p01", "p02"}
-    assert cogfit(server.home, "jobs", "list", "--limit", 1).stdout.split("\n")[1].startswith(f"{job}\tfit\tsucceeded")
-    assert cogfit(server.home, "jobs", "show", job).stdout == result.stdout
-    assert "already succeeded" in cogfit(server.home, "jobs", "cancel", job).stderr
-    assert cogfit(server.home, "jobs", "download", job, "--out", tmp_path).returncode == 0
+    assert command("jobs", "list", "--limit", 1).stdout.split("\n")[1].startswith(f"{job}\tfit\tsucceeded")
+    assert command("jobs", "show", job).stdout == result.stdout
+    assert "already succeeded" in command("jobs", "cancel", job).stderr
+    assert command("jobs", "download", job, "--out", tmp_path).returncode == 0
     assert (tmp_path / "estimates.csv").read_text() == result.stdout
     assert (tmp_path / "report.html").read_text().count("<figure>") == len(list(tmp_path.glob("*.svg"))) == 5
 
 
 @pytest.mark.slow
-def test_the_practice_example_runs_and_can_be_fitted_hierarchically(server, tmp_path):
-    assert cogfit(server.home, "run", ROOT / "examples/practice.yaml", "--out", tmp_path).returncode == 0
+def test_the_practice_example_runs_and_can_be_fitted_hierarchically(command, tmp_path):
+    assert command("run", ROOT / "examples/practice.yaml", "--out", tmp_path).returncode == 0
     assert {"forecast.csv", "learning.svg", "forgetting.svg"} <= {path.name for path in (tmp_path / "fit").iterdir()}
     flags = "--model actr_memory --method bayes --where participant=1,2,3,4,5 --fix s=0.3 --fix t_er=0.3 --seed 1"
-    result = cogfit(server.home, "fit", tmp_path / "learners/trials.csv", *flags.split(), "--out", tmp_path / "pooled")
+    result = command("fit", tmp_path / "learners/trials.csv", *flags.split(), "--out", tmp_path / "pooled")
     assert result.returncode == 0, result.stderr
     assert (tmp_path / "pooled/draws.nc").read_bytes().startswith(b"\x89HDF")
     assert "The chains converged." in (tmp_path / "pooled/report.html").read_text()
 
 
-def test_jobs_and_datasets_are_found_labelled_and_deleted(server, api):
-    remote = {"url": server.url, "api_key": api.headers["authorization"].split()[1]}
+def test_jobs_and_datasets_are_found_labelled_and_deleted(server, api, command):
+    remote = {"url": server.url, "api_key": api.key}
 
     def run(*arguments, code=0):
-        done = cogfit(server.home, *arguments, **remote)
+        done = command(*arguments, **remote)
         assert done.returncode == code, done.stderr
         return done.stdout + done.stderr
 

@@ -33,7 +33,7 @@ def library(r_programs, tmp_path_factory):
 
 @pytest.fixture
 def variables(server, api):
-    key = api.headers["Authorization"].removeprefix("Bearer ")
+    key = api.key
     return os.environ | {"COGFIT_URL": server.url, "COGFIT_API_KEY": key, "LC_ALL": "C.UTF-8"}
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from contextlib import contextmanager
+from functools import cache
 
 import pytest
 import sqlalchemy as sa
@@ -15,7 +16,10 @@ from tests.support.deployment import until
 
 pytestmark = pytest.mark.slow
 
-LARGE = study(40, 15_000, seed=1)
+
+@cache
+def large():
+    return study(40, 15_000, seed=1)
 
 
 @contextmanager
@@ -56,7 +60,7 @@ def stored(parts):
         ]
 
 
-def refused(parts, api, content=LARGE):
+def refused(parts, api, content):
     before, response = stored(parts), api.upload(content)
     assert (response.status_code, stored(parts)) == (507, before)
     assert "disk is full, and nothing was stored" in response.json()["detail"]
@@ -64,8 +68,8 @@ def refused(parts, api, content=LARGE):
 
 def test_the_databases_disk_fills_during_an_upload(parts, api):
     with cramped(parts, "shared_chunks"):
-        refused(parts, api)
-    api.fit(api.dataset(LARGE), method={"starts": 1, "intervals": False})
+        refused(parts, api, large())
+    api.fit(api.dataset(large()), method={"starts": 1, "intervals": False})
 
 
 def test_the_databases_disk_fills_with_a_result(parts, api):
@@ -84,5 +88,5 @@ def test_the_apis_own_disk_is_full(parts, setting, monkeypatch):
         parts.start(name := f"api-{setting}")
         until(lambda: parts.answers(name))
         with api_at(parts.url(name), parts.key) as api:
-            refused(parts, api, LARGE + b"\n")  # A file that the project has already would need no room.
+            refused(parts, api, large() + b"\n")  # A file that the project has already would need no room.
         assert not any(disk.iterdir())

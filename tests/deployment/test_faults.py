@@ -15,6 +15,7 @@ from cogfit_jobs.in_process import run_job
 from tests.stack import alive, api_at, eventually
 from tests.support.cohorts import study
 from tests.support.deployment import deployment, until, working_children
+from tests.support.loads import many_trials
 from tests.support.soak import soak
 from tests.support.victims import Deployed
 
@@ -22,7 +23,6 @@ pytestmark = pytest.mark.slow
 
 JOB = {"seed": 7, "method": {"starts": 150, "intervals": False}}
 PEOPLE = study(240, 83, seed=3)
-ENDLESS = study(1, 100_000, seed=1), {"method": {"starts": 1000}}  # one unit, in one compiled call of a minute
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +40,11 @@ def under_way(api):
     eventually(lambda: api.job(job)["progress"]["done"] > 1)
     assert api.job(job)["state"] == "running"
     return job
+
+
+def endless(api):
+    """Submits a job of one unit, which spends a minute in one compiled call."""
+    return api.submit(api.dataset(many_trials(1, 100_000)), method={"starts": 1000}).json()
 
 
 def ended(api, job):
@@ -129,7 +134,7 @@ def test_killing_a_workers_main_process_leaves_none_of_its_others(parts):
 
 @pytest.mark.also_spawned
 def test_a_paused_subprocess_ends_with_its_pool_process(parts, api):
-    job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    job = endless(api)
     subprocess = computing(parts, job)
     subprocess.suspend()
     holder(parts, job).kill()
@@ -170,6 +175,7 @@ def test_one_worker_and_four_give_the_same_numbers(parts, api, undisturbed):
         assert len(api.get(job["links"]["provenance"]).json()["workers"]) == total
 
 
+@pytest.mark.alone
 def test_a_worker_frozen_with_its_job_locked_is_cut_off_and_wakes_harmlessly(parts, api, undisturbed):
     parts.start("worker-b", "--workers=1")
     until(lambda: parts.count_workers() == 3)
@@ -196,6 +202,7 @@ def test_a_worker_frozen_with_its_job_locked_is_cut_off_and_wakes_harmlessly(par
 
 
 @pytest.mark.also_spawned
+@pytest.mark.alone
 def test_sigterm_hands_work_back_at_once_and_for_free(parts, api, undisturbed):
     job = under_way(api)
     assert parts.stop("worker") == 0
@@ -207,7 +214,7 @@ def test_sigterm_hands_work_back_at_once_and_for_free(parts, api, undisturbed):
 def test_a_reply_that_is_held_when_its_api_stops_is_one_to_try_again(parts, api):
     parts.start("api-b")
     until(lambda: parts.answers("api-b"))
-    job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    job = endless(api)
     with api_at(parts.url("api-b"), parts.key) as second, ThreadPoolExecutor(1) as pool:
         second.get("/v1/jobs")
         reply = pool.submit(second.get, job["links"]["self"], headers={"Prefer": "wait=100"})
@@ -231,7 +238,7 @@ def test_while_postgres_is_down_the_api_answers_503(parts, api):
 
 
 def test_a_unit_that_keeps_crashing_fails_its_job_with_the_cause_and_spares_the_worker(parts, api):
-    pool, job = parts.pool("worker"), api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    pool, job = parts.pool("worker"), endless(api)
     for attempt in range(1, 6):
         computing(parts, job, attempt).send_signal(signal.SIGSEGV)
     job = ended(api, job)
@@ -244,7 +251,7 @@ def test_a_unit_that_keeps_crashing_fails_its_job_with_the_cause_and_spares_the_
 def test_a_unit_that_keeps_taking_its_whole_worker_along_fails_its_job(parts, api):
     parts.stop("worker")
     parts.start("worker-fragile", "--workers=1", max_attempts=2)
-    job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    job = endless(api)
     for attempt in (1, 2):
         holder(parts, job, attempt, "worker-fragile").kill()
     job = ended(api, job)
@@ -271,8 +278,9 @@ def test_a_unit_past_a_limit_fails_its_job_and_spares_the_worker(parts, api, set
 
 
 @pytest.mark.also_spawned
+@pytest.mark.alone
 def test_cancel_stops_compiled_code_within_two_seconds(parts, api):
-    job = api.submit(api.dataset(ENDLESS[0]), **ENDLESS[1]).json()
+    job = endless(api)
     subprocess = computing(parts, job)
     assert api.post(job["links"]["self"] + "/cancel").json()["state"] == "cancelled"
     until(lambda: not subprocess.is_running(), 2)
@@ -280,8 +288,7 @@ def test_cancel_stops_compiled_code_within_two_seconds(parts, api):
 
 
 def test_a_small_job_gets_past_long_units_on_every_worker(parts, api):
-    dataset = api.dataset(ENDLESS[0])
-    long = [api.submit(dataset, **ENDLESS[1]).json() for _ in range(5)]
+    long = [endless(api) for _ in range(5)]
     eventually(lambda: sum(api.job(job)["state"] == "running" for job in long) >= 2)
     api.fit(api.dataset())
     assert sorted(api.job(job)["state"] for job in long) == ["queued"] * 3 + ["running"] * 2

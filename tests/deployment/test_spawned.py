@@ -9,6 +9,7 @@ from tests.support.deployment import until, working_children
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.alone
 def test_a_spawned_worker_is_warm_and_single_threaded_and_stops_when_its_code_is_replaced(
     parts, api, tmp_path, monkeypatch
 ):

@@ -5,6 +5,7 @@ import pytest
 from cogfit_jobs.conformance.suite import LIKELIHOOD_CHECKS
 from cogfit_science.models.lba.families import FAMILIES
 from cogfit_science.models.registry import MODELS
+from tests.stack import slow_but
 
 VARIANTS = [
     *({"name": name} for name in MODELS),
@@ -19,7 +20,9 @@ VARIANTS = [
 
 @pytest.mark.parametrize("check", LIKELIHOOD_CHECKS, ids=lambda check: check.__name__)
 @pytest.mark.parametrize(
-    "model", VARIANTS, ids=lambda model: "-".join(v if isinstance(v, str) else "+".join(v) for v in model.values())
+    "model",
+    slow_but(VARIANTS, {"name": "actr_lba"}, {"name": "lnr"}),
+    ids=lambda model: "-".join(v if isinstance(v, str) else "+".join(v) for v in model.values()),
 )
 def test_a_built_in_model_passes(model, check):
     assert check(model) is None

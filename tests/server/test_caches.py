@@ -43,6 +43,7 @@ def is_cached(tmp_path):
 
 
 @pytest.mark.parametrize("fault", [full, read_only])
+@pytest.mark.slow
 def test_code_that_the_cache_cannot_take_is_kept_among_the_temporary_files(is_cached, tmp_path, fault):
     assert [is_cached(fault(tmp_path / "cache")) for _ in range(2)] == [False, True]
     assert not list(tmp_path.glob("__pycache__/*.nbi"))

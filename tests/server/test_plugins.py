@@ -70,6 +70,7 @@ def test_the_manual_has_the_whole_example_in_under_sixty_lines():
     assert sum(text.count("\n") for text in texts) < 60
 
 
+@pytest.mark.slow
 def test_it_is_fitted_and_compared_and_its_code_is_in_the_provenance(api, data):
     models = WALD, WALD | {"parameters": {"v": {"formula": "~ load"}}}
     plain, by_load = (run(api, task="fit", data=data, model=model) for model in models)
@@ -83,6 +84,7 @@ def test_it_is_fitted_and_compared_and_its_code_is_in_the_provenance(api, data):
     assert api.get(by_load["links"]["report"]).text.count("<img ") == len(by_load["figures"]) > 0
 
 
+@pytest.mark.slow
 def test_it_is_fitted_hierarchically(api, data):
     model, method = WALD | {"parameters": {"v": {"formula": "~ load"}}}, {"chains": 2, "draws": 50, "retries": 0}
     job = run(api, task="fit", data=data, model=model, method={"name": "bayes"} | method)
@@ -90,6 +92,7 @@ def test_it_is_fitted_hierarchically(api, data):
     assert effect["estimate"] == pytest.approx(np.log(3 / 2), abs=0.2)
 
 
+@pytest.mark.slow
 def test_it_is_recovered(api):
     recovery = api.rows(run(api, task="recover", model=WALD, participants=10, trials=300), "recovery")
     assert [row["parameter"] for row in recovery] == ["v", "a", "p", "t0"]
@@ -113,8 +116,14 @@ def test_an_edit_to_it_changes_the_hashes(site, tmp_path):
     ("fault", "message"),
     [
         (("2 * np.pi * t**3", "t**3"), "The densities of the responses integrate to 2.49"),
-        (("rng.wald(a / v, a**2)", "rng.wald(a / v, a**2 / 2)"), "Simulated trials pull"),
-        (("import numpy", "import nothing_there"), "The model 'wald' of cogfit-wald 1.0 does not load"),
+        pytest.param(
+            ("rng.wald(a / v, a**2)", "rng.wald(a / v, a**2 / 2)"), "Simulated trials pull", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            ("import numpy", "import nothing_there"),
+            "The model 'wald' of cogfit-wald 1.0 does not load",
+            marks=pytest.mark.slow,
+        ),
     ],
     ids=["constant", "sampler", "import"],
 )
@@ -124,6 +133,7 @@ def test_the_suite_names_a_fault(fault, message, tmp_path):
     assert message in done.stderr
 
 
+@pytest.mark.slow
 def test_a_name_that_is_taken_stops_the_service(tmp_path, home, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", install(tmp_path, ('name="wald"', 'name="lba"'), ("\nwald =", "\nlba =")))
     done = cogfit(home, "fit", ROOT / "examples/retrieval.csv")

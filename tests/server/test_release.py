@@ -13,7 +13,7 @@ import pytest
 
 from cogfit_jobs.provenance import versions
 from tests.server.release.observe import hashes
-from tests.stack import Server, cogfit, temporary_home
+from tests.stack import Server, api_at, cogfit, lone_api, temporary_home
 
 RELEASE = Path(__file__).with_name("release")
 EXPECTED = json.loads((RELEASE / "expected.json").read_text())
@@ -31,14 +31,26 @@ def restored():
         yield api
 
 
+@pytest.fixture(scope="module")
+def stored(server):
+    """The same backup behind an API with no workers, which shows what is stored and computes nothing."""
+    with server.new_database() as url:
+        urls = {"database_url": url, "broker_url": f"{server.broker_url}?virtual_host=2"}
+        done = cogfit(server.home, "restore", RELEASE / "backup.dump", **urls)
+        assert done.returncode == 0, done.stderr
+        key = cogfit(server.home, "keys", "create", **urls).stdout.strip()
+        with lone_api(server.home, **urls) as address, api_at(address, key) as api:
+            yield api
+
+
 def succeeded(api, expected):
     job = api.job({"links": {"self": f"/v1/jobs/{expected['id']}"}}, wait=140)
     assert job["state"] == "succeeded", job["error"]
     return job
 
 
-def test_the_backup_has_every_task_and_model_of_the_release(restored):
-    specs = [succeeded(restored, expected)["spec"] for expected in FINISHED.values()]
+def test_the_backup_has_every_task_and_model_of_the_release(stored):
+    specs = [succeeded(stored, expected)["spec"] for expected in FINISHED.values()]
     fits = [spec for spec in specs if spec["task"] == "fit"]
     tasks = {"fit", "simulate", "recover", "importance", "compare", "effects", "connectome", "lasso", "predict"}
     assert {spec["task"] for spec in specs} == tasks
@@ -47,7 +59,14 @@ def test_the_backup_has_every_task_and_model_of_the_release(restored):
 
 
 @pytest.mark.parametrize("name", FINISHED)
-def test_a_finished_job_is_unchanged_and_all_its_figures_draw(restored, name):
+def test_a_finished_job_is_unchanged(stored, name):
+    expected = FINISHED[name]
+    assert hashes(stored, succeeded(stored, expected), expected["rendered"]) == expected["hashes"]
+
+
+@pytest.mark.parametrize("name", FINISHED)
+@pytest.mark.slow
+def test_all_of_a_finished_jobs_figures_draw_and_leave_it_unchanged(restored, name):
     expected = FINISHED[name]
     job = succeeded(restored, expected)
     for figure in job["figures"]:
@@ -60,12 +79,12 @@ def test_a_finished_job_is_unchanged_and_all_its_figures_draw(restored, name):
     assert hashes(restored, job, expected["rendered"]) == expected["hashes"]
 
 
-def test_the_releases_jobs_can_be_searched_and_are_counted(restored):
-    jobs = restored.get("/v1/jobs").json()["items"]
+def test_the_releases_jobs_can_be_searched_and_are_counted(stored):
+    jobs = stored.get("/v1/jobs").json()["items"]
     assert all(job["labels"] == job["spec"]["labels"] for job in jobs)
-    fits = restored.get("/v1/jobs", params={"task": "fit"}).json()["items"]
+    fits = stored.get("/v1/jobs", params={"task": "fit"}).json()["items"]
     assert [job["id"] for job in fits] == [job["id"] for job in jobs if job["task"] == "fit"]
-    assert restored.get("/v1/usage").json()["jobs"] == len(jobs)
+    assert stored.get("/v1/usage").json()["jobs"] == len(jobs)
 
 
 def count_warnings(job):
@@ -83,6 +102,7 @@ def includes(whole, part):
 
 
 @pytest.mark.parametrize("name", UNFINISHED)
+@pytest.mark.slow
 def test_an_unfinished_job_ends_with_nothing_lost_or_doubled(restored, name):
     expected = UNFINISHED[name]
     job = succeeded(restored, expected)
@@ -112,6 +132,7 @@ def paired_rows(api, expected):
 
 
 @pytest.mark.parametrize("name", [name for name in UNFINISHED if name not in (BAYES, WAITING)])
+@pytest.mark.slow
 def test_an_unfinished_job_gets_the_releases_numbers(restored, name):
     for row, released in paired_rows(restored, UNFINISHED[name]):
         for column, value in released.items():
@@ -119,12 +140,14 @@ def test_an_unfinished_job_gets_the_releases_numbers(restored, name):
             assert row[column] == near, (column, released)
 
 
+@pytest.mark.slow
 def test_a_waiting_test_of_effects_gets_the_releases_estimates(restored):
     for row, released in paired_rows(restored, UNFINISHED[WAITING]):
         assert (row["term"], row["estimate"]) == (released["term"], pytest.approx(released["estimate"], abs=1e-4))
         assert row["df"] == pytest.approx(5)
 
 
+@pytest.mark.slow
 def test_an_unfinished_sampler_gets_the_releases_posterior(restored):
     for row, released in paired_rows(restored, UNFINISHED[BAYES]):
         assert row["parameter"] == released["parameter"]

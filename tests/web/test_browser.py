@@ -28,7 +28,7 @@ def test_the_manuals_script_fits_from_another_origin_and_shows_a_figure(page, ap
         site.shutdown()
     page.locator("input").set_input_files(EXAMPLE)
     call = "([service, key]) => fit(service, key, document.querySelector('input').files[0])"
-    job = page.evaluate(call, [server.url, api.headers["authorization"].split()[1]])
+    job = page.evaluate(call, [server.url, api.key])
     page.wait_for_function("document.images[0].naturalWidth > 300", timeout=60_000)
     page.goto(server.url + job["links"]["report"], timeout=90_000)
     headings = ["Result", "Warnings", "Figures", "Tables", "How the data were read", "Exclusions", "Methods"]
@@ -48,7 +48,7 @@ def test_the_docs_render_offline_and_run_an_example(page, api, server):
 
 def _key(page, api):
     expect(page.get_by_role("button", name="Try it out")).to_be_visible(timeout=30_000)
-    return api.headers["authorization"].split()[1]
+    return api.key
 
 
 def test_every_example_in_the_docs_works_and_has_a_report(api, tmp_path):

@@ -84,7 +84,7 @@ def visitor(page, source):
 
 @pytest.fixture
 def user(visitor, api, server):
-    visitor.sign_in(server.url, api.headers["authorization"].split()[1])
+    visitor.sign_in(server.url, api.key)
     visitor.sees("New analysis")
     return visitor
 
@@ -129,7 +129,7 @@ def test_a_wrong_file_a_wrong_column_and_a_reload_are_mended_on_the_way_to_a_res
     page.wait_for_function("() => document.images[0].naturalWidth > 300")
     user.inspect()
 
-    key = {"COGFIT_API_KEY": api.headers["authorization"].split()[1]}
+    key = {"COGFIT_API_KEY": api.key}
     for command in ([sys.executable, "-c", snippets["Python"]], ["sh", "-c", snippets["curl"]]):
         subprocess.run(command, env=os.environ | key, check=True, capture_output=True)
     assert [job["labels"] for job in api.get("/v1/jobs").json()["items"]] == [{"name": MARKUP}] * 3

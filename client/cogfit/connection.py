@@ -112,9 +112,11 @@ class Connection:
 
     def wait(self, job: Json, on_progress: Callable[[Json], None] = lambda job: None) -> Json:
         """Returns the job once it has succeeded, and raises if it ends in any other way."""
+        seconds = 0.25  # The end is told at once. Each look at the progress takes some time from the workers.
         while job["state"] not in ENDED:
             on_progress(job)
-            job = self.get(job["links"]["self"], headers={"Prefer": "wait=0.25"})
+            job = self.get(job["links"]["self"], headers={"Prefer": f"wait={seconds}"})
+            seconds = min(seconds + 0.125, 1)
         on_progress(job)
         if job["state"] != "succeeded":
             raise from_problem(job["error"]) if job["error"] else CogfitError("The job was cancelled.")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from cogfit_db import chunks
+from cogfit_db import chunks, estimates
 from cogfit_db.engine import reading
 from cogfit_db.resources import Caller, ConflictError, get
 from cogfit_db.tables import ENDED, dataset_chunks, datasets, job_chunks, job_inputs, jobs
@@ -95,5 +95,6 @@ def _remove_datasets(connection: sa.Connection, ids: Sequence[str]) -> int:
 
 def _remove_jobs(connection: sa.Connection, ids: Sequence[str]) -> int:
     chunks.release(connection, job_chunks, ids)
+    estimates.discard(connection, ids)
     connection.execute(job_inputs.delete().where(job_inputs.c.job_id.in_(ids)))  # Some may be others' parents.
     return connection.execute(jobs.delete().where(jobs.c.id.in_(ids))).rowcount

@@ -1,6 +1,6 @@
 """Estimates as plain rows, which can be queried across jobs."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import cast
 
 import psycopg
@@ -20,8 +20,8 @@ def store(connection: sa.Connection, csv: Iterable[bytes]) -> None:
             copy.write(block)
 
 
-def discard(connection: sa.Connection, job_id: str) -> None:
-    connection.execute(estimates.delete().filter_by(job_id=job_id))
+def discard(connection: sa.Connection, job_ids: Collection[str]) -> None:
+    connection.execute(estimates.delete().where(estimates.c.job_id.in_(job_ids)))
 
 
 def search(connection: sa.Connection, caller: Caller, after: int | None, limit: int, **equal: str | None) -> Listing:

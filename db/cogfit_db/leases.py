@@ -66,6 +66,7 @@ _CLAIM = sa.text(f"""
     sa.bindparam("projects", type_=ARRAY(sa.Integer)),
     sa.bindparam("overtaken_job", type_=sa.String),
 )
+_STATE = sa.select(units.c.state).where(queue.HELD)
 
 
 class Beside(NamedTuple):
@@ -98,8 +99,7 @@ def renew(connection: sa.Connection, lease: Lease, duration: timedelta) -> None:
 
 def is_void(connection: sa.Connection, lease: Lease) -> bool:
     """Say whether a unit's work is wasted, since its job has ended or another worker has the unit."""
-    ours = sa.select(units.c.state).filter_by(id=lease.unit_id, worker=lease.worker, attempts=lease.attempt)
-    return connection.scalar(ours) not in ("running", "done")
+    return connection.scalar(_STATE, lease.holding) not in ("running", "done")
 
 
 def retry(connection: sa.Connection, lease: Lease, most_attempts: int, error: dict[str, Any]) -> None:

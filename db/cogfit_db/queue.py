@@ -24,6 +24,11 @@ ALONE = -1  # the position of a unit that prepares or combines
 _PLACE = ["job_id", "round", "position"]
 QUEUED = units.c.state == sa.literal_column("'queued'")  # literal, so a prepared plan can use the index
 RUNNING = units.c.state == sa.literal_column("'running'")
+HELD = sa.and_(
+    units.c.id == sa.bindparam("unit"),
+    units.c.worker == sa.bindparam("holder"),
+    units.c.attempts == sa.bindparam("attempt"),
+)
 
 # Every job goes through these statements. Building one takes longer than running it, so each is built once.
 _LOCK = jobs.select().filter_by(id=sa.bindparam("job")).with_for_update(key_share=True)
@@ -38,11 +43,7 @@ _NEXT_TURN = sa.text("""
         0
     )
 """)
-_CHANGE_HELD = (
-    units.update()
-    .where(RUNNING)
-    .filter_by(id=sa.bindparam("unit"), worker=sa.bindparam("holder"), attempts=sa.bindparam("attempt"))
-)
+_CHANGE_HELD = units.update().where(RUNNING, HELD)
 _QUEUE_COMBINING = sa.text(f"""
     INSERT INTO units (job_id, project_id, round, position, kind, state, turn, code)
     VALUES (:job, :project, :round, {ALONE}, 'combine', 'queued', :turn, :code)
@@ -85,6 +86,11 @@ class Lease(NamedTuple):
     spec: dict[str, Any]
     carried: bytes | None
     """What the combining needs besides, if this is the only unit of its round. That may be nothing, but not None."""
+
+    @property
+    def holding(self) -> dict[str, Any]:
+        """Gives the parameters of `HELD`."""
+        return {"unit": self.unit_id, "holder": self.worker, "attempt": self.attempt}
 
 
 def _at_front(connection: sa.Connection, job: Row) -> dict[str, Any]:
@@ -180,8 +186,7 @@ def provisional(connection: sa.Connection, job_id: str, position: int) -> bytes 
 
 def change_held(connection: sa.Connection, lease: Lease, **values: Any) -> bool:
     """Change a unit if its lease still holds, and return whether it does."""
-    holding = {"unit": lease.unit_id, "holder": lease.worker, "attempt": lease.attempt}
-    return connection.execute(_CHANGE_HELD, holding | values).rowcount > 0
+    return connection.execute(_CHANGE_HELD, lease.holding | values).rowcount > 0
 
 
 def _lock(connection: sa.Connection, job_id: str) -> Row | None:

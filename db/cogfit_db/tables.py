@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
-REVISION = "0011"
+REVISION = "0012"
 """The migration that this schema is the result of."""
 
 ENDED = ("succeeded", "failed", "cancelled")
@@ -179,8 +179,8 @@ units = sa.Table(
 estimates = sa.Table(
     "estimates",
     metadata,
-    sa.Column("number", sa.BigInteger, sa.Identity(), primary_key=True),
-    _owner("job_id", "jobs.id"),
+    _required("number", sa.BigInteger, sa.Identity()),
+    _required("job_id", sa.Text),  # A foreign key would be checked for each row, while a user waits for the job's end.
     _required("participant", sa.Text),
     _required("factors", _JSON),
     _required("parameter", sa.Text),
@@ -191,9 +191,9 @@ estimates = sa.Table(
     _required("status", sa.Text),
     _required("project_id", sa.Integer),
     _required("model", sa.Text),
+    sa.PrimaryKeyConstraint("project_id", "number"),
     sa.Index(None, "job_id", "number"),
     sa.Index(None, "project_id", "model", "number"),
-    sa.Index(None, "project_id", "number"),
     sa.Index(None, "project_id", "participant", "number"),
     sa.Index(None, "project_id", "parameter", "number"),
 )

@@ -22,9 +22,11 @@ _LONG_SECONDS = 2
 
 
 def store(connection: sa.Connection, job: Row, step: Step) -> int:
-    """Take a locked job one step on. Returns how many workers to wake once that is committed."""
+    """Takes a locked job one step on. Returns how many workers to wake once that is committed."""
     if replaced := {*step.tables, *step.files} & {*job.tables, *job.files}:
         chunks.release(connection, job_chunks, [job.id], replaced)
+    if "estimates" in replaced:
+        estimates.discard(connection, [job.id])
     with blobs.storing(connection, job_chunks, job) as store:
         for name, table in step.tables.items():
             with store.open(name) as sink:
@@ -42,10 +44,10 @@ def store(connection: sa.Connection, job: Row, step: Step) -> int:
 
 
 def discard(connection: sa.Connection, job_id: str) -> None:
-    """Remove all that a locked job's steps have made, so that a new plan starts from nothing."""
+    """Removes all that a locked job's steps have made, so that a new plan starts from nothing."""
     made = sa.select(job_chunks.c.name).filter_by(owner=job_id).where(~job_chunks.c.name.startswith(BUNDLED))
     chunks.release(connection, job_chunks, [job_id], connection.scalars(made.distinct()).all())
-    estimates.discard(connection, job_id)
+    estimates.discard(connection, [job_id])
     connection.execute(jobs.update().filter_by(id=job_id).values(Contents.empty()._asdict()))
 
 

@@ -7,7 +7,7 @@ from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from cogfit_db import blobs, deletion, keys, resources, schema, search, tables, usage
+from cogfit_db import blobs, deletion, estimates, keys, resources, schema, search, tables, usage
 from cogfit_db.engine import connect
 
 
@@ -68,7 +68,7 @@ def test_writes_of_any_sizes_are_read_back_in_order(engine, new_job):
     assert blobs.Blob(engine, tables.job_chunks, "job", "name").read() == b"".join(writes)
 
 
-def test_what_was_stored_before_chunks_were_shared_is_read_searched_and_deleted(server):
+def test_what_the_release_stored_is_read_searched_and_deleted(server):
     content, labels = random.Random(1).randbytes(blobs.CHUNK + 9), {"study": "pilot"}
     spec = json.dumps({"labels": labels, "odd": "\0"})
     with server.new_database() as url:
@@ -83,6 +83,9 @@ def test_what_was_stored_before_chunks_were_shared_is_read_searched_and_deleted(
             connection.exec_driver_sql(f"INSERT INTO jobs ({columns}) {job}", (spec,))
             rows = [(0, content[: blobs.CHUNK]), (1, content[blobs.CHUNK :])]
             connection.exec_driver_sql("INSERT INTO job_chunks VALUES ('job', 'name', %s, %s)", rows)
+            estimate = "SELECT id, 'p', '{}', 't0', 0.25, 'estimated', project_id, 'lnr' FROM jobs"
+            columns = "job_id, participant, factors, parameter, estimate, status, project_id, model"
+            connection.exec_driver_sql(f"INSERT INTO estimates ({columns}) {estimate}")
             schema.migrate(connection)
         assert blobs.Blob(engine, tables.job_chunks, "job", "name").read() == content
         with engine.begin() as connection:
@@ -91,6 +94,7 @@ def test_what_was_stored_before_chunks_were_shared_is_read_searched_and_deleted(
                 connection, tables.jobs, caller, None, 9, *search.conditions(label=["study:pilot"])
             )
             assert [job.labels for job in listing.rows] == [labels]
+            assert [row.estimate for row in estimates.search(connection, caller, None, 9).rows] == [0.25]
             deletion.delete_job(connection, caller, "job")
             assert usage.measure(connection, caller.project_id) == (0, 0, 0)
         engine.dispose()

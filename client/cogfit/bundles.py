@@ -27,15 +27,8 @@ def check_target(path: Path, *, overwrite: bool) -> None:
 
 
 def export(connection: Connection, job_ids: Sequence[str], path: Path, *, data: bool, license: str | None) -> None:
-    """Writes under another name at first, so that part of a bundle is never taken for the whole."""
     query: Json = {"also": list(job_ids[1:]), "data": data} | ({"license": license} if license else {})
-    draft = path.with_name(f".{path.name}.partial")
-    try:
-        with draft.open("wb") as file:
-            connection.download(f"/v1/jobs/{job_ids[0]}/bundle", file, **query)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    connection.save(f"/v1/jobs/{job_ids[0]}/bundle", path, **query)
 
 
 def submit(connection: Connection, path: str | os.PathLike[str], data: Sequence[Uploadable]) -> Json:

@@ -76,7 +76,7 @@ def fit(
 ) -> None:
     """Fit a model to each participant's trials."""
     from cogfit import fit_flags as flags
-    from cogfit.session import run_job
+    from cogfit.running import run_job
 
     spec = flags.given(
         task="fit",
@@ -115,7 +115,7 @@ def run(
     """Run any job or pipeline, first uploading the files that it names; or repeat a bundle."""
     from cogfit.bundles import is_bundle
     from cogfit.fit_flags import with_settings
-    from cogfit.session import run_bundle, run_job
+    from cogfit.running import run_bundle, run_job
 
     if not is_bundle(spec):
         if data:

@@ -143,6 +143,16 @@ class Connection:
         with self._response("GET", path, params=query) as response:
             file.writelines(response.iter_bytes())
 
+    def save(self, path: str, target: Path, **query: Any) -> None:
+        """Downloads under another name at first, so that part of a file is never taken for the whole."""
+        draft = target.with_name(f".{target.name}.partial")
+        try:
+            with draft.open("wb") as file:
+                self.download(path, file, **query)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
 
 def readable(path: Path) -> IO[bytes]:
     try:

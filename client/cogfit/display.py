@@ -71,4 +71,6 @@ def print_table(rows: list[dict[str, Any]]) -> None:
 
 
 def _cell(value: str | float | None) -> str:
-    return f"{value:.3f}" if isinstance(value, float) else "" if value is None else printable(str(value))
+    if isinstance(value, float):
+        return f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"  # A p-value is never 0.000.
+    return "" if value is None else printable(str(value))

@@ -83,13 +83,13 @@ def show(id: Id, as_json: Annotated[bool, typer.Option("--json", help="The job a
     """A job's state and, once it has succeeded, its main table."""
     import json
 
-    from cogfit import Client, session
+    from cogfit import Client, showing
 
     with Client() as client:
         if as_json:
             print(json.dumps(client.job(id).json, indent=2))
         else:
-            session.show_job(client, client.job(id))
+            showing.overview(client.connection, client.job(id))
 
 
 @app.command()
@@ -106,7 +106,7 @@ def download(
     id: Id, out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, the job's id.")] = None
 ) -> None:
     """Wait for a job, and write its tables, figures, report and provenance."""
-    from cogfit import Client, session
+    from cogfit import Client, running
 
     with Client() as client:
-        session.save(client.job(id).wait(), out or Path(id))
+        running.save(client.job(id).wait(), out or Path(id))

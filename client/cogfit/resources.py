@@ -1,24 +1,18 @@
 """Datasets, jobs and figures, as the client hands them out."""
 
-import json
 import os
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from cogfit import dataframes, display
+from cogfit import dataframes, display, saving
 from cogfit.connection import Connection, Json
-from cogfit.errors import CogfitError, IncompleteError, UsageError
+from cogfit.errors import UsageError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-WRITTEN = ".cogfit-files"
-"""A file of this name lists the results that were saved in its folder."""
 
 
 class Dataset:
@@ -143,47 +137,7 @@ class Job:
         """
         if self.refresh().state != "succeeded":
             raise UsageError(f"The job has no results, since its state is {self.state}.")
-        parts = {f"{name}.csv": (f"tables/{name}", {"format": "csv"}) for name in self.tables}
-        parts |= {name: (f"files/{name}", {}) for name in self.files}
-        figures = {f"{name}.svg": f"figures/{name}" for name in self.figures}
-        names, out = [*parts, *figures, "report.html", "provenance.json"], Path(folder)
-        out.mkdir(parents=True, exist_ok=True)
-        earlier = (out / WRITTEN).read_text().split() if (out / WRITTEN).exists() else []
-        for name in names:
-            if name not in earlier and (out / name).exists():
-                advice = f"Save the results elsewhere: cogfit jobs download {self.id} --out DIR"
-                raise UsageError(f"{out / name} is not a result of cogfit's, and would be overwritten. {advice}")
-        (out / WRITTEN).write_text("\n".join(sorted({*earlier, *names})))
-        (out / "provenance.json").write_text(json.dumps(self.provenance(), indent=2) + "\n")
-        with ThreadPoolExecutor(4) as pool:
-            downloads = pool.map(partial(self._download, out), parts, parts.values())
-            drawings = pool.map(partial(self._download_rendering, out), figures, figures.values())
-            list(downloads)
-            failures = list(drawings)
-        failures.append(self._download_rendering(out, "report.html", "report"))  # It reuses the figures.
-        if any(failures):
-            raise IncompleteError("\n".join([*filter(None, failures), f"All the other results are in {out}."]))
-
-    def _download_rendering(self, folder: Path, name: str, part: str) -> str | None:
-        """Downloads a figure or the report. Returns why the service could not render it, if it could not."""
-        try:
-            self._download(folder, name, (part, {}))
-        except CogfitError as error:
-            if error.problem.get("status", 0) < 500:  # The fault lies with the request or the connection.
-                raise
-            (folder / name).unlink(missing_ok=True)  # An earlier job's would pass for this one's.
-            return f"{name} was not written. {error}"
-        return None
-
-    def _download(self, folder: Path, name: str, source: tuple[str, dict[str, str]]) -> None:
-        """Writes under another name at first, so that part of a table is never taken for the whole."""
-        draft = folder / f".{name}.partial"
-        try:
-            with draft.open("wb") as file:
-                self._connection.download(f"{self._path}/{source[0]}", file, **source[1])
-            draft.replace(folder / name)
-        finally:
-            draft.unlink(missing_ok=True)
+        saving.save(self._connection, self.json, Path(folder))
 
     def __repr__(self) -> str:
         return f"<Job {self.id}: {self.json['task']}, {self.state}>"

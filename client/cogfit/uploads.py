@@ -13,7 +13,8 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple, Union
 
 from cogfit.connection import Connection, Json, readable
 from cogfit.errors import UsageError
-from cogfit.resources import WRITTEN, Dataset, Job
+from cogfit.resources import Dataset, Job
+from cogfit.saving import saved_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,8 +65,7 @@ def opened(data: Uploadable) -> Iterator[tuple[str, IO[bytes]]]:
 
 def _members(folder: Path) -> Iterator[Path]:
     """Lists a folder's files, leaving out saved results, broken links and large files that cogfit never reads."""
-    written = folder / WRITTEN
-    results = written.read_text().split() if written.exists() else []
+    results = saved_in(folder)
     for path in sorted(folder.iterdir()):
         if path.exists() and not (path.name.startswith(".") or path.name in results or _NEVER_READ.search(path.name)):
             yield from _members(path) if path.is_dir() else [path]

@@ -52,7 +52,7 @@ def test_jobs_chain_and_give_figures_and_files(client, tmp_path):
     assert [job.id for job in client.jobs()][1:] == [ranking.id, fit.id, people.id]
 
 
-def test_saving_replaces_earlier_results_but_never_the_users_file(client, tmp_path):
+def test_saving_replaces_earlier_results_but_never_the_users_file(client, tmp_path, capsys):
     job = client.run({"task": "simulate", "model": {"name": "lnr"}, "participants": 2}, progress=False)
     (tmp_path / "trials.csv").write_text("mine")
     with pytest.raises(UsageError, match="would be overwritten"):
@@ -60,6 +60,12 @@ def test_saving_replaces_earlier_results_but_never_the_users_file(client, tmp_pa
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
     for _ in range(2):
         job.save(tmp_path / "out")
+    assert len(pd.read_csv(tmp_path / "out/trials.csv")) == 160
+    assert "earlier job" not in capsys.readouterr().err
+
+    spec = {"task": "effects", "data": EXAMPLE, "outcomes": ["rt"], "formula": "~ session"}
+    client.run(spec, progress=False).save(tmp_path / "out")
+    assert "from an earlier job, and not this one: trials.csv, values.csv." in capsys.readouterr().err
     assert len(pd.read_csv(tmp_path / "out/trials.csv")) == 160
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from cogfit.display import print_table
-from cogfit.session import agreement
+from cogfit.showing import agreement
 from tests.stack import EXAMPLE, ROOT, cogfit
 
 
@@ -101,6 +101,11 @@ def test_people_can_share_a_parameter_and_their_table_can_split_the_checks(comma
     }
     with (tmp_path / "out/checks.csv").open() as file:
         assert {row["group"] for row in csv.DictReader(file)} == {"a", "b"}
+
+
+def test_a_terminal_does_not_show_a_small_number_as_zero(capsys):
+    print_table([{"p": value} for value in (0.0, 0.0312, 0.00004, -2e-7)])
+    assert capsys.readouterr().out.split() == ["p", "0.000", "0.031", "4.0e-05", "-2.0e-07"]
 
 
 def test_a_terminal_gets_aligned_columns_that_labels_cannot_steer(capsys):

@@ -10,10 +10,11 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from cogfit_api import guide, problems
+from cogfit_api import guide, problems, validation
 from cogfit_api.gate import DOCS_ASSETS, Gate
 from cogfit_api.observing import REQUEST_ID, Observer
 from cogfit_api.prefix import Prefix
@@ -78,12 +79,13 @@ def create_app(service: Service) -> FastAPI:
         app.add_middleware(CORSMiddleware, allow_origins=origins, **allowed)  # type: ignore[arg-type]
     app.add_middleware(Prefix, prefix=service.settings.path_prefix)
     problems.install(app)
+    app.exception_handler(RequestValidationError)(validation.refusal)
     guide.install(app)
     return app
 
 
 def run(settings: Settings, listener: socket) -> None:
-    """Serve on a socket that is already bound, until a signal to stop."""
+    """Serves on a socket that is already bound, until a signal to stop."""
     logs.configure(settings.log_level)
     app = create_app(Service(settings))
     config = uvicorn.Config(

@@ -10,7 +10,7 @@ import psycopg
 import sqlalchemy as sa
 from starlette.concurrency import run_in_threadpool
 
-from cogfit_db.engine import OPTIONS
+from cogfit_db.engine import driver_options
 from cogfit_db.queue import CHANNEL
 
 LONGEST_WAIT = 600
@@ -25,9 +25,7 @@ class Endings:
     """Hears from Postgres when any job ends, through whichever API or worker."""
 
     def __init__(self, engine: sa.Engine) -> None:
-        _, self._address = engine.dialect.create_connect_args(engine.url)
-        self._address.update(OPTIONS)
-        self._address.pop("context", None)  # SQLAlchemy's adapters, which LISTEN does not need
+        self._address = driver_options(engine)
         self._waiting: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
 
     async def listen(self) -> None:

@@ -12,7 +12,12 @@ UNAVAILABLE = (exc.InterfaceError, exc.OperationalError, exc.TimeoutError, psyco
 """The database could not be used just now. Nothing was wrong with what was asked of it."""
 
 # A host that vanishes closes no connection. These notice within about half a minute.
-OPTIONS: dict[str, Any] = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
+_OPTIONS: dict[str, Any] = {
+    "connect_timeout": 5,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+}
 _SESSION = """
     SET idle_in_transaction_session_timeout = '5min'; -- a process that freezes cannot keep its locks for ever
     SET datestyle = ISO; -- psycopg reads no other
@@ -23,7 +28,7 @@ _SESSION = """
 def connect(url: str, name: str = "cogfit") -> sa.Engine:
     engine = sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
-        connect_args={**OPTIONS, "client_encoding": "utf8", "application_name": name},
+        connect_args={**_OPTIONS, "client_encoding": "utf8", "application_name": name},
         isolation_level="READ COMMITTED",  # whatever the server's default: a lock is followed by a fresh look
         pool_size=10,
         hide_parameters=True,  # users' data stays out of logs
@@ -58,11 +63,16 @@ def connect(url: str, name: str = "cogfit") -> sa.Engine:
     return engine
 
 
+def driver_options(engine: sa.Engine) -> dict[str, Any]:
+    """Returns the arguments for a connection of psycopg's own, outside the engine's pool."""
+    _, address = engine.dialect.create_connect_args(engine.url)
+    return {name: value for name, value in address.items() if name != "context"} | _OPTIONS  # That holds adapters.
+
+
 def accepts_connections(engine: sa.Engine) -> bool:
     """Opens a new connection, since a server can go on serving the old ones after it has begun to refuse others."""
-    _, address = engine.dialect.create_connect_args(engine.url)
     try:
-        psycopg.connect(**{**address, **OPTIONS}).close()
+        psycopg.connect(**driver_options(engine)).close()
     except psycopg.Error:
         return False
     return True

@@ -83,7 +83,7 @@ class Beside(NamedTuple):
 def claim(
     connection: sa.Connection, worker: str, versions: dict[str, str], lease: timedelta, beside: Beside | None = None
 ) -> Lease | None:
-    """Lease the next unit that the worker may take."""
+    """Leases the next unit that the worker may take."""
     given = {"worker": worker, "versions": versions, "code": queue.code_of(versions), "lease": lease}
     given |= (beside or Beside([]))._asdict()
     row = connection.execute(_CLAIM, given, execution_options={"binary": True}).first()
@@ -91,19 +91,19 @@ def claim(
 
 
 def renew(connection: sa.Connection, lease: Lease, duration: timedelta) -> None:
-    """Extend a lease, unless its unit is locked because its result is being stored."""
+    """Extends a lease, unless its unit is locked because its result is being stored."""
     unlocked = sa.select(sa.func.now()).where(units.c.id == lease.unit_id).with_for_update(skip_locked=True)
     if now := connection.scalar(unlocked):
         queue.change_held(connection, lease, lease_until=now + duration)
 
 
 def is_void(connection: sa.Connection, lease: Lease) -> bool:
-    """Say whether a unit's work is wasted, since its job has ended or another worker has the unit."""
+    """Says whether a unit's work is wasted, since its job has ended or another worker has the unit."""
     return connection.scalar(_STATE, lease.holding) not in ("running", "done")
 
 
 def retry(connection: sa.Connection, lease: Lease, most_attempts: int, error: dict[str, Any]) -> None:
-    """Requeue a unit that came to nothing or, if that has happened too often, fail its job."""
+    """Requeues a unit that came to nothing or, if that has happened too often, fails its job."""
     if lease.attempt < most_attempts:
         queue.change_held(connection, lease, state="queued")
     else:
@@ -111,14 +111,14 @@ def retry(connection: sa.Connection, lease: Lease, most_attempts: int, error: di
 
 
 def hand_back(connection: sa.Connection, worker_prefix: str) -> None:
-    """Requeue the units of workers that were told to stop. That does not count as an attempt."""
+    """Requeues the units of workers that were told to stop. That does not count as an attempt."""
     theirs = sa.select(units.c.id).where(RUNNING, units.c.worker.startswith(worker_prefix, autoescape=True))
     returned = units.update().where(units.c.id.in_(theirs.with_for_update()))
     connection.execute(returned.values(state="queued", attempts=units.c.attempts - 1))
 
 
 def sweep(connection: sa.Connection, most_attempts: int, error: dict[str, Any]) -> bool:
-    """Requeue the units of lost workers, or fail their jobs with `error`. Returns False if another is sweeping."""
+    """Requeues the units of lost workers, or fails their jobs with `error`. Returns False if another is sweeping."""
     if not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_SWEEP_LOCK))):
         return False
     expired = RUNNING & (units.c.lease_until < sa.func.now())
@@ -140,7 +140,7 @@ def sweep(connection: sa.Connection, most_attempts: int, error: dict[str, Any]) 
 
 
 def adopt_stranded(connection: sa.Connection, code: str | None) -> list[str]:
-    """Have each job planned again whose units no living worker can read. Returns those jobs' ids.
+    """Has each job planned again whose units no living worker can read. Returns those jobs' ids.
 
     `code` is the caller's, which counts as living. While a worker of another version lives, it keeps its jobs, so two
     versions side by side never undo each other's work.

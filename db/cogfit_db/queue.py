@@ -69,7 +69,7 @@ _CLEAR_UP = sa.text(f"""
 
 
 def code_of(versions: Mapping[str, str]) -> str | None:
-    """Return the hash that tells one version's code from another's, from a job's or a worker's versions."""
+    """Returns the hash that tells one version's code from another's, from a job's or a worker's versions."""
     return versions.get("code_sha256")
 
 
@@ -94,7 +94,7 @@ class Lease(NamedTuple):
 
 
 def _at_front(connection: sa.Connection, job: Row) -> dict[str, Any]:
-    """Give a job's unit the next turn in its project's queue, so that it alternates with those there.
+    """Gives a job's unit the next turn in its project's queue, so that it alternates with those there.
 
     Were it the present turn, a steady stream of small jobs would keep that from ever ending.
     """
@@ -110,7 +110,7 @@ def advance(
     carried: bytes | None = None,
     long: Collection[int] = (),
 ) -> None:
-    """Record a locked job's `contents` after a step, and queue its units, of which some are `long`.
+    """Records a locked job's `contents` after a step, and queues its units, of which some are `long`.
 
     A job with no more units ends.
     """
@@ -132,7 +132,7 @@ def advance(
 
 
 def await_parents(connection: sa.Connection, job_id: str) -> bool:
-    """Have a locked job wait, unless its parents have all succeeded or one has not. Returns whether it is queued."""
+    """Has a locked job wait, unless its parents have all succeeded or one has not. Returns whether it is queued."""
     parents = sa.select(jobs.c.state).join(job_inputs, job_inputs.c.parent_id == jobs.c.id)
     states = set(connection.scalars(parents.where(job_inputs.c.job_id == job_id)))
     ready = states == {"succeeded"} or not states.isdisjoint({"failed", "cancelled"})
@@ -144,7 +144,7 @@ def await_parents(connection: sa.Connection, job_id: str) -> bool:
 
 
 def plan_again(connection: sa.Connection, job: Row) -> None:
-    """Discard a locked job's units, which voids their leases, and queue its planning.
+    """Discards a locked job's units, which voids their leases, and queues its planning.
 
     Its tables and warnings stay until the new plan replaces them.
     """
@@ -159,7 +159,7 @@ def _queue_planning(connection: sa.Connection, job: Row) -> None:
 
 
 def request_figure(connection: sa.Connection, job_id: str, position: int, name: bytes) -> bool:
-    """Queue a drawing, unless it is under way or done. Returns whether it queued one."""
+    """Queues a drawing, unless it is under way or done. Returns whether it queued one."""
     if (job := _lock(connection, job_id)) is None:
         return False
     fresh = _at_front(connection, job) | {"state": "queued", "attempts": 0, "input": name}
@@ -169,13 +169,13 @@ def request_figure(connection: sa.Connection, job_id: str, position: int, name: 
 
 
 def figure_units(connection: sa.Connection, job_id: str) -> dict[int, Row]:
-    """Return the `state` and last `error` of each drawing that has been requested, by its position."""
+    """Returns the `state` and last `error` of each drawing that has been requested, by its position."""
     query = sa.select(units.c.position, units.c.state, units.c.error).filter_by(job_id=job_id, round=_FIGURES)
     return {unit.position: unit for unit in connection.execute(query)}
 
 
 def finish_provisionally(connection: sa.Connection, lease: Lease, content: bytes) -> None:
-    """Keep a drawing that will do for the requests now waiting, and that the next request makes again."""
+    """Keeps a drawing that will do for the requests now waiting, and that the next request makes again."""
     change_held(connection, lease, state="dropped", output=content, error=None)
     announce(connection, lease.job_id)
 
@@ -185,8 +185,12 @@ def provisional(connection: sa.Connection, job_id: str, position: int) -> bytes 
 
 
 def change_held(connection: sa.Connection, lease: Lease, **values: Any) -> bool:
-    """Change a unit if its lease still holds, and return whether it does."""
+    """Changes a unit if its lease still holds, and returns whether it does."""
     return connection.execute(_CHANGE_HELD, lease.holding | values).rowcount > 0
+
+
+def job_of(connection: sa.Connection, lease: Lease) -> Row:
+    return connection.execute(jobs.select().filter_by(id=lease.job_id)).one()
 
 
 def _lock(connection: sa.Connection, job_id: str) -> Row | None:
@@ -194,7 +198,7 @@ def _lock(connection: sa.Connection, job_id: str) -> Row | None:
 
 
 def finish(connection: sa.Connection, lease: Lease, output: bytes | None = None) -> Row | None:
-    """Mark a unit done and return its job, locked; or return None, if the lease has been lost."""
+    """Marks a unit done and returns its job, locked; or returns None, if the lease has been lost."""
     job = _lock(connection, lease.job_id)
     if job is None or not change_held(connection, lease, state="done", input=None, output=output):
         return None
@@ -202,7 +206,7 @@ def finish(connection: sa.Connection, lease: Lease, output: bytes | None = None)
 
 
 def finish_run(connection: sa.Connection, lease: Lease, output: bytes) -> bool:
-    """Store a unit's result if the lease still holds. The last of a round queues the combining."""
+    """Stores a unit's result if the lease still holds. The last of a round queues the combining."""
     job = finish(connection, lease, output)
     if job is None:
         return False
@@ -223,12 +227,12 @@ def finish_round(connection: sa.Connection, lease: Lease) -> Row | None:
 
 
 def count_outputs(connection: sa.Connection, lease: Lease) -> int:
-    """Count the results that a combining unit combines."""
+    """Counts the results that a combining unit combines."""
     return connection.execute(_COUNT_OUTPUTS, {"job": lease.job_id, "round": lease.round}).scalar_one()
 
 
 def output(connection: sa.Connection, lease: Lease, position: int) -> bytes | None:
-    """Fetch one of the results that a combining unit combines, or None if the job has since been cancelled."""
+    """Fetches one of the results that a combining unit combines, or None if the job has since been cancelled."""
     return _output(connection, lease.job_id, lease.round, position)
 
 
@@ -239,12 +243,12 @@ def _output(connection: sa.Connection, job_id: str, round: int, position: int) -
 
 
 def failure(title: str, detail: str) -> dict[str, Any]:
-    """Make a job's error, in the form of the API's problems."""
+    """Makes a job's error, in the form of the API's problems."""
     return {"type": "about:blank", "title": title, "status": 500, "detail": detail}
 
 
 def fail(connection: sa.Connection, lease: Lease, error: dict[str, Any]) -> None:
-    """Fail a unit and its job. A figure's unit leaves its job as it was, and is tried again at the next request."""
+    """Fails a unit and its job. A figure's unit leaves its job as it was, and is tried again at the next request."""
     if lease.kind == "figure":
         change_held(connection, lease, state="dropped", error=error)
         announce(connection, lease.job_id)
@@ -257,7 +261,7 @@ def announce(connection: sa.Connection, job_id: str) -> None:
 
 
 def end(connection: sa.Connection, job_id: str, state: str, error: dict[str, Any] | None = None) -> None:
-    """End a job, unless it has ended. Its unfinished units are dropped, which voids their leases."""
+    """Ends a job, unless it has ended. Its unfinished units are dropped, which voids their leases."""
     has_ended_now = connection.execute(_END, {"job": job_id, "state": state, "error": error}).rowcount
     if has_ended_now and connection.execute(_CLEAR_UP, {"job": job_id}).one().has_children:
         children = jobs.c.id.in_(sa.select(job_inputs.c.job_id).filter_by(parent_id=job_id))

@@ -36,10 +36,14 @@ class Upload(NamedTuple):
     """This is the request's Idempotency-Key."""
 
 
+def sha256_of(file: IO[bytes]) -> str:
+    return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+
+
 def ingest(service: Service, upload: Upload, file: IO[bytes]) -> Row:
     """Reads and stores an upload, never holding an archive in memory."""
     file.seek(0)
-    sha256 = hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+    sha256 = sha256_of(file)
     return _from_twin(service, upload, sha256) or _from_file(service, upload, sha256, file)
 
 

@@ -26,11 +26,17 @@ class Rendering(NamedTuple):
     is_final: bool
 
 
+def require_report(job: Row) -> None:
+    if job.state != "succeeded":
+        raise ConflictError(f"Only a job that has succeeded has a report, and this one's state is {job.state}.")
+
+
 def _position(job: Row, file: str) -> int:
+    """Returns the place of a file's unit among its job's, and raises if the job has no such file."""
     if file not in (REPORT, SUMMARY):
         results.require(job, "figure", file.rpartition(".")[0], job.figures)
-    elif job.state != "succeeded":
-        raise ConflictError(f"Only a job that has succeeded has a report, and this one's state is {job.state}.")
+    else:
+        require_report(job)
     pictures = (f"{name}.{format}" for name in job.figures for format in get_args(Format))
     return [*pictures, REPORT, SUMMARY].index(file)
 
@@ -83,7 +89,7 @@ def latest(engine: sa.Engine, job: Row, file: str) -> Rendering | None:
 def render(service: Service, lease: queue.Lease) -> None:
     assert lease.input
     with reading(service.engine) as connection:
-        job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
+        job = queue.job_of(connection, lease)
     file = lease.input.decode()
     readers = (partial(read, service.engine, job) for read in (results.read_table, results.read_file))
     lookup = Lookup(job.spec, *readers)

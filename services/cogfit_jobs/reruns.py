@@ -22,7 +22,7 @@ _CELLS_AT_ONCE = 2_000_000
 def verify(service: Service, lease: queue.Lease) -> None:
     """Ends a rerun by comparing its tables with the first job's, unless that failed or has been deleted."""
     with reading(service.engine) as connection:
-        job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
+        job = queue.job_of(connection, lease)
         is_bundled, first = "bundled" in job.rerun, tables.jobs.c.id == job.rerun["of"]
         kept = connection.scalar(sa.select(tables.jobs.c.tables).where(first, tables.jobs.c.state == "succeeded"))
     owner, prefix, names = (

@@ -66,7 +66,7 @@ def _attempt(service: Service, lease: queue.Lease) -> None:
 def _prepare(service: Service, lease: queue.Lease) -> None:
     """Plans a job whose parents have ended, or one that other code had planned and begun."""
     with reading(service.engine) as connection:
-        job = connection.execute(tables.jobs.select().filter_by(id=lease.job_id)).one()
+        job = queue.job_of(connection, lease)
     spec, step, _ = submit.prepare(service, Caller(job.project_id, job.key_id), submit.parse(lease.spec), {})
     assert step, "it was queued only once its parents had ended"
     with service.engine.begin() as connection:

@@ -28,7 +28,7 @@ def forget_other_postgres(environment: MutableMapping[str, str] = os.environ) ->
 
 
 def make_passable(folder: Path) -> None:
-    """Create a folder, and any parents, that the servers' account can pass through but not list."""
+    """Creates a folder, and any parents, that the servers' account can pass through but not list."""
     if not folder.is_dir():
         make_passable(folder.parent)
         folder.mkdir(exist_ok=True)

@@ -23,7 +23,7 @@ def _prctl(option: int, value: int) -> None:
 
 
 def adopt_orphans() -> None:
-    """Become the parent of whatever a child leaves behind, so as to be able to wait for it."""
+    """Becomes the parent of whatever a child leaves behind, so as to be able to wait for it."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 

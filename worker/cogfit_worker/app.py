@@ -49,7 +49,7 @@ def _start_sweeping(**_: Any) -> None:
 
 
 def _stop(**_: Any) -> None:
-    """Stop at once and hand the units back. Celery would wait for the tasks, which drain the whole queue."""
+    """Stops at once and hands the units back. Celery would wait for the tasks, which drain the whole queue."""
     for child in billiard.active_children():
         os.kill(child.pid, signal.SIGKILL)
         child.join()

@@ -11,7 +11,7 @@ _log = logging.getLogger(__name__)
 
 
 def every(seconds: float, action: Callable[[], None]) -> None:
-    """Call `action` now and then at intervals, for the life of the process, whatever it raises."""
+    """Calls `action` now and then at intervals, for the life of the process, whatever it raises."""
 
     def repeat() -> None:
         while True:

@@ -41,7 +41,7 @@ class Runner:
                 leases.renew(connection, lease, self.settings.lease)
 
     def drain(self) -> None:
-        """Run units until none is waiting, which spares each a round trip through the broker."""
+        """Runs units until none is waiting, which spares each a round trip through the broker."""
         watched = time.monotonic()
         self._shares.charge([])
         while self._claim() or self._busy:

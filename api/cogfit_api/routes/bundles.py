@@ -16,11 +16,11 @@ from cogfit_api.retries import Key
 from cogfit_api.routes.datasets import allowance_for, put_on_disk
 from cogfit_api.routes.jobs import Job
 from cogfit_api.routes.pipelines import Pipeline
-from cogfit_api.routes.renderings import LONGEST_WAIT, render
+from cogfit_api.routes.renderings import LONGEST_RENDERING, render_untried
 from cogfit_db import deletion
 from cogfit_db.requests import Once
 from cogfit_db.resources import ConflictError, NotFoundError, Row
-from cogfit_jobs import datasets, renderings
+from cogfit_jobs import datasets
 from cogfit_jobs.bundles import contents, running, writing
 from cogfit_jobs.bundles.manifest import Manifest
 from cogfit_jobs.quotas import QuotaError
@@ -58,12 +58,10 @@ class Repeat(Pipeline, use_attribute_docstrings=True):
 async def get_bundle(context: Context, job_id: str, query: Annotated[BundleQuery, Query()]) -> Response:
     """Get a job with its parents, data, specs, tables, figures and reports, as a zipped RO-Crate."""
     order = writing.Order(context.caller, [job_id, *query.also], query.data, query.license)
-    engine, deadline = context.service.engine, time.monotonic() + LONGEST_WAIT
+    engine, deadline = context.service.engine, time.monotonic() + LONGEST_RENDERING
     for entry in await run_in_threadpool(contents.entries, engine, order.caller, order.job_ids, with_data=query.data):
         for files in (entry.figures, entry.pages):  # A report reuses the figures.
-            await render(
-                context, entry.job, await run_in_threadpool(renderings.untried, engine, entry.job, files), deadline
-            )
+            await render_untried(context, entry.job, files, deadline)
     return Download(context, writing.write, order, media_type=_ZIP, name=f"{job_id}.zip")
 
 

@@ -10,9 +10,9 @@ from starlette.concurrency import run_in_threadpool
 from cogfit_api.context import Context
 from cogfit_api.downloads import Download
 from cogfit_api.paging import Page, Paging
-from cogfit_api.problems import fault_in
 from cogfit_api.retries import Key
 from cogfit_api.subprocesses.pool import Allowance
+from cogfit_api.validation import fault_in
 from cogfit_db import deletion, resources, tables
 from cogfit_db.engine import reading
 from cogfit_db.resources import Row

@@ -29,7 +29,7 @@ _INERT = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "private, max-age=3600",
 }
-LONGEST_WAIT = 60
+LONGEST_RENDERING = 60
 
 
 class FigureQuery(Spec):
@@ -58,7 +58,12 @@ async def get_summary(context: Context, job_id: str) -> Response:
     return await _rendered(context, job_id, renderings.SUMMARY, "application/json")
 
 
-async def render(context: RequestContext, job: Row, files: Sequence[str], deadline: float) -> None:
+async def render_untried(context: RequestContext, job: Row, files: Sequence[str], deadline: float) -> None:
+    untried = await run_in_threadpool(renderings.untried, context.service.engine, job, files)
+    await _render(context, job, untried, deadline)
+
+
+async def _render(context: RequestContext, job: Row, files: Sequence[str], deadline: float) -> None:
     """Has workers render some files, and waits until each is done or has failed."""
     if not files:
         return
@@ -72,11 +77,10 @@ async def _rendered(context: Context, job_id: str, file: str, media_type: str) -
     engine, job = context.service.engine, await run_in_threadpool(context.get, tables.jobs, job_id)
     if (content := await run_in_threadpool(renderings.stored, engine, job, file)) is not None:
         return Response(content, headers=_INERT, media_type=media_type)
-    deadline = time.monotonic() + LONGEST_WAIT
+    deadline = time.monotonic() + LONGEST_RENDERING
     if file == renderings.REPORT:
-        figures = [f"{name}.svg" for name in job.figures]
-        await render(context, job, await run_in_threadpool(renderings.untried, engine, job, figures), deadline)
-    await render(context, job, [file], deadline)
+        await render_untried(context, job, [f"{name}.svg" for name in job.figures], deadline)
+    await _render(context, job, [file], deadline)
     if rendering := await run_in_threadpool(renderings.latest, engine, job, file):
         headers = _INERT if rendering.is_final else _INERT | {"Cache-Control": "no-store"}
         return Response(rendering.content, headers=headers, media_type=media_type)

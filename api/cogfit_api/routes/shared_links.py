@@ -11,7 +11,8 @@ from cogfit_api.context import Context
 from cogfit_api.retries import Retriable
 from cogfit_db import resources, shared_links, tables
 from cogfit_db.engine import reading
-from cogfit_db.resources import Caller, ConflictError, Row
+from cogfit_db.resources import Caller, Row
+from cogfit_jobs import renderings
 from cogfit_science.specs.fields import Number, Spec
 
 router = APIRouter(prefix="/v1/jobs", tags=["results"])
@@ -39,8 +40,7 @@ def share_report(context: Context, job_id: str, sharing: Sharing, once: Retriabl
     """Make a link to the report. It also ends if the job is deleted, or this key is revoked."""
     with context.service.engine.begin() as connection:
         job = resources.get(connection, tables.jobs, context.caller, job_id, lock=True, share=True)
-        if job.state != "succeeded":
-            raise ConflictError(f"Only a job that has succeeded has a report, and this one's state is {job.state}.")
+        renderings.require_report(job)
         made = {"": resources.new_id("link")}
         link_id = (once.claim(connection, made) or made)[""]
         if link_id == made[""]:

@@ -1,11 +1,11 @@
 """A bundle's `cogfit.json`, which has all that a service needs to repeat its jobs."""
 
 import hashlib
-import io
-from typing import IO, Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from cogfit_jobs.datasets import sha256_of
 from cogfit_jobs.pipelines import StepName
 from cogfit_science.files.archive import Archive
 from cogfit_science.files.table import ReadOptions
@@ -47,10 +47,6 @@ class Manifest(BaseModel):
 
 def table_path(step: str, table: str) -> str:
     return f"{step}/parquet/{table}.parquet"
-
-
-def sha256_of(file: IO[bytes]) -> str:
-    return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
 
 
 def members_sha256(archive: Archive) -> str:

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, ValidationError
 
 from cogfit_jobs import crashes
-from cogfit_jobs.bundles.manifest import MANIFEST, METADATA, Manifest, Sha256, sha256_of, table_path
+from cogfit_jobs.bundles.manifest import MANIFEST, METADATA, Manifest, Sha256, table_path
+from cogfit_jobs.datasets import sha256_of
 from cogfit_science.files.archive import open_upload
 from cogfit_science.specs.errors import InputError, json_pointer, quoted
 
@@ -40,13 +41,13 @@ class Bundle:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._archive = open_upload(file, "This bundle is damaged or incomplete, and cannot be opened")
-        found = [path for path in self._archive.sizes if path.rpartition("/")[2] in (MANIFEST, METADATA)]
-        if not found:
+        listings = [path for path in self._archive.sizes if path.rpartition("/")[2] in (MANIFEST, METADATA)]
+        if not listings:
             raise InputError(
                 f"This is not a bundle, since it has no {METADATA}. `cogfit export` makes one.", at=("file",)
             )
-        self._root = min(found, key=len).removesuffix(MANIFEST).removesuffix(METADATA)
-        if self._root + MANIFEST not in found:
+        self._root = min(listings, key=len).removesuffix(MANIFEST).removesuffix(METADATA)
+        if self._root + MANIFEST not in listings:
             raise InputError(f"This RO-Crate has no {MANIFEST}, so it is damaged or is not cogfit's.", at=("file",))
 
     def _path(self, path: str) -> str:

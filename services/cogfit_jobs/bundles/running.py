@@ -12,7 +12,7 @@ from cogfit_db import blobs, queue, resources
 from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, Row
 from cogfit_jobs import datasets, results
-from cogfit_jobs.bundles.manifest import Manifest, members_sha256, sha256_of, table_path
+from cogfit_jobs.bundles.manifest import Manifest, members_sha256, table_path
 from cogfit_jobs.bundles.reading import Bundle, damaged, first_fault
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
@@ -51,7 +51,7 @@ def identify(service: Service, manifest: Manifest, name: str, file: IO[bytes]) -
     if not absent:
         raise InputError("This bundle has all its data, and takes no more.", at=("data",))
     file.seek(0)
-    sha256 = sha256_of(file)
+    sha256 = datasets.sha256_of(file)
     matches = [id for id, dataset in absent.items() if dataset.sha256 == sha256]
     if not matches and any(dataset.members_sha256 for dataset in absent.values()) and not is_one_table(file):
         members = members_sha256(open_upload(file))
@@ -113,6 +113,5 @@ def cautions(manifest: Manifest) -> list[str]:
         for name in (name for name in here if not name.endswith("_sha256")):
             if step.versions.get(name, here[name]) != here[name]:
                 changes[f"{name} ({quoted(step.versions[name])} there, {quoted(here[name])} here)"] = None
-    return [f"The bundle was made with other software, which may change the numbers: {', '.join(changes)}."] * bool(
-        changes
-    )
+    caution = f"The bundle was made with other software, which may change the numbers: {', '.join(changes)}."
+    return [caution] if changes else []

@@ -116,6 +116,7 @@ def duplicate(connection: sa.Connection, links: sa.Table, source: str, owner: st
     """Gives an owner all the blobs of another, which is locked."""
     columns = links.c.name, links.c.position, links.c.data, links.c.shared_id
     rows = sa.select(sa.literal(owner), *columns).where(links.c.owner == source)
+    rows = rows.order_by(links.c.shared_id)  # Each row locks its chunk, and a deletion locks them in this order.
     connection.execute(links.insert().from_select([links.c.owner, *columns], rows))
 
 

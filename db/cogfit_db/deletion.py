@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from cogfit_db import chunks, estimates
-from cogfit_db.engine import reading
+from cogfit_db.engine import reading, transact
 from cogfit_db.resources import Caller, ConflictError, get
 from cogfit_db.tables import ENDED, dataset_chunks, datasets, job_chunks, job_inputs, jobs
 
@@ -47,15 +47,20 @@ def prune(engine: sa.Engine, project_id: int, before: datetime, *, dry_run: bool
     if dry_run:
         return Pruned(len(old_jobs), len(old_datasets))
     # Each batch is looked at again under its locks, since a new job may have come to need part of it.
-    job_count = dataset_count = 0
-    for batch in batched(old_jobs, _AT_ONCE, strict=False):
-        with engine.begin() as connection:
-            job_count += _remove_jobs(connection, _unneeded(connection, _lock(connection, jobs, batch)))
-    for batch in batched(old_datasets, _AT_ONCE, strict=False):
-        with engine.begin() as connection:
-            unread = sa.select(datasets.c.id).where(datasets.c.id.in_(_lock(connection, datasets, batch)), _is_unread())
-            dataset_count += _remove_datasets(connection, connection.scalars(unread).all())
-    return Pruned(job_count, dataset_count)
+    job_batches, dataset_batches = (batched(ids, _AT_ONCE, strict=False) for ids in (old_jobs, old_datasets))
+    return Pruned(
+        sum(transact(engine, _prune_jobs, batch) for batch in job_batches),
+        sum(transact(engine, _prune_datasets, batch) for batch in dataset_batches),
+    )
+
+
+def _prune_jobs(connection: sa.Connection, ids: Sequence[str]) -> int:
+    return _remove_jobs(connection, _unneeded(connection, _lock(connection, jobs, ids)))
+
+
+def _prune_datasets(connection: sa.Connection, ids: Sequence[str]) -> int:
+    unread = sa.select(datasets.c.id).where(datasets.c.id.in_(_lock(connection, datasets, ids)), _is_unread())
+    return _remove_datasets(connection, connection.scalars(unread).all())
 
 
 def _lock(connection: sa.Connection, table: sa.Table, ids: Sequence[str]) -> Sequence[str]:

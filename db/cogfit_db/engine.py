@@ -2,6 +2,7 @@
 
 import errno
 import select
+from collections.abc import Callable
 from typing import Any
 
 import psycopg
@@ -81,6 +82,24 @@ def accepts_connections(engine: sa.Engine) -> bool:
 def reading(engine: sa.Engine) -> sa.Connection:
     """Connects without a transaction, whose rollback would cost two round trips and every prepared statement."""
     return engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+
+
+def is_deadlock(error: BaseException) -> bool:
+    return isinstance(getattr(error, "orig", error), psycopg.errors.DeadlockDetected)
+
+
+def transact[T](engine: sa.Engine, work: Callable[..., T], *arguments: Any) -> T:
+    """Calls `work(connection, *arguments)` in a transaction, and again if Postgres undoes it to end a deadlock.
+
+    A large blob locks its shared chunks a batch at a time, so no order of locks can keep it from a deletion's.
+    """
+    while True:
+        try:
+            with engine.begin() as connection:
+                return work(connection, *arguments)
+        except exc.OperationalError as error:
+            if not is_deadlock(error):
+                raise
 
 
 def is_disk_full(error: BaseException | None) -> bool:

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from cogfit.errors import CogfitError, UsageError
 from cogfit_db import schema, tables
+from cogfit_db.engine import is_deadlock
 from cogfit_jobs.settings import DatabaseSettings
 from cogfit_server import admin, dumps
 from cogfit_server.home import Home
@@ -77,7 +78,7 @@ def _clear(connection: sa.Connection) -> None:
                     raise UsageError("This database has datasets or jobs. Restore into a new home, or a new database.")
                 return
         except sa.exc.OperationalError as error:
-            if not isinstance(error.orig, psycopg.errors.DeadlockDetected):
+            if not is_deadlock(error):
                 raise
 
 

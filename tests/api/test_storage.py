@@ -8,7 +8,8 @@ import pytest
 import sqlalchemy as sa
 
 from cogfit_db import tables
-from tests.stack import EXAMPLE, cogfit
+from cogfit_db.engine import reading
+from tests.stack import EXAMPLE, cogfit, eventually
 from tests.support.loads import many_trials
 
 QUICK = {"method": {"starts": 1, "intervals": False}, "seed": 1}
@@ -65,6 +66,23 @@ def test_equal_content_may_come_and_go_at_once(api):
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(churn, range(60)))
+    assert usage(api) == EMPTY
+
+
+def test_a_deletion_that_meets_a_deadlock_is_made_again(server, api):
+    dataset, chunks = api.dataset(many_trials(1, 20_000)), tables.shared_chunks
+    waiting = sa.text("SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'")
+    with ThreadPoolExecutor(1) as pool, reading(server.engine) as watching:
+        with server.engine.begin() as connection:
+            connection.exec_driver_sql("SET LOCAL deadlock_timeout = '1min'")  # So the deletion is the one undone.
+            shared = sa.select(chunks.c.id).join(tables.dataset_chunks).filter_by(owner=dataset).order_by(chunks.c.id)
+            first, *_, last = connection.scalars(shared)
+            locking = sa.select(chunks.c.id).with_for_update(read=True, key_share=True)
+            connection.execute(locking.filter_by(id=last))
+            reply = pool.submit(api.delete, f"/v1/datasets/{dataset}")
+            eventually(lambda: watching.scalar(waiting))
+            connection.execute(locking.filter_by(id=first))
+        assert reply.result().status_code == 204
     assert usage(api) == EMPTY
 
 

@@ -18,6 +18,7 @@ from cogfit_api.routes.jobs import Job
 from cogfit_api.routes.pipelines import Pipeline
 from cogfit_api.routes.renderings import LONGEST_RENDERING, render_untried
 from cogfit_db import deletion
+from cogfit_db.engine import transact
 from cogfit_db.requests import Once
 from cogfit_db.resources import ConflictError, NotFoundError, Row
 from cogfit_jobs import datasets
@@ -124,5 +125,5 @@ async def _ingest(context: RequestContext, manifest: Manifest, id: str, origin: 
 def _delete(context: RequestContext, dataset_ids: list[str]) -> None:
     """A refused bundle leaves no datasets behind."""
     for id in dataset_ids:
-        with suppress(NotFoundError, ConflictError), context.service.engine.begin() as connection:
-            deletion.delete_dataset(connection, context.caller, id)
+        with suppress(NotFoundError, ConflictError):
+            transact(context.service.engine, deletion.delete_dataset, context.caller, id)

@@ -14,7 +14,7 @@ from cogfit_api.retries import Key
 from cogfit_api.subprocesses.pool import Allowance
 from cogfit_api.validation import fault_in
 from cogfit_db import deletion, resources, tables
-from cogfit_db.engine import reading
+from cogfit_db.engine import reading, transact
 from cogfit_db.resources import Row
 from cogfit_jobs import datasets
 from cogfit_jobs.service import Service
@@ -157,5 +157,4 @@ def _write_content(service: Service, dataset_id: str, offset: int, file: IO[byte
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(context: Context, dataset_id: str) -> None:
     """Delete a dataset. This is refused with 409 while any job that used it is kept."""
-    with context.service.engine.begin() as connection:
-        deletion.delete_dataset(connection, context.caller, dataset_id)
+    transact(context.service.engine, deletion.delete_dataset, context.caller, dataset_id)

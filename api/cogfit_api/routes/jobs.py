@@ -18,7 +18,7 @@ from cogfit_api.problems import Problem
 from cogfit_api.retries import SPENDS_KEY, Retriable
 from cogfit_api.waiting import LONGEST_WAIT, seconds_preferred
 from cogfit_db import deletion, queue, resources, search, tables
-from cogfit_db.engine import UNAVAILABLE, reading
+from cogfit_db.engine import UNAVAILABLE, reading, transact
 from cogfit_db.resources import Caller, ConflictError, Row
 from cogfit_jobs.submit import plan_only, submit_one
 from cogfit_science.specs.errors import InputError
@@ -232,5 +232,4 @@ def cancel_job(context: Context, job_id: str) -> Job:
 @router.delete("/{job_id}", status_code=204)
 def delete_job(context: Context, job_id: str) -> None:
     """Delete a job and its results. This gets 409 until the job has ended, and while a job that used it is kept."""
-    with context.service.engine.begin() as connection:
-        deletion.delete_job(connection, context.caller, job_id)
+    transact(context.service.engine, deletion.delete_job, context.caller, job_id)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import psycopg
 
 from cogfit_api.subprocesses import handles
-from cogfit_db.engine import UNAVAILABLE, is_disk_full
+from cogfit_db.engine import UNAVAILABLE, is_deadlock, is_disk_full
 from cogfit_db.resources import ConflictError, NotFoundError, ParameterError
 from cogfit_jobs import crashes, formats, limits, logs
 from cogfit_jobs.processes import Channel
@@ -79,7 +79,7 @@ def _outcome(function: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return function(*arguments)
         except Exception as error:
-            if isinstance(error.__cause__, psycopg.errors.DeadlockDetected):
+            if is_deadlock(error):
                 continue  # Two requests were storing the same content, and this one has been rolled back.
             if is_disk_full(error):
                 return OSError(errno.ENOSPC, "A disk is full.")

@@ -41,6 +41,11 @@ export function plain(names: string[]): Option[] {
   return names.map((name) => [name, name]);
 }
 
+/** A formula takes any other name between backticks. */
+export function asTerm(column: string): string {
+  return /^[A-Za-z_][\w.]*$/.test(column) ? column : `\`${column}\``;
+}
+
 /** What is not a number goes to the service as it was typed, which then says what is wrong. */
 function asNumber(text: string): Json {
   return Number.isFinite(Number(text)) ? Number(text) : text;

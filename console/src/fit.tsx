@@ -3,7 +3,7 @@
 import { type Json, request, type Schemas, type Spec } from "./api";
 import { type Catalogue, loadCatalogue, modelField, modelOf } from "./catalogue";
 import { RtChart } from "./chart";
-import { type Field, plain, valueAt, withValue } from "./fields";
+import { asTerm, type Field, plain, valueAt, withValue } from "./fields";
 import { useLoad } from "./hooks";
 import { Lines, Title, Waiting } from "./parts";
 import { type Plan, SpecForm } from "./spec_form";
@@ -18,11 +18,6 @@ async function loadSource(id: string): Promise<Source> {
   }
   const { name, columns } = await request<Schemas["Dataset"]>(`v1/datasets/${id}`);
   return { name, data: id, columns };
-}
-
-/** A formula takes any other name between backticks. */
-export function asTerm(column: string): string {
-  return /^[A-Za-z_][\w.]*$/.test(column) ? column : `\`${column}\``;
 }
 
 function varying(parameter: Schemas["ParameterEntry"], columns: string[]): Field {

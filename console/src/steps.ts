@@ -2,7 +2,7 @@
 
 import { type Job, request, type Schemas, type Spec, withQuery } from "./api";
 import { loadCatalogue, modelField } from "./catalogue";
-import { type Field, type Option, plain, valueAt, withValue } from "./fields";
+import { asTerm, type Field, type Option, plain, valueAt, withValue } from "./fields";
 import { when } from "./parts";
 
 export type Form = { first: Spec; fields: Field[] };
@@ -120,7 +120,8 @@ export const STEPS: Record<string, Step> = {
           under: "Groups and other facts about people",
         },
       ];
-      return { first: { task: "effects", data: estimatesOf(job), formula: `~ ${factors.join(" * ") || "1"}` }, fields };
+      const formula = `~ ${factors.map(asTerm).join(" * ") || "1"}`;
+      return { first: { task: "effects", data: estimatesOf(job), formula }, fields };
     },
   },
   contrast: {

@@ -47,11 +47,21 @@ async function zipped(files: Named[], say: (stage: string) => void): Promise<Blo
   return promise;
 }
 
+/** The command line lists the results that it saves in a folder, so that they are never taken for data. */
+async function savedResults(files: Named[]): Promise<Set<string>> {
+  const results = new Set<string>();
+  for (const [path, file] of files.filter(([, { name }]) => name === ".cogfit-files")) {
+    for (const name of (await file.text()).split("\n")) results.add(path.slice(0, -file.name.length) + name);
+  }
+  return results;
+}
+
 async function asOneFile(chosen: Named[], say: (stage: string) => void): Promise<File> {
   if (!chosen[0]) throw new Error("That folder is empty.");
   const [path, first] = chosen[0];
   if (chosen.length === 1 && !path.includes("/")) return first;
-  const files = chosen.filter(([name]) => !NEVER_READ.test(name));
+  const results = await savedResults(chosen);
+  const files = chosen.filter(([name]) => !NEVER_READ.test(name) && !results.has(name));
   return new File(await zipped(files, say), `${path.includes("/") ? path.split("/")[0] : "files"}.zip`);
 }
 

@@ -1,5 +1,6 @@
 """The console in a real browser, as a psychologist would use it."""
 
+import io
 import json
 import os
 import re
@@ -194,6 +195,22 @@ def test_the_example_leads_on_to_each_task_that_builds_on_a_fit(user):
     user.sees("t_er[session=2]")
     page.get_by_label("Contrast", exact=True).fill("t_er[session=2] - t_er[session=1]")
     user.run()
+
+
+def test_a_folders_saved_results_are_not_sent_and_any_column_can_be_tested(user, api, server, tmp_path):
+    (tmp_path / "study/out").mkdir(parents=True)
+    (tmp_path / "study/data.csv").write_text(EXAMPLE.read_text().replace("session", "time point", 1))
+    for name, content in ((".cogfit-files", "fits.csv\ntrials.csv"), ("trials.csv", EXAMPLE.read_text())):
+        (tmp_path / "study/out" / name).write_text(content)
+    user.upload(tmp_path / "study", "Choose a folder")
+    user.sees("4 participants")
+    (dataset,) = api.get("/v1/datasets").json()["items"]
+    sent = api.get(f"/v1/datasets/{dataset['id']}/content").content
+    assert zipfile.ZipFile(io.BytesIO(sent)).namelist() == ["study/data.csv"]
+
+    user.page.goto(f"{server.url}/#/new/effects/{api.fit(dataset['id'], by=['time point'])['id']}")
+    expect(user.page.get_by_label("Predictors")).to_have_value("~ `time point`")
+    user.sees("It should take")
 
 
 def add_options(user, lines):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import xml.etree.ElementTree as ET
+from functools import partial
 
 import numpy as np
 import pyarrow.csv
@@ -75,7 +76,7 @@ def test_abide_goes_from_upload_to_a_prediction_of_age(api, shared):
 
 
 def test_edges_are_served_with_a_column_each(api):
-    scans = np.random.default_rng(0).standard_normal((30, 300, 200)).round(2)
+    scans = np.random.default_rng(0).standard_normal((30, 50, 200)).round(2)
     archive = tarred(
         {
             f"={k:02}.txt": "\n".join(" ".join(map(str, row)) for row in scan.tolist()).encode()
@@ -86,14 +87,17 @@ def test_edges_are_served_with_a_column_each(api):
     assert (dataset["kind"], dataset["shape"]["rows"]) == ("archive", 30)
     assert api.get(f"/v1/datasets/{dataset['id']}/content").content == archive
     (job,) = succeeded(
-        pipeline(api, 60, only={"task": "connectome", "data": dataset["id"], "kind": "pearson"})
+        pipeline(
+            api, 60, only={"task": "connectome", "data": dataset["id"], "kind": "pearson", "regions_in": "columns"}
+        )
     ).values()
     expected = [np.corrcoef(scan.T)[np.triu_indices(200, 1)] for scan in scans]
 
     pages = list(api.pages(job["links"]["edges"]))
     assert [len(page) for page in pages] == [25, 5]
     assert list(pages[1][0].items())[:2] == [("participant", "=25"), ("1-2", pytest.approx(expected[25][0]))]
-    for format, read, first in (("csv", pyarrow.csv.read_csv, "'=00"), ("parquet", pq.read_table, "=00")):
+    read_csv = partial(pyarrow.csv.read_csv, read_options=pyarrow.csv.ReadOptions(block_size=1 << 25))
+    for format, read, first in (("csv", read_csv, "'=00"), ("parquet", pq.read_table, "=00")):
         table = read(io.BytesIO(api.get(job["links"]["edges"], params={"format": format}).content))
         assert (table.column_names[-1], table["participant"][0].as_py()) == ("199-200", first)
         np.testing.assert_allclose(

@@ -22,7 +22,7 @@ from tests.support.victims import Deployed
 pytestmark = pytest.mark.slow
 
 JOB = {"seed": 7, "method": {"starts": 150, "intervals": False}}
-PEOPLE = study(240, 83, seed=3)
+PEOPLE = study(140, 83, seed=3)
 
 
 @pytest.fixture(scope="module")

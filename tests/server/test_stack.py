@@ -30,7 +30,7 @@ LONG_JOB = {"seed": 7, "method": {"starts": 300, "intervals": False}}
 
 @pytest.fixture(scope="module")
 def undisturbed(server):
-    content = study(200, 83, seed=3)
+    content = study(120, 83, seed=3)
     with server.api() as api:
         return content, api.rows(api.fit(api.dataset(content), **LONG_JOB), "estimates")
 

@@ -27,17 +27,22 @@ class Tail(NamedTuple):
 
 
 @inline
+def log_of_lag(lag: float) -> float:
+    return log(lag if lag > SHORTEST_LAG else SHORTEST_LAG)
+
+
+@inline
 def trace(lag: float, d: float) -> tuple[float, float]:
     """Returns what is left of one reference, and its derivative in d."""
-    log_lag = log(lag if lag > SHORTEST_LAG else SHORTEST_LAG)
+    log_lag = log_of_lag(lag)
     left = exp(-d * log_lag)
     return left, -log_lag * left
 
 
 @inline
-def optimised(log_count: float, age: float, d: float) -> tuple[float, float]:
+def optimised(log_count: float, log_age: float, d: float) -> tuple[float, float]:
     """Returns the optimised base level, and its derivative in d."""
-    log_age, per_rest = log(age if age > SHORTEST_LAG else SHORTEST_LAG), 1 / (1 - d)
+    per_rest = 1 / (1 - d)
     return log_count + log(per_rest) - d * log_age, per_rest - log_age
 
 

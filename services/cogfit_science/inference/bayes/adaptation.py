@@ -17,7 +17,7 @@ from cogfit_science.inference.bayes.geometry import locate, marginal_axes
 from cogfit_science.inference.bayes.matching import matched_precision
 from cogfit_science.inference.bayes.posterior import Posterior
 from cogfit_science.inference.bayes.records import Draws, Geometry, Tuning, Visits
-from cogfit_science.inference.bayes.spec import BayesSpec
+from cogfit_science.inference.bayes.spec import TARGET_ACCEPT, BayesSpec
 from cogfit_science.inference.bayes.target import Target
 from cogfit_science.inference.protocol import People
 from cogfit_science.numerics.arrays import Floats, Ints
@@ -26,7 +26,7 @@ _WINDOWS = (40, 80, 160, 320, 640, 1280, 2560)
 """The geometry is learned again after each of these numbers of steps, until one's draws are worth `_ENOUGH`
 independent ones, or it is as long as a usual chain."""
 _LEAST_WINDOW, _ENOUGH, _MOST_VISITS = 160, 25, 320
-_FIRST_SIZE, _TUNING_ACCEPT = 0.3, 0.8
+_FIRST_SIZE = 0.3
 _DRAWS_PER_INDEPENDENT, _MOST_FIRST_STEPS = 4, 10
 _ITEM_VISITS, _MOST_MOVES = 20, 12
 _BEYOND_MEANS = 3  # Someone whose draws are worth so many times the slowest mean's does not hold it back.
@@ -79,7 +79,7 @@ def warm_up(spec: BayesSpec, people: People, rng: np.random.Generator) -> Tuning
     for steps in _WINDOWS:
         chain, rows, every = Chain(Target(posterior, geometry), point, sizes, rng), [], -(-steps // _MOST_VISITS)
         for _ in range(steps // every):
-            chain.advance(every, _TUNING_ACCEPT)
+            chain.advance(every, TARGET_ACCEPT)
             _, frame, states, _ = chain.position
             rows.append((*chain.point, frame.root.copy(), states[:, kernel.D_LOGLIK].copy()))
         visits = Visits(*map(np.array, zip(*rows, strict=True)))

@@ -1,5 +1,7 @@
 """One chain, which takes the steps of `moves`."""
 
+from statistics import median
+
 import numpy as np
 
 from cogfit_science.inference.bayes import moves
@@ -35,13 +37,14 @@ class Chain:
     def point(self) -> Point:
         return Point(self.position.shared.copy(), self.position.us.copy(), self._items)
 
-    def advance(self, steps: int, target_accept: float | None = None) -> None:
-        """Takes about so many of the population's steps. With a target, this tunes the step sizes, by less and less.
+    def advance(self, steps: int, target_accept: float | None = None) -> int:
+        """Takes about so many of the population's steps, in whole sweeps, and returns how many it took.
 
-        A sweep has as many of those steps as one of a typical person's is long, since each costs a likelihood.
+        A sweep has as many of those steps as one of a typical person's is long, since each costs a likelihood. With a
+        target, this tunes the step sizes, by less and less.
         """
         motion, target = self._motion, self.target
-        each = min(max(round(np.median(motion.sizes[:-1]) / motion.sizes[-1]), 1), _MOST_STEPS_A_SWEEP, steps)
+        each = min(max(round(median(motion.sizes[:-1].tolist()) / motion.sizes[-1]), 1), _MOST_STEPS_A_SWEEP, steps)
         sweeps = round(steps / each)
         rate = _TUNING_RATE / (self._tunings + 2 * _TUNING_RATE + sweeps) if target_accept else 0.0
         (people, size), in_all, rng = motion.momenta.shape, target.geometry.moves.sum(), self._rng
@@ -56,6 +59,7 @@ class Chain:
         if len(self._items):
             self._move_items(steps, rate, target_accept or 0.0)
         self._rejections, self._tunings = 0 if accepted else self._rejections + sweeps * each, self._tunings + sweeps
+        return int(sweeps * each)
 
     def _move_items(self, steps: int, rate: float, target_accept: float) -> None:
         motion, target, rng = self._item_motion, self.target, self._rng
@@ -77,7 +81,7 @@ class Chain:
         """Keeps a draw after every so many steps."""
         rows = []
         for _ in range(draws):
-            self.advance(steps)
-            stats = self._rejections >= _STUCK, steps, self._motion.sizes[-1], self.position.log_density + self._rest
+            taken = self.advance(steps)
+            stats = self._rejections >= _STUCK, taken, self._motion.sizes[-1], self.position.log_density + self._rest
             rows.append((*self.point, self.position.frame.root.copy(), *stats))
         return Draws(*map(np.array, zip(*rows, strict=True)))

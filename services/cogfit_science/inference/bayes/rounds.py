@@ -106,7 +106,8 @@ class Sampling(NamedTuple):
             chains = Draws(*(np.concatenate(both, axis=1) for both in zip(self.earlier.chains, chains, strict=True)))
         geometry, _, _, steps = self.tuning
         posterior = Posterior(spec, people, geometry.condensed)
-        faithful = fidelity.in_run(Posterior(spec, people), posterior, chains)
+        whole = Posterior(spec, people) if posterior.condensed.any() else posterior
+        faithful = fidelity.in_run(whole, posterior, chains)
         if not np.array_equal(faithful, posterior.condensed):
             tuning = self.tuning._replace(geometry=geometry._replace(condensed=faithful))
             stage = "starting again, since some participants' likelihoods have to be summed trial by trial."

@@ -12,6 +12,7 @@ WARM_UP = 50
 MOST_STEPS = 64
 """A draw takes at most this many steps, which bounds the time."""
 MOST_VALUES = 50_000_000
+TARGET_ACCEPT = 0.8
 
 
 class BayesSpec(Spec):
@@ -19,7 +20,7 @@ class BayesSpec(Spec):
     chains: Annotated[Count, Field(ge=2, le=16)] = 4
     draws: Annotated[Count, Field(ge=50, le=20_000)] = 750
     """How many draws each chain makes after its warm-up."""
-    target_accept: Annotated[Number, Field(ge=0.5, le=0.999)] = 0.8
+    target_accept: Annotated[Number, Field(ge=0.5, le=0.999)] = TARGET_ACCEPT
     retries: Annotated[Count, Field(le=5)] = 3
     """How often a run that has not converged is made longer or, if it is far off, tuned and made again."""
     effects: Annotated[dict[Text, Prior], Field(max_length=200)] = {}

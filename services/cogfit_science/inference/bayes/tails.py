@@ -22,12 +22,13 @@ from cogfit_science.inference.bayes import kernel
 from cogfit_science.inference.bayes.chain import Chain
 from cogfit_science.inference.bayes.posterior import Posterior
 from cogfit_science.inference.bayes.records import Geometry, Point
+from cogfit_science.inference.bayes.spec import TARGET_ACCEPT
 from cogfit_science.inference.bayes.target import Target
 from cogfit_science.numerics.arrays import Floats
 
 _WIDTH = 0.3
 """An umbrella's SD, as a share of its stretch."""
-_FIRST_SIZE, _TARGET_ACCEPT, _SETTLING, _STEPS = 0.4, 0.8, 12, 4
+_FIRST_SIZE, _SETTLING, _STEPS = 0.4, 12, 4
 _BATCHES = 8
 
 
@@ -91,7 +92,7 @@ class Tails:
         posterior.packed.umbrella[:] = umbrella
         chain = Chain(Target(posterior, self._geometry._replace(centre=centre, axes=axes)), start, sizes, rng)
         for _ in range(_SETTLING + self._count // 10):
-            chain.advance(_STEPS, _TARGET_ACCEPT)
+            chain.advance(_STEPS, TARGET_ACCEPT)
         for _ in range(self._count):
             chain.advance(_STEPS)
             rows.append((*chain.point, chain.position.zs.copy(), chain.position.log_density))

@@ -25,7 +25,6 @@ from cogfit_science.likelihoods import block
 from cogfit_science.likelihoods.block import BLOCK
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, select
-from cogfit_science.numerics.special import log
 
 RATE, SPREAD, DISTANCE, RANGE = range(0, 4 * BLOCK, BLOCK)
 """The rows of the four parameters, and of their derivatives."""
@@ -61,17 +60,6 @@ class End(NamedTuple):
     d_rate: float
     antiderivative_d_shape: float
     d_shape: float
-
-
-class NeededRates(NamedTuple):
-    x: float
-    width: float
-    log_far: float
-    """ln u at the far end."""
-    log_near: float
-
-
-NEEDED_RATES = len(NeededRates._fields) * BLOCK
 
 
 @inline
@@ -125,24 +113,3 @@ def store(outputs: Floats, i: int, terms: Terms, d_rate: float, d_spread: float,
     (log_mean_distance, log_mean_range), (width_distance, width_range) = distances.d_log_mean, distances.d_width
     outputs[block.D_PARAMETERS + DISTANCE + i] = terms.d_y * log_mean_distance + terms.d_width * width_distance
     outputs[block.D_PARAMETERS + RANGE + i] = terms.d_y * log_mean_range + terms.d_width * width_range
-
-
-@inline
-def list_needed_rates(inputs: Floats, times: Floats, scale: int, work: Floats) -> None:
-    """Prepares `needed_rates` in a loop that vectorises, for a family whose own does not. `scale` is that row."""
-    if not inputs[block.BY_TRIAL]:
-        for row in (RATE, SPREAD, DISTANCE, RANGE):
-            value = parameter(inputs, row, 0)
-            for i in range(int(inputs[block.SIZE])):
-                inputs[block.PARAMETERS + row + i] = value
-    for i in range(int(inputs[block.SIZE])):
-        distances = least_distance(inputs, i)
-        x = distances.mean / (parameter(inputs, scale, i) * times[block.TIME + i])
-        work[i], work[BLOCK + i] = x, distances.width
-        work[2 * BLOCK + i] = log(x * (1 + distances.width / 2))
-        work[3 * BLOCK + i] = log(x * nearest(distances.width))
-
-
-@inline
-def needed_rates(work: Floats, i: int) -> NeededRates:
-    return NeededRates(work[i], work[BLOCK + i], work[2 * BLOCK + i], work[3 * BLOCK + i])

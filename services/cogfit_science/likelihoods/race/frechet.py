@@ -9,56 +9,85 @@ functions to average have these antiderivatives:
 import math
 
 from cogfit_science.likelihoods import block
-from cogfit_science.likelihoods.race import ballistic
-from cogfit_science.likelihoods.race.ballistic import (
-    NARROW,
-    NEEDED_RATES,
-    RATE,
-    SPREAD,
-    End,
-    averaged,
-    nearest,
-    parameter,
+from cogfit_science.likelihoods.race import ballistic, gamma_ends
+from cogfit_science.likelihoods.race.ballistic import NARROW, RATE, SPREAD, End, averaged, parameter
+from cogfit_science.likelihoods.race.gamma_ends import (
+    ARGUMENT,
+    DIGAMMA,
+    FAR,
+    GAMMA,
+    LOG_RATE,
+    NEAR,
+    SHAPE,
+    WIDTH,
+    WORK,
+    GammaEnd,
+    X,
 )
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.compiled import kernel, leaf, stack
-from cogfit_science.numerics.incomplete_gamma import digamma, is_upper, signed_tail
+from cogfit_science.numerics.compiled import inline, kernel, select, stack
+from cogfit_science.numerics.incomplete_gamma import digamma, is_upper
+from cogfit_science.numerics.special import exp
 
-_FURTHEST = 25.0  # of ln q, by which the log density is -7e10
+_FURTHEST = 25.0  # At this ln q, the log density is -7e10.
 
 
-@leaf
-def _end(wins: bool, s: float, u: float, log_q: float, exponent: float, step: float, d_step: float) -> End:
-    """`step` is how much of the step in `signed_tail` this end counts, and `d_step` its derivative in s."""
-    q = math.exp(log_q)
-    below, (tail, d_tail) = math.exp(-q - exponent), signed_tail(1 - s, q)
-    density = q * below / s
-    moment, d_moment = step - tail * q * u * below, d_step + u * density * (s * (d_tail + tail * log_q) + log_q)
+@inline
+def _log_q(log_rate: float, per_s: float, most: float) -> float:
+    return select(-log_rate * per_s < most, -log_rate * per_s, most)
+
+
+@inline
+def _end(wins: bool, s: float, end: GammaEnd, log_q: float, exponent: float, step: float, d_step: float) -> End:
+    """`step` is how much of the step in `signed_tails` this end counts, and `d_step` its derivative in s."""
+    u, q, tail, per_s = end.rate, end.argument, end.tail, 1 / s
+    # A slow winner's q may underflow where q e^-q, once scaled, does not.
+    scaled = exp(select(wins, log_q - q, -q) - exponent)
+    density = select(wins, scaled, q * scaled) * per_s
+    moment = step - tail * u * density * s
+    d_moment = d_step + u * density * (s * (end.d_tail + tail * log_q) + log_q)
     if wins:
-        return End(moment, density, density * (q - 1) / (s * u), d_moment, density * ((q - 1) * log_q - 1) / s)
-    return End(u * below - moment, below, density / u, u * density * log_q - d_moment, density * log_q)
+        return End(moment, density, density * (q - 1) * per_s / u, d_moment, density * ((q - 1) * log_q - 1) * per_s)
+    return End(u * scaled - moment, scaled, density / u, u * density * log_q - d_moment, density * log_q)
+
+
+@inline
+def _fill(inputs: Floats, work: Floats, outputs: Floats, wins: bool) -> None:
+    for i in range(int(inputs[block.SIZE])):
+        s, x, width = parameter(inputs, SPREAD, i), work[X + i], work[WIDTH + i]
+        far, near = gamma_ends.end(work, FAR, i), gamma_ends.end(work, NEAR, i)
+        log_q_far, log_q_near = _log_q(far.log_rate, 1 / s, _FURTHEST), _log_q(near.log_rate, 1 / s, _FURTHEST + 1)
+        q = far.argument
+        has_step = is_upper(1 - s, near.argument) & (not is_upper(1 - s, q))
+        exponent = -q + select(wins & (log_q_near < 0), log_q_near, 0.0)
+        step = select(has_step, work[GAMMA + i] * exp(q), 0.0)
+        far_end = _end(wins, s, far, log_q_far, exponent, step, -step * work[DIGAMMA + i])
+        near_end = _end(wins, s, near, log_q_near, exponent, 0.0, 0.0)
+        terms = averaged(exponent, x, width, width * (1 + (1 + q) / s) < NARROW, far_end, near_end)
+        d_scale = -terms.d_y / parameter(inputs, RATE, i)
+        ballistic.store(outputs, i, terms, d_scale, terms.d_shape, ballistic.least_distance(inputs, i))
 
 
 @kernel
 def by_trial(inputs: Floats, times: Floats, outputs: Floats) -> float:
-    wins, work = inputs[block.FUNCTION] == ballistic.DENSITY, stack(NEEDED_RATES)
-    ballistic.list_needed_rates(inputs, times, RATE, work)
+    size, work = int(inputs[block.SIZE]), stack(WORK)
+    gamma_ends.list_rates(inputs, times, RATE, work)
     s = whole = psi = math.nan
-    for i in range(int(inputs[block.SIZE])):
+    for i in range(size):
         if parameter(inputs, SPREAD, i) != s:
             s = parameter(inputs, SPREAD, i)
             whole, psi = math.gamma(1 - s), digamma(1 - s)
-        x, width, log_far, log_near = ballistic.needed_rates(work, i)
-        log_q_far, log_q_near = min(-log_far / s, _FURTHEST), min(-log_near / s, _FURTHEST + 1)
-        q = math.exp(log_q_far)
-        has_step = is_upper(1 - s, math.exp(log_q_near)) and not is_upper(1 - s, q)
-        exponent, step = -q + (log_q_near if wins and log_q_near < 0 else 0.0), whole * math.exp(q) if has_step else 0.0
-        far = _end(wins, s, x * (1 + width / 2), log_q_far, exponent, step, -step * psi)
-        near = _end(wins, s, x * nearest(width), log_q_near, exponent, 0.0, 0.0)
-        terms = averaged(exponent, x, width, width * (1 + (1 + q) / s) < NARROW, far, near)
-        d_scale = -terms.d_y / parameter(inputs, RATE, i)
-        ballistic.store(outputs, i, terms, d_scale, terms.d_shape, ballistic.least_distance(inputs, i))
+        work[SHAPE + i], work[GAMMA + i], work[DIGAMMA + i] = 1 - s, whole, psi
+    for i in range(size):
+        per_s = 1 / parameter(inputs, SPREAD, i)
+        work[ARGUMENT + FAR + i] = exp(_log_q(work[LOG_RATE + FAR + i], per_s, _FURTHEST))
+        work[ARGUMENT + NEAR + i] = exp(_log_q(work[LOG_RATE + NEAR + i], per_s, _FURTHEST + 1))
+    gamma_ends.sum_tails(work, size)
+    if inputs[block.FUNCTION] == ballistic.DENSITY:
+        _fill(inputs, work, outputs, True)
+    else:
+        _fill(inputs, work, outputs, False)
     return 0.0
 
 
-shared = by_trial  # the loop does not vectorise, so it would gain nothing from parameters that stay the same
+shared = by_trial  # Most of the time goes to the tails, which gain nothing from parameters that stay the same.

@@ -9,57 +9,76 @@ average have these antiderivatives:
 import math
 
 from cogfit_science.likelihoods import block
-from cogfit_science.likelihoods.race import ballistic
-from cogfit_science.likelihoods.race.ballistic import (
-    NARROW,
-    NEEDED_RATES,
-    RATE,
-    SPREAD,
-    End,
-    Terms,
-    averaged,
-    nearest,
-    parameter,
+from cogfit_science.likelihoods.race import ballistic, gamma_ends
+from cogfit_science.likelihoods.race.ballistic import NARROW, RATE, SPREAD, End, Terms, averaged, parameter
+from cogfit_science.likelihoods.race.gamma_ends import (
+    ARGUMENT,
+    DIGAMMA,
+    FAR,
+    GAMMA,
+    NEAR,
+    SHAPE,
+    WIDTH,
+    WORK,
+    GammaEnd,
+    X,
 )
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.compiled import kernel, leaf, stack
-from cogfit_science.numerics.incomplete_gamma import digamma, is_upper, signed_tail
+from cogfit_science.numerics.compiled import inline, kernel, select, stack
+from cogfit_science.numerics.incomplete_gamma import digamma, is_upper
+from cogfit_science.numerics.special import exp
 
 
-@leaf
-def _end(wins: bool, k: float, u: float, density: float, d_log_density: float, step: float) -> End:
-    """`density` is u g(u), with its log's derivative in k. `step` is how much of `signed_tail`'s this end counts."""
-    tail, d_tail = signed_tail(k + 1, u)
+@inline
+def _end(wins: bool, k: float, psi: float, end: GammaEnd, density: float, step: float) -> End:
+    """`density` is u g(u), and `step` is how much of the step in `signed_tails` this end counts."""
+    u, tail, d_tail, d_log_density = end.rate, end.tail, end.d_tail, end.log_rate - psi
     moment, d_moment = k * step + tail * u * density, step + u * density * (d_tail + tail * d_log_density)
     if wins:
         return End(moment, density, density * (k / u - 1), d_moment, density * d_log_density)
-    below = step + (tail * u + 1) * density / k
-    d_below = (d_tail * u + (tail * u + 1) * (d_log_density - 1 / k)) * density / k
+    per_k = 1 / k
+    below = step + (tail * u + 1) * density * per_k
+    d_below = (d_tail * u + (tail * u + 1) * (d_log_density - per_k)) * density * per_k
     return End(u * below - moment, below, density / u, u * d_below - d_moment, d_below)
+
+
+@inline
+def _fill(inputs: Floats, work: Floats, outputs: Floats, wins: bool) -> None:
+    for i in range(int(inputs[block.SIZE])):
+        k, log_gamma, psi = parameter(inputs, RATE, i), work[GAMMA + i], work[DIGAMMA + i]
+        x, width, far, near = work[X + i], work[WIDTH + i], gamma_ends.end(work, FAR, i), gamma_ends.end(work, NEAR, i)
+        at_far, at_near = k * far.log_rate - far.rate - log_gamma, k * near.log_rate - near.rate - log_gamma
+        past = select(is_upper(k + 1, near.argument), 1.0, 0.0)
+        step = select(is_upper(k + 1, far.argument), 1 - past, 0.0)
+        whole = select(wins, 0.0, past)
+        exponent = select(step + whole > 0, 0.0, select(at_far > at_near, at_far, at_near))
+        far_end = _end(wins, k, psi, far, exp(at_far - exponent), step)
+        near_end = _end(wins, k, psi, near, exp(at_near - exponent), 0.0)
+        terms = averaged(exponent, x, width, width * (1 + abs(k - x) + math.sqrt(k)) < NARROW, far_end, near_end)
+        terms = Terms(exponent, terms.value + whole, terms.d_y, terms.d_shape, terms.d_width)
+        d_scale = -terms.d_y / parameter(inputs, SPREAD, i)
+        ballistic.store(outputs, i, terms, terms.d_shape, d_scale, ballistic.least_distance(inputs, i))
 
 
 @kernel
 def by_trial(inputs: Floats, times: Floats, outputs: Floats) -> float:
-    wins, work = inputs[block.FUNCTION] == ballistic.DENSITY, stack(NEEDED_RATES)
-    ballistic.list_needed_rates(inputs, times, SPREAD, work)
+    size, work = int(inputs[block.SIZE]), stack(WORK)
+    gamma_ends.list_rates(inputs, times, SPREAD, work)
     k = log_gamma = psi = math.nan
-    for i in range(int(inputs[block.SIZE])):
+    for i in range(size):
         if parameter(inputs, RATE, i) != k:
             k = parameter(inputs, RATE, i)
             log_gamma, psi = math.lgamma(k), digamma(k)
-        x, width, log_far, log_near = ballistic.needed_rates(work, i)
-        u_far, u_near = x * (1 + width / 2), x * nearest(width)
-        at_far, at_near = k * log_far - u_far - log_gamma, k * log_near - u_near - log_gamma
-        is_past = is_upper(k + 1, u_near)
-        step = 1.0 if is_upper(k + 1, u_far) and not is_past else 0.0
-        exponent = 0.0 if step or (is_past and not wins) else max(at_far, at_near)
-        far = _end(wins, k, u_far, math.exp(at_far - exponent), log_far - psi, step)
-        near = _end(wins, k, u_near, math.exp(at_near - exponent), log_near - psi, 0.0)
-        terms = averaged(exponent, x, width, width * (1 + abs(k - x) + k**0.5) < NARROW, far, near)
-        terms = Terms(exponent, terms.value + (is_past and not wins), terms.d_y, terms.d_shape, terms.d_width)
-        d_scale = -terms.d_y / parameter(inputs, SPREAD, i)
-        ballistic.store(outputs, i, terms, terms.d_shape, d_scale, ballistic.least_distance(inputs, i))
+        work[SHAPE + i], work[GAMMA + i], work[DIGAMMA + i] = k + 1, log_gamma, psi
+    for i in range(size):
+        work[ARGUMENT + FAR + i] = gamma_ends.rate(work, FAR, i)
+        work[ARGUMENT + NEAR + i] = gamma_ends.rate(work, NEAR, i)
+    gamma_ends.sum_tails(work, size)
+    if inputs[block.FUNCTION] == ballistic.DENSITY:
+        _fill(inputs, work, outputs, True)
+    else:
+        _fill(inputs, work, outputs, False)
     return 0.0
 
 
-shared = by_trial  # the loop does not vectorise, so it would gain nothing from parameters that stay the same
+shared = by_trial  # Most of the time goes to the tails, which gain nothing from parameters that stay the same.

@@ -28,6 +28,7 @@ def _chance(memory: Memory, t: int, values: Floats, key: float, rt: float, unuse
 def answer(loglik: int, values: Floats, data: Floats, events: Ints, keys: Floats, rts: Floats, chances: Floats) -> None:
     """The likelihood's kernel runs first, since it leaves every trial's activations on the tape. RTs are in ms."""
     unused = np.empty(max(len(values), at.PARAMETERS))
+    data[at.POINTWISE] = 1.0
     call(loglik, values, data, unused)
     memory = empty_memory(data)
     for k in range(len(events)):

@@ -30,6 +30,7 @@ from cogfit_science.models.actr_zero_back.memory import (
     decision_time,
     empty_memory,
     interruption,
+    list_ages,
     motor_time,
     parameters_at,
     remember,
@@ -38,19 +39,15 @@ from cogfit_science.models.actr_zero_back.memory import (
     shown,
     yields,
 )
-from cogfit_science.models.actr_zero_back.retrieval import compete
+from cogfit_science.models.actr_zero_back.retrieval import compete, log_of, value_of
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.compiled import inline, kernel, leaf, reduction, select, stack
+from cogfit_science.numerics.compiled import kernel, leaf, reduction, select, stack, view
+from cogfit_science.numerics.special import log
 
 _PARAMETERS = at.PARAMETERS
+_SHORT_TAPE = 2**15
+"""A tape this short goes on the stack, which stays in the cache while a sampler passes from one person to the next."""
 _LOG_LATENCY, _MARGIN, _W_DIFFERENCE = range(3)
-
-
-@inline
-def _level(memory: Memory, t: int, F: float) -> float:
-    """Returns the activation that gives a trial's latency or, for a miss, the least that gives a response."""
-    level = math.log(1000 * F / memory.events[at.LATENCY, t])
-    return max(level, 0.0) if memory.events[at.KEY, t] == at.MISS else level
 
 
 @leaf
@@ -69,23 +66,27 @@ def _observe(memory: Memory, t: int, parameters: Parameters) -> float:
     is_possible = key == at.MISS or 0 < latency < min(longest, 1000 * parameters.F) + 0.5
     events[at.LATENCY, t] = latency if is_possible else longest
 
+    # The level is the activation that gives that latency or, for a miss, the least that gives a response.
+    level = log(1000 * parameters.F / events[at.LATENCY, t])
+    events[at.LEVEL, t] = level = max(level, 0.0) if key == at.MISS else level
+
     activate(memory, t, parameters)
-    log_survivor, hazard = compete(memory, t, key, _level(memory, t, parameters.F), 1 / s, above)
+    survivor, hazard = compete(memory, t, key, level, 1 / s, above)
     factor = 1.0 if key == at.MISS else (1000 * hazard / (s * latency) if is_possible else 0.0)
-    modelled = math.exp(log_survivor) * factor
+    modelled = value_of(survivor) * factor
     likelihood = mixture(modelled, contaminant, lapse)
     if likelihood > 1e-300:
-        loglik = math.log(likelihood)
+        loglik = log(likelihood)
         weight, events[at.D_LAPSE, t] = mixture_derivatives(modelled, contaminant, lapse, 1 / likelihood)
     else:  # only without contaminants, where the logarithms still hold
-        loglik = log_survivor + math.log(factor)
+        loglik = log_of(survivor) + math.log(factor)
         weight, events[at.D_LAPSE, t] = mixture_derivatives(1.0 * (factor > 0), 0.0, lapse, 1.0)
     events[at.WEIGHT, t] = weight
 
     item, share = shown(memory, t)[1], select(hazard > 0, weight / hazard, 0.0)
     for j in range(candidates(memory, t)):
-        may_have_won = yields(memory, j, item, key) & (memory.chunks[at.COUNT, j] > 0)
-        retrieve(memory, t, j, select(may_have_won, share * above[j], 0.0))
+        chance = share * above[j] * yields(memory, j, item, key)
+        retrieve(memory, t, j, select(memory.chunks[at.COUNT, j] > 0, chance, 0.0))
     remember(memory, t, decided)
     return loglik if events[at.SCORED, t] else 0.0
 
@@ -119,7 +120,7 @@ def _differentiate(memory: Memory, t: int, parameters: Parameters, gradient: Flo
     d_log_density = scored * weight + later * (1 - weight)
     gradient[at.LAPSE] += (scored - later) * events[at.D_LAPSE, t] - later / (1 - parameters.lapse)
 
-    level, (category, item) = _level(memory, t, parameters.F), shown(memory, t)
+    level, (category, item) = events[at.LEVEL, t], shown(memory, t)
     d_c, d_Wg, d_Wi, d_decay, d_log_s, d_level = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
     for j in range(candidates(memory, t)):
         above, added = rows[at.ABOVE, j], context(memory, j, category, item)
@@ -146,14 +147,19 @@ def _differentiate(memory: Memory, t: int, parameters: Parameters, gradient: Flo
 @kernel
 def loglik(values: Floats, data: Floats, gradient: Floats) -> float:
     memory, total, last_key, trial_gradient = empty_memory(data), 0.0, at.MISS, stack(_PARAMETERS)
-    events, count = memory.events, memory.events.shape[1]
+    events, count, room = memory.events, memory.events.shape[1], stack(_SHORT_TAPE)
+    if memory.tape.size <= _SHORT_TAPE and not data[at.POINTWISE]:
+        memory = Memory(memory.exact, events, memory.chunks, view(room, 0, memory.tape.shape), memory.log_ages)
     for t in range(count):
         if events[at.LIVE, t]:
             events[at.LAST_KEY, t] = last_key
+            if not data[at.HAS_AGES]:
+                list_ages(memory, t)
             events[at.LOGLIK, t] = _observe(memory, t, parameters_at(memory, t, values))
             last_key = last_key if events[at.KEY, t] == at.MISS else events[at.KEY, t]
         else:
             remember_cue(memory, t)
+    data[at.HAS_AGES] = 1.0
     for k in range(int(data[at.SLOTS])):
         gradient[k] = 0.0
     for t in range(count - 1, -1, -1):

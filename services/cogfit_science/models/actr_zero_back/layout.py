@@ -1,8 +1,8 @@
 """The array in which one person's schedule reaches the compiled code, with room for that code to work in.
 
-After a header come three blocks: a row of `events` for each event field, a row of `chunks` for each
-chunk field, and the `tape`, which has rows of chunks for every event. Chunks are numbered in order
-of creation, so those that exist at any time come first. Times are in milliseconds.
+After a header come four blocks: a row of `events` for each event field; a row of `chunks` for each chunk field; the
+`tape`, which has rows of chunks for every event; and the log of each chunk's age at each event. Chunks are numbered in
+order of creation, so those that exist at any time come first. Times are in milliseconds.
 """
 
 import numpy as np
@@ -12,9 +12,9 @@ from cogfit_science.likelihoods.observation import window_of
 from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.numerics.arrays import Floats, Trials
 
-# The header, which is padded to a whole vector. The kernel always leaves each trial's log-likelihood, so nothing reads
-# POINTWISE.
-EVENTS, WIDTH, EXACT, SLOTS, HAS_WINDOW, POINTWISE = range(6)
+# The header, which is padded to a whole vector. The kernel always leaves each trial's log-likelihood, and with
+# POINTWISE it leaves the tape too. It sets HAS_AGES once it has listed the ages, since the data alone settle those.
+EVENTS, WIDTH, EXACT, SLOTS, HAS_WINDOW, POINTWISE, HAS_AGES = range(7)
 HEADER = VECTOR
 MOST_EVENTS = 4096
 """A power of two. Time and the tape grow with the events times the chunks."""
@@ -24,9 +24,10 @@ C, WG, WI, F, D, S, T_SHIFT, LAPSE, PARAMETERS = range(9)
 # The events' fields: the schedule, what was observed, when the event's references were laid down, and scratch.
 ONSET, DURATION, CHUNK, CUE, LIVE, KEY, RT, SCORED, STORED, DECIDED = range(10)
 FIRST_TRACE, FIRST_D_TRACE, SECOND_TRACE, SECOND_D_TRACE, LATENCY, LAST_KEY, WEIGHT, D_LAPSE, LOGLIK = range(10, 19)
-EARLIEST, LATEST = 19, 20
+LEVEL = 19
+EARLIEST, LATEST = 20, 21
 """These are the ends of the trial's window."""
-PLACES = 21
+PLACES = 22
 """From this field on, the rows have the slot of each parameter at the event."""
 EVENT_FIELDS = PLACES + PARAMETERS
 
@@ -46,7 +47,7 @@ def pack(schedule: Trials, cells: Cells, exact: bool) -> Floats:
     numbers = np.array([chunks.setdefault(chunk, len(chunks)) for chunk in shown])
     count, width = len(numbers), -(-len(chunks) // VECTOR) * VECTOR
 
-    data = np.zeros(HEADER + EVENT_FIELDS * count + (CHUNK_FIELDS + TAPE_ROWS * count) * width + VECTOR)
+    data = np.zeros(HEADER + EVENT_FIELDS * count + (CHUNK_FIELDS + (TAPE_ROWS + 1) * count) * width + VECTOR)
     data = data[
         -(data.ctypes.data // 8 + EVENT_FIELDS * count) % VECTOR :
     ]  # no vector of chunks straddles a cache line

@@ -29,6 +29,7 @@ class Memory(NamedTuple):
     events: Floats
     chunks: Floats
     tape: Floats
+    log_ages: Floats
 
 
 class Parameters(NamedTuple):
@@ -55,11 +56,13 @@ class Context(NamedTuple):
 def empty_memory(data: Floats) -> Memory:
     count, width = int(data[at.EVENTS]), int(data[at.WIDTH])
     chunks = at.HEADER + at.EVENT_FIELDS * count
+    tape = chunks + at.CHUNK_FIELDS * width
     memory = Memory(
         data[at.EXACT] > 0,
         view(data, at.HEADER, (at.EVENT_FIELDS, count)),
         view(data, chunks, (at.CHUNK_FIELDS, width)),
-        view(data, chunks + at.CHUNK_FIELDS * width, (count, at.TAPE_ROWS, width)),
+        view(data, tape, (count, at.TAPE_ROWS, width)),
+        view(data, tape + count * at.TAPE_ROWS * width, (count, width)),
     )
     for j in range(width):
         memory.chunks[at.COUNT, j] = memory.chunks[at.ADJOINT, j] = 0.0
@@ -138,22 +141,33 @@ def _exact_levels(memory: Memory, t: int, now: float, d: float) -> None:
 
 
 @inline
+def list_ages(memory: Memory, t: int) -> None:
+    """Fills in the log of each chunk's age at a stimulus, which the optimised base level needs."""
+    now = memory.events[at.ONSET, t] + timing.REQUEST
+    for j in range(0 if memory.exact else candidates(memory, t)):
+        memory.log_ages[t, j] = base_level.log_of_lag((now - memory.chunks[at.CREATED, j]) * 1e-3)
+
+
+@inline
+def _activation(memory: Memory, j: int, level: float, category: float, item: float, parameters: Parameters) -> float:
+    added = context(memory, j, category, item)
+    spread = parameters.c * added.c + parameters.Wg * added.Wg + parameters.Wi * added.Wi - added.penalty
+    return select(memory.chunks[at.COUNT, j] > 0, level + spread, ABSENT)
+
+
+@inline
 def activate(memory: Memory, t: int, parameters: Parameters) -> None:
     """Puts on the tape each chunk's activation at a stimulus, before noise, and what its gradient needs."""
-    chunks, rows, now = memory.chunks, memory.tape[t], memory.events[at.ONSET, t] + timing.REQUEST
-    c, Wg, Wi, d = parameters.c, parameters.Wg, parameters.Wi, parameters.d
+    chunks, rows, (category, item) = memory.chunks, memory.tape[t], shown(memory, t)
     if memory.exact:
-        _exact_levels(memory, t, now, d)
-    else:
+        _exact_levels(memory, t, memory.events[at.ONSET, t] + timing.REQUEST, parameters.d)
         for j in range(candidates(memory, t)):
-            age = (now - chunks[at.CREATED, j]) * 1e-3
-            rows[at.ACTIVATION, j], rows[at.D_DECAY, j] = base_level.optimised(chunks[at.LOG_COUNT, j], age, d)
-            rows[at.STRENGTH, j] = select(chunks[at.COUNT, j] > 0, chunks[at.COUNT, j], 1.0)
-    category, item = shown(memory, t)
+            rows[at.ACTIVATION, j] = _activation(memory, j, rows[at.ACTIVATION, j], category, item, parameters)
+        return
     for j in range(candidates(memory, t)):
-        added = context(memory, j, category, item)
-        activation = rows[at.ACTIVATION, j] + c * added.c + Wg * added.Wg + Wi * added.Wi - added.penalty
-        rows[at.ACTIVATION, j] = select(chunks[at.COUNT, j] > 0, activation, ABSENT)
+        level, rows[at.D_DECAY, j] = base_level.optimised(chunks[at.LOG_COUNT, j], memory.log_ages[t, j], parameters.d)
+        rows[at.STRENGTH, j] = select(chunks[at.COUNT, j] > 0, chunks[at.COUNT, j], 1.0)
+        rows[at.ACTIVATION, j] = _activation(memory, j, level, category, item, parameters)
 
 
 @inline
@@ -192,9 +206,9 @@ def interruption(memory: Memory, t: int) -> float:
 
 
 @inline
-def yields(memory: Memory, j: int, item: float, key: float) -> bool:
-    """Says whether retrieving a chunk leads to pressing that key, while that item is on the screen."""
-    return bool((at.TARGET if memory.chunks[at.ITEM, j] == item else at.NONTARGET) == key)
+def yields(memory: Memory, j: int, item: float, key: float) -> float:
+    """Returns 1 if retrieving a chunk leads to pressing that key while that item is on the screen, and else 0."""
+    return select(memory.chunks[at.ITEM, j] == item, 1.0 * (key == at.TARGET), 1.0 * (key == at.NONTARGET))
 
 
 @inline

@@ -11,28 +11,50 @@ The chance of no retrieval by l, and the density at l of one that yields a key, 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.actr_zero_back.memory import ABSENT, Memory, candidates, shown, yields
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.numerics.compiled import reduction, select
+from cogfit_science.numerics.compiled import inline, reduction, select
 from cogfit_science.numerics.special import LN2, exp, split
+
+_MOST_ODDS = math.exp(600)
+
+
+class Survivor(NamedTuple):
+    """S is 1 / (mantissa 2^power), which cannot underflow."""
+
+    mantissa: float
+    power: np.int64
+
+
+@inline
+def value_of(survivor: Survivor) -> float:
+    scale = np.int64(max(1023 - survivor.power, 0) << 52).view(np.float64)  # These are the bits of 2^-power, or of 0.
+    return float(scale / survivor.mantissa)
+
+
+@inline
+def log_of(survivor: Survivor) -> float:
+    return float(-math.log(survivor.mantissa) - survivor.power * LN2)
 
 
 @reduction
-def compete(memory: Memory, t: int, key: float, level: float, per_s: float, above: Floats) -> tuple[float, float]:
-    """Returns ln S and H at a level, and leaves each q_j in `above`."""
+def compete(memory: Memory, t: int, key: float, level: float, per_s: float, above: Floats) -> tuple[Survivor, float]:
+    """Returns S and H at a level, and leaves each q_j in `above`."""
     activations, (_, item) = memory.tape[t, at.ACTIVATION], shown(memory, t)
     mantissas, powers, hazard = 1.0, np.int64(0), 0.0
     for j in range(candidates(memory, t)):
         z = (activations[j] - level) * per_s
-        z = z if z < 600 else 600.0
-        odds = exp(z if z > -200 else -200.0)  # so that products of two chances are not subnormal
-        mantissa, power = split(1 + odds)  # one logarithm then serves all the chunks
+        above[j] = exp(select(z > -200, z, -200.0))  # The floor keeps products of two chances from being subnormal.
+    for j in range(candidates(memory, t)):
+        odds = select(activations[j] < level + 600 / per_s, above[j], _MOST_ODDS)
+        mantissa, power = split(1 + odds)
         mantissas *= mantissa
         powers += power
         above[j] = chance = odds / (1 + odds)
-        hazard += select(yields(memory, j, item, key) & (activations[j] > ABSENT), chance, 0.0)
-    return -math.log(mantissas) - powers * LN2, hazard
+        hazard += select(activations[j] > ABSENT, chance, 0.0) * yields(memory, j, item, key)
+    return Survivor(mantissas, powers), hazard

@@ -20,6 +20,7 @@ from cogfit_science.models.actr_zero_back.memory import (
     decision_time,
     empty_memory,
     interruption,
+    list_ages,
     motor_time,
     parameters_at,
     remember,
@@ -86,6 +87,7 @@ def _run(data: Floats, values: Floats, noise: Floats, chances: Floats, outcome: 
             parameters = parameters_at(memory, t, values)
             factor, shift = np.rint(1000 * parameters.F), np.rint(1000 * parameters.t_shift)
             s, lapse = parameters.s, parameters.lapse
+            list_ages(memory, t)
             activate(memory, t, parameters)
             winner = _winner(memory, t, s, noise[used:])
             activation = memory.tape[t, at.ACTIVATION, winner] + s * noise[used + winner]

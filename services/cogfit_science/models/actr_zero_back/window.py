@@ -18,7 +18,7 @@ from cogfit_science.likelihoods.observation_kernel import mixture, mixture_deriv
 from cogfit_science.models.actr_zero_back import layout as at
 from cogfit_science.models.actr_zero_back import timing
 from cogfit_science.models.actr_zero_back.memory import Memory, Parameters, candidates, interruption, shown, yields
-from cogfit_science.models.actr_zero_back.retrieval import compete
+from cogfit_science.models.actr_zero_back.retrieval import compete, value_of
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, leaf
 
@@ -51,9 +51,9 @@ def add_term(
     level, per_s, item = math.log(1000 * parameters.F / latency.value), 1 / parameters.s, shown(memory, t)[1]
     # The row of chances belongs to the trial's own likelihood, so these borrow one that is not needed again.
     above, activations = memory.chunks[at.LOG_COUNT], memory.tape[t, at.ACTIVATION]
-    log_survivor, hazard = compete(memory, t, key, level, per_s, above)
-    per_hazard = 0.0 if key == at.MISS else math.exp(log_survivor) * per_s / latency.value
-    value = math.exp(log_survivor) if key == at.MISS else per_hazard * hazard
+    survivor, hazard = compete(memory, t, key, level, per_s, above)
+    per_hazard = 0.0 if key == at.MISS else value_of(survivor) * per_s / latency.value
+    value = value_of(survivor) if key == at.MISS else per_hazard * hazard
     d_level, d_log_s = 0.0, -value * (key != at.MISS)
     for j in range(candidates(memory, t)):
         d_activation = above[j] * (per_hazard * yields(memory, j, item, key) * (1 - above[j]) - value) * per_s

@@ -75,7 +75,7 @@ def _base_level(kind: int, recent: int, values: Floats, fields: Floats, t: int) 
         return -math.inf if first == t else 0.0
     age, d_age = _lag(fields, t, first, h)
     if kind == _OPTIMISED:
-        level, fields[at.D_DECAY, t] = base_level.optimised(math.log(t - first), age, d)
+        level, fields[at.D_DECAY, t] = base_level.optimised(math.log(t - first), base_level.log_of_lag(age), d)
         fields[at.D_SCALE, t] = -d * d_age / age
         return level
     start = max(first, t - recent) if kind == _HYBRID else first

@@ -5,10 +5,10 @@ python -m benchmarks.diffusion [likelihoods] [study]
 The likelihoods and the peers are timed in CPU seconds, and cogfit's jobs by the clock.
 """
 
-import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,15 +16,17 @@ import pyarrow.csv
 
 from benchmarks import likelihoods
 from benchmarks.accumulators import fit
-from benchmarks.harness import ROOT, benchmark, report, seconds, service
+from benchmarks.harness import benchmark, report, seconds, service
 from benchmarks.likelihoods import TRIALS, timed, with_columns
-from benchmarks.peers import in_r
+from benchmarks.peers import in_python, in_r
 from tests.support.independent import diffusion, races
 
 DDM = {"name": "ddm"}
 WITH_SV = {"v": 2, "a": 1.5, "t0": 0.25, "sv": 1, "sw": 0, "st0": 0}
 WITH_ST0 = WITH_SV | {"st0": 0.15}
 WITH_ALL = WITH_ST0 | {"sw": 0.2}
+CASES = {"sv": WITH_SV, "sv and st0": WITH_ST0, "sv, sw and st0": WITH_ALL}
+UNBIASED = {"w": 0.5, "drift_bias": 0}
 PEOPLE = 1000
 
 
@@ -35,17 +37,17 @@ def write(table: pa.Table, path: Path) -> Path:
 
 
 def wfpt(path: Path, values: dict[str, float]) -> list[float]:
-    command = ["uv", "run", "-q", "--no-project", "--isolated", "--with=hddm-wfpt==0.1.7", "python"]
-    arguments = map(str, (ROOT / "benchmarks/hddm_density.py", path, *values.values()))
-    return list(map(float, subprocess.check_output([*command, *arguments]).split()))
+    return in_python("hddm_density", "hddm-wfpt==0.1.7", path, *values.values())
+
+
+def model_with(values: dict[str, float]) -> dict[str, Any]:
+    settings = {name: {"free": True} if values.get(name, 1) else {"fixed": 0} for name in ("w", "sw", "st0")}
+    return DDM | {"parameters": settings}
 
 
 def _ours(label: str, values: dict[str, float], table: pa.Table) -> tuple[float, float, float]:
     """Returns trials a second without a window and with the default's, and the log-likelihood without."""
-    point = values | {"w": 0.5, "drift_bias": 0}
-    model = DDM | {
-        "parameters": {name: {"free": True} if values.get(name, 1) else {"fixed": 0} for name in ("w", "sw", "st0")}
-    }
+    model, point = model_with(values), values | UNBIASED
     rate, loglik = timed(model, point, table)
     windowed = timed(model, point, with_columns(table, rt_min=0, rt_max=table["rt"].to_numpy().max()))[0]
     report(f"ddm with {label}: cogfit, value and gradient", rate / 1e6, "M/s")
@@ -58,12 +60,12 @@ def _beside(peer: str, theirs: float, ours: float, windowed: float, least: float
     report("    with the default's window", windowed / theirs, "x")
 
 
-def _trials(values: dict[str, float]) -> pa.Table:
+def trials_with(values: dict[str, float]) -> pa.Table:
     return pa.table(diffusion.ddm(np.random.default_rng(0), TRIALS, **values)).select(["rt", "correct"])
 
 
 def densities(folder: Path) -> None:
-    path = write(table := _trials(WITH_SV), folder / "trials.csv")
+    path = write(table := trials_with(WITH_SV), folder / "trials.csv")
     ours, windowed, loglik = _ours("sv", WITH_SV, table)
     by_fddm = in_r("fddm", "density", path, *list(WITH_SV.values())[:4])
     for peer, (theirs, their_loglik), least in (("fddm", by_fddm, 8), ("hddm-wfpt", wfpt(path, WITH_SV), 20)):
@@ -71,7 +73,7 @@ def densities(folder: Path) -> None:
         _beside(peer, theirs, ours, windowed, least)
 
     for label, values, least in (("sv and st0", WITH_ST0, 0), ("sv, sw and st0", WITH_ALL, 8)):
-        write(table := _trials(values), path)
+        write(table := trials_with(values), path)
         (ours, windowed, loglik), (theirs, their_loglik) = _ours(label, values, table), wfpt(path, values)
         _beside("hddm-wfpt", theirs, ours, windowed, least)
         exact = np.log(diffusion.density(table["rt"].to_numpy(), table["correct"].to_numpy(), **values)).sum()

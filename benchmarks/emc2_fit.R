@@ -1,4 +1,4 @@
-# EMC2's hierarchical fit of the Forstmann data under its defaults: Rscript emc2.R FILE lba, or ddm.
+# EMC2's hierarchical fit of the Forstmann data under its defaults: Rscript emc2_fit.R FILE lba, or ddm.
 # Prints the CPU seconds, the least bulk ESS of a population mean, the same without sv, and the largest R-hat.
 suppressMessages(library(EMC2))
 arguments <- commandArgs(trailingOnly = TRUE)

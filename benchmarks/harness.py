@@ -35,6 +35,10 @@ def report(what: str, value: float, unit: str, *, least: float | None = None, mo
     print(f"{what:<68}{value:>11,.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit:<4} {target}", flush=True)
 
 
+def has_avx512() -> bool:
+    return "avx512f" in Path("/proc/cpuinfo").read_text()
+
+
 def seconds(action: Callable[[], object], repeats: int) -> float:
     return median(timeit.repeat(action, number=1, repeat=repeats))
 

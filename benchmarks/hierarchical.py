@@ -132,7 +132,7 @@ def emc2(folder: Path) -> None:
         for model in (lba, ddm):
             job, cpu = _forstmann(client, f"Forstmann, {model['name']}", model)
             means = download(client, job, "population").to_pandas()
-            seconds, ess, ess_but_sv, rhat = in_r("emc2", _FORSTMANN, model["name"])
+            seconds, ess, ess_but_sv, rhat = in_r("emc2_fit", _FORSTMANN, model["name"])
             print(f"EMC2: {seconds:.0f} s of CPU, effective sizes {ess:.0f} and {ess_but_sv:.0f}, R-hat {rhat:.3f}")
             report("  effective draws a CPU second, against EMC2", means.ess.min() / cpu * seconds / ess, "x", least=20)
             if model is ddm:

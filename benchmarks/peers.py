@@ -35,6 +35,14 @@ def in_r(script: str, *arguments: object) -> list[float]:
     return list(map(float, subprocess.check_output(command, env=_ONE_THREAD).split()))
 
 
+def in_python(script: str, packages: str, *arguments: object) -> list[float]:
+    """Runs a script in an environment that has only those packages. Its last line has the numbers."""
+    command = ["uv", "run", "-q", "--no-project", "--isolated", f"--with={packages}", "python", "-W", "ignore"]
+    command += [str(ROOT / f"benchmarks/{script}.py"), *map(str, arguments)]
+    output = subprocess.check_output(command, env=_ONE_THREAD, cwd=tempfile.gettempdir())
+    return list(map(float, output.splitlines()[-1].split()))
+
+
 def glmnet(features: Floats, outcome: Floats, folds: int, l1_ratio: float = 1) -> list[float]:
     """Returns glmnet's CPU seconds and its least cross-validated error. `features` has a row for each feature."""
     with tempfile.NamedTemporaryFile() as file:

@@ -3,9 +3,7 @@
 python -m benchmarks.hierarchical [PART ...]
 """
 
-import json
 import os
-import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -20,7 +18,7 @@ from scipy import stats
 
 from benchmarks import designs
 from benchmarks.harness import ROOT, benchmark, finished, report, service
-from benchmarks.peers import in_r
+from benchmarks.peers import in_python, in_r
 from cogfit.connection import Connection, Json
 from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import draws, prior_draws
@@ -40,6 +38,10 @@ BAYES = {"name": "bayes"}
 _FORSTMANN = SHARED / "data/trials/forstmann2008.csv"
 # The peers have one sv, and neither lapses nor cuts.
 _LBA = {"name": "lba", "parameters": {"B": {"formula": "~ E"}, "sv": {"fixed": 1}, "lapse": {"fixed": 0}}}
+_DDM = {
+    "name": "ddm",
+    "parameters": {"v": {"formula": "~ 1"}, "a": {"formula": "~ E"}, "drift_bias": {"free": True}, "st0": {"fixed": 0}},
+}
 _PLAIN = {"renormalize": False}
 _BRIEF = BAYES | {"chains": 2, "draws": 150, "retries": 0}
 _WHOLE: Json = {"select": _PLAIN | {"above_chance": False}, "checks": {"skip": True}}
@@ -111,33 +113,38 @@ def speed(folder: Path) -> None:
         report("  effective draws a CPU second, of the worst mean", population, "/s", least=18)
         report("  of the worst individual's estimate", individual, "/s", least=5)
         _against_emc2(client, job, "LBA")
-    peer = ["uv", "run", "--no-project", "--isolated", "--with=pymc,nutpie,numba", "python"]
-    pymc = json.loads(
-        subprocess.check_output([*peer, ROOT / "benchmarks/pymc_lba.py", _FORSTMANN, "300"], cwd=folder).splitlines()[
-            -1
-        ]
-    )
-    print(f"PyMC: {pymc}")
-    report("Against PyMC, for the worst mean", population / pymc["population"] * pymc["seconds"], "x", least=5)
-    report("Against PyMC, for the worst individual", individual / pymc["individual"] * pymc["seconds"], "x", least=5)
+    seconds, of_means, of_people = in_python("pymc_lba", "pymc,nutpie,numba", _FORSTMANN, 300)
+    print(f"PyMC: {seconds:.0f} s of CPU, effective sizes {of_means:.0f} and {of_people:.0f}")
+    report("Against PyMC, for the worst mean", population / of_means * seconds, "x", least=5)
+    report("Against PyMC, for the worst individual", individual / of_people * seconds, "x", least=5)
 
 
 def emc2(folder: Path) -> None:
     """EMC2 has no lapses, and by default it rounds RTs to 1/60 s. Both sides' warm-ups and summaries count."""
-    lba, ddm = _model("lba", B="~ E"), _model("ddm", v="~ 1", a="~ E")
+    lba = _model("lba", B="~ E")
     lba["parameters"]["sv"] = {"fixed": 1}
-    ddm["parameters"] |= {"drift_bias": {"free": True}, "st0": {"fixed": 0}}
     with service(folder / "home") as client:
         _warmed(client)
-        for model in (lba, ddm):
+        for model in (lba, _DDM):
             job, cpu = _forstmann(client, f"Forstmann, {model['name']}", model)
             means = download(client, job, "population").to_pandas()
             seconds, ess, ess_but_sv, rhat = in_r("emc2_fit", _FORSTMANN, model["name"])
             print(f"EMC2: {seconds:.0f} s of CPU, effective sizes {ess:.0f} and {ess_but_sv:.0f}, R-hat {rhat:.3f}")
             report("  effective draws a CPU second, against EMC2", means.ess.min() / cpu * seconds / ess, "x", least=20)
-            if model is ddm:
+            if model is _DDM:
                 ours = means.ess[means.parameter != "sv"].min() / cpu
                 report("  the same without sv", ours * seconds / ess_but_sv, "x", least=8)
+
+
+def hssm(folder: Path) -> None:
+    """HSSM's run is cut to a tenth of its default, which takes it a quarter of an hour. Half of it is warm-up."""
+    with service(folder / "home") as client:
+        _warmed(client)
+        job, cpu = _forstmann(client, "Forstmann, ddm", _DDM)
+        ours = download(client, job, "population")["ess"].to_numpy().min() / cpu
+    seconds, ess, rhat = in_python("hssm_fit", "hssm==0.5.0,nutpie", _FORSTMANN, 100)
+    print(f"HSSM: {seconds:.0f} s of CPU, effective size {ess:.0f}, R-hat {rhat:.3f}")
+    report("  effective draws a CPU second, against HSSM", ours * seconds / ess, "x")
 
 
 def convergence(folder: Path) -> None:
@@ -324,6 +331,7 @@ def calibration(folder: Path, runs: int = 200) -> None:
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with benchmark() as scratch:
-        for part in (speed, emc2, convergence, hard_cases, ordinary_studies, growth, pooling, zero_back, calibration):
+        of_speed = speed, emc2, hssm, convergence, hard_cases, ordinary_studies, growth
+        for part in (*of_speed, pooling, zero_back, calibration):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(scratch)

@@ -3,7 +3,6 @@
 python -m benchmarks.learning [speed] [recovery] [history] [hierarchical]
 """
 
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,9 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import ROOT, benchmark, report
+from benchmarks.harness import benchmark, report
 from benchmarks.likelihoods import TRIALS, timed
 from benchmarks.memory import DATA, SENSE, recovered
+from benchmarks.peers import in_python
 from cogfit_jobs.in_process import run_job
 from cogfit_science.numerics.arrays import repeated
 from tests.support.independent import learning, races
@@ -30,9 +30,7 @@ def speed(folder: Path) -> None:
     rng, values = np.random.default_rng(0), {"alpha": 0.2, "v:value": 3, "a": 1.5, "t0": 0.25}
     (columns,) = learning.selectors(rng, TRIALS, np.array([0.2]), 3)
     pyarrow.csv.write_csv(pa.table(columns), path := folder / "trials.csv")
-    command = ["uv", "run", "-q", "--no-project", "--isolated", "--with=hddm-wfpt==0.1.7", "python"]
-    arguments = map(str, (ROOT / "benchmarks/hddm_learning.py", path, *values.values()))
-    theirs, their_loglik = map(float, subprocess.check_output([*command, *arguments]).split())
+    theirs, their_loglik = in_python("hddm_learning", "hddm-wfpt==0.1.7", path, *values.values())
 
     # HDDM does not score the first trial of each context.
     columns |= {"scored": repeated(columns["context"]), "correct": columns["response"] == 1}

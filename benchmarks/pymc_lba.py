@@ -1,9 +1,9 @@
-"""The hierarchical Forstmann LBA in PyMC, with cogfit's priors, sampled by nutpie. Prints its figures as JSON.
+"""The hierarchical Forstmann LBA in PyMC, with cogfit's priors, sampled by nutpie.
 
-It runs in an environment of its own: python benchmarks/pymc_lba.py FILE DRAWS
+It runs in an environment of its own: python benchmarks/pymc_lba.py FILE DRAWS. It prints the CPU seconds, and the least
+effective sizes of a population mean and of a participant's term.
 """
 
-import json
 import sys
 import time
 from typing import Any
@@ -62,17 +62,7 @@ def main(path: str, draws: int) -> None:
     began = time.process_time()
     trace = nutpie.sample(compiled, draws=draws, tune=300, chains=2, seed=1, progress_bar=False)
     seconds, ess = time.process_time() - began, az.ess(trace, var_names=["mean", "person"])
-    means = trace["posterior"]["mean"].mean(("chain", "draw")).values.tolist()
-    print(
-        json.dumps(
-            {
-                "seconds": seconds,
-                "population": float(ess["mean"].min()),
-                "individual": float(ess["person"].min()),
-                "means": means,
-            }
-        )
-    )
+    print(seconds, float(ess["mean"].min()), float(ess["person"].min()))
 
 
 if __name__ == "__main__":

@@ -63,10 +63,7 @@ class Design:
         self.quantities, self._derived = quantities(model, matrices, table.grid), list[Quantity]()
         self.rows = np.array(list(map(self._row, self.quantities)))
         """Each quantity's place in `names`, or -1 if the cells leave it open."""
-        basis = np.array(list(self.settings))
-        self.derived = tuple(
-            Derived(q.name, "", tuple(basis[q.weights != 0].tolist()), q.kind != Kind.DERIVED) for q in self._derived
-        )
+        self.derived = tuple(map(self._over_basis, self._derived))
         self.names = [*self.settings, *(quantity.name for quantity in self.derived)]
         self.trade_offs = tuple(filter(None, (left_open(t, matrices, self._derived) for t in model.trade_offs)))
         """Those that nothing fixed holds still."""
@@ -74,6 +71,13 @@ class Design:
     @property
     def has_covariates(self) -> bool:
         return bool(self._with_covariates)
+
+    def _over_basis(self, quantity: Quantity) -> Derived:
+        basis, is_estimate = np.array(list(self.settings)), quantity.kind != Kind.DERIVED
+        excused = () if is_estimate else self.model.derived[quantity.index_in_model].despite
+        despite = basis[np.isin(self._owners, list(map(self.model.names.index, excused)))]
+        parts = basis[quantity.weights != 0]
+        return Derived(quantity.name, "", tuple(parts.tolist()), is_estimate, tuple(despite.tolist()))
 
     def _row(self, quantity: Quantity) -> int:
         if np.isnan(quantity.weights).any():

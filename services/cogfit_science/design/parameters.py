@@ -61,6 +61,8 @@ class Derived:
     of: tuple[str, ...]
     is_estimate: bool = False
     """Whether it is a cell or a coefficient of one parameter, and so no less an estimate than those are."""
+    despite: tuple[str, ...] = ()
+    """The data set it well even where they leave these of its parameters to their priors."""
 
 
 @dataclass(frozen=True)

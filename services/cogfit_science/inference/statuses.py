@@ -41,7 +41,8 @@ def judge(design: Design, doubts: Doubts) -> tuple[list[Status], str | None]:
     traded = {name for trade_off in design.trade_offs for name in trade_off.parameters + trade_off.carries}
     for quantity in design.derived:
         # What a trade-off leaves unchanged is set by the data, though its parts are not.
-        parts = {statuses[name] for name in quantity.of if name not in traded or name in doubts.flat}
+        excused = (traded - set(doubts.flat)) | {name for name in quantity.despite if statuses[name] == "prior"}
+        parts = {statuses[name] for name in quantity.of if name not in excused}
         inherited: list[Status] = ["unidentified", "prior"]
         inherited += ["at_bound", "estimated", "pooled", "shared", "fixed"] if quantity.is_estimate else []
         statuses[quantity.name] = next((status for status in inherited if status in parts), "derived")

@@ -163,7 +163,7 @@ def first_round(study):
 def test_a_run_that_falls_short_is_doubled_as_often_as_it_may(first_round):
     spec, people, first, results = first_round
     second, rng = first.review(spec, people, results), np.random.default_rng(1)
-    assert second.stage.startswith("60 more draws for each chain, since R-hat is ")
+    assert second.stage.startswith("60 more draws for each chain, since the largest R-hat is ")
     assert second.so_far(spec, people).tables["sampler"]["draws"].to_pylist() == [60, 60]
     tables, alarms, _ = second.review(spec, people, [part.run(spec, people, rng) for part in second.parts()]).findings
     assert tables["sampler"]["draws"].to_pylist() == [120, 120]

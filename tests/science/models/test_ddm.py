@@ -49,6 +49,12 @@ def scored(table):
     return table.drop_columns(["response", "answer"]).append_column("correct", correct)
 
 
+def test_the_mean_non_decision_time_is_not_flagged_for_a_range_that_its_prior_set():
+    rng, narrow = np.random.default_rng(0), {"st0": {"prior": {"gamma": [400, 400 / 0.15]}}}
+    statuses = by_name(fit(races.study([diffusion.ddm(rng, 100, **TRUTH)]), {"parameters": narrow}), "status")
+    assert (statuses["st0"], statuses["t0"], statuses["t0_mean"]) == ("prior", "estimated", "derived")
+
+
 def test_with_answers_the_bounds_are_the_responses_and_both_biases_point_to_the_upper(answered):
     free = {"parameters": NO_LAPSES | {"drift_bias": {"free": True}}}
     job, flipped = fit(answered, free), fit(answered, free | {"upper": "NEW"})

@@ -133,7 +133,7 @@ class Sampling(NamedTuple):
             learned = relearn(posterior, geometry, chains)
             tuning, plan = tuning._replace(geometry=learned, steps=steps), f"starting again, with {steps} steps a draw"
             target_accept += (1 - target_accept) / 2 * verdict.diverges
-        stage = f"{plan}, since R-hat is {verdict.rhat:.3f}. {verdict.faults[0]}"
+        stage = f"{plan}, since the largest R-hat is {verdict.rhat:.3f}. {verdict.faults[0]}"
         return Sampling(tuning, draws, target_accept, stage, self.retries + 1, Attempt(geometry, chains), extends)
 
 

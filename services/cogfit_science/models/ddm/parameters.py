@@ -82,7 +82,7 @@ PARAMETERS = (
     LAPSE,
 )
 
-MEAN_T0 = Derived("t0_mean", "Mean non-decision time, t0 + st0 / 2, in seconds", ("t0", "st0"))
+MEAN_T0 = Derived("t0_mean", "Mean non-decision time, t0 + st0 / 2, in seconds", ("t0", "st0"), despite=("st0",))
 
 DRIFTS = TradeOff(
     parameters=("v", "drift_bias"),

@@ -1,4 +1,4 @@
-"""Every benchmark of speed, one after the other. Needs an idle machine, and R with rtdists, fddm, glmnet and lmerTest.
+"""Every benchmark of speed, one after the other. docs/benchmarks.md says what they need.
 
 python -m benchmarks
 """
@@ -14,8 +14,11 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.harness import has_avx512
+
 PARTS = (
     "likelihoods",
+    "fastest_peers",
     "around",
     "tour",
     "accumulators",
@@ -30,13 +33,13 @@ PARTS = (
     "power speed",
     "service",
     "isolation",
-    "hierarchical speed convergence growth",
+    "hierarchical speed emc2 hssm convergence hard_cases growth",
 )
 
 
 def machine() -> str:
-    cpu = Path("/proc/cpuinfo").read_text()
-    name, vectors = re.findall(r"model name\s*: (.*)", cpu)[0], "with" if "avx512f" in cpu else "without"
+    name = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    vectors = "with" if has_avx512() else "without"
     return (
         f"{len(os.sched_getaffinity(0))} cores of {name} {vectors} AVX-512, {psutil.virtual_memory().total / 2**30:.0f}"
         f" GiB, Python {platform.python_version()}, Numba {version('numba')}"

@@ -9,10 +9,10 @@ pairs <- do.call(rbind, strsplit(arguments[-(1:2)], "="))
 values <- setNames(as.numeric(pairs[, 2]), pairs[, 1])
 formulas <- paste(sub("_lR.*", "", names(values)), ifelse(grepl("_lR", names(values)), "~ 0 + lR", "~ 1"))
 
-invisible(capture.output(suppressMessages({
+invisible(capture.output(suppressWarnings(suppressMessages({
   layout <- design(data = trials, model = get(arguments[2]), formula = lapply(unique(formulas), as.formula))
   sampler <- make_emc(trials, layout, type = "single", compress = FALSE, rt_resolution = NULL)[[1]]
-})))
+}))))
 # A sampler passes many particles in each call, which spreads the call's cost.
 particles <- t(replicate(200, values[names(sampled_pars(layout))]))
 logliks <- function() EMC2:::calc_ll_manager(particles, sampler$data[[1]], sampler$model)

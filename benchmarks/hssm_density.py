@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pytensor
 from hssm.likelihoods import analytical
+from scipy.special import ndtr
 
 _LBA_SD = 0.1
 """HSSM fixes the rates' SD at this, so every rate and distance is scaled to it."""
@@ -39,7 +40,8 @@ def main(path: str, model: str, *given: str) -> None:
         timer = timeit.Timer("float(compiled(point))", timer=time.process_time, globals=locals())
         calls, _ = timer.autorange()
         rates.append(len(trials) * calls / min(timer.repeat(7, calls)))
-    print(max(rates), loglik)
+    # HSSM conditions the LBA on some rate's being positive, and cogfit does not.
+    print(max(rates), loglik + len(trials) * np.log1p(-ndtr(-point[:2]).prod()) * (model == "lba"))
 
 
 if __name__ == "__main__":

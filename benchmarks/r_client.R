@@ -1,0 +1,6 @@
+# The R package's side of the tour: Rscript r_client.R SPEC.json REPEATS. Prints the median seconds to the main table.
+library(cogfit)
+arguments <- commandArgs(trailingOnly = TRUE)
+spec <- jsonlite::read_json(arguments[1])
+once <- function() system.time(cogfit_table(cogfit_run(spec, progress = FALSE)))[["elapsed"]]
+cat(median(replicate(as.integer(arguments[2]), once())), "\n")

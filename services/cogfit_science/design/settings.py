@@ -34,7 +34,7 @@ class Setting(Spec):
     formula: formulas.ParameterFormulaText | None = omitted()
     """How it varies between a person's trials, such as `~ condition + frequency` or, by `bayes`, `~ (1 | item)`."""
     reference: Annotated[dict[Text, Value], Field(max_length=50)] | None = omitted()
-    """The baseline of any of the formula's factors; by default, its first level in alphabetical order."""
+    """The baseline of any of the formula's factors; by default, its first level in alphabetical or numerical order."""
     coding: formulas.Coding | None = omitted()
     """With `sum`, the intercept is the mean over the levels, and a term is a level's distance from it."""
     summed: Annotated[dict[Text, list[Text]], Field(max_length=50)] | None = omitted()

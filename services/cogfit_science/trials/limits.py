@@ -41,6 +41,11 @@ class Strata(NamedTuple):
     """What different people's strata have in common."""
 
 
+def without_limits(trials: Trials) -> Trials:
+    """Real trials' windows follow from their RTs, and would not suit the trials that are simulated in their place."""
+    return {name: column for name, column in trials.items() if name not in COLUMNS}
+
+
 def numbered(columns: Iterable[NDArray[Any]], rows: int) -> Ints:
     """Numbers the rows by their combination of values."""
     codes = np.zeros(rows, dtype=np.int64)

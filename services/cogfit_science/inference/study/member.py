@@ -94,8 +94,7 @@ class Member:
         refitted = np.delete(np.arange(len(profile.x)), learned)
         whole = self.whole._replace(priors=self.whole.priors * self.seat.prior_weight)
         by_parameter = {name: getattr(whole, name)[refitted] for name in _BY_PARAMETER}
-        # The real trials' windows follow from their RTs, and would not suit simulated ones.
-        schedule = {name: column for name, column in self.trials.items() if name not in limits.COLUMNS}
+        schedule = limits.without_limits(self.trials)
         biases, before, after = list[Floats](), np.empty(len(profile.x)), np.empty(len(profile.x))
         # A fixed rate of lapses is only a precaution, and the bias is greatest where there are none.
         clean = values.copy()

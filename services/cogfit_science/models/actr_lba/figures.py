@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow.compute as pc
 
 from cogfit_science.models.actr_lba.race import Values
+from cogfit_science.models.typical import median_values
 from cogfit_science.reporting.drawing import BLUE, GREY, ORANGE, Lookup, captioned
 
 if TYPE_CHECKING:
@@ -16,11 +16,7 @@ if TYPE_CHECKING:
 def race(figure: Figure, table: Lookup) -> None:
     from cogfit_science.models.actr_lba.model import PARAMETERS  # that module names this figure
 
-    estimates, medians = table("estimates"), {}
-    for parameter in PARAMETERS:
-        known = estimates["estimate"].filter(pc.equal(estimates["parameter"], parameter.name)).drop_null()
-        medians[parameter.name] = float(np.median(known)) if len(known) else parameter.typical
-    median, rng = Values(**medians), np.random.default_rng(0)
+    median, rng = Values(**median_values(PARAMETERS, table("estimates"))), np.random.default_rng(0)
     (times, cumulative), b, t_er = median.cumulative(), median.b, median.t_er
     rts = np.linspace(0, np.interp(0.95, cumulative.sum(axis=0), times), 300)
     errors, corrects = median.densities(rts)

@@ -3,13 +3,12 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from cogfit_science.likelihoods import cumulative
 from cogfit_science.likelihoods.protocol import Cells
 from cogfit_science.likelihoods.wiener.process import Wiener
 from cogfit_science.models.ddm.parameters import PARAMETERS
+from cogfit_science.models.typical import median_values
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.reporting.drawing import BLUE, GREY, ORANGE, Lookup, captioned
 
@@ -18,14 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PATHS, _STEPS = 8, 600
-
-
-def _medians(estimates: pa.Table) -> dict[str, float]:
-    medians = {}
-    for parameter in PARAMETERS:
-        known = estimates["estimate"].filter(pc.equal(estimates["parameter"], parameter.name)).drop_null()
-        medians[parameter.name] = float(np.median(known)) if len(known) else parameter.typical
-    return medians
 
 
 def _draw_paths(axes: Axes, values: dict[str, float], times: Floats, rng: np.random.Generator) -> None:
@@ -45,7 +36,7 @@ def _draw_paths(axes: Axes, values: dict[str, float], times: Floats, rng: np.ran
     "and the RT densities that result."
 )
 def diffusion(figure: Figure, table: Lookup) -> None:
-    values, rng = _medians(table("estimates")), np.random.default_rng(0)
+    values, rng = median_values(PARAMETERS, table("estimates")), np.random.default_rng(0)
     process, row = Wiener.of(list(values), upper=0), np.array(list(values.values()))
     longest = np.quantile(process.sampler(Cells.single(2000, 1, len(row)), rng, "C")(row).rts, 0.98)
     times, a = np.linspace(0, longest, _STEPS), values["a"]

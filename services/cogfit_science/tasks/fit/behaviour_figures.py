@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.reporting.drawing import BLUE, GREY, Lookup, captioned
@@ -13,6 +14,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LABELS = {"accuracy": "accuracy", "rt": "mean RT (s)"}
+
+
+def _measures(people: pa.Table) -> list[str]:
+    """A model of accuracy alone has no RTs to draw."""
+    return [name for name in _LABELS if name != "rt" or people["observed_rt"].null_count < len(people)]
 
 
 def _bin_edges(values: Floats) -> Floats:
@@ -28,8 +34,9 @@ def _bin_edges(values: Floats) -> Floats:
 @captioned("The participants' accuracy and mean RT. The dashed line is the mean.")
 def performance(figure: Figure, table: Lookup) -> None:
     people, counted = table("predictions"), "Fits" if table.spec.get("by") else "Participants"
-    for axes, (measure, label) in zip(figure.subplots(1, 2), _LABELS.items(), strict=True):
-        values = people[f"observed_{measure}"].drop_null().to_numpy()
+    measures = _measures(people)
+    for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
+        values, label = people[f"observed_{measure}"].drop_null().to_numpy(), _LABELS[measure]
         note_fits(figure, table, len(values))
         axes.hist(values, _bin_edges(values), color=BLUE, edgecolor="white")
         axes.set(xlabel=label[0].upper() + label[1:], ylabel=counted)
@@ -42,7 +49,8 @@ def performance(figure: Figure, table: Lookup) -> None:
 @captioned("Each participant's predicted against their observed behaviour. On the dashed line the two agree.")
 def predictions(figure: Figure, table: Lookup) -> None:
     people = table("predictions")
-    for axes, row in zip(figure.subplots(1, 2), table("correlations").to_pylist(), strict=True):
+    rows = [row for row in table("correlations").to_pylist() if row["measure"] in _measures(people)]
+    for axes, row in zip(figure.subplots(1, len(rows), squeeze=False)[0], rows, strict=True):
         observed, predicted = (people[f"{side}_{row['measure']}"].to_numpy() for side in ("observed", "predicted"))
         note_fits(figure, table, np.isfinite(observed + predicted).sum())
         against(axes, observed, predicted, correlation(row["r"], row["p"]))

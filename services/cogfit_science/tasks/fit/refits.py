@@ -55,6 +55,6 @@ def named(design: Design, values: Floats) -> dict[str, Floats]:
 
 
 def simulated(design: Design, real: Trials, values: Floats, rng: np.random.Generator) -> Trials:
-    """Responds anew to the real trials. Their windows follow from their RTs, and would not suit simulated ones."""
-    schedule = {name: column for name, column in real.items() if name not in limits.COLUMNS}
+    """Responds anew to the real trials."""
+    schedule = limits.without_limits(real)
     return schedule | design.respond(schedule, values, rng)

@@ -11,10 +11,9 @@ from scipy.special import expit
 from cogfit_jobs.in_process import run_job
 from cogfit_science.likelihoods.protocol import Cells, evaluate
 from cogfit_science.models.actr_memory.model import MemorySpec
-from cogfit_science.reporting.drawing import Lookup, render
 from cogfit_science.specs.errors import InputError
-from cogfit_science.tasks.registry import TASKS
 from tests.science.helpers import plain, read_rows
+from tests.science.reporting.drawn import figure_of
 
 MODEL, QUICK = {"name": "actr_memory"}, {"intervals": False}
 EQUAL_ITEMS = {"s_item": {"fixed": 0}}
@@ -206,8 +205,10 @@ def test_without_rts_only_accuracy_is_fitted(people):
         "s_item",
     }
     assert job.spec["model"]["latency"] is False
-    for name in job.figures:
-        assert b"<svg" in render(TASKS["fit"].figures[name], Lookup(job.spec, job.tables.get, job.files.get), "svg")
+    panels = [axes for name in job.figures for axes in figure_of(job, name).axes]
+    labels = {label for axes in panels for label in (axes.get_xlabel(), axes.get_ylabel())}
+    assert "Accuracy" in labels
+    assert not [label for label in labels if "RT" in label]
 
 
 def test_the_ridge_is_exact_and_is_refused_when_open(people):
@@ -231,6 +232,7 @@ def test_the_ridge_is_exact_and_is_refused_when_open(people):
     assert all(abs(row["bias"]) < 0.07 for row in moved.rows("recovery"))
 
 
+@pytest.mark.slow
 def test_the_other_tasks_come_through_the_protocol(people, clean):
     constant = run_job("fit", data=(people, "trials"), model=MODEL | {"base_level": "constant"}, method=QUICK)
     history, flat, *_ = run_job("compare", jobs=[clean, constant], folds=3).rows("comparison")
@@ -266,6 +268,7 @@ def bias_in(parameter, truth, trials, **fields):
     return np.median([row["estimate"] for row in estimates if row["parameter"] == parameter]) / truth - 1
 
 
+@pytest.mark.slow
 def test_a_deadline_and_a_window_bias_nothing_unless_they_are_ignored():
     values = {p.name: p.typical for p in MemorySpec(name="actr_memory").build().parameters} | {"s_item": 0}
     study = {"model": MODEL, "participants": 30, "trials": 1000, "values": values}

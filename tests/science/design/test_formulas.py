@@ -15,11 +15,10 @@ from cogfit_science.design import resolution
 from cogfit_science.design.design import Designer
 from cogfit_science.design.settings import resolve_settings
 from cogfit_science.models.registry import MODELS, AnyModel
-from cogfit_science.reporting.drawing import Lookup, render
 from cogfit_science.specs.errors import InputError
-from cogfit_science.tasks.registry import TASKS
 from cogfit_science.trials.tables import from_table
 from tests.science.helpers import evaluate
+from tests.science.reporting.drawn import figure_of, panel, tick_labels
 
 FACTORS = {"load": ["high", "low"], "cue": ["a", "b", "c"]}
 QUICK = {"name": "ml", "intervals": False}
@@ -142,10 +141,7 @@ def test_terms_are_recovered_and_their_intervals_cover(spec, values):
         assert abs(scores[term]["bias"]) < 0.7 * scores[term]["mae"]
         assert scores[term]["mae"] < 0.6 * scores[term]["prior_mae"]
     assert np.mean([row["coverage"] for row in scores.values()]) > 0.85
-    for figure in job.figures:
-        assert b"<svg" in render(
-            TASKS["recover"].figures[figure], Lookup(job.spec, job.tables.get, job.files.get), "svg"
-        )
+    assert all(any(axes.has_data() for axes in figure_of(job, name).axes) for name in job.figures)
 
 
 def test_a_covariate_is_recovered_wherever_its_zero_lies():
@@ -311,6 +307,7 @@ def test_a_trial_that_lacks_a_variable_is_left_out_but_stays_in_a_history():
         assert (job.rows("fits")[0]["n_trials"], len(job.tables["trials"])) == (80 - lost, 78 if name == "lba" else 88)
 
 
+@pytest.mark.slow
 def test_a_fit_with_formulas_feeds_every_other_task():
     spec = model(B="~ load")
     values = {"B": 1, "B:load[low]": -0.4, "v": 1, "v:match[true]": {"uniform": [0.5, 3]}, "A": 0.6, "t0": 0.25}
@@ -319,8 +316,7 @@ def test_a_fit_with_formulas_feeds_every_other_task():
     assert min(row["p"] for row in fit.rows("goodness")) > 0.01
     assert min(row["r"] for row in fit.rows("correlations")) > 0.95
     assert "race" not in fit.figures
-    for figure in fit.figures:
-        assert b"<svg" in render(TASKS["fit"].figures[figure], Lookup(fit.spec, fit.tables.get, fit.files.get), "svg")
+    assert tick_labels(panel(fit, "estimates", ylabel="B").xaxis) == ["high", "low"]
     assert run_job("importance", job=fit, runs=20).rows("ranking")[0]["parameter"] == "v"
 
     again = run_job("simulate", model=spec, values=(fit, "estimates"), factors=FACTORS, trials=6000).tables["trials"]

@@ -53,6 +53,7 @@ def first_round(study):
     return spec, people, Locating().review(spec, people, [Locating().run(spec, people, rng)])
 
 
+@pytest.mark.slow
 def test_only_someone_whose_decisions_start_after_many_guesses_is_summed_trial_by_trial(study):
     assert draws.geometry(study.files[draws.FILE]).condensed.tolist() == [True, True, False]
 
@@ -85,6 +86,7 @@ def test_slow_people_get_more_moves_which_leave_the_posterior_as_it_is(first_rou
     assert often.se == pytest.approx(once.se, rel=0.15)
 
 
+@pytest.mark.slow
 def test_a_non_decision_time_visits_both_its_peaks_as_often_as_it_should():
     """Only t0 is free, and a first trial stands well before the others, so it may or may not be a contaminant."""
     rng = np.random.default_rng(3)

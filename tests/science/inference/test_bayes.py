@@ -18,11 +18,10 @@ from cogfit_science.inference.bayes.records import Point
 from cogfit_science.inference.bayes.rounds import Locating
 from cogfit_science.inference.bayes.target import Target
 from cogfit_science.likelihoods.protocol import evaluate
-from cogfit_science.reporting.drawing import Lookup, render
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.compare import loo
-from cogfit_science.tasks.registry import TASKS
 from tests.science.helpers import problem_of
+from tests.science.reporting.drawn import figure_of, segments
 
 BAYES = {"name": "bayes"}
 SHORT = BAYES | {"chains": 2, "draws": 60, "retries": 0}
@@ -87,10 +86,18 @@ def test_arviz_opens_the_draws_and_agrees(fitted, tmp_path):
     assert opened["posterior"]["individual"].sel(own_term="s").median(("chain", "draw")).values == pytest.approx(
         medians
     )
-    for name in fitted.figures:
-        assert b"<svg" in render(
-            TASKS["fit"].figures[name], Lookup(fitted.spec, fitted.tables.get, fitted.files.get), "svg"
-        )
+
+
+def test_the_figures_draw_the_chains_the_people_and_the_observed_accuracy(fitted):
+    posterior = draws.read(fitted.files["draws.nc"])
+    chains = [line.get_ydata() for line in figure_of(fitted, "trace").axes[0].lines]
+    assert np.array_equal(chains, posterior["mean"].values[..., 0])
+    intervals = segments(figure_of(fitted, "forest").axes[posterior["varying"].values.tolist().index("s")])[..., 0]
+    rows = sorted((row for row in fitted.rows("estimates") if row["parameter"] == "s"), key=lambda row: row["estimate"])
+    assert intervals == pytest.approx(np.array([(row["lower"], row["upper"]) for row in rows]))
+    simulated, observed = figure_of(fitted, "predictive").axes[0].lines
+    assert observed.get_ydata().mean() == pytest.approx(fitted.tables["trials"]["correct"].to_numpy().mean(), abs=0.01)
+    assert simulated.get_ydata().mean() == pytest.approx(observed.get_ydata().mean(), abs=0.02)
 
 
 def test_the_density_is_the_stated_one_in_any_coordinates():
@@ -137,6 +144,7 @@ def test_the_density_is_the_stated_one_in_any_coordinates():
         assert target.density(point)[1] == pytest.approx((ahead - behind) / 2e-5, rel=1e-3, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_short_run_says_first_that_it_has_not_converged_and_repeats_exactly(study):
     model = {"name": "lnr", "parameters": {"s": {"fixed": 0.5, "formula": "~ load"}}}
     first, again = (run_job("fit", data=study + b"x,,,,,,,,\n", model=model, method=SHORT) for _ in range(2))
@@ -198,6 +206,7 @@ def test_a_uniform_prior_holds_the_populations_median_within_its_ends(study):
         assert np.isfinite(target.density(target.whitened(Point(shared, *others)))[0]) == is_possible
 
 
+@pytest.mark.slow
 def test_an_impossibly_short_onset_is_named_and_a_floor_holds_everyone_above_it():
     people = run_job("simulate", model={"name": "lnr"}, participants=5, trials=200, values={"t0": 0.06})
     plain, floored = (
@@ -209,6 +218,7 @@ def test_an_impossibly_short_onset_is_named_and_a_floor_holds_everyone_above_it(
     assert 0.1 <= draws.read(floored.files[draws.FILE])["individual"].sel(own_term="t0").min() < 0.101
 
 
+@pytest.mark.slow
 def test_a_spec_overrides_the_priors(study):
     parameters = {"m": {"formula": "~ match + load"}, "s": {"formula": "~ 1", "prior": {"lognormal": [0, 0.001]}}}
     method = BAYES | {"effects": {"m:load[low]": {"normal": [-1, 0.001]}}, "sds": {"t0": 0.001}, "correlations": False}
@@ -263,6 +273,7 @@ def test_the_trials_terms_add_up_to_the_likelihood(name):
     assert design.pointwise(trials, values).sum(axis=1) == pytest.approx(totals)
 
 
+@pytest.mark.slow
 def test_a_formula_without_an_intercept_is_the_same_model_to_psis_loo(study):
     models = ({"name": "lnr", "parameters": {"s": {"formula": formula}}} for formula in ("~ load", "~ 0 + load"))
     jobs = [run_job("fit", data=study, model=model, method=SHORT) for model in models]
@@ -270,6 +281,7 @@ def test_a_formula_without_an_intercept_is_the_same_model_to_psis_loo(study):
     assert first["elpd_loo"] == pytest.approx(second["elpd_loo"], abs=15)
 
 
+@pytest.mark.slow
 def test_compare_prefers_the_true_model_by_psis_loo(study, fitted):
     plain = run_job("fit", data=study, model={"name": "lnr"}, method=SHORT | {"draws": 150})
     better, worse, *people = run_job("compare", jobs=[fitted, plain]).rows("comparison")
@@ -294,6 +306,7 @@ def test_the_sampler_takes_a_likelihood_that_calls_back_into_python(study):
     assert np.array_equal(called_back.us, compiled.us)
 
 
+@pytest.mark.slow
 def test_zero_back_people_vary_normally_in_wi_unless_its_bounds_keep_it_positive():
     """A stored spec of 0.1.0 has those bounds, and its draws are of the log."""
     people = run_job("simulate", model={"name": "actr_zero_back"}, participants=2, trials=40)

@@ -57,6 +57,7 @@ def test_bounds_that_cut_the_prior_are_allowed_for():
     assert np.divide(cut[:3], whole[:3]) == pytest.approx(1 / (2 * stats.norm.cdf(0.9, 0, [1, 0.5, 2]) - 1), rel=0.08)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "effect"), [("varying", 0.25), ("constant", 0), ("between", 0.4)])
 def test_a_terms_bayes_factor_is_the_ratio_of_exact_evidences(kind, effect):
     trials = exact_evidence.study(kind, effect, seed=2)
@@ -68,6 +69,7 @@ def test_a_terms_bayes_factor_is_the_ratio_of_exact_evidences(kind, effect):
     assert (level["bayes_factor"], level["p_positive"]) == (None, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "effect", "seed"), [("varying", 0.7, 4), ("constant", 0.25, 3), ("between", 0.6, 3)])
 def test_a_bayes_factor_is_as_exact_where_the_fit_has_no_draws_near_0(kind, effect, seed):
     """The draws alone miss each of these by about 1."""

@@ -56,6 +56,7 @@ def averaged_over_the_prior(correlated, rng, count=300_000):
     return special.logsumexp(total) - np.log(count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlated", [True, False])
 def test_the_evidence_from_a_stored_fit_is_the_likelihood_averaged_over_the_prior(correlated):
     parameters = {

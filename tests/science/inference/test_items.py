@@ -8,12 +8,13 @@ from pydantic import ValidationError
 from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.bayes.restoration import restore
-from cogfit_science.reporting.drawing import Lookup, render
+from cogfit_science.reporting.drawing import Lookup
 from cogfit_science.specs import formulas
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.registry import TASKS
 from tests.science.helpers import problem_of
+from tests.science.reporting.drawn import figure_of
 from tests.support import exact_items
 
 SHORT = {"name": "bayes", "chains": 2, "draws": 100, "retries": 0}
@@ -24,6 +25,7 @@ def lnr(**formulas):
     return {"name": "lnr", "parameters": {name: {"formula": formula} for name, formula in formulas.items()}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("effect", "item_sd"), [(0.6, 0.3), (0, 0)])
 def test_the_posterior_and_its_evidence_are_those_of_the_linear_mixed_model(effect, item_sd):
     trials = exact_items.study(effect, item_sd, seed=0)
@@ -58,6 +60,7 @@ def fitted(words):
     return run_job("fit", data=words[0], model=model, method=SHORT, groups=["log_likelihood", "posterior_predictive"])
 
 
+@pytest.mark.slow
 def test_several_kinds_of_items_are_recovered_and_the_checks_allow_for_them(words, fitted):
     table = fitted.tables["item_effects"].to_pandas()
     of_words = table.query("parameter == 'm' and variable == 'word'")
@@ -72,8 +75,10 @@ def test_several_kinds_of_items_are_recovered_and_the_checks_allow_for_them(word
     text = TASKS["fit"].report_text(FitSpec.model_validate(fitted.spec), lookup)
     assert len(text.tables["Each item's effect, on its formula's scale"]) == 2 * WORDS + 4
     assert "Items had normal random intercepts" in text.methods
-    for name in ("predictive", "quantiles", "forest"):
-        assert b"<svg" in render(TASKS["fit"].figures[name], lookup, "svg")
+    simulated, observed = figure_of(fitted, "predictive").axes[2].lines
+    assert simulated.get_ydata().mean() == pytest.approx(observed.get_ydata().mean(), rel=0.05)
+    observed, predicted = figure_of(fitted, "quantiles").axes[0].lines[-2:]
+    assert predicted.get_ydata() == pytest.approx(observed.get_ydata(), rel=0.15)
 
 
 def test_the_stored_draws_give_back_the_density_and_it_has_the_stated_gradient(fitted):
@@ -84,6 +89,7 @@ def test_the_stored_draws_give_back_the_density_and_it_has_the_stated_gradient(f
     assert target.density(points[0, 0])[1][: target.common] == pytest.approx((ahead - behind) / 2e-5, abs=2e-3)
 
 
+@pytest.mark.slow
 def test_each_draw_predicts_with_its_own_items(words, fitted):
     observed, predicted, logliks = (
         draws.read(fitted.files[draws.FILE], group)["rt"].values

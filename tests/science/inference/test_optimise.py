@@ -33,6 +33,7 @@ def scipy_peak(function, start):
     return optimize.minimize(lambda x: -function(x), start, method="Nelder-Mead", options=options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("given_priors", "priors"),
     [

@@ -62,6 +62,7 @@ def test_the_peak_and_the_errors_are_those_of_everyones_likelihood_at_once():
     assert rows(held, "t0")[0]["se"] < 0.8 * rows(job, "t0")[0]["se"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["map", "ml"])
 @pytest.mark.parametrize(
     ("model", "name"),
@@ -75,6 +76,7 @@ def test_every_model_can_share_a_parameter(model, name, method):
     assert pc.all(job.tables["fits"]["converged"]).as_py()
 
 
+@pytest.mark.slow
 def test_the_interval_of_a_shared_value_covers_a_bias_that_more_people_do_not_shrink():
     trials, _ = study("lba", ["v", "B", "t0"], 5, people=150)
     row = only(fit("lba", trials, {"A": SHARED}, runs=0, checks={"skip": True}), "A")
@@ -82,6 +84,7 @@ def test_the_interval_of_a_shared_value_covers_a_bias_that_more_people_do_not_sh
     assert 0.45 < row["lower"] < 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 2])
 def test_a_shared_non_decision_time_is_not_caught_behind_the_fastest_trials(seed):
     trials, _ = study("actr_lba", ["mu_c", "mu_f", "sigma_f"], seed)
@@ -153,6 +156,7 @@ def test_simulated_people_have_one_value_of_a_shared_parameter_unless_they_are_g
     assert [len(pc.unique(values[name])) for name in ("m", "m:match[true]", "s", "t0")] == [1, 1, 25, 25]
 
 
+@pytest.mark.slow
 def test_in_a_hierarchical_fit_a_shared_parameter_has_a_mean_and_no_sd():
     trials, _ = study("lnr", ["m"], 1, people=10, trials=150)
     job = fit("lnr", trials, {"s": ONE_SHARED, "t0": SHARED}, method=BRIEF)

@@ -71,6 +71,7 @@ def test_recovery_is_unbiased_with_15_percent_past_a_deadline_unless_it_is_ignor
     assert errors(trials.drop_columns("deadline"), select={"infer_limits": False})[0] > 0.1
 
 
+@pytest.mark.slow
 def test_a_window_biases_nothing_unless_it_is_ignored():
     trials = run_job("simulate", model=MODEL, participants=60, trials=2000, values=TYPICAL | {"lapse": 0.01}).tables[
         "trials"

@@ -25,6 +25,7 @@ def fit(table, model=LBA, **fields):
     return run_job("fit", data=table, model=model, method=QUICK, **fields)
 
 
+@pytest.mark.slow
 def test_compare_prefers_a_threshold_that_varies_with_emphasis(shared):
     data = (shared / "data/trials/forstmann2008.csv").read_bytes()
     columns, no_lapses = {"participant": "subjects", "response": "R", "answer": "S"}, {"lapse": {"fixed": 0}}

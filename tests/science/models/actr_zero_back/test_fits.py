@@ -51,6 +51,7 @@ def test_intervals_cover_the_truth_even_of_what_depends_on_the_anchor():
         assert 0.9 <= row["coverage"] <= (1 if row["parameter"] in ("s", "t_shift") else 0.99)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", REAL_PEOPLE)
 def test_default_intervals_cover_people_who_differ_in_noise_and_in_motor_time(kind):
     scores = real_scores(kind, 50, 1)
@@ -81,6 +82,7 @@ def test_the_difference_of_the_two_spreadings_moves_with_the_anchor(trials):
     assert column(moved, "W_difference") == pytest.approx(differences + 1.5 * np.log(2), abs=4e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("parameters", "tolerance"), [(AS_IN_THE_PAPER, 1e-3), ({}, 0.03)])
 def test_the_default_starts_find_the_peak_that_many_more_do(parameters, tolerance):
     """A learned prior is settled only to a small part of a fit's standard error, which is about 0.2."""
@@ -118,6 +120,7 @@ def test_without_an_error_the_margin_is_flagged():
     assert job.tables["predictions"]["predicted_rt"].null_count == 0
 
 
+@pytest.mark.slow
 def test_misses_count_so_that_slow_people_are_recovered():
     values = {"Wg": -1.5, "c": -2, "Wi": 0.7, "d": 0.5, "lapse": 0.01}
     slow = run_job("simulate", model=MODEL, participants=40, values=values)
@@ -170,6 +173,7 @@ def test_a_preset_yields_to_the_spec(trials):
         run_job("fit", data=trials, model={"name": "actr_lba"}, **PRESET)
 
 
+@pytest.mark.slow
 def test_the_exact_base_level_recovers_its_own_people():
     job = run_job(
         "recover", model=MODEL | {"base_level": "exact"}, participants=60, method={"intervals": False, "starts": 2}

@@ -59,6 +59,7 @@ def test_every_lisp_trial_and_candidate_matches(lisp, lisp_settings, schedule, k
         assert np.abs(activations + column(theirs, "noise") - column(theirs, "activation")).max() < 1e-5
 
 
+@pytest.mark.slow
 def test_noisy_runs_have_lisps_statistics_on_every_trial(lisp, lisp_settings, schedule):
     runs, stimuli, rng = runs_in(lisp / "noisy_trials.csv"), schedule["scored"], np.random.default_rng(0)
     assert len(runs) == 6

@@ -145,6 +145,7 @@ def test_a_choice_teaches_even_if_its_rt_is_lost_or_filtered():
     assert table.prediction_error.to_numpy() == pytest.approx(columns["reward"] - chosen, nan_ok=True)
 
 
+@pytest.mark.slow
 def test_simulated_people_learn_from_their_own_responses_as_independent_ones_do():
     rng, count = np.random.default_rng(0), 400
     people = learning.selectors(rng, 30, np.full(count, 0.3), 4, a=1.5)
@@ -180,6 +181,7 @@ def test_a_replay_of_real_trials_pays_as_they_did():
     assert (simulated.tables["trials"]["response"].to_numpy()[145:] == "b").mean() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [DDM, RETRIEVAL, {"name": "lnr", "learning": BASE_LEVEL}])
 def test_history_predicts_held_out_trials(model):
     people = run_job("simulate", model=model, participants=4, trials=200)

@@ -62,7 +62,7 @@ def _diffusions() -> Iterator[Case]:
         # EMC2 takes sw as a probit, of its share of the widest range that the start allows.
         logged = {name: log(value) for name, value in values.items() if value and name not in ("v", "sw")}
         in_emc2 = _emc2("DDM", v=values["v"], **logged, **({"SZ": ndtri(values["sw"])} if values["sw"] else {}))
-        peers = {"EMC2": in_emc2, "hddm-wfpt": partial(diffusion.wfpt, values=values)}
+        peers: dict[str, Peer] = {"EMC2": in_emc2, "hddm-wfpt": partial(diffusion.wfpt, values=values)}
         if not values["st0"]:
             four = list(values.values())[:4]
             peers |= {"fddm": partial(_fddm, four), "HSSM": _hssm("ddm", *four)}

@@ -32,7 +32,10 @@ def _ddm(rts: Any, correct: Any, values: Any) -> Any:
 
 def main(path: str, model: str, *given: str) -> None:
     trials, values = np.genfromtxt(path, delimiter=",", names=True), pytensor.tensor.dvector()
-    total, point = {"lba": _lba, "ddm": _ddm}[model](trials["rt"], trials["correct"], values).sum(), np.double(given)
+    total, point = (
+        {"lba": _lba, "ddm": _ddm}[model](trials["rt"], trials["correct"], values).sum(),
+        np.array(given, float),
+    )
     rates = []
     for mode in ("NUMBA", "JAX"):
         compiled = pytensor.function([values], total, mode=mode)

@@ -145,7 +145,7 @@ def _over_http(connection: Connection, spec: Json) -> None:
 
 def _r_client(connection: Connection, folder: Path) -> InR:
     programs, key = Path(os.environ.get("R_BIN", "/usr/bin")), (folder / "home/api-key").read_text().strip()
-    install = [programs / "R", "CMD", "INSTALL", f"--library={folder}", ROOT / "client/r"]
+    install = programs / "R", "CMD", "INSTALL", f"--library={folder}", ROOT / "client/r"
     subprocess.run(install, check=True, capture_output=True)
     variables = os.environ | {"COGFIT_URL": str(connection.http.base_url), "COGFIT_API_KEY": key, "R_LIBS": str(folder)}
     script = programs / "Rscript", ROOT / "benchmarks/r_client.R"

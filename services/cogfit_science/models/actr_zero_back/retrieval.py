@@ -33,7 +33,9 @@ class Survivor(NamedTuple):
 
 @inline
 def value_of(survivor: Survivor) -> float:
-    scale = np.int64(max(1023 - survivor.power, 0) << 52).view(np.float64)  # These are the bits of 2^-power, or of 0.
+    scale = np.int64(max(1023 - int(survivor.power), 0) << 52).view(
+        np.float64
+    )  # These are the bits of 2^-power, or of 0.
     return float(scale / survivor.mantissa)
 
 

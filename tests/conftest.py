@@ -1,6 +1,8 @@
 import os
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,10 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     config.addinivalue_line("markers", "also_spawned: CI runs it a second time, with COGFIT_START_METHOD=spawn")
     config.addinivalue_line("markers", "alone: a slow test whose timings need the machine to itself")
+    # Under nohup, or in a shell's background, these are ignored, and the commands that tests signal would inherit that.
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN and threading.current_thread() is threading.main_thread():
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -64,7 +64,7 @@ def test_ctrl_c_leaves_nothing_behind_and_the_next_start_carries_on(home, undist
 
 
 def test_ctrl_c_during_a_fit_cancels_it_and_stops_the_stack(home, tmp_path):
-    (tmp_path / "many.csv").write_bytes(study(5000, 83, seed=1))
+    (tmp_path / "many.csv").write_bytes(study(1000, 83, seed=1))
     with start(home, "fit", tmp_path / "many.csv") as fit:
         job = read_until(fit, r"Job (\S+)")[1]
         read_until(fit, "Progress")
@@ -88,7 +88,7 @@ def test_commands_started_together_share_one_stack(home):
 
 
 def test_killing_a_command_that_does_not_serve_stops_its_stack(home, tmp_path):
-    (tmp_path / "many.csv").write_bytes(study(2000, 83, seed=1))
+    (tmp_path / "many.csv").write_bytes(study(1000, 83, seed=1))
     with start(home, "fit", tmp_path / "many.csv") as fit:
         read_until(fit, r"Job (\S+)")
         processes = descendants(fit)

@@ -16,7 +16,7 @@ from cogfit_db.requests import Once
 from cogfit_db.resources import Caller, NotFoundError, Row, new_id
 from cogfit_db.tables import dataset_chunks, datasets
 from cogfit_jobs import crashes, quotas
-from cogfit_jobs.formats import from_parquet, write_parquet
+from cogfit_jobs.formats import read_cells, write_cells
 from cogfit_jobs.provenance import versions
 from cogfit_jobs.service import Service
 from cogfit_science.files.archive import Archive
@@ -118,7 +118,7 @@ def _from_file(service: Service, upload: Upload, sha256: str, file: IO[bytes]) -
         with blobs.storing(connection, dataset_chunks, row) as store:
             store.copy("original", file)
             with store.open("cells") as sink:
-                write_parquet([dataset.cells], sink)
+                write_cells(dataset.cells, sink)
             if dataset.is_archive and dataset.files and (repacked := dataset.files().file) is not file:
                 with repacked:
                     store.copy("zip", repacked)
@@ -140,7 +140,7 @@ def files(engine: sa.Engine, dataset: Row) -> Archive:
 
 
 def load(engine: sa.Engine, dataset: Row) -> Dataset:
-    cells = from_parquet(blobs.Blob(engine, dataset_chunks, dataset.id, "cells").read())
+    cells = read_cells(blobs.Blob(engine, dataset_chunks, dataset.id, "cells").read())
     has_files = FILE not in cells.column_names  # an archive of trials has become a table
     return Dataset(
         cells,

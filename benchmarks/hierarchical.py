@@ -119,21 +119,26 @@ def speed(folder: Path) -> None:
     report("Against PyMC, for the worst individual", individual / of_people * seconds, "x", least=5)
 
 
-def emc2(folder: Path) -> None:
+def _beside_emc2(folder: Path, model: Json) -> None:
     """EMC2 has no lapses, and by default it rounds RTs to 1/60 s. Both sides' warm-ups and summaries count."""
-    lba = _model("lba", B="~ E")
-    lba["parameters"]["sv"] = {"fixed": 1}
     with service(folder / "home") as client:
         _warmed(client)
-        for model in (lba, _DDM):
-            job, cpu = _forstmann(client, f"Forstmann, {model['name']}", model)
-            means = download(client, job, "population").to_pandas()
-            seconds, ess, ess_but_sv, rhat = in_r("emc2_fit", _FORSTMANN, model["name"])
-            print(f"EMC2: {seconds:.0f} s of CPU, effective sizes {ess:.0f} and {ess_but_sv:.0f}, R-hat {rhat:.3f}")
-            report("  effective draws a CPU second, against EMC2", means.ess.min() / cpu * seconds / ess, "x", least=20)
-            if model is _DDM:
-                ours = means.ess[means.parameter != "sv"].min() / cpu
-                report("  the same without sv", ours * seconds / ess_but_sv, "x", least=8)
+        job, cpu = _forstmann(client, f"Forstmann, {model['name']}", model)
+        means = download(client, job, "population").to_pandas()
+    seconds, ess, ess_but_sv, rhat = in_r("emc2_fit", _FORSTMANN, model["name"])
+    print(f"EMC2: {seconds:.0f} s of CPU, effective sizes {ess:.0f} and {ess_but_sv:.0f}, R-hat {rhat:.3f}")
+    report("  effective draws a CPU second, against EMC2", means.ess.min() / cpu * seconds / ess, "x", least=20)
+    if model["name"] == "ddm":
+        ours = means.ess[means.parameter != "sv"].min() / cpu
+        report("  the same without sv", ours * seconds / ess_but_sv, "x", least=8)
+
+
+def emc2_lba(folder: Path) -> None:
+    _beside_emc2(folder, {"name": "lba", "parameters": {"B": {"formula": "~ E"}, "sv": {"fixed": 1}}})
+
+
+def emc2_ddm(folder: Path) -> None:
+    _beside_emc2(folder, _DDM)
 
 
 def hssm(folder: Path) -> None:
@@ -331,7 +336,7 @@ def calibration(folder: Path, runs: int = 200) -> None:
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with benchmark() as scratch:
-        of_speed = speed, emc2, hssm, convergence, hard_cases, ordinary_studies, growth
+        of_speed = speed, emc2_lba, emc2_ddm, hssm, convergence, hard_cases, ordinary_studies, growth
         for part in (*of_speed, pooling, zero_back, calibration):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(scratch)

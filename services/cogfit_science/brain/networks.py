@@ -12,7 +12,8 @@ networks have, by Pearson's chi-squared with one degree of freedom:
     χ² = (k - n q)² / (n q (1 - q)),    p = erfc(√(χ² / 2))
 
 They do the same for the regions at the selected edges' ends. An edge has two ends, and touches the networks by chance
-with a probability near 1 - (1 - q)², which is above q, so χ² for edges is significant too often.
+with a probability near 1 - (1 - q)², which is above q, so their χ² for edges is significant too often. Unless a share
+is stated, as the paper's is, q for edges is therefore K / N.
 """
 
 import math
@@ -86,9 +87,12 @@ def count(sets: Mapping[str, Flags], ends: Ints, selected: Ints, paper_too: bool
     ]
     for tested in rows[:paper_too]:
         tested["region_share"] = share or sets[tested["network"]][eligible].mean()
-        for what, total in (("edges", len(selected)), ("regions", len(involved))):
-            test = chi_squared(tested[f"n_{what}"], total, tested["region_share"])
-            tested[f"chi2_{what}"], tested[f"p_chi2_{what}"] = test
+        edge_share = share or tested["expected_edges"] / max(len(selected), 1)
+        for what, total, expected in (
+            ("edges", len(selected), edge_share),
+            ("regions", len(involved), tested["region_share"]),
+        ):
+            tested[f"chi2_{what}"], tested[f"p_chi2_{what}"] = chi_squared(tested[f"n_{what}"], total, expected)
     return pa.Table.from_pylist(rows, _SCHEMA)
 
 

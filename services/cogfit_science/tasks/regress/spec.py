@@ -117,7 +117,7 @@ class _Prediction(TaskSpec):
     network_test: Annotated[list[Text], Field(max_length=100)] = []
     """These networks are tested together."""
     network_share: Annotated[Number, Field(gt=0, lt=1)] | None = omitted()
-    """The paper's chi-squared expects this share of those networks. The default is theirs of the eligible regions."""
+    """The paper's chi-squared expects this share of those networks. By default, it expects what chance gives."""
 
     def sources(self) -> dict[str, Source]:
         given = {

@@ -83,7 +83,7 @@ def service(home: Path, workers: int = 2) -> Iterator[Connection]:
     serve, environment = [str(COGFIT), "serve", "--port=0", f"--workers={workers}"], {"COGFIT_HOME": str(home)}
     with subprocess.Popen(serve, env=os.environ | environment, stderr=subprocess.PIPE, text=True) as server:
         try:
-            url = next(match[0] for line in server.stderr or () if (match := re.search(r"http://\S+", line)))
+            url = next(match[0] for line in server.stderr or () if (match := re.search(r"http://[\d.]+:\d+", line)))
             yield Connection(url, (home / "api-key").read_text().strip())
         finally:
             server.send_signal(signal.SIGINT)

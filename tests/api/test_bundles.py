@@ -202,6 +202,7 @@ def test_every_task_says_what_may_be_shown():
         assert {*figures} <= {*TASKS[name].figures}
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_folder_of_data_and_an_unzipped_bundle(api, author, server, command, tmp_path):
     (folder := tmp_path / "study").mkdir()
     header, *rows = EXAMPLE.read_text().replace(",", ";").splitlines()

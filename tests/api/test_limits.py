@@ -51,6 +51,7 @@ def test_a_small_file_that_expands_hugely_is_refused(server, api, format):
     assert api.upload(SMALL).status_code == 201
 
 
+@pytest.mark.slow
 def test_a_projects_submits_take_turns_and_hold_up_no_other(server, api):
     spec = {"task": "fit", "data": api.dataset(), "model": {"name": "lnr"}}
     with server.new_project() as other, ThreadPoolExecutor(48) as pool:
@@ -81,6 +82,7 @@ def test_large_plans_and_stalled_downloads_leave_the_api_small(server, api):
     assert strain.growth < 30
 
 
+@pytest.mark.slow
 def test_a_download_of_several_parts_is_whole(server, api):
     content = loads.many_trials(200, 5000)
     assert len(content) > 16 << 20

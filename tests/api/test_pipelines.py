@@ -75,6 +75,7 @@ def test_abide_goes_from_upload_to_a_prediction_of_age(api, shared):
     assert [parent["job"] for parent in parents] == [jobs["brains"]["id"], jobs["age"]["id"]]
 
 
+@pytest.mark.slow
 def test_edges_are_served_with_a_column_each(api):
     scans = np.random.default_rng(0).standard_normal((30, 50, 200)).round(2)
     archive = tarred(

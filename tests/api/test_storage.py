@@ -31,6 +31,7 @@ def age(server, days, *ids):
             connection.execute(aged.values({column: column - timedelta(days)}))
 
 
+@pytest.mark.slow
 def test_many_fits_of_one_file_add_under_twice_its_size(server, api):
     content = many_trials(4, 20_000)
     unlike = [

@@ -39,6 +39,7 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_the_curl_example(follow):
     out = follow("docs/http.md", "sh")
     assert '"p04","2","speed"' in out

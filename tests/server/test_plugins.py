@@ -99,6 +99,7 @@ def test_it_is_recovered(api):
     assert np.mean([row["coverage"] for row in recovery]) >= 0.85
 
 
+@pytest.mark.slow
 def test_an_edit_to_it_changes_the_hashes(site, tmp_path):
     command = [
         sys.executable,

@@ -81,6 +81,7 @@ def test_several_kinds_of_items_are_recovered_and_the_checks_allow_for_them(word
     assert predicted.get_ydata() == pytest.approx(observed.get_ydata(), rel=0.15)
 
 
+@pytest.mark.slow
 def test_the_stored_draws_give_back_the_density_and_it_has_the_stated_gradient(fitted):
     target, points, log_densities = restore(*problem_of(fitted), fitted.files[draws.FILE])
     assert [target.density(point)[0] for point in points[0, ::20]] == pytest.approx(log_densities[0, ::20], abs=1e-4)

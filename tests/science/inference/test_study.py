@@ -43,6 +43,7 @@ def joint_cost(x, people):
     return -total
 
 
+@pytest.mark.slow
 def test_the_peak_and_the_errors_are_those_of_everyones_likelihood_at_once():
     trials, _ = study("lnr", ["m", "t0"], 1, people=3, trials=600)
     job = fit("lnr", trials, {"s": ONE_SHARED} | NO_LAPSES, method=ML | {"intervals": False}, **PLAIN)

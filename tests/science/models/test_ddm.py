@@ -115,6 +115,7 @@ def test_a_range_of_starts_that_the_data_cannot_set_says_so(answered):
     assert any("sw" in warning for warning in job.warnings)
 
 
+@pytest.mark.slow
 def test_a_covariate_on_the_bounds_is_recovered():
     rng = np.random.default_rng(0)
     theta = rng.normal(size=1500)

@@ -34,6 +34,7 @@ def test_the_bridge_holds_for_many_people_who_are_far_from_normal():
     assert evidence.log == pytest.approx(7, abs=3 * evidence.se)
 
 
+@pytest.mark.slow
 def test_the_evidence_is_exact_and_its_ratio_is_a_constant_terms_bayes_factor():
     trials = exact_evidence.study("constant", 0.15, seed=2)
     exact, fits = exact_evidence.exact(trials, "constant"), [exact_evidence.fit(trials, k) for k in ("constant", None)]

@@ -94,6 +94,7 @@ def test_a_design_between_people_that_cannot_be_made_is_refused(between, words):
         run_job("simulate", **STUDY | {"between": STUDY["between"] | between})
 
 
+@pytest.mark.slow
 def test_recover_sets_the_population_beside_its_people(simulated):
     job = run_job("recover", trials=[60], method=BRIEF, **STUDY)
     rows = {(row["statistic"], row["parameter"], row["term"]): row for row in job.rows("population")}

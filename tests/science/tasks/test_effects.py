@@ -138,6 +138,7 @@ def test_groups_that_differ_only_in_spread_have_the_same_log_odds():
     assert ours["p"] > 0.1 > 0.05 > classical["p"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", [effects_studies.uneven_trials, effects_studies.gamma_between_people])
 def test_trials_without_effects_show_few(study):
     assert np.mean(list(effects_studies.rates(study, 30, seed=2).values())) < 13

@@ -283,6 +283,7 @@ def test_predict_scores_only_new_people():
     )
 
 
+@pytest.mark.slow
 def test_a_parameter_is_set_beside_the_behaviour_that_it_was_fitted_to():
     model, rng = {"name": "lnr"}, np.random.default_rng(0)
     values = {"t0": {"uniform": [0.15, 0.6]}}

@@ -137,6 +137,7 @@ def test_a_prior_that_pulls_people_with_few_trials_does_not_pass_for_reliability
     assert by_measure(job)["s"]["r"] < 0.5
 
 
+@pytest.mark.slow
 def test_sharing_a_parameter_in_which_nobody_differs_mends_one_that_trades_off_with_it():
     fit = fitted(identical(60, 100, t0={"normal": [0.25, 0.025]}), by=[])
     t0 = by_measure(run_job("reliability", job=fit, splits=2))["t0"]

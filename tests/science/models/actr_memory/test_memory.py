@@ -148,6 +148,7 @@ def estimates(job):
     return job.tables["estimates"]["estimate"].to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "fields"),
     [

@@ -128,6 +128,7 @@ def test_an_archive_past_a_limit_is_refused(trials, monkeypatch):
         fit(tarred(tab_files(trials)))
 
 
+@pytest.mark.slow
 @given(pack=st.sampled_from([zipped, tarred]), place=st.floats(0, 0.999), byte=st.integers(0, 255), cut=st.booleans())
 def test_a_damaged_archive_is_read_whole_or_refused(trials, pack, place, byte, cut):
     content = bytearray(pack(tab_files(trials)))

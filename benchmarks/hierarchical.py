@@ -142,12 +142,12 @@ def emc2_ddm(folder: Path) -> None:
 
 
 def hssm(folder: Path) -> None:
-    """HSSM's run is cut to a tenth of its default, which takes it a quarter of an hour. Half of it is warm-up."""
+    """HSSM's run is cut to a tenth of its default. If it does not end in 15 minutes, the ratio is a lower bound."""
     with service(folder / "home") as client:
         _warmed(client)
         job, cpu = _forstmann(client, "Forstmann, ddm", _DDM)
         ours = download(client, job, "population")["ess"].to_numpy().min() / cpu
-    seconds, ess, rhat = in_python("hssm_fit", "hssm==0.5.0,nutpie", _FORSTMANN, 100)
+    seconds, ess, rhat = in_python("hssm_fit", "hssm==0.5.0,nutpie", _FORSTMANN, 100, 900)
     print(f"HSSM: {seconds:.0f} s of CPU, effective size {ess:.0f}, R-hat {rhat:.3f}")
     report("  effective draws a CPU second, against HSSM", ours * seconds / ess, "x")
 

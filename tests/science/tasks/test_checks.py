@@ -228,3 +228,14 @@ def test_checks_can_be_skipped_without_changing_a_fit():
     assert skipped.tables["estimates"] == checked.tables["estimates"]
     assert (skipped.tables["goodness"]["p"].null_count, len(skipped.tables["checks"])) == (2, 0)
     assert ["Goodness of fit" in text_of(job).tables for job in (checked, skipped)] == [True, False]
+
+
+def test_errors_that_the_model_rules_out_get_no_predicted_rts():
+    model = {"name": "actr_zero_back"}
+    people = run_job("simulate", model=model, participants=3, values={"lapse": 0.2})
+    fields = {"preset": "rice_stocco_2021", "select": {"above_chance": False}}
+    rows = run_job("fit", data=(people, "trials"), model=model, **fields).rows("checks")
+    accuracy, *of_rts = (row for row in rows if row["trial_type"] == "nonlure" and row["measure"] != "misses")
+    assert accuracy["observed"] < accuracy["lower"]
+    assert {row["response"] for row in of_rts} == {"correct"}
+    assert max(row["predicted"] for row in rows) < 2.5

@@ -90,7 +90,9 @@ def _rows(trials: pa.Table, nodes: pa.Table) -> Iterator[tuple[int, Check]]:
         if has_misses:
             made.append(_share("misses", np.isnan(observed["rt"]), observed["miss_chance"]))
         for code, response in RESPONSES.items():
-            if len(rts := observed["rt"][(observed["correct"] == code) & ~np.isnan(observed["rt"])]):
+            rts = observed["rt"][(observed["correct"] == code) & ~np.isnan(observed["rt"])]
+            # Responses that the fits rule out have no predicted RTs. The row of accuracy counts them.
+            if len(rts) and by_level[level][response].any():
                 made += _quantiles(response, rts, np.exp(_BIN * by_level[level]["bin"]), by_level[level][response])
         yield from ((level, check) for check in made)
 
@@ -119,7 +121,7 @@ def _quantiles(response: str, rts: Floats, times: Floats, counts: Floats) -> lis
 
     n, observed, ranks = len(rts), np.quantile(rts, QUANTILES), 1 + QUANTILES * (len(rts) - 1)
     shares = np.vstack([QUANTILES, betaincinv(ranks, n + 1 - ranks, _BAND[:, None])])
-    places = np.interp(observed, times, counts.cumsum() - counts / 2) / (counts.sum() or 1)
+    places = np.interp(observed, times, counts.cumsum() - counts / 2) / counts.sum()
     below = betainc(ranks, n + 1 - ranks, places.clip(0, 1))
     numbers = np.vstack([observed, weighted_quantiles(times, counts, shares), 2 * np.minimum(below, 1 - below)])
     return [Check("rt", response, q, n, *row) for q, row in zip(QUANTILES.tolist(), numbers.T.tolist(), strict=True)]

@@ -17,7 +17,7 @@ density_rate <- function(distribution, A, b, t0, first, second) {
   ))
   loglik <- function() sum(sapply(calls, function(call) sum(log(do.call(n1PDF, call)))))
   repeats <- if (distribution == "frechet") 10 else 100
-  seconds <- min(replicate(7, system.time(for (i in 1:repeats) loglik())[["elapsed"]]))
+  seconds <- min(replicate(7, system.time(for (i in 1:repeats) loglik())[["user.self"]]))
   cat(repeats * nrow(trials) / seconds, format(loglik(), digits = 15), "\n")
 }
 

@@ -209,7 +209,14 @@ def test_the_papers_filters_keep_55_people_of_the_real_data(shared):
     whole_person=st.booleans(),
 )
 def test_every_row_lands_in_its_fit_or_in_excluded(rows, least, whole_person):
-    rows += [("d", "1", 1, True)] * 4
+    # Right answers without an RT would be refused as go/no-go data, and so would many trials without one.
+    # Runs of equal RTs would be left out as copies.
+    untimed = [k for k, row in enumerate(rows) if row[2] <= 0][:9]
+    rows = [
+        (person, block, rt, False) if k in untimed else (person, block, max(rt, 1) + k / 100, correct)
+        for k, (person, block, rt, correct) in enumerate(rows)
+    ]
+    rows += [("d", "1", 1 + k / 10, True) for k in range(4)]
     content = "id,block,rt,correct\n" + "\n".join(",".join(map(str, row)) for row in rows)
     chosen = select(
         content, by=["block"], select={"min_trials": least, "scope": ["group", "participant"][whole_person]}

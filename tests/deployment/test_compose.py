@@ -84,12 +84,9 @@ def test_logs_are_json_that_ties_a_request_to_its_job_and_units(parts, api):
     forged = api.get('/v1/jobs/x%0A{"level":"error"}%1B[2J?participant=Zoe', headers={"X-Request-ID": 'a" b'})
     until(lambda: forged.headers["x-request-id"] in parts.log("api"))
     until(lambda: any(job["id"] in line and "Unit done" in line for line in parts.log("worker").splitlines()))
-    lines = [
-        json.loads(line)
-        for name in ("api", "worker")
-        for line in parts.log(name).splitlines()
-        if not line.startswith("Serving on")
-    ]
+    logged = [line for name in ("api", "worker") for line in parts.log(name).splitlines()]
+    assert [line for line in logged if not line.startswith(("{", "Serving on"))] == []
+    lines = [json.loads(line) for line in logged if line.startswith("{")]
     assert [(line["message"], line.get("job_id")) for line in lines if line.get("request_id") == "run-7"] == [
         ("Job accepted", job["id"]),
         ("Request", None),

@@ -26,7 +26,7 @@ class Parameter:
     formula: str | None = None
     """Its formula, unless a spec gives another or fixes it."""
     reference: Mapping[str, str] = field(default_factory=dict)
-    """The baselines of that formula's factors, where they are not the first levels."""
+    """The baselines of factors in any formula that it has, where they are not the first levels."""
     effects: Mapping[str, Distribution] = field(default_factory=dict)
     """How the terms of that formula vary between simulated people."""
     by_accumulator: bool = True

@@ -56,12 +56,7 @@ class Setting(Spec):
 
     @property
     def frees(self) -> bool:
-        return self.lifts_anchor or bool(self.shared or self.pooled)
-
-    @property
-    def lifts_anchor(self) -> bool:
-        """Whether it frees even the reference cell. To share or pool a formula's cells does not."""
-        return bool(self.free or self.bounds or self.prior)
+        return bool(self.free or self.bounds or self.prior or self.shared or self.pooled)
 
     @model_validator(mode="after")
     def _fixed_or_free(self) -> Self:
@@ -127,7 +122,7 @@ def resolve_settings(
     }
     for trade_off in model.trade_offs:
         for p in model.parameters:  # a formula frees the usual anchor, all but the one cell that is still needed
-            may_anchor = p.fixed and settings[p.name].varies and not given.get(p.name, Setting()).lifts_anchor
+            may_anchor = p.fixed and settings[p.name].varies and not _lifts_anchor(p, given.get(p.name, Setting()))
             if may_anchor and p.name in trade_off.parameters and not _anchors(trade_off, settings):
                 settings[p.name] = settings[p.name].model_copy(update={"fixed": p.typical, "free": None})
     for p in model.parameters:
@@ -138,6 +133,17 @@ def resolve_settings(
     if not trade_offs:
         require_anchors([trade_off for trade_off in model.trade_offs if not _anchors(trade_off, settings)], settings)
     return settings
+
+
+def _lifts_anchor(parameter: Parameter, setting: Setting) -> bool:
+    """Says whether a setting frees even the reference cell. To share or pool a formula's cells does not.
+
+    A parameter with a default formula has free cells already, so bounds and a prior are taken to be for those.
+    """
+    if setting.free or not parameter.formula:
+        return bool(setting.free or setting.bounds or setting.prior)
+    ranges = (setting.bounds, setting.prior.support if setting.prior else None)
+    return not all(lower <= parameter.typical <= upper for lower, upper in filter(None, ranges))
 
 
 def refuse_items(settings: Settings) -> None:
@@ -215,8 +221,8 @@ def _resolve(parameter: Parameter, setting: Setting, priors: bool) -> Setting:
     name, (lowest, highest) = parameter.name, parameter.bounds
     allowed = f"{name} must lie from {lowest:g} to {highest:g}"
     formula = setting.formula or (parameter.formula if setting.fixed is None and setting.free is not False else None)
-    defaults = parameter.reference if formula and not setting.formula else {}
-    reference = {**defaults, **(setting.reference or {})}
+    variables = formulas.parse(formula or "~ 1").kinds
+    reference = {f: level for f, level in parameter.reference.items() if f in variables} | (setting.reference or {})
     setting = setting.model_copy(update={"formula": formula, "reference": reference or None})
     for factor in setting.levels.keys() - setting.terms.kinds.keys():
         message = f"The formula has no {quoted(factor)}. {choices(factor, setting.terms.kinds) if formula else ''}"

@@ -28,9 +28,8 @@ def by_match(noise: Parameter, given: Settings) -> Parameter:
     A setting that is both `free` and has `bounds` stands as it is. Every resolved spec has those, and a stored one
     without a formula must keep its single value when it is run again.
     """
-    if (setting := given.get(noise.name)) and setting.free and setting.bounds:
-        return noise
-    return replace(noise, formula="~ match", reference={"match": "true"})
+    stands = (setting := given.get(noise.name)) and setting.free and setting.bounds
+    return replace(noise, formula=None if stands else "~ match", reference={"match": "true"})
 
 
 def is_onset(name: str) -> bool:

@@ -125,7 +125,7 @@ def test_each_trial_has_the_parameters_that_its_terms_give(count):
     ("spec", "values"),
     [
         (model(B="~ load + cue", v="~ match + accumulator"), {"B:load[low]": -0.3, "v:accumulator[2]": 0.4}),
-        (model(sv="~ match", options={"responses": list("abcd")}), {"sv:match[true]": -0.3}),
+        (model(sv="~ match", options={"responses": list("abcd")}), {"sv:match[false]": -0.3}),
         (model("lba", {"rates": "lognormal"}, B="~ load"), {"B": 2, "B:load[low]": -0.3}),
         (model("lnr", m="~ match * load"), {"m:match[true]:load[low]": -0.2}),
         (model("actr_lba", F="~ load"), {"F": 1.5, "F:load[low]": {"normal": [0.5, 0.2]}}),
@@ -214,6 +214,44 @@ def test_a_design_is_refused_just_when_its_likelihood_is_flat(spec, free):
     else:
         with pytest.raises(InputError, match="Anchor them"):
             run_job("fit", data=table, model=spec, method=QUICK)
+
+
+def settings_of(spec):
+    spec = TypeAdapter(AnyModel).validate_python(spec)
+    return resolve_settings(spec.build(), spec.parameters, priors=True)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        *({"name": name} for name in MODELS),
+        *({"name": "lba", "rates": rates} for rates in ("gamma", "lognormal")),
+        *({"name": "rdm", "learning": {"rule": rule}} for rule in ("base_level", "delta")),
+    ],
+)
+def test_writing_out_a_default_changes_nothing(spec):
+    defaults = settings_of(spec)
+    for name, setting in defaults.items():
+        whole = setting.model_dump(exclude_none=True)
+        parts = [("formula",), ("formula", "fixed"), ("pooled", "bounds"), ("pooled", "prior"), whole]
+        for fields in parts:
+            written = {field: whole[field] for field in fields if field in whole}
+            assert settings_of(spec | {"parameters": {name: written}}) == defaults
+
+
+@pytest.mark.parametrize(
+    ("sv", "anchor"),
+    [
+        ({"formula": "~ load * match"}, (1, "true")),
+        ({"formula": "~ match", "reference": {"match": False}}, (1, "false")),
+        ({"prior": {"lognormal": [0, 1]}}, (1, "true")),
+        ({"bounds": [2, 5]}, (None, "true")),
+        ({"free": True}, (None, "true")),
+    ],
+)
+def test_the_right_response_sets_the_scale_unless_a_spec_says_otherwise(sv, anchor):
+    setting = settings_of(model(sv=sv))["sv"]
+    assert (setting.fixed, setting.levels["match"]) == anchor
 
 
 def test_priors_place_what_a_design_leaves_open_and_nothing_else():

@@ -59,7 +59,7 @@ def test_a_participant_who_could_not_be_fitted_is_counted(fit, figure):
 
 def test_what_is_fixed_is_marked_or_named(fit):
     shown = " ".join(texts(fit.figure("estimates")))
-    assert "false (fixed)" in shown
+    assert "true (fixed)" in shown
     assert "Fixed, and so not drawn: lapse." in shown
 
 

@@ -67,7 +67,7 @@ def rule(model: Model, reward_range: tuple[float, float], *, separate_rates: boo
 
 def _following_value(model: Model, span: float) -> list[Parameter]:
     """The first parameter follows `value`. Nothing differs by `match`, since a learner cannot know what is right."""
-    first, *others = (replace(p, formula=None, reference={}, effects={}) for p in model.parameters)
+    first, *others = (replace(p, formula=None, effects={}) for p in model.parameters)
     if (of_match := model.parameters[0].effects.get("match[true]")) and of_match.normal:
         # Two values seldom lie more than half the range apart.
         mean, sd = (2 * number / span for number in of_match.normal)

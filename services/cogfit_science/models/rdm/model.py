@@ -16,7 +16,7 @@ from cogfit_science.likelihoods.race import accumulators
 from cogfit_science.likelihoods.race.starts import Sketch
 from cogfit_science.models.choice import ChoiceSpec, race_model
 from cogfit_science.models.lba import thresholds
-from cogfit_science.models.shared_parameters import LAPSE, T0
+from cogfit_science.models.shared_parameters import LAPSE, T0, by_match
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.links import Link
 from cogfit_science.numerics.priors import Distribution, Prior
@@ -67,11 +67,12 @@ class RdmSpec(ChoiceSpec):
     def build(self) -> Model:
         noise = self.parameters.get(S.name)
         v = replace(V, median_prior=thresholds.median_prior(V.typical, 0.7, noise))
+        A, B = thresholds.start_range(0.5, noise), thresholds.least_distance(1, noise)
         return race_model(
             self,
             summary="The racing diffusion model, for two or more responses.",
             references=(references.RDM,),
-            parameters=(v, S, thresholds.start_range(0.5, noise), thresholds.least_distance(1, noise), T0, LAPSE),
+            parameters=(v, by_match(S, self.parameters), A, B, T0, LAPSE),
             accumulator=accumulators.WALD,
             arguments=("v", "s", "B", "A"),
             from_sketch=_from_sketch,

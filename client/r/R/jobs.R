@@ -1,7 +1,7 @@
-new_job <- function(json, service) {
+new_job <- function(json, service, factors = NULL) {
   texts <- c("reading", "warnings", "tables", "figures", "files")
   json[texts] <- lapply(json[texts], as.character)
-  structure(json, service = service, class = "cogfit_job")
+  structure(json, service = service, factors = factors, class = "cogfit_job")
 }
 
 check_job <- function(job) {
@@ -14,7 +14,7 @@ job_request <- function(job, part = "", method = "GET") {
 }
 
 send_for_job <- function(request, job) {
-  new_job(send_for_json(request, attr(job, "service")), attr(job, "service"))
+  new_job(send_for_json(request, attr(job, "service")), attr(job, "service"), attr(job, "factors"))
 }
 
 refreshed <- function(job, wait = 0) {
@@ -100,5 +100,5 @@ cogfit_delete <- function(x) {
 #' @export
 cogfit_source <- function(job, table) {
   check_string(table)
-  list(job = check_job(job)$id, table = table)
+  structure(list(job = check_job(job)$id, table = table), factors = attr(job, "factors"))
 }

@@ -54,15 +54,17 @@ cogfit_run <- function(spec, progress = TRUE, service = cogfit_connect()) {
 #' @rdname cogfit_run
 #' @export
 cogfit_submit <- function(spec, service = cogfit_connect()) {
-  if (!"steps" %in% names(spec)) return(new_job(post_spec(service, spec, "/v1/jobs"), service))
-  lapply(post_spec(service, spec, "/v1/pipelines")$steps, new_job, service)
+  spec <- with_references(spec)
+  if (!"steps" %in% names(spec)) return(new_job(post_spec(service, spec, "/v1/jobs"), service, attr(spec, "factors")))
+  jobs <- post_spec(service, spec, "/v1/pipelines")$steps
+  Map(function(job, step) new_job(job, service, attr(step, "factors")), jobs, spec$steps[names(jobs)])
 }
 
 #' @rdname cogfit_run
 #' @export
 cogfit_dry_run <- function(spec, service = cogfit_connect()) {
   if ("steps" %in% names(spec)) refuse("A dry run takes one job, since later steps read what the earlier ones make.")
-  plan <- post_spec(service, spec, "/v1/jobs", dry_run = TRUE)
+  plan <- post_spec(service, with_references(spec), "/v1/jobs", dry_run = TRUE)
   plan[c("reading", "warnings")] <- list(as.character(plan$reading), as.character(plan$warnings))
   plan
 }

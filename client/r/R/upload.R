@@ -3,8 +3,9 @@
 #' A spec may hold a data frame or a path wherever it takes a dataset, so this is needed only for read options, or
 #' to send a large file once for several jobs.
 #'
-#' A data frame's factors are sent as their labels, and its durations in seconds. Its row names and its columns of
-#' lists are left out. So are a folder's hidden files, saved results, brain images, recordings, video and audio.
+#' A data frame's factors are sent as their labels, and in a formula each one's first level is its reference.
+#' Durations are sent in seconds. Row names and columns of lists are left out. So are a folder's hidden files, saved
+#' results, brain images, recordings, video and audio.
 #'
 #' @param data A data frame, or the path of a file or a folder.
 #' @param ... Read options, such as `sheet = "data"`.
@@ -24,7 +25,7 @@ cogfit_upload <- function(data, ..., service = cogfit_connect()) {
     httr2::req_body_multipart(file = file, read = if (length(read)) to_json(read) else "{}") |>
     send_for_json(service)
   dataset$columns <- as.character(dataset$columns)
-  structure(dataset, service = service, class = "cogfit_dataset")
+  structure(dataset, service = service, factors = factors_of(data), class = "cogfit_dataset")
 }
 
 #' @export

@@ -21,8 +21,9 @@ A spec may hold a data frame or a path wherever it takes a dataset, so this is n
 to send a large file once for several jobs.
 }
 \details{
-A data frame's factors are sent as their labels, and its durations in seconds. Its row names and its columns of
-lists are left out. So are a folder's hidden files, saved results, brain images, recordings, video and audio.
+A data frame's factors are sent as their labels, and in a formula each one's first level is its reference.
+Durations are sent in seconds. Row names and columns of lists are left out. So are a folder's hidden files, saved
+results, brain images, recordings, video and audio.
 }
 \examples{
 \dontshow{if (nzchar(Sys.getenv("COGFIT_URL"))) withAutoprint(\{ # examplesIf}

@@ -115,9 +115,14 @@ def _fill(
             _store(outputs, i, terms, rates, _truncation_at(cut, cuts, i))
         return
 
-    for i in range(size):  # the density at a rate of 0, which this row holds for now
-        mean = _normal_at(shared, inputs, i).mean
-        outputs[block.VALUE + i] = PHI_0 * is_truncated * exp(min(tails.ends(work, i).peak - mean * mean / 2, 0.0))
+    # For now this row holds the density at a rate of 0, which only truncated rates need.
+    if is_truncated:
+        for i in range(size):
+            mean = _normal_at(shared, inputs, i).mean
+            outputs[block.VALUE + i] = PHI_0 * exp(min(tails.ends(work, i).peak - mean * mean / 2, 0.0))
+    else:
+        for i in range(size):
+            outputs[block.VALUE + i] = 0.0
     for i in range(size):
         rates, truncation, (peak, far, near) = (
             _normal_at(shared, inputs, i),

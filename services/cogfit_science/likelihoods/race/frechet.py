@@ -24,9 +24,9 @@ from cogfit_science.likelihoods.race.gamma_ends import (
     GammaEnd,
     X,
 )
+from cogfit_science.likelihoods.race.incomplete_gamma import digamma, is_upper
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, kernel, select, stack
-from cogfit_science.numerics.incomplete_gamma import digamma, is_upper
 from cogfit_science.numerics.special import exp
 
 _FURTHEST = 25.0  # At this ln q, the log density is -7e10.
@@ -52,7 +52,8 @@ def _end(wins: bool, s: float, end: GammaEnd, log_q: float, exponent: float, ste
 
 
 @inline
-def _fill(inputs: Floats, work: Floats, outputs: Floats, wins: bool) -> None:
+def _fill(inputs: Floats, work: Floats, outputs: Floats) -> None:
+    wins = inputs[block.FUNCTION] == ballistic.DENSITY
     for i in range(int(inputs[block.SIZE])):
         s, x, width = parameter(inputs, SPREAD, i), work[X + i], work[WIDTH + i]
         far, near = gamma_ends.end(work, FAR, i), gamma_ends.end(work, NEAR, i)
@@ -83,10 +84,7 @@ def by_trial(inputs: Floats, times: Floats, outputs: Floats) -> float:
         work[ARGUMENT + FAR + i] = exp(_log_q(work[LOG_RATE + FAR + i], per_s, _FURTHEST))
         work[ARGUMENT + NEAR + i] = exp(_log_q(work[LOG_RATE + NEAR + i], per_s, _FURTHEST + 1))
     gamma_ends.sum_tails(work, size)
-    if inputs[block.FUNCTION] == ballistic.DENSITY:
-        _fill(inputs, work, outputs, True)
-    else:
-        _fill(inputs, work, outputs, False)
+    _fill(inputs, work, outputs)
     return 0.0
 
 

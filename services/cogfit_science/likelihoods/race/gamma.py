@@ -23,9 +23,9 @@ from cogfit_science.likelihoods.race.gamma_ends import (
     GammaEnd,
     X,
 )
+from cogfit_science.likelihoods.race.incomplete_gamma import digamma, is_upper
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, kernel, select, stack
-from cogfit_science.numerics.incomplete_gamma import digamma, is_upper
 from cogfit_science.numerics.special import exp
 
 
@@ -43,7 +43,8 @@ def _end(wins: bool, k: float, psi: float, end: GammaEnd, density: float, step: 
 
 
 @inline
-def _fill(inputs: Floats, work: Floats, outputs: Floats, wins: bool) -> None:
+def _fill(inputs: Floats, work: Floats, outputs: Floats) -> None:
+    wins = inputs[block.FUNCTION] == ballistic.DENSITY
     for i in range(int(inputs[block.SIZE])):
         k, log_gamma, psi = parameter(inputs, RATE, i), work[GAMMA + i], work[DIGAMMA + i]
         x, width, far, near = work[X + i], work[WIDTH + i], gamma_ends.end(work, FAR, i), gamma_ends.end(work, NEAR, i)
@@ -74,10 +75,7 @@ def by_trial(inputs: Floats, times: Floats, outputs: Floats) -> float:
         work[ARGUMENT + FAR + i] = gamma_ends.rate(work, FAR, i)
         work[ARGUMENT + NEAR + i] = gamma_ends.rate(work, NEAR, i)
     gamma_ends.sum_tails(work, size)
-    if inputs[block.FUNCTION] == ballistic.DENSITY:
-        _fill(inputs, work, outputs, True)
-    else:
-        _fill(inputs, work, outputs, False)
+    _fill(inputs, work, outputs)
     return 0.0
 
 

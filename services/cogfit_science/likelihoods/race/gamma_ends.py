@@ -9,9 +9,9 @@ from typing import NamedTuple
 from cogfit_science.likelihoods import block
 from cogfit_science.likelihoods.block import BLOCK
 from cogfit_science.likelihoods.race.ballistic import DISTANCE, RANGE, RATE, SPREAD, least_distance, nearest, parameter
+from cogfit_science.likelihoods.race.incomplete_gamma import signed_tails
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, view
-from cogfit_science.numerics.incomplete_gamma import signed_tails
 from cogfit_science.numerics.special import log
 
 FAR, NEAR = 0, BLOCK

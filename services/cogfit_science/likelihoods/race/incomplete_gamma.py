@@ -15,11 +15,12 @@ Each step is differentiated in s as it is taken. A batch of points takes its ste
 
 import math
 
+from cogfit_science.likelihoods.block import VECTOR
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, leaf, reduction, select, stack
 
 _MOST_TERMS, _TERMS_A_PASS = 2000, 4
-_BATCH, _VECTOR = 32, 8
+_BATCH = 4 * VECTOR
 # These are the rows of a batch. PLACE is each point's index among all those given.
 _PLACE, _SHAPE, _X, _TERM, _D_TERM, _TOTAL, _D_TOTAL, _D, _D_D, _ROWS = range(0, 10 * _BATCH, _BATCH)
 
@@ -59,7 +60,7 @@ def _add_terms(batch: Floats, size: int, first: int, upper: bool) -> float:
 
 @inline
 def _sum_batch(batch: Floats, count: int, upper: bool, tails: Floats, d_tails: Floats) -> None:
-    size = (count + _VECTOR - 1) & -_VECTOR
+    size = (count + VECTOR - 1) & -VECTOR
     for i in range(count, size):
         batch[_SHAPE + i], batch[_X + i] = batch[_SHAPE], batch[_X]
     for i in range(size):

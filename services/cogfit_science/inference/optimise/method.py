@@ -47,9 +47,8 @@ def _complete(spec: OptimiseSpec, model: Model) -> OptimiseSpec:
 
 def _describe(spec: OptimiseSpec) -> str:
     criterion = "maximum likelihood" if spec.name == "ml" else "their posterior mode"
-    intervals = f", with 95% profile-{'likelihood' if spec.name == 'ml' else 'posterior'} intervals" * bool(
-        spec.intervals
-    )
+    profiled = "likelihood" if spec.name == "ml" else "posterior"
+    intervals = f", with 95% profile-{profiled} intervals" if spec.intervals else ""
     starts = counted(spec.starts or 0, "start")
     return f"Parameters were estimated for each fit separately by {criterion}, from {starts}{intervals}."
 

@@ -28,11 +28,8 @@ class Assembly:
         intervals: IntervalKind,
     ) -> None:
         self._people, self._seeds = people, [int(rng.integers(2**62)) for rng in rngs]
-        self._options, self._likelihoods, self.members = (
-            (starts, intervals),
-            dict[int, Likelihood](),
-            list[Member | str](),
-        )
+        self._options, self._likelihoods = (starts, intervals), dict[int, Likelihood]()
+        self.members: list[Member | str] = []
 
     def seat(self, layout: Layout) -> None:
         """Makes the people members of a study. Their packed trials are kept from any earlier one."""

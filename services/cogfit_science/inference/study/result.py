@@ -59,10 +59,8 @@ def fit_member(member: Member, lesson: Lesson, row: int) -> Fit:
 
 def _doubts(seat: Seat, lesson: Lesson) -> Doubts:
     """A shared value takes on the doubts about the coordinates that it rests on."""
-    names, rests_on = (
-        np.array(seat.design.names)[seat.columns],
-        (seat.placement.weights != 0) & ~seat.is_pooled[:, None],
-    )
+    names = np.array(seat.design.names)[seat.columns]
+    rests_on = (seat.placement.weights != 0) & ~seat.is_pooled[:, None]
     on_bound, flat, prior_led = (
         set(names[rests_on @ flags].tolist()) for flags in (lesson.on_bound, lesson.flat, lesson.prior_led)
     )

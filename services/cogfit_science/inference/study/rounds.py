@@ -21,6 +21,10 @@ _NEAR_WITH_BOTH = 0.5
 _USUAL_ROUNDS, _PATIENCE_LOST = 6, 1.4
 _ROUNDING = 0.003  # In a non-decision time's scale, this is about the millisecond to which RTs are rounded.
 _NEARLY_NOTHING = math.log(0.08)
+"""Nobody sees a stimulus and presses a key within 80 ms, so a shorter non-decision time has been pressed there.
+
+Other values take the same limit, since a needless fresh start costs only rounds.
+"""
 _FLAT = 20  # This is a standard error, in the coordinate's scale.
 
 

@@ -51,20 +51,14 @@ class Seat:
             for k in np.flatnonzero(self.is_pooled):
                 row = np.searchsorted(self.unshared.free, self.columns[k])
                 priors[row] = _normal_on_link(Link(self.links[k]), linked[k], variances[k])
-            self._guess, self._is_final, self._at = (
-                guess,
-                is_final,
-                (converted(Link.natural, self.links, linked), priors),
-            )
+            self._guess, self._is_final = guess, is_final
+            self._at = converted(Link.natural, self.links, linked), priors
         return self._at
 
     def on_study_links(self, objective: Objective) -> Objective:
         """Converts an objective of `everything`. The study counts the priors of its own coordinates, so they go."""
-        links, priors, ends = (
-            objective.links.copy(),
-            objective.priors.copy(),
-            np.array([objective.lower, objective.upper]),
-        )
+        links, priors = objective.links.copy(), objective.priors.copy()
+        ends = np.array([objective.lower, objective.upper])
         links[self.learned], priors[self.learned] = self.links, 0
         if not (is_kept := links == objective.links).all():
             ends = np.where(

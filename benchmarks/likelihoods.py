@@ -1,4 +1,4 @@
-"""The race's likelihood beside rtdists' n1PDF, and the cost of formulas. Needs R with rtdists and an idle machine.
+"""What formulas, covariates and plain NumPy add to a likelihood's cost. Needs an idle machine.
 
 python -m benchmarks.likelihoods
 """
@@ -6,16 +6,13 @@ python -m benchmarks.likelihoods
 import ctypes
 import time
 import timeit
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 from pydantic import TypeAdapter
 
 from benchmarks.harness import benchmark, report
-from benchmarks.peers import in_r
 from cogfit_jobs.in_process import run_job
 from cogfit_science.design import resolution
 from cogfit_science.design.design import Designer
@@ -26,6 +23,7 @@ from examples.wald.cogfit_wald import Wald
 
 TRIALS = 1000
 SHARED = {"A": 0.5, "B": 0.75, "t0": 0.2}
+NORMAL = SHARED | {"v": 1, "v:match[true]": 1.5, "sv": 1}
 ACTR = {"mu_c": -0.5, "mu_f": -1.5, "sigma_c": 1, "sigma_f": 1.5, "F": 1, "t_er": 0.05}
 
 
@@ -33,40 +31,16 @@ def lba(rates: str) -> dict[str, str]:
     return {"name": "lba", "rates": rates}
 
 
-# The model and its values; rtdists' distribution, A, b, t0 and each accumulator's two parameters; and the target.
-CASES: dict[str, tuple[dict[str, Any], dict[str, float], tuple[object, ...], float | None]] = {
-    "actr_lba": (
-        {"name": "actr_lba"},
-        ACTR | {"start_range": 0.4},
-        ("lnorm", 0.5, 1.25, 0.05, -0.5, -1.5, 1, 1.5),
-        100,
-    ),
-    "lba, truncated normal": (
-        lba("truncated_normal"),
-        SHARED | {"v": 1, "v:match[true]": 1.5, "sv": 1},
-        ("norm", 0.5, 1.25, 0.2, 2.5, 1, 1, 1),
-        100,
-    ),
-    # rtdists is wrong at A = 0, so it gets the nearest A that it can do.
-    "lnr": (
-        {"name": "lnr"},
-        {"m": 0, "m:match[true]": -0.7, "s": 0.5, "t0": 0.2},
-        ("lnorm", 1e-5, 1 + 5e-6, 0.2, 0.7, 0, 0.5, 0.5),
-        100,
-    ),
-    "lba, gamma": (
-        lba("gamma"),
-        SHARED | {"v": 2, "v:match[true]": np.log(2), "sv": 1},
-        ("gamma", 0.5, 1.25, 0.2, 4, 2, 1, 1),
-        None,
-    ),
-    "lba, Frechet": (
-        lba("frechet"),
-        SHARED | {"v": 1, "v:match[true]": np.log(2), "sv": 0.4},
-        ("frechet", 0.5, 1.25, 0.2, 2.5, 2.5, 2, 1),
-        None,
-    ),
+RACES: dict[str, tuple[dict[str, Any], dict[str, float]]] = {
+    "actr_lba": ({"name": "actr_lba"}, ACTR | {"start_range": 0.4}),
+    "lba, truncated normal": (lba("truncated_normal"), NORMAL),
+    "lba, normal": (lba("normal"), NORMAL),
+    "lba, gamma": (lba("gamma"), SHARED | {"v": 2, "v:match[true]": np.log(2), "sv": 1}),
+    "lba, Frechet": (lba("frechet"), SHARED | {"v": 1, "v:match[true]": np.log(2), "sv": 0.4}),
+    "lnr": ({"name": "lnr"}, {"m": 0, "m:match[true]": -0.7, "s": 0.5, "t0": 0.2}),
+    "rdm": ({"name": "rdm"}, SHARED | {"v": 1, "v:match[true]": np.log(2.5), "s": 1}),
 }
+"""Each race's model and values."""
 
 
 def timed(model: dict[str, Any] | ModelSpec, values: dict[str, float], table: pa.Table) -> tuple[float, float]:
@@ -87,20 +61,14 @@ def simulated(model: dict[str, Any], values: dict[str, float], **fields: Any) ->
     return job.tables["trials"]
 
 
-def beside_rtdists(path: Path) -> None:
-    for label, (model, values, arguments, least) in CASES.items():
-        table = simulated(model, values)
-        pyarrow.csv.write_csv(pa.table({"rt": table["rt"], "correct": table["correct"].cast(pa.int8())}), path)
-        (ours, loglik) = timed(model, values, table)
-        (theirs, their_loglik) = in_r("rtdists", "density", path, *arguments)
-        assert abs(loglik - their_loglik) < 1e-4, f"the two must compute the same thing: {loglik}, {their_loglik}"
-        report(f"{label}: rtdists, value", theirs / 1e6, "M/s")
-        report("  cogfit, value and gradient", ours / 1e6, "M/s")
-        report("  ratio", ours / theirs, "x", least=least)
+def racing() -> None:
+    cases = RACES["lba, truncated normal"], RACES["rdm"]
+    of_lba, of_rdm = (timed(model, values, simulated(model, values))[0] for model, values in cases)
+    report("rdm's cost over lba's", of_lba / of_rdm, "x", most=1.5)
 
 
 def formulas() -> None:
-    model, values, _, _ = CASES["lba, truncated normal"]
+    model, values = RACES["lba, truncated normal"]
     factors = {"emphasis": ["accuracy", "neutral", "speed"], "difficulty": ["easy", "hard"]}
     table = simulated(model, values, factors=factors)
     without = timed(model | {"parameters": {"v": {"formula": "~ 1"}, "sv": {"fixed": 1}}}, values, table)[0]
@@ -116,7 +84,7 @@ def formulas() -> None:
 
 def covariates() -> None:
     """Each race's first parameter follows a covariate that has a new value on every trial."""
-    for label, (model, values, _, _) in CASES.items():
+    for label, (model, values) in RACES.items():
         table = simulated(model, values).append_column("x", pa.array(np.random.default_rng(0).normal(size=TRIALS)))
         name, rts = next(name for name in ("mu_c", "v", "m") if name in values), table["rt"].to_numpy()
         varied = model | {"parameters": {name: {"formula": "~ x" if name == "mu_c" else "~ match * x"}}}
@@ -140,14 +108,14 @@ def with_columns(table: pa.Table, **constants: float) -> pa.Table:
 
 
 def plain_numpy() -> None:
-    model, values, _, _ = CASES["lnr"]
+    model, values = RACES["lnr"]
     wald = timed(Wald(name="wald"), {"v": 3, "a": 1, "p": 0.9, "t0": 0.2}, simulated(model, values))[0]
     report("the shifted Wald, in plain NumPy", 1e9 / wald, "ns a trial")
 
 
 if __name__ == "__main__":
-    with benchmark() as folder:
-        beside_rtdists(folder / "trials.csv")
+    with benchmark():
+        racing()
         formulas()
         covariates()
         plain_numpy()

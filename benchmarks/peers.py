@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 from nilearn.connectome import ConnectivityMeasure
 from sklearn.covariance import EmpiricalCovariance
@@ -41,6 +43,13 @@ def in_python(script: str, packages: str, *arguments: object) -> list[float]:
     command += [str(ROOT / f"benchmarks/{script}.py"), *map(str, arguments)]
     output = subprocess.check_output(command, env=_ONE_THREAD, cwd=tempfile.gettempdir())
     return list(map(float, output.splitlines()[-1].split()))
+
+
+def write_trials(table: pa.Table, path: Path) -> Path:
+    """The peers' scripts read `correct` as 0 or 1, from the last column."""
+    scores = table["correct"].cast(pa.int8())
+    pyarrow.csv.write_csv(table.drop_columns("correct").append_column("correct", scores), path)
+    return path
 
 
 def glmnet(features: Floats, outcome: Floats, folds: int, l1_ratio: float = 1) -> list[float]:

@@ -6,9 +6,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
+from cogfit_jobs.in_process import run_job
 from cogfit_science.likelihoods.protocol import UnfittableError
 from tests.science.helpers import LBA, NAMES, TYPICAL, evaluate, fitter, packed, simulate
 from tests.support.cohorts import person
+from tests.support.independent import races
 
 FREE = ["mu_c", "mu_f", "sigma_c", "sigma_f", "start_range", "t_er"]
 RISE = stats.chi2.ppf(0.95, 1) / 2
@@ -247,3 +249,17 @@ def test_an_interval_reaches_as_far_as_any_valley_does(seed):
         for end in {fit.lower[name], fit.upper[name]} - {0}:
             refit = fitter(starts=40, intervals=False, **{name: {"fixed": end}})(trials)
             assert height(fit) - height(refit) == pytest.approx(RISE, abs=0.08)
+
+
+def test_the_profiles_find_the_narrow_peaks_that_the_starts_miss():
+    """With B near 0, lba's likelihood has a peak just below each of the fastest RTs."""
+    rng = np.random.default_rng(0)
+    data = races.study([races.lba(rng, 200, A=1.5, B=0.02) for _ in range(10)])
+
+    def logliks(**method):
+        job = run_job("fit", data=data, model={"name": "lba"}, method={"name": "ml"} | method, checks={"skip": True})
+        return job.tables["fits"]["loglik"].to_numpy()
+
+    thorough = logliks(intervals=False, starts=100)
+    assert (thorough - logliks(intervals=False)).max() > 0.5, "These data must have a peak that the starts miss."
+    assert (thorough - logliks()).max() < 0.01

@@ -93,10 +93,6 @@ class ModelSpec(Spec):
         return self
 
 
-def either_spelling(base_level: object) -> object:
-    return "optimised" if base_level == "optimized" else base_level
-
-
 def check_names(model: Model, given: Iterable[str], *at: str) -> None:
     names = [parameter.name for parameter in model.parameters]
     for name in given:

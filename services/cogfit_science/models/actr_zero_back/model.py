@@ -16,7 +16,7 @@ from pydantic import Field, field_validator
 
 from cogfit_science.design.model import Model
 from cogfit_science.design.parameters import Derived, Parameter, TradeOff
-from cogfit_science.design.settings import ModelSpec, Setting, either_spelling
+from cogfit_science.design.settings import ModelSpec, Setting
 from cogfit_science.likelihoods.protocol import Cells, Kernels, Likelihood, Pointwise, UnfittableError
 from cogfit_science.models.actr_zero_back import behaviour
 from cogfit_science.models.actr_zero_back.chances import chances
@@ -25,6 +25,7 @@ from cogfit_science.models.actr_zero_back.layout import HEADER, LOGLIK, MOST_EVE
 from cogfit_science.models.actr_zero_back.schedules import LONGEST_STIMULUS, SHORTEST_STIMULUS, Clock
 from cogfit_science.models.actr_zero_back.starts import draw_starts
 from cogfit_science.models.actr_zero_back.trials import trial_format
+from cogfit_science.models.learning.spec import either_spelling
 from cogfit_science.models.shared_parameters import LAPSE
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 from cogfit_science.numerics.links import Link

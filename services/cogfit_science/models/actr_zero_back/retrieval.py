@@ -21,7 +21,9 @@ from cogfit_science.numerics.arrays import Floats
 from cogfit_science.numerics.compiled import inline, reduction, select
 from cogfit_science.numerics.special import LN2, exp, split
 
-_MOST_ODDS = math.exp(600)
+_LEAST_Z, _MOST_Z = -200.0, 600.0
+"""The floor keeps products of two chances from being subnormal, and the cap keeps the odds finite."""
+_MOST_ODDS = math.exp(_MOST_Z)
 
 
 class Survivor(NamedTuple):
@@ -33,10 +35,8 @@ class Survivor(NamedTuple):
 
 @inline
 def value_of(survivor: Survivor) -> float:
-    scale = np.int64(max(1023 - int(survivor.power), 0) << 52).view(
-        np.float64
-    )  # These are the bits of 2^-power, or of 0.
-    return float(scale / survivor.mantissa)
+    bits = np.int64(max(1023 - int(survivor.power), 0) << 52)  # These are the bits of 2^-power, or of 0.
+    return float(bits.view(np.float64) / survivor.mantissa)
 
 
 @inline
@@ -51,9 +51,10 @@ def compete(memory: Memory, t: int, key: float, level: float, per_s: float, abov
     mantissas, powers, hazard = 1.0, np.int64(0), 0.0
     for j in range(candidates(memory, t)):
         z = (activations[j] - level) * per_s
-        above[j] = exp(select(z > -200, z, -200.0))  # The floor keeps products of two chances from being subnormal.
+        above[j] = exp(select(z > _LEAST_Z, z, _LEAST_Z))
     for j in range(candidates(memory, t)):
-        odds = select(activations[j] < level + 600 / per_s, above[j], _MOST_ODDS)
+        # Past the cap, `exp` may have overflowed, so the test is on the activation and not on the odds.
+        odds = select(activations[j] < level + _MOST_Z / per_s, above[j], _MOST_ODDS)
         mantissa, power = split(1 + odds)
         mantissas *= mantissa
         powers += power

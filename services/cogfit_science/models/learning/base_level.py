@@ -45,7 +45,14 @@ _SPACING = (
     ),
 )
 _GAPS = Parameter(
-    "h", "How much time between sessions counts", 1, (1e-5, 10), Prior(lognormal=(-2, 2)), True, Link.LOG, (True, True)
+    "h",
+    "How much time between sessions counts",
+    1,
+    (1e-5, 10),
+    Prior(lognormal=(-2, 2)),
+    fixed=True,
+    link=Link.LOG,
+    open_ends=(True, True),
 )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from cogfit_science.design.model import Model
-from cogfit_science.design.settings import ModelSpec, Setting, either_spelling
+from cogfit_science.design.settings import ModelSpec, Setting
 from cogfit_science.models.learning import base_level, delta
 from cogfit_science.models.learning.activation import Kind
 from cogfit_science.models.learning.learner import with_rule
@@ -18,6 +18,11 @@ from cogfit_science.specs.fields import Count, Number, Range, Spec, Switch, omit
 from cogfit_science.trials.rewards import PAYOFFS
 
 Seconds = Annotated[Number, Field(ge=1, le=1e9)]
+
+
+def either_spelling(name: object) -> object:
+    """Accepts the American spelling of a base level's name, which is ACT-R's own."""
+    return "optimised" if name == "optimized" else name
 
 
 class BaseLevelOptions(Spec):

@@ -13,6 +13,7 @@ from cogfit_jobs.in_process import run_job
 from cogfit_science.inference.bayes import draws
 from cogfit_science.specs.errors import InputError
 from cogfit_science.tasks.compare.loo import psis
+from cogfit_science.tasks.fit import bayes_factor_text
 from tests.science.reporting.drawn import figure_of, panel, segments
 from tests.support.reports import text_of
 
@@ -189,6 +190,14 @@ def test_a_curved_null_has_the_ratio_of_its_densities(fit, means):
 def test_a_contrast_that_cannot_be_made_is_refused(fit, text, words):
     with pytest.raises(InputError, match=words):
         contrasts(fit, text)
+
+
+def test_a_small_bayes_factor_is_not_called_no_effect():
+    verdict = bayes_factor_text.verdict({"bayes_factor": 0.2, "bayes_factor_narrow": 0.4, "bayes_factor_wide": 0.1})
+    assert verdict == (
+        "The Bayes factor (0.2) counts against an effect as large as the prior expects, though not against one inside "
+        "the interval. It is 0.4 and 0.1 under a prior half and twice as wide."
+    )
 
 
 def test_the_reports_and_figures_give_the_bayes_factors(fit):

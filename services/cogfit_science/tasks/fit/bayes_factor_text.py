@@ -29,9 +29,12 @@ def number(factor: float) -> str:
 
 
 def meaning(factor: float) -> str:
+    """A wide prior gives a small factor even where a sizeable effect is likely, so that is not called "no effect"."""
     if 1 / _MODERATE <= factor <= _MODERATE:
         return "is inconclusive"
-    return "favours an effect" if factor > 1 else "favours no effect"
+    if factor > 1:
+        return "favours an effect"
+    return "counts against an effect as large as the prior expects, though not against one inside the interval"
 
 
 def verdict(row: dict[str, Any]) -> str:
@@ -39,7 +42,7 @@ def verdict(row: dict[str, Any]) -> str:
     factors = [row[name] for name in ("bayes_factor", "bayes_factor_narrow", "bayes_factor_wide")]
     text = f"The Bayes factor ({number(factors[0])}) {meaning(factors[0])}"
     if len(set(map(meaning, factors))) > 1:
-        text += f", but is {number(factors[1])} and {number(factors[2])} under a prior half and twice as wide"
+        text += f". It is {number(factors[1])} and {number(factors[2])} under a prior half and twice as wide"
     return f"{text}."
 
 

@@ -41,12 +41,11 @@ app.conf.update(  # Celery hands these to each process of the pool, be it forked
     worker_proc_alive_timeout=300,  # On a busy machine, many spawned processes can be slow to load.
 )
 sys.warnoptions.append("ignore:semaphore_tracker")  # That helper tidies up after a spawned pool, and would say so.
-# Celery handles a signal that comes before the worker is ready, and would print a line that is not JSON.
+# On a signal to stop, Celery would print a line that is not JSON.
 celery.apps.worker.safe_say = lambda *_: None
 
 
 def _start_sweeping(**_: Any) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: _stop())
     every(_SWEEP_SECONDS, partial(sweep, service))
     every(_SWEEP_SECONDS, partial(webhooks.deliver_due, service))
 

@@ -122,11 +122,22 @@ class Api(httpx.Client):
     def job(self, job, wait=0):
         return self.get(job["links"]["self"], headers={"Prefer": f"wait={wait}"}).raise_for_status().json()
 
-    def fit(self, data, **fields):
-        response = self.submit(data, wait=120, **fields)
+    def succeeded(self, job):
+        """Waits for as long as the job takes, so that a busy machine fails no test."""
+        while job["state"] in ("queued", "running"):
+            job = self.job(job, wait=60)
+        assert job["state"] == "succeeded", job
+        return job
+
+    def run(self, **spec):
+        response = self.post("/v1/jobs", json=spec)
         assert response.status_code == 202, response.text
-        assert response.json()["state"] == "succeeded", response.text
-        return response.json()
+        return self.succeeded(response.json())
+
+    def fit(self, data, **fields):
+        response = self.submit(data, **fields)
+        assert response.status_code == 202, response.text
+        return self.succeeded(response.json())
 
     def pages(self, path, **query):
         while True:

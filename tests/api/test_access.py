@@ -5,15 +5,12 @@ import csv
 import io
 from xml.etree import ElementTree
 
+import httpx
 import pytest
-from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from cogfit_api.app import create_app
 from cogfit_db import keys, tables
-from cogfit_jobs.service import Service
-from cogfit_jobs.settings import Settings
-from tests.stack import EXAMPLE, api_at, cogfit
+from tests.stack import EXAMPLE, api_at, cogfit, lone_api
 from tests.support.cohorts import study
 
 MAPPING = {"actr": {"mu_c": 0, "mu_f": -1}}
@@ -78,6 +75,7 @@ def test_metrics_show_a_project_its_own_and_an_operator_everything(api, server):
     assert everything["cogfit_http_requests_total", "POST", "submit_job", "202"] >= 2
 
 
+@pytest.mark.slow
 def test_cors_is_off_for_an_origin_until_it_is_listed(api, server):
     asking = {
         "Origin": "https://lab.example",
@@ -86,22 +84,14 @@ def test_cors_is_off_for_an_origin_until_it_is_listed(api, server):
     }
     assert "access-control-allow-origin" not in api.options("/v1/jobs", headers=asking).headers
     assert "access-control-allow-origin" not in api.get("/v1/jobs", headers=asking).headers
-    service = Service(
-        Settings(
-            database_url=server.database_url(), broker_url="redis://", cors_origins="https://lab.example/, http://b"
-        )
-    )
-    with TestClient(create_app(service)) as client:
-        assert (
-            client.options("/v1/jobs", headers=asking).headers["access-control-allow-origin"] == "https://lab.example"
-        )
+    urls = {"database_url": server.database_url(), "broker_url": server.broker_url}
+    origins = "https://lab.example/, http://b"
+    with lone_api(server.home, cors_origins=origins, **urls) as address, httpx.Client(base_url=address) as client:
+        allowed = "access-control-allow-origin"
+        assert client.options("/v1/jobs", headers=asking).headers[allowed] == "https://lab.example"
         refusal = client.get("/v1/jobs", headers=asking)
-        assert (refusal.status_code, refusal.headers["access-control-allow-origin"]) == (401, "https://lab.example")
-        assert (
-            "access-control-allow-origin"
-            not in client.get("/healthz", headers={"Origin": "https://else.example"}).headers
-        )
-    service.engine.dispose()
+        assert (refusal.status_code, refusal.headers[allowed]) == (401, "https://lab.example")
+        assert allowed not in client.get("/healthz", headers={"Origin": "https://else.example"}).headers
 
 
 @pytest.mark.parametrize("depth", [33, 400_000])

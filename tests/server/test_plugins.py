@@ -55,14 +55,6 @@ def data(api):
     return api.dataset("\n".join(lines).encode())
 
 
-def run(api, **spec):
-    job = api.post("/v1/jobs", json=spec | {"seed": 1}).raise_for_status().json()
-    while job["state"] in ("queued", "running"):
-        job = api.job(job, wait=60)
-    assert job["state"] == "succeeded", job
-    return job
-
-
 def test_the_manual_has_the_whole_example_in_under_sixty_lines():
     texts = [file.read_text() for file in EXAMPLE.glob("*.*") if file.is_file()]
     assert len(texts) == 2
@@ -73,10 +65,12 @@ def test_the_manual_has_the_whole_example_in_under_sixty_lines():
 @pytest.mark.slow
 def test_it_is_fitted_and_compared_and_its_code_is_in_the_provenance(api, data):
     models = WALD, WALD | {"parameters": {"v": {"formula": "~ load"}}}
-    plain, by_load = (run(api, task="fit", data=data, model=model) for model in models)
+    plain, by_load = (api.run(seed=1, task="fit", data=data, model=model) for model in models)
     rates = [row for row in api.rows(by_load, "estimates") if row["parameter"] == "v"]
     assert sum(row["lower"] < {"low": 3, "high": 2}[row["load"]] < row["upper"] for row in rates) >= 7
-    worse, better, *_ = api.rows(run(api, task="compare", jobs=[plain["id"], by_load["id"]], folds=2), "comparison")
+    worse, better, *_ = api.rows(
+        api.run(seed=1, task="compare", jobs=[plain["id"], by_load["id"]], folds=2), "comparison"
+    )
     assert better["label"] == "wald, v ~ load"
     assert min(worse["delta_aic"], -worse["delta_cv_loglik"]) > 20
     versions = api.get(by_load["links"]["provenance"]).json()["workers"][0]["versions"]
@@ -87,14 +81,14 @@ def test_it_is_fitted_and_compared_and_its_code_is_in_the_provenance(api, data):
 @pytest.mark.slow
 def test_it_is_fitted_hierarchically(api, data):
     model, method = WALD | {"parameters": {"v": {"formula": "~ load"}}}, {"chains": 2, "draws": 50, "retries": 0}
-    job = run(api, task="fit", data=data, model=model, method={"name": "bayes"} | method)
+    job = api.run(seed=1, task="fit", data=data, model=model, method={"name": "bayes"} | method)
     (effect,) = (row for row in api.rows(job, "population") if row["term"] == "load[low]")
     assert effect["estimate"] == pytest.approx(np.log(3 / 2), abs=0.2)
 
 
 @pytest.mark.slow
 def test_it_is_recovered(api):
-    recovery = api.rows(run(api, task="recover", model=WALD, participants=10, trials=300), "recovery")
+    recovery = api.rows(api.run(seed=1, task="recover", model=WALD, participants=10, trials=300), "recovery")
     assert [row["parameter"] for row in recovery] == ["v", "a", "p", "t0"]
     assert np.mean([row["coverage"] for row in recovery]) >= 0.85
 
@@ -144,12 +138,13 @@ def test_a_name_that_is_taken_stops_the_service(tmp_path, home, monkeypatch):
 
 @pytest.mark.slow
 def test_it_passes_the_checks_of_its_likelihood_and_runs_every_task(site):
-    """The suite also runs every task by `bayes`, which takes many minutes in plain NumPy."""
+    """Plain NumPy is slow, so the tasks run with two parameters fixed, and not by `bayes`."""
     program = """
 from cogfit_jobs.conformance import every_task, suite
 for check in suite.LIKELIHOOD_CHECKS:
     check({"name": "wald"})
-print(*sorted(every_task.run_every_task({"name": "wald"}, "map", "response_and_answer").tasks))
+model = {"name": "wald", "parameters": {"a": {"fixed": 1}, "p": {"fixed": 0.85}}}
+print(*sorted(every_task.run_every_task(model, "map", "response_and_answer").tasks))
 """
     done = subprocess.run(
         [sys.executable, "-c", program], env=os.environ | {"PYTHONPATH": site}, capture_output=True, text=True

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -13,6 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cogfit_science.tasks.registry import TASKS
+from examples import simulate_cohort
 from tests.stack import EXAMPLE, PAGE_PORT, ROOT
 from tests.support.browsing import program
 
@@ -52,7 +52,7 @@ def _key(page, api):
 
 
 def test_every_example_in_the_docs_works_and_has_a_report(api, tmp_path):
-    subprocess.run([sys.executable, ROOT / "examples/simulate_cohort.py", tmp_path], check=True)
+    simulate_cohort.write(tmp_path, people=20, volumes=300)
     paths = api.get("/openapi.json").json()["paths"]
     jobs, pipelines = (
         paths[path]["post"]["requestBody"]["content"]["application/json"]["examples"]
@@ -68,15 +68,12 @@ def test_every_example_in_the_docs_works_and_has_a_report(api, tmp_path):
         spec = json.loads(
             re.sub(r'(?<=")[A-Z_]{5,}(?=")', lambda placeholder: ids[placeholder[0]], json.dumps(example["value"]))
         )
-        job = api.post("/v1/jobs", json=spec, headers={"Prefer": "wait=140"}).json()
-        assert job.get("state") == "succeeded", job
+        job = api.run(**spec)
         ids[f"{task.upper()}_JOB"], report = job["id"], api.get(job["links"]["report"]).raise_for_status().text
         assert report.count("<figure>") == len(job["figures"])
         assert "<table>" in report.partition("<h2>Warnings")[0]
-    steps = api.post("/v1/pipelines", json=pipelines["pipeline"]["value"], headers={"Prefer": "wait=60"}).json()[
-        "steps"
-    ]
-    assert {job["state"] for job in steps.values()} == {"succeeded"}
+    steps = api.post("/v1/pipelines", json=pipelines["pipeline"]["value"]).json()["steps"]
+    assert {api.succeeded(job)["state"] for job in steps.values()} == {"succeeded"}
 
 
 def test_a_generated_typescript_client_type_checks(tmp_path):

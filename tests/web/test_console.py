@@ -8,12 +8,12 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from examples import simulate_cohort
 from tests.stack import EXAMPLE, ROOT, Server, cogfit
 from tests.support.browsing import program
 from tests.support.deployment import free_port
@@ -221,12 +221,8 @@ def add_options(user, lines):
 
 def test_scans_in_a_folder_predict_a_parameter(user, api, tmp_path):
     page = user.page
-    subprocess.run([sys.executable, ROOT / "examples/simulate_cohort.py", tmp_path], check=True)
-    with zipfile.ZipFile(tmp_path / "scans.zip") as archive:
-        # Playwright fails if it has to pass on a request of hundreds of megabytes.
-        for name in archive.namelist()[:40]:
-            scan = Path(archive.extract(name, tmp_path / "scans"))
-            scan.write_text("".join(scan.read_text().splitlines(keepends=True)[:100]))
+    simulate_cohort.write(tmp_path, people=40, volumes=100)
+    shutil.unpack_archive(tmp_path / "scans.zip", tmp_path / "scans")
     (tmp_path / "scans/T1w.nii.gz").write_bytes(b"An image, which is not sent.")
     user.upload(tmp_path / "scans", "Choose a folder")
     user.run()

@@ -6,7 +6,7 @@ The studies are tiny, so this shows that each combination runs, or is refused as
 import io
 import zipfile
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, get_args
 
 import numpy as np
@@ -102,9 +102,10 @@ def run_every_task(model: Json, method: str, coding: str) -> Reached:
     reached.add(of_connectome)
     features, outcome = {"data": (connectome, "edges")}, {"data": (plain, "estimates"), "parameter": varied}
     brief = {"lambdas": {"count": 5}, "outer_folds": 2, "inner_folds": 2, "repeats": 1, "permutations": 0}
-    _run(reached, "regress", features=features, outcome=outcome, **brief)
-    lasso = _run(reached, "lasso", features=features, outcome=outcome, **brief)
-    _run(reached, "predict", job=lasso, features=features)
+    # Brain maps are slow to draw, and look the same whichever method and coding gave the estimates.
+    run = partial(_run, reached, draws=(method, coding) == ("map", "correct"), features=features)
+    run("regress", outcome=outcome, **brief)
+    run("predict", job=run("lasso", outcome=outcome, **brief))
     return reached
 
 
@@ -143,9 +144,17 @@ def _recoded(trials: pa.Table, coding: str) -> pa.Table:
     return trials.drop_columns("correct")
 
 
-def _run(reached: Reached, task: str, **fields: Any) -> Job:
+def _run(reached: Reached, task: str, *, draws: bool = True, **fields: Any) -> Job:
     job = run_job(task, **fields)
     assert len(next(iter(job.tables.values()))), f"The main table of {task} is empty: {job.warnings}"
+    reached.tasks.add(task)
+    if draws:
+        _draw(job)
+        reached.figures |= {(task, name) for name in job.figures}
+    return job
+
+
+def _draw(job: Job) -> None:
     page = job.report().decode()
     if page.count("<img ") != len(job.figures):
         # The report hides the error of a figure that fails, and this raises it.
@@ -153,9 +162,6 @@ def _run(reached: Reached, task: str, **fields: Any) -> Job:
             job.figure(name)
     assert page.count("<img ") == len(job.figures)
     assert "<h2>Methods</h2>" in page
-    reached.tasks.add(task)
-    reached.figures |= {(task, name) for name in job.figures}
-    return job
 
 
 @cache

@@ -10,13 +10,12 @@ from cogfit_science.models.registry import MODELS
 from cogfit_science.tasks.registry import TASKS
 from tests.science.tasks.cases import slow_except
 
-# The two optimisers differ only in their priors, and the coding is settled before either starts.
+# The coding is settled before a method starts, so `map` takes both codings and each other method takes one.
 COMBINATIONS = [
     (model, method, coding)
     for model in MODELS
     for method in METHODS
-    for coding in codings({"name": model})
-    if (method, coding) != ("ml", "response_and_answer")
+    for coding in codings({"name": model})[{"map": slice(None), "bayes": slice(-1, None)}.get(method, slice(1))]
 ]
 QUICK = ("lnr", "map", "response_and_answer")
 

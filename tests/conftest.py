@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,16 @@ from tests.stack import HOOK_PORT, PAGE_PORT, Server, environment, temporary_hom
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+
+COMPILING = ("api/test_problems.py", "tasks/test_regress.py", "likelihoods/test_wiener.py")
+"""These start first, since they compile what other files load. Two workers would otherwise compile the same code."""
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The other files go from the largest to the smallest, so that the workers end together."""
+    sizes = Counter(item.path for item in items)
+    items.sort(key=lambda item: (not item.path.as_posix().endswith(COMPILING), -sizes[item.path]))
 
 
 def pytest_configure(config):

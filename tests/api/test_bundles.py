@@ -172,6 +172,7 @@ def test_a_retry_makes_nothing_more(whole, api):
     assert [len(api.get(f"/v1/{kind}").json()["items"]) for kind in ("jobs", "datasets")] == [3, 1]
 
 
+@pytest.mark.slow
 def test_without_its_data_a_bundle_shows_none_and_takes_only_the_same(author, comparison, whole, api):
     bare = exported(author, comparison, data=False)
     assert TELLING_RT.encode() in unzipped(whole)["fit/trials.csv"]

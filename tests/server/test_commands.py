@@ -2,6 +2,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.stack import api_at, cogfit
 
 
@@ -14,6 +16,7 @@ def test_the_help_lists_every_command_and_loads_nothing_slow():
     assert not {"httpx", "numpy", "pydantic", "sqlalchemy"} & set(modules.split())
 
 
+@pytest.mark.slow
 def test_keys_are_made_listed_and_revoked(server):
     key = cogfit(server.home, "keys", "create", "--project", "memory lab", "--name", "pipeline").stdout.strip()
     listing = cogfit(server.home, "keys", "list").stdout

@@ -68,9 +68,8 @@ def test_it_is_fitted_and_compared_and_its_code_is_in_the_provenance(api, data):
     plain, by_load = (api.run(seed=1, task="fit", data=data, model=model) for model in models)
     rates = [row for row in api.rows(by_load, "estimates") if row["parameter"] == "v"]
     assert sum(row["lower"] < {"low": 3, "high": 2}[row["load"]] < row["upper"] for row in rates) >= 7
-    worse, better, *_ = api.rows(
-        api.run(seed=1, task="compare", jobs=[plain["id"], by_load["id"]], folds=2), "comparison"
-    )
+    comparison = api.run(seed=1, task="compare", jobs=[plain["id"], by_load["id"]], folds=2)
+    worse, better, *_ = api.rows(comparison, "comparison")
     assert better["label"] == "wald, v ~ load"
     assert min(worse["delta_aic"], -worse["delta_cv_loglik"]) > 20
     versions = api.get(by_load["links"]["provenance"]).json()["workers"][0]["versions"]
@@ -107,18 +106,13 @@ def test_an_edit_to_it_changes_the_hashes(site, tmp_path):
     assert sorted(line.split("'")[1] for line in after - before) == ["code_sha256", "model_wald_sha256"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
         (("2 * np.pi * t**3", "t**3"), "The densities of the responses integrate to 2.49"),
-        pytest.param(
-            ("rng.wald(a / v, a**2)", "rng.wald(a / v, a**2 / 2)"), "Simulated trials pull", marks=pytest.mark.slow
-        ),
-        pytest.param(
-            ("import numpy", "import nothing_there"),
-            "The model 'wald' of cogfit-wald 1.0 does not load",
-            marks=pytest.mark.slow,
-        ),
+        (("rng.wald(a / v, a**2)", "rng.wald(a / v, a**2 / 2)"), "Simulated trials pull"),
+        (("import numpy", "import nothing_there"), "The model 'wald' of cogfit-wald 1.0 does not load"),
     ],
     ids=["constant", "sampler", "import"],
 )

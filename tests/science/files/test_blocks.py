@@ -26,6 +26,7 @@ def outcome(content, block, **options):
     return dataset.cells.to_pydict()
 
 
+@pytest.mark.slow
 @given(ROWS, st.integers(128, 200), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["utf-8", "utf-16"]))
 def test_the_size_of_the_blocks_changes_nothing(rows, block, line_break, encoding):
     lines = (START + "".join(f"{row}\n" for row in rows) + "1,a,0.5\n" * 400).replace("\n", line_break)

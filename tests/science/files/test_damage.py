@@ -46,6 +46,7 @@ def damaged(text):
     return st.lists(edits, min_size=1, max_size=4).map(apply)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TEXTS)
 @given(st.data())
 @settings(max_examples=40)

@@ -112,6 +112,7 @@ def test_sharing_a_formula_keeps_its_anchor():
     assert {row["status"] for row in rows(job, "sv")} == {"fixed", "shared"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["fit", "recover"])
 def test_rounds_across_many_units_give_what_one_unit_does(task, monkeypatch):
     model = {"name": "lnr", "parameters": {"t0": SHARED, "s": {"pooled": True}}}

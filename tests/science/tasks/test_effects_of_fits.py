@@ -151,6 +151,7 @@ def hierarchical():
     return run_job("fit", data=lnr_trials(), model=lnr(m="~ match + condition"), method=method)
 
 
+@pytest.mark.slow
 def test_shrunken_estimates_get_the_populations_answer(hierarchical):
     (population,) = [row for row in hierarchical.rows("population") if row["term"] == "condition[b]"]
     on_estimates = {"data": (hierarchical, "estimates"), "outcomes": ["m[match=true]"], "formula": "~ condition"}

@@ -37,6 +37,7 @@ def test_a_study_is_what_separate_jobs_give():
     assert (study["estimate"], study["p"]) == pytest.approx((test["estimate"], test["p"]), rel=1e-2)
 
 
+@pytest.mark.slow
 def test_a_clear_answer_stops_early_and_opens_the_report(monkeypatch):
     monkeypatch.setattr(grid, "CREDIT_STUDIES", 3)
     job = power(values={TERM: -0.9, "s:load[low]": 0}, participants=[6, 7], trials=[100], studies=None)

@@ -154,6 +154,7 @@ def test_the_glass_brain_joins_the_regions_of_each_selected_edge():
     assert drawn == edges != set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("confound", ["age", "site", "twins"])
 def test_a_confound_passes_for_prediction_only_if_it_is_ignored(confound):
     table, ignored = study(confound, 0, 0, features=150)[0], {"confounds": [], "family": False}

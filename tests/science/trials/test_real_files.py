@@ -7,6 +7,7 @@ import pytest
 from cogfit_jobs.in_process import run_job
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "people", "columns"),
     [

@@ -23,6 +23,7 @@ def fit(data, **fields):
     return run_job("fit", data=data, model=MODEL, select={"above_chance": False}, **fields)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pack", [zipped, tarred, lambda files: tarred(files, "w"), lambda files: tarred(files, "w:xz")]
 )

@@ -13,6 +13,7 @@ from cogfit_science.models.registry import AnyModel
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError, quoted
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.cohorts import between, person, schedules, value_tables, values
 from cogfit_science.tasks.cohorts.spec import CohortSpec
 from cogfit_science.tasks.fitting import batching
@@ -78,7 +79,7 @@ def people(spec: CohortSpec, designer: Designer, unit: Tables) -> Iterator[perso
     """Simulates the people of a unit that `Cohort.units` made."""
     assert spec.seed is not None
     given = [] if spec.schedule is None else list(batching.unpack(unit))
-    each = zip(batching.labels(unit["keys"]), unit["values"].to_pylist(), unit["assignments"].to_pylist(), strict=True)
+    each = zip(tabular.labels(unit["keys"]), unit["values"].to_pylist(), unit["assignments"].to_pylist(), strict=True)
     for place, (key, named_values, assignment) in enumerate(each):
         rng = stream(spec.seed, *key, "simulation", "" if given else str(assignment["trials"]))
         if given:

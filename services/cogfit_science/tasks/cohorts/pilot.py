@@ -19,6 +19,7 @@ from cogfit_science.design.design import Design
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Floats, scored
 from cogfit_science.numerics.streams import stream
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.cohorts.values import intercepts
 from cogfit_science.tasks.fit import finished, refits
 from cogfit_science.tasks.fit.spec import FitSpec
@@ -66,7 +67,7 @@ def for_simulations(fit: FitSpec, result: Result) -> FitSpec:
 
 def run(seed: int, unit: Tables) -> Tables:
     """Gives each fit's mean error and, as a matrix laid flat, the covariance of its errors."""
-    ((text, copies),) = batching.labels(unit[REFITTED])
+    ((text, copies),) = tabular.labels(unit[REFITTED])
     fit, names = FitSpec.model_validate_json(text), unit["values"].column_names
     attempts, biases, covariances = Attempts(fit.model, fit.method), [], []
     for (key, design, real), named in zip(
@@ -95,7 +96,7 @@ def people(fit: FitSpec, tables: Tables) -> pa.Table:
     table, refitted = tables[VALUES], tables[REFITTED].to_pylist() if REFITTED in tables else []
     if not refitted:
         return table
-    values, settings = batching.matrix(table), fit.model.parameters
+    values, settings = tabular.matrix(table), fit.model.parameters
     # Pooling has already drawn a parameter's estimates together.
     is_alone = np.array([not settings[name.partition(":")[0]].pooled for name in table.column_names])
     if not (moved := np.flatnonzero(is_alone & (np.ptp(values, axis=0) > 1e-9))).size:

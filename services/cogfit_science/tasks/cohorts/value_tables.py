@@ -15,9 +15,9 @@ from cogfit_science.files.table import Dataset
 from cogfit_science.people.parameter_table import read_parameters
 from cogfit_science.specs.errors import InputError, listed, quoted
 from cogfit_science.specs.formulas import INTERCEPT
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.cohorts.values import TERM_BOUNDS, intercepts, typical_value
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.protocol import Inputs
 
 
@@ -71,4 +71,4 @@ def _dataset(inputs: Inputs, settings: Settings) -> Dataset:
     if not with_formulas:
         return source
     keys, values = fitted_values(fit.model, fit.by, parent.table)
-    return Dataset.of(pa.table(batching.columns(keys) | batching.columns(values)))
+    return Dataset.of(pa.table(tabular.columns(keys) | tabular.columns(values)))

@@ -25,6 +25,7 @@ from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Floats, Ints, scored
 from cogfit_science.specs import formulas
 from cogfit_science.specs.errors import InputError
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.effects import leakage, matching, replacements
 from cogfit_science.tasks.effects.leakage import Key
 from cogfit_science.tasks.effects.outcomes import Outcome, name_of
@@ -33,7 +34,7 @@ from cogfit_science.tasks.effects.replacements import Wanted
 from cogfit_science.tasks.effects.spec import EffectsSpec
 from cogfit_science.tasks.fit import caveats, refits
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching, fit_tables
+from cogfit_science.tasks.fitting import fit_tables
 from cogfit_science.tasks.protocol import Result, Tables
 from cogfit_science.trials.selection import number_fits
 from cogfit_science.trials.sheet import Labels, Sheet
@@ -159,7 +160,7 @@ class Adjuster:
         return self.parent.table("trials")
 
     def _texts(self, outcome: Outcome, columns: Sequence[str]) -> list[Key]:
-        return batching.labels(self.sheet.dataset.cells.select(columns).take(outcome.rows))
+        return tabular.labels(self.sheet.dataset.cells.select(columns).take(outcome.rows))
 
     def _wanted(self, index: int, outcome: Outcome, is_corrected: bool = False) -> list[Wanted]:
         parameter, columns = parameter_of(self.sheet, outcome.asked_as), [TERM] if self.of_terms else self.factors
@@ -216,7 +217,7 @@ class Adjuster:
             labels = [Labels(column.dictionary.to_pylist(), column.indices.to_numpy()) for column in encoded]
             of_trials, firsts = number_fits(labels, np.ones(len(table), dtype=bool))
             counts = np.bincount(of_trials, scored(from_table(self._trials.select({"rt", "scored"} & set(present)))))
-            numbers = {key: k for k, key in enumerate(batching.labels(table.take(firsts))) if counts[k]}
+            numbers = {key: k for k, key in enumerate(tabular.labels(table.take(firsts))) if counts[k]}
             self._strata[factors] = _Strata(numbers, counts.astype(float), of_trials)
         return self._strata[factors]
 

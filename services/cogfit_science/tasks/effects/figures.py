@@ -13,8 +13,8 @@ from cogfit_science.reporting.notes import note
 from cogfit_science.reporting.phrases import joined
 from cogfit_science.reporting.strips import Strips, draw_strips
 from cogfit_science.specs import formulas
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.effects.means import CROSSED, by_cell
-from cogfit_science.tasks.fitting import batching
 from cogfit_science.trials.variables import natural_order
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def means(figure: Figure, table: Lookup) -> None:
 def _lines(means: pa.Table) -> tuple[list[str], list[int]]:
     """Orders the levels, and numbers the line that each is on. Only levels that have people in common are joined."""
     people = defaultdict[str, set[str]](set)
-    for level, participant in batching.labels(means.select(["level", "participant"])):
+    for level, participant in tabular.labels(means.select(["level", "participant"])):
         people[level].add(participant)
     order = sorted(people, key=lambda level: (natural_order(level), level))
     return order, list(accumulate((people[a].isdisjoint(people[b]) for a, b in pairwise(order)), initial=0))

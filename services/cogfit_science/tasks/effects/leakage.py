@@ -15,9 +15,9 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.numerics.arrays import Floats
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching
 
 Key = tuple[str, ...]
 
@@ -42,12 +42,12 @@ def scenario(
     from cogfit_science.regression.mixed.sandwich import least_squares
 
     estimates = finished.estimates(fit, table)
-    keys, names = batching.labels(estimates.keys), estimates.values.column_names
+    keys, names = tabular.labels(estimates.keys), estimates.values.column_names
     rows = sorted((row for row, key in enumerate(keys) if key in x_by_fit), key=keys.__getitem__)
     people = np.unique([keys[row][0] for row in rows], return_inverse=True)[1]
     if people.max(initial=0) + 1 < _FEWEST_PEOPLE:
         return None
-    x, values = np.array([x_by_fit[keys[row]] for row in rows]), batching.matrix(estimates.values)[rows]
+    x, values = np.array([x_by_fit[keys[row]] for row in rows]), tabular.matrix(estimates.values)[rows]
     centre, limits = x.mean(axis=0), np.percentile(values, [_TRIMMED, 100 - _TRIMMED], axis=0)
     kept = _independent_columns(x - centre)
     x, values = np.column_stack([np.ones(len(x)), (x - centre)[:, kept]]), values.clip(*limits)

@@ -9,8 +9,8 @@ from cogfit_science.brain.edges import as_matrix
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.regression.mixed.result import Mixed
 from cogfit_science.specs.formulas import INTERCEPT
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.effects.spec import EffectsSpec
-from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.protocol import Tables
 
 
@@ -28,21 +28,21 @@ def run(spec: EffectsSpec, unit: Tables, adjustment: str | None = None, adjusted
     written = " + ".join("1" if term == INTERCEPT else term for term in random["term"].to_pylist())
     numbers = {"participant_sd": (*fit.random_sds, math.nan)[0], "dispersion": fit.dispersion, "loglik": fit.loglik}
     model = {
-        **batching.columns(unit["model"]),
+        **tabular.columns(unit["model"]),
         "n": [len(unit["rows"])],
         "n_participants": [len(unit["people"])],
         "converged": [fit.converged],
-        **{name: batching.nullable(np.array([number])) for name, number in numbers.items()},
+        **{name: tabular.nullable(np.array([number])) for name, number in numbers.items()},
         "random": pa.array([f"~ {written}" if written else None], pa.string()),
         "adjustment": pa.array([adjustment], pa.string()),
     }
     sds = {
         "outcome": pa.repeat(unit["model"]["outcome"][0], len(random)),
         "term": random["term"],
-        "sd": batching.nullable(np.array(fit.random_sds) / random["unit"].to_numpy()),
+        "sd": tabular.nullable(np.array(fit.random_sds) / random["unit"].to_numpy()),
     }
     return {
-        "effects": batching.tabulate(unit["terms"], [*effects], np.transpose([*effects.values()])),
+        "effects": tabular.tabulate(unit["terms"], [*effects], np.transpose([*effects.values()])),
         "models": pa.table(model),
         "random_sds": pa.table(sds),
     }

@@ -15,12 +15,12 @@ from cogfit_science.design.design import Design
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Floats, Ints, scored
 from cogfit_science.numerics.streams import stream
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.effects import matching
 from cogfit_science.tasks.effects.leakage import Key, Scenario
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.refits import named, quick, simulated, subset
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.tasks.protocol import Result, Tables
 from cogfit_science.trials.tables import from_table
@@ -62,7 +62,7 @@ def refit_units(
     refits, tables = float(matching.subset_count(shares[shares > 0].min())), {"wanted": by_fit}
     if scenario and any(estimate.is_corrected for estimate in wanted):
         lacking = dict.fromkeys(next(iter(scenario.values.values())))
-        tables["scenario"] = pa.Table.from_pylist([scenario.values.get(key, lacking) for key in batching.labels(keys)])
+        tables["scenario"] = pa.Table.from_pylist([scenario.values.get(key, lacking) for key in tabular.labels(keys)])
         refits += _SIMULATIONS / 2
     effort = resolution.effort(design, finished.sizes(fits), trials=fits["trials"])
     work = effort * METHODS[fit.method.name].evaluations(fit.method) * refits

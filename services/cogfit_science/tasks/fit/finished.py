@@ -19,6 +19,7 @@ from cogfit_science.inference.bayes import draws
 from cogfit_science.inference.bayes.population_draws import PopulationDraws
 from cogfit_science.inference.bayes.spec import BayesSpec
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.protocol import Result, Tables
@@ -68,7 +69,7 @@ def factor_columns(estimates: pa.Table) -> list[str]:
 
 def estimates(spec: FitSpec, table: Callable[[str], pa.Table]) -> Estimates:
     keys, values = fitted_values(spec.model, spec.by, table)
-    complete = ~np.isnan(batching.matrix(values)).any(axis=1)
+    complete = ~np.isnan(tabular.matrix(values)).any(axis=1)
     return Estimates(keys.filter(complete), values.filter(complete), keys.filter(~complete))
 
 
@@ -106,7 +107,7 @@ def units(fits: Tables, work: Floats, **by_fit: pa.Table) -> list[Tables]:
 
 def participants(model: ModelSpec, fits: Tables) -> Iterator[Participant]:
     designer = Designer(model)
-    for key, trials in zip(batching.labels(fits["keys"]), batching.unpack(fits), strict=True):
+    for key, trials in zip(tabular.labels(fits["keys"]), batching.unpack(fits), strict=True):
         yield Participant(key, *designer(trials))
 
 

@@ -13,8 +13,8 @@ from cogfit_science.inference.bayes.population_draws import PopulationDraws
 from cogfit_science.inference.protocol import Status, Summary
 from cogfit_science.numerics.arrays import Floats
 from cogfit_science.tasks.fitting import fit_tables
-from cogfit_science.tasks.fitting.batching import columns, nullable
 from cogfit_science.tasks.protocol import Tables
+from cogfit_science.tasks.tabular import columns, nullable
 
 TABLES = ("population_cells", "densities")
 NO_BAYES_FACTOR = BayesFactor(*[np.nan] * len(BayesFactor._fields))

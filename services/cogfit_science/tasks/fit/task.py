@@ -22,6 +22,7 @@ from cogfit_science.numerics.streams import stream
 from cogfit_science.people import join
 from cogfit_science.specs.errors import InputError, quoted
 from cogfit_science.specs.presets import PRESETS
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fit import (
     bayes_factor_figure,
     behaviour_figures,
@@ -124,9 +125,7 @@ def _tabulate(spec: FitSpec, unit: Tables, attempts: Sequence[Fitted | str]) -> 
     model, method, keys = spec.model.build(), METHODS[spec.method.name], unit["keys"]
     observed, predicted = np.full((2, len(keys), len(predictions.MEASURES)), np.nan)
     sizes = np.zeros(len(keys), dtype=np.int64)
-    for k, (key, trials, attempt) in enumerate(
-        zip(batching.labels(keys), batching.unpack(unit), attempts, strict=True)
-    ):
+    for k, (key, trials, attempt) in enumerate(zip(tabular.labels(keys), batching.unpack(unit), attempts, strict=True)):
         sizes[k] = scored(trials).sum()
         if spec.runs:
             observed[k] = predictions.observe(model, trials)
@@ -140,7 +139,7 @@ def _tabulate(spec: FitSpec, unit: Tables, attempts: Sequence[Fitted | str]) -> 
     )
     tables |= fit_tables.model_tables(keys, attempts)
     if spec.runs:
-        tables["predictions"] = batching.tabulate(keys, predictions.COLUMNS, np.hstack([observed, predicted]))
+        tables["predictions"] = tabular.tabulate(keys, predictions.COLUMNS, np.hstack([observed, predicted]))
     return tables
 
 

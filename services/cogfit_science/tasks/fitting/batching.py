@@ -1,6 +1,6 @@
 """Each fit's trials on their way through a job: batched into units, and unpacked in a worker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -56,25 +56,3 @@ def each_fit(trials: Trials, sizes: Ints) -> Iterator[Trials]:
     """Cuts trials, which have each fit's rows in turn, into stretches of those sizes."""
     for start, end in pairwise([0, *np.cumsum(sizes).tolist()]):
         yield {name: values[start:end] for name, values in trials.items()}
-
-
-def labels(keys: pa.Table) -> list[tuple[str, ...]]:
-    return list(zip(*(column.to_pylist() for column in keys.columns), strict=True))
-
-
-def columns(table: pa.Table) -> dict[str, pa.ChunkedArray]:
-    return dict(zip(table.column_names, table.columns, strict=True))
-
-
-def nullable(values: Floats) -> pa.Array:
-    """Makes a column in which each value that is not finite is null."""
-    return pa.array(values, pa.float64(), mask=~np.isfinite(values))
-
-
-def tabulate(keys: pa.Table, names: Sequence[str], numbers: Floats) -> pa.Table:
-    """Appends `numbers`, which has a row for each key and a column for each name, to the keys."""
-    return pa.table(columns(keys) | {name: nullable(column) for name, column in zip(names, numbers.T, strict=True)})
-
-
-def matrix(table: pa.Table) -> Floats:
-    return np.column_stack([column.to_numpy() for column in table.columns])

@@ -15,8 +15,8 @@ from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.specs.errors import listed
 from cogfit_science.tasks.fitting import covariance
 from cogfit_science.tasks.fitting.attempts import Fitted
-from cogfit_science.tasks.fitting.batching import columns, nullable
 from cogfit_science.tasks.protocol import Tables
+from cogfit_science.tasks.tabular import columns, nullable
 from cogfit_science.trials.tables import to_table
 
 _NUMBERS = ("estimate", "se", "lower", "upper")

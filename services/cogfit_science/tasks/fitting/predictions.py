@@ -20,7 +20,7 @@ import pyarrow as pa
 
 from cogfit_science.design.model import Model
 from cogfit_science.numerics.arrays import Floats, Trials, scored
-from cogfit_science.tasks.fitting.batching import tabulate
+from cogfit_science.tasks.tabular import tabulate
 
 
 class Measures(NamedTuple):

@@ -22,6 +22,7 @@ from cogfit_science.models.registry import AnyModel
 from cogfit_science.numerics.arrays import Ints
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fitting import batching, lessons, records
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted, Gathered
 from cogfit_science.tasks.protocol import Step, Tables, concatenated, costing
@@ -106,7 +107,7 @@ class _Separately(Scheduler):
         if lessons.has_study(unit):
             attempts, learned = lessons.fit(self.spec.method, unit, self._entrants(unit))
             return tabulate(unit, attempts) | learned
-        attempt, each = self._attempts(), zip(batching.labels(unit["keys"]), batching.unpack(unit), strict=True)
+        attempt, each = self._attempts(), zip(tabular.labels(unit["keys"]), batching.unpack(unit), strict=True)
         return tabulate(unit, [attempt(trials, stream(self.seed, *key)) for key, trials in each])
 
     def combine(self, results: Sequence[Tables], carried: Tables, tabulate: Tabulate) -> Step | Finished:
@@ -124,7 +125,7 @@ class _Separately(Scheduler):
         return lessons.fit_each(self._attempts(), unit, each), Findings()
 
     def _entrants(self, batch: Tables) -> list[lessons.Entrant]:
-        attempts, each = self._attempts(), zip(batching.labels(batch["keys"]), batching.unpack(batch), strict=True)
+        attempts, each = self._attempts(), zip(tabular.labels(batch["keys"]), batching.unpack(batch), strict=True)
         return [lessons.Entrant(attempts.designed(trials), stream(self.seed, *key)) for key, trials in each]
 
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError, listed
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching, predictions
+from cogfit_science.tasks.fitting import predictions
 from cogfit_science.tasks.importance import ranking
 from cogfit_science.tasks.importance.spec import LEAST_PEOPLE, ImportanceSpec
 from cogfit_science.tasks.protocol import Result, Step, Tables, concatenated
@@ -49,9 +50,9 @@ def run(spec: ImportanceSpec, unit: Tables) -> Tables:
     assert spec.seed is not None
     assert spec.model
     assert spec.runs
-    names, held, means = unit["values"].column_names, batching.matrix(unit["held"]), []
+    names, held, means = unit["values"].column_names, tabular.matrix(unit["held"]), []
     for (key, design, trials), estimates in zip(
-        finished.participants(spec.model, unit), batching.matrix(unit["values"]), strict=True
+        finished.participants(spec.model, unit), tabular.matrix(unit["values"]), strict=True
     ):
         candidates = np.where(np.isnan(held), estimates, held)
         values = np.array([design.values_at(dict(zip(names, row, strict=True))) for row in candidates])
@@ -62,7 +63,7 @@ def run(spec: ImportanceSpec, unit: Tables) -> Tables:
 
 
 def combine(spec: ImportanceSpec, results: Sequence[Tables], carried: Tables) -> Step:
-    free, means = spec.rankable, batching.matrix(concatenated(results)["means"])
+    free, means = spec.rankable, tabular.matrix(concatenated(results)["means"])
     observed, *predicted = means.reshape(len(carried["keys"]), -1, len(predictions.MEASURES)).swapaxes(0, 1)
     scores = ranking.score(ranking.next_round(free, carried["rounds"]), observed, predicted)
     rounds = pa.concat_tables([carried["rounds"], scores])

@@ -19,6 +19,7 @@ from cogfit_science.inference.study.records import RECORDS
 from cogfit_science.numerics.arrays import Floats, Ints
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.spec import FitSpec
 from cogfit_science.tasks.fitting import batching, records
@@ -51,7 +52,7 @@ def plan(spec: ImportanceSpec, fit: FitSpec, result: Result) -> Step:
 
 def _strata(keys: pa.Table) -> Ints:
     """Those that are too small to show differences are put together."""
-    levels = [key[1:] for key in batching.labels(keys)]
+    levels = [key[1:] for key in tabular.labels(keys)]
     codes = {level: code for code, level in enumerate(dict.fromkeys(levels))}
     strata = np.array([codes[level] for level in levels])
     return np.where(np.bincount(strata)[strata] < LEAST_PEOPLE, -1, strata)

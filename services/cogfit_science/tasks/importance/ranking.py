@@ -18,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fitting.predictions import pearson
 
 _SCORES = dict.fromkeys(["r2_rt", "r2_accuracy", "r2_mean"], pa.float64())
@@ -52,7 +52,7 @@ def held_values(this_round: Round, values: pa.Table) -> pa.Table:
     return pa.table(
         {
             name: [column.to_numpy().mean() if name.partition(":")[0] in parameters else np.nan for parameters in held]
-            for name, column in batching.columns(values).items()
+            for name, column in tabular.columns(values).items()
         }
     )
 
@@ -72,4 +72,4 @@ def rank(free: Sequence[str], rounds: pa.Table) -> pa.Table:
     dropped, (last,) = next_round(free, rounds)
     best_models = [row for row in rounds.to_pylist() if row["dropped"] or not row["left_out"]]
     scores = pa.Table.from_pylist(best_models[::-1], pa.schema(_SCORES))
-    return pa.table({"rank": range(1, len(scores) + 1), "parameter": [last, *dropped[::-1]]} | batching.columns(scores))
+    return pa.table({"rank": range(1, len(scores) + 1), "parameter": [last, *dropped[::-1]]} | tabular.columns(scores))

@@ -15,10 +15,10 @@ from cogfit_science.numerics.arrays import Trials, scored
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.formulas import INTERCEPT
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.cohorts import values
 from cogfit_science.tasks.cohorts.person import require_within_bounds
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.power.spec import PowerSpec
 from cogfit_science.tasks.simulate.spec import SimulateSpec
 from cogfit_science.trials.tables import from_table
@@ -72,9 +72,9 @@ def draw(simulation: SimulateSpec, pilot: pa.Table, count: int, seed: int) -> pa
     """Returns the values of some people. Each takes all that the pilot gives from one of its people."""
     assert isinstance(simulation.values, dict)
     model, given = simulation.model, simulation.values
-    columns = batching.columns(values.draw(model.build(), model.parameters, given, given, count, seed)[1])
+    columns = tabular.columns(values.draw(model.build(), model.parameters, given, given, count, seed)[1])
     if pilot.num_columns:
-        columns |= batching.columns(pilot.take(stream(seed, "pilot").integers(len(pilot), size=count)))
+        columns |= tabular.columns(pilot.take(stream(seed, "pilot").integers(len(pilot), size=count)))
     return pa.table({name: column for name, column in columns.items() if term_name(name, INTERCEPT) not in columns})
 
 

@@ -16,9 +16,9 @@ from cogfit_science.numerics.streams import stream
 from cogfit_science.people import join
 from cogfit_science.specs.errors import InputError
 from cogfit_science.specs.fields import TaskSpec
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.effects.task import TASK as EFFECTS
 from cogfit_science.tasks.fit.task import TASK as FIT
-from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.power import population
 from cogfit_science.tasks.power.analysis import Analysis, Question
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Tables, Task
@@ -69,7 +69,7 @@ def _simulated(analysis: Analysis, pilot: pa.Table, people: int, trials: int, se
     if not pilot.num_columns:
         return _finished(SIMULATE, spec, Inputs())
     names = {"participant": [str(number) for number in range(1, people + 1)]}
-    values = Dataset.of(pa.table(names | batching.columns(population.draw(spec, pilot, people, seed))))
+    values = Dataset.of(pa.table(names | tabular.columns(population.draw(spec, pilot, people, seed))))
     return _finished(SIMULATE, spec.model_copy(update={"values": "people"}), Inputs({"values": values}))
 
 

@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.numerics.arrays import Floats
-from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fitting.predictions import pearson
 
 
@@ -51,7 +51,7 @@ _SCHEMA = pa.schema(
 def recovery(scoring: pa.Table, sizes: list[int], has_intervals: bool) -> pa.Table:
     """Makes the table `recovery`. `scoring` has the columns `trials` and `name`, and the fields of `Scoring`."""
     trials, names = scoring["trials"].to_numpy(), scoring["name"].combine_chunks().dictionary_encode()
-    numbers, codes, rows = batching.matrix(scoring.select(Scoring._fields)), names.indices.to_numpy(), []
+    numbers, codes, rows = tabular.matrix(scoring.select(Scoring._fields)), names.indices.to_numpy(), []
     for size in sizes:
         for code, name in enumerate(names.dictionary.to_pylist()):
             people = Scoring(*numbers[(trials == size) & (codes == code)].T)

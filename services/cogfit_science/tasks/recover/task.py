@@ -17,10 +17,11 @@ from cogfit_science.inference.protocol import Findings, Participant, Summary
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Floats, Ints, scored
 from cogfit_science.specs.errors import InputError, quoted
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.cohorts import cohort, values
 from cogfit_science.tasks.cohorts.person import Person
 from cogfit_science.tasks.fit import task as fit
-from cogfit_science.tasks.fitting import batching, fit_tables, lessons
+from cogfit_science.tasks.fitting import fit_tables, lessons
 from cogfit_science.tasks.fitting.attempts import Attempts, Fitted
 from cogfit_science.tasks.fitting.scheduling import scheduler
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
@@ -65,7 +66,7 @@ def run(spec: RecoverSpec, unit: Tables, reach: Reach) -> Tables:
                 truths_in["coefficients" if quantity.term else "estimates"].append(truth[row] if row >= 0 else np.nan)
     keys, tables = unit["keys"].add_column(0, "trials", pa.array(sizes)), {}
     for name, table in fit_tables.estimates(method, spec.model.parameters, keys, attempts).items():
-        place, column = table.column_names.index("estimate"), batching.nullable(np.array(truths_in[name]))
+        place, column = table.column_names.index("estimate"), tabular.nullable(np.array(truths_in[name]))
         tables["recovered" if name == "estimates" else name] = table.add_column(place, "truth", column)
     if isinstance(spec.method, BayesSpec):
         tables["population"] = _population_table(spec, people, findings, int(np.median(sizes)))

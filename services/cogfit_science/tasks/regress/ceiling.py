@@ -17,8 +17,9 @@ from cogfit_science.design.design_matrix import labelled
 from cogfit_science.numerics.arrays import Ints
 from cogfit_science.regression import terms
 from cogfit_science.regression.confounds import adjusted
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching, fit_tables
+from cogfit_science.tasks.fitting import fit_tables
 from cogfit_science.tasks.protocol import Inputs, Reach, Result, Tables
 from cogfit_science.tasks.regress.outcomes import Measured
 from cogfit_science.tasks.regress.study import Study
@@ -39,7 +40,7 @@ def plan(seed: int | None, fit: Result, estimates: Sequence[Measured], rows: Int
     """Plan the refits. This raises InputError for a fit that cannot be made on half the trials."""
     _, step = RELIABILITY.plan(_refitting(seed), Inputs(jobs={"job": fit}))
     keys, factors = step.carried["keys"], fit_tables.factors(FitSpec.model_validate(fit.spec).model.parameters)
-    place_of, sought = {key: place for place, key in enumerate(batching.labels(keys))}, []
+    place_of, sought = {key: place for place, key in enumerate(tabular.labels(keys))}, []
     for target, outcome in enumerate(estimates):
         picked = outcome.table.sheet.dataset.cells.filter(outcome.table.sheet.kept).take(outcome.places[rows])
         for person, row in enumerate(picked.to_pylist()):

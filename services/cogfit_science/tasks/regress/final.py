@@ -9,12 +9,12 @@ from cogfit_science.regression import patterns, terms
 from cogfit_science.regression.confounds import basis_of, free_weights, regress_out
 from cogfit_science.regression.estimator import Estimator, FinalModel, Name, make
 from cogfit_science.regression.multiplicity import by_largest_z
-from cogfit_science.tasks.fitting.batching import columns, nullable
 from cogfit_science.tasks.fitting.predictions import pearson
 from cogfit_science.tasks.protocol import Tables, costing
 from cogfit_science.tasks.regress import costs, learning
 from cogfit_science.tasks.regress.spec import PredictionSpec
 from cogfit_science.tasks.regress.study import Study
+from cogfit_science.tasks.tabular import columns, nullable
 
 TERMS = pa.schema({name: pa.string() if name in ("confound", "level") else pa.float64() for name in terms.Term._fields})
 _MOST_PERMUTATIONS = 999

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from cogfit_science.regression.permutation import ALPHA
-from cogfit_science.tasks.fitting.batching import columns, nullable
 from cogfit_science.tasks.protocol import Tables
 from cogfit_science.tasks.regress import ceiling, learning
 from cogfit_science.tasks.regress.nesting import Runs
@@ -17,6 +16,7 @@ from cogfit_science.tasks.regress.scoring import Row, Scoreboard, tabulate
 from cogfit_science.tasks.regress.spec import PredictionSpec
 from cogfit_science.tasks.regress.stored import NOTES, about
 from cogfit_science.tasks.regress.study import Study
+from cogfit_science.tasks.tabular import columns, nullable
 
 _BY_MODEL = ("weights", "cv", "path", "predictions", "confounds", "networks", "network_pairs")
 _UNTESTED = dict.fromkeys(("r_out_of_sample", "r_lower", "r_upper", "r2_out_of_sample", "r_sd", "r2_sd"))

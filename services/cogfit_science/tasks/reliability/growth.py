@@ -22,6 +22,7 @@ from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Floats, Trials, scored
 from cogfit_science.numerics.streams import stream
 from cogfit_science.specs.errors import InputError
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.cohorts import person
 from cogfit_science.tasks.fit import finished, refits
 from cogfit_science.tasks.fit.spec import FitSpec
@@ -143,7 +144,7 @@ def _with_conditions(schedule: Trials, real: Trials, rng: np.random.Generator) -
 
 def curves(simulated: pa.Table, people: pa.Table) -> dict[str, Curve]:
     """Leaves out a measure whose estimates follow the truth too little to tell."""
-    values, by_measure = batching.matrix(people), dict[str, list[tuple[float, float]]]()
+    values, by_measure = tabular.matrix(people), dict[str, list[tuple[float, float]]]()
     grouped = simulated.group_by(["measure", "trials"], use_threads=False)
     for group in grouped.aggregate([(name, "list") for name in ("person", "truth", "estimate")]).to_pylist():
         truths = np.column_stack([group["truth_list"], values[group["person_list"]]])

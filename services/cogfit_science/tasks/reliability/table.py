@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cogfit_science.numerics.arrays import Floats, Ints
-from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.protocol import Tables
 from cogfit_science.tasks.reliability import agreement
 from cogfit_science.tasks.reliability.agreement import FEWEST_PEOPLE, WANTED, Interval
@@ -67,7 +67,7 @@ def unreliable(table: pa.Table, parameters: Sequence[str]) -> list[str]:
 
 def _strata(keys: pa.Table, across: str | None) -> Iterator[_Stratum]:
     others, members = [name for name in keys.column_names[1:] if name != across], dict[tuple[str, ...], list[int]]()
-    for place, levels in enumerate(batching.labels(keys.select(others)) or [()] * len(keys)):
+    for place, levels in enumerate(tabular.labels(keys.select(others)) or [()] * len(keys)):
         members.setdefault(levels, []).append(place)
     for levels, places in members.items():
         people = np.unique(keys["participant"].take(places), return_inverse=True)[1]

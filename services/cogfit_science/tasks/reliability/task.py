@@ -16,6 +16,7 @@ from cogfit_science.inference.optimise.method import OptimiseSpec
 from cogfit_science.inference.registry import METHODS
 from cogfit_science.numerics.arrays import Ints
 from cogfit_science.specs.errors import InputError, choices, listed, quoted
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.cohorts import pilot
 from cogfit_science.tasks.fit import finished
 from cogfit_science.tasks.fit.refits import for_estimates
@@ -85,15 +86,15 @@ def _check(spec: ReliabilitySpec, fit: FitSpec, keys: pa.Table) -> None:
 def _typical(fit: FitSpec, result: Result, keys: pa.Table, counts: Ints) -> dict[str, list[float]]:
     """Returns the median values of the fits with the most trials, which the priors have pulled least."""
     known, values, _ = finished.estimates(fit, result.table)
-    fullest = set(batching.labels(keys.filter(counts >= np.quantile(counts, 0.75))))
-    values = values.filter(np.array([key in fullest for key in batching.labels(known)], dtype=bool))
+    fullest = set(tabular.labels(keys.filter(counts >= np.quantile(counts, 0.75))))
+    values = values.filter(np.array([key in fullest for key in tabular.labels(known)], dtype=bool))
     return {name: [float(np.median(values[name]))] for name in values.column_names if len(values)}
 
 
 def _whole(fit: FitSpec, result: Result, fits: Tables) -> pa.Table:
     """Returns each fit's measures from all its trials, as the job gave them."""
     model, factors, rows = fit.model.build(), fit_tables.factors(fit.model.parameters), []
-    place_of = {key: place for place, key in enumerate(batching.labels(fits["keys"]))}
+    place_of = {key: place for place, key in enumerate(tabular.labels(fits["keys"]))}
     for place, trials in enumerate(batching.unpack(fits)):
         observed = zip(halves.BEHAVIOUR, predictions.observe(model, trials), strict=True)
         rows += [{"fit": place, "measure": name, "estimate": value} for name, value in observed]
@@ -134,8 +135,8 @@ def combine(spec: ReliabilitySpec, results: Sequence[Tables], carried: Tables) -
     reliability = table.tabulate(spec, carried, refits, curves)
     rows = refits.filter((pc.field("shared") == "") & (pc.field("split") != halves.ALIKE))
     numbered = {name: pc.add(rows[name], 1) for name in ("split", "half")}
-    measures = {"measure": rows["measure"], "estimate": batching.nullable(rows["estimate"].to_numpy())}
-    by_half = pa.table(batching.columns(carried["keys"].take(rows["fit"])) | numbered | measures)
+    measures = {"measure": rows["measure"], "estimate": tabular.nullable(rows["estimate"].to_numpy())}
+    by_half = pa.table(tabular.columns(carried["keys"].take(rows["fit"])) | numbered | measures)
     warnings = []
     if lacking := sorted(set(pc.unique(rows["measure"]).to_pylist()) - set(reliability["measure"].to_pylist())):
         warnings.append(f"Left out, as the same in everyone or known for too few people: {listed(lacking, 8)}.")

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from cogfit_science.design.design import CELL, Designer
 from cogfit_science.specs.errors import InputError, quoted
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.cohorts import cohort
-from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.protocol import Inputs, Reach, Step, Tables, Task, concatenated
 from cogfit_science.tasks.simulate.report import report_text
 from cogfit_science.tasks.simulate.spec import SimulateSpec
@@ -40,10 +40,10 @@ def run(spec: SimulateSpec, unit: Tables, reach: Reach) -> Tables:
     names = [d.name for d in model.derived if not any(spec.model.parameters[name].varies for name in d.of)]
     by_person = [dict(zip(p.design.names, p.design.with_derived(p.values), strict=True)) for p in people]
     derived = {name: [quantities[name] for quantities in by_person] for name in names}
-    between = batching.columns(unit["between"]) if spec.between else {}
+    between = tabular.columns(unit["between"]) if spec.between else {}
     return {
-        "trials": to_table(trials, batching.columns(labels)),
-        "values": pa.table(batching.columns(keys) | between | batching.columns(unit["values"]) | derived),
+        "trials": to_table(trials, tabular.columns(labels)),
+        "values": pa.table(tabular.columns(keys) | between | tabular.columns(unit["values"]) | derived),
     }
 
 

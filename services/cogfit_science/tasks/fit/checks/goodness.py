@@ -24,7 +24,7 @@ import pyarrow.compute as pc
 from cogfit_science.design.observable import Observable
 from cogfit_science.numerics.arrays import scored
 from cogfit_science.specs.errors import listed
-from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks import tabular
 
 
 class Goodness(NamedTuple):
@@ -61,7 +61,7 @@ def with_adjusted_p(goodness: pa.Table) -> pa.Table:
     p = goodness["p"].to_numpy()
     order, adjusted = p.argsort()[: np.isfinite(p).sum()], np.full(len(p), np.nan)
     adjusted[order[::-1]] = np.minimum.accumulate((p[order] * len(order) / np.arange(1, len(order) + 1))[::-1])
-    return goodness.append_column(ADJUSTED, batching.nullable(adjusted))
+    return goodness.append_column(ADJUSTED, tabular.nullable(adjusted))
 
 
 def warnings(goodness: pa.Table) -> list[str]:

@@ -17,13 +17,13 @@ from cogfit_science.design.observable import Observable
 from cogfit_science.files import cells
 from cogfit_science.files.table import Dataset
 from cogfit_science.numerics.arrays import Ints, Trials
+from cogfit_science.tasks import tabular
 from cogfit_science.tasks.fit.checks import columns, goodness, omitted, remedy, smooth_test, table
 from cogfit_science.tasks.fit.checks.residuals import residuals
 from cogfit_science.tasks.fit.checks.restatements import is_named_as_outcome
 from cogfit_science.tasks.fit.checks.spec import Checks
 from cogfit_science.tasks.fit.checks.split import split_trials
 from cogfit_science.tasks.fit.spec import FitSpec
-from cogfit_science.tasks.fitting import batching
 from cogfit_science.tasks.fitting.attempts import Fitted
 from cogfit_science.tasks.protocol import Tables
 from cogfit_science.trials.roles import column_of
@@ -108,7 +108,7 @@ def tabulate(
     tables = {name: _stacked(parts) for name, parts in lists.items()}
     if _NODES in tables:
         tables[_NODES] = table.added_up(tables[_NODES])
-    return {"goodness": batching.tabulate(keys, goodness.COLUMNS, scores)} | tables
+    return {"goodness": tabular.tabulate(keys, goodness.COLUMNS, scores)} | tables
 
 
 def _stacked(parts: list[Trials]) -> pa.Table:

@@ -19,7 +19,7 @@ from cogfit_science.design.observable import Observable, weighted_quantiles
 from cogfit_science.likelihoods.chances import CORRECT, ERROR
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
 from cogfit_science.specs.errors import quoted
-from cogfit_science.tasks.fitting import batching
+from cogfit_science.tasks import tabular
 
 QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 RESPONSES = {CORRECT: "correct", ERROR: "error"}
@@ -78,8 +78,8 @@ def checks(labels: pa.Table, trials: pa.Table | None, nodes: pa.Table | None) ->
     for level, check in _rows(trials, nodes) if trials is not None else ():
         levels.append(level)
         rows.append(check._asdict())
-    named = batching.columns(labels.take(np.array(levels, dtype=np.int64))) if labels.num_columns else {}
-    return pa.table(named | batching.columns(pa.Table.from_pylist(rows, _SCHEMA)))
+    named = tabular.columns(labels.take(np.array(levels, dtype=np.int64))) if labels.num_columns else {}
+    return pa.table(named | tabular.columns(pa.Table.from_pylist(rows, _SCHEMA)))
 
 
 def _rows(trials: pa.Table, nodes: pa.Table) -> Iterator[tuple[int, Check]]:

@@ -21,7 +21,7 @@ CAUTION: list[tuple[str, Json]] = [
     ("ddm", {"a": BY_EMPHASIS, "sv": ZERO}),
     ("ddm", {"a": BY_EMPHASIS, "st0": ZERO}),
     ("rdm", {"B": BY_EMPHASIS, "A": ZERO}),
-    ("rdm", {"B": BY_EMPHASIS, "s": {"formula": "~ match"}}),
+    ("rdm", {"B": BY_EMPHASIS, "s": {"fixed": 1}}),
 ]
 THETA: dict[str, Json] = {"simple": {"sv": ZERO, "st0": ZERO, "w": {"fixed": 0.5}}, "default": {}}
 """The changes to the parameters. The first model is that of HDDM's tutorial."""

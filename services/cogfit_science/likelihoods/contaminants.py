@@ -18,7 +18,7 @@ from cogfit_science.numerics.arrays import Floats, Trials
 _EVEN_SHARE, _EVEN_BEYOND = 0.75, 2.0
 _ANTICIPATION = 0.1
 """A guess that is faster than this, in seconds, is so far from any decision that it biases nothing."""
-_EXCESS, _RARE = 1.5, 1e-3
+_EXCESS = 1.5
 
 
 class Contaminants(NamedTuple):
@@ -54,10 +54,11 @@ def contaminant_rts(typical_rt: float, count: int, rng: np.random.Generator) -> 
     return typical_rt * np.abs(rng.standard_cauchy(count))
 
 
-def has_more_guesses(each: Iterable[Trials], lapse: float) -> bool:
+def has_more_guesses(each: Iterable[Trials], lapse: float, level: float) -> bool:
     """Says whether the fits have clearly more RTs that are too fast for a decision than that rate of lapses gives.
 
     Too fast is below Q(0.05) - 2.5 (Q(0.15) - Q(0.05)) for a fit's quantiles Q, which under 0.1% of a normal sample is.
+    Their count is tested as a Poisson variable, at that significance `level`.
     """
     from scipy.special import pdtrc
 
@@ -69,4 +70,4 @@ def has_more_guesses(each: Iterable[Trials], lapse: float) -> bool:
             ends = np.array([earliest, max(fifth - 2.5 * (fifteenth - fifth), earliest)])
             observed += int(np.ptp(np.searchsorted(rts, ends)))
             expected += lapse * len(rts) * np.ptp(Contaminants(median).cumulative(ends))
-    return observed > _EXCESS * expected and bool(pdtrc(observed - 1, expected) < _RARE)
+    return observed > _EXCESS * expected and bool(pdtrc(observed - 1, expected) < level)

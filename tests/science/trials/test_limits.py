@@ -195,3 +195,12 @@ def test_marked_practice_is_left_out_unless_the_spec_uses_its_column(column, mar
 def test_practice_that_is_most_of_a_study_counts():
     table = study(LNR, flawed.whole, 1, 100, 0).append_column("phase", pa.array(["practice"] * 80 + ["test"] * 20))
     assert len(fit(LNR, table, **BRIEF).tables["trials"]) == 100
+
+
+@pytest.mark.slow
+def test_a_hierarchical_fit_takes_many_guesses_for_lapses():
+    table = study(LNR, flawed.contaminated, 20, 250, 2)
+    job = fit(LNR, table, method={"name": "bayes", "chains": 2, "draws": 150, "retries": 0}, checks={"skip": True})
+    medians = {row["parameter"]: row["estimate"] for row in job.rows("population") if row["term"] == "intercept"}
+    assert any("so lapse is estimated" in warning for warning in job.warnings)
+    assert 0.48 < np.exp(medians["s"]) < 0.59  # The truth is 0.5, and a fixed rate of lapses gives 0.62.

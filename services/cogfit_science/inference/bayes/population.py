@@ -169,6 +169,14 @@ class Population:
         sds = np.linalg.norm(roots, axis=-1)
         return Moments(means @ self.to_formulas.T, sds, roots @ roots.mT / sds[..., None] / sds[..., None, :])
 
+    def linked_terms(self, individual: Floats) -> Floats:
+        """Takes people's values as a file of draws has them, and returns their `terms` on the formulas' scales."""
+        terms = individual[..., [self.all_names.index(term.name) for term in self.terms]]
+        for k, term in enumerate(self.terms):
+            if not term.matrix.varies:
+                terms[..., k] = term.parameter.formula_link.linked(terms[..., k])
+        return terms
+
     def all_terms(self, design: Design) -> tuple[Floats, Floats]:
         """Returns an offset and weights that give a person's formulas' terms, the one that `fixed` settles included."""
         offset, weights = np.zeros(len(self.all_names)), np.zeros((len(self.all_names), len(self.terms)))

@@ -149,10 +149,7 @@ class PopulationDraws:
     def _departures(self) -> Floats:
         """Returns u_i - E_i mu, by draw, participant and varying term."""
         population = self.population
-        terms = self._pooled("individual")[..., [population.all_names.index(term.name) for term in population.terms]]
-        for k, term in enumerate(population.terms):
-            if not term.matrix.varies:
-                terms[..., k] = term.parameter.formula_link.linked(terms[..., k])
+        terms = population.linked_terms(self._pooled("individual"))
         departures: Floats = (terms - self._pooled("mean")[:, None]) @ self._from_formulas[population.varying].T
         return departures
 

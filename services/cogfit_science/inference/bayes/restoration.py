@@ -68,10 +68,6 @@ def _shared(spec: BayesSpec, posterior: Posterior, moments: Moments) -> Floats:
 def _us(posterior: Posterior, means: Floats, individual: Floats) -> Floats:
     """Returns everyone's varying terms, by chain, draw and person."""
     population = posterior.population
-    terms = individual[..., [population.all_names.index(term.name) for term in population.terms]]
-    for k, term in enumerate(population.terms):
-        if not term.matrix.varies:
-            terms[..., k] = term.parameter.formula_link.linked(terms[..., k])
-    departures = terms @ np.linalg.inv(population.to_formulas).T - means[:, :, None]
+    departures = population.linked_terms(individual) @ np.linalg.inv(population.to_formulas).T - means[:, :, None]
     us: Floats = np.matvec(posterior.packed.expected, means[:, :, None]) + departures[..., population.individual]
     return us

@@ -124,7 +124,7 @@ class Api(httpx.Client):
 
     def succeeded(self, job):
         """Waits for as long as the job takes, so that a busy machine fails no test."""
-        while job["state"] in ("queued", "running"):
+        while not job["finished_at"]:
             job = self.job(job, wait=60)
         assert job["state"] == "succeeded", job
         return job

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -11,7 +12,7 @@ import psycopg
 import pytest
 
 from cogfit_jobs.settings import Settings
-from tests.stack import ROOT, api_at
+from tests.stack import ROOT, api_at, environment
 from tests.support.deployment import COGFIT, SERVICES, deployment, until
 
 pytestmark = pytest.mark.slow
@@ -93,6 +94,18 @@ def test_logs_are_json_that_ties_a_request_to_its_job_and_units(parts, api):
     ]
     assert "run" in {line.get("kind") for line in lines if line.get("job_id") == job["id"]}
     assert not any(text in parts.log("api") for text in ("\x1b", "Zoe", parts.key))
+
+
+def test_the_pools_own_errors_are_json(home):
+    program = """
+import billiard.util, celery.signals, cogfit_worker.pool
+billiard.util.get_logger()
+celery.signals.setup_logging.send(None)
+billiard.util.error("A process died.")
+"""
+    unused = environment(home, database_url="postgresql://", broker_url="redis://")
+    done = subprocess.run([sys.executable, "-c", program], env=unused, capture_output=True, text=True, check=True)
+    assert json.loads(done.stderr)["message"] == "A process died."
 
 
 def test_a_backup_restores_into_a_new_database(parts, api, tmp_path):

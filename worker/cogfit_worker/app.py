@@ -1,5 +1,6 @@
 """The Celery application. The main process sweeps; the pool's processes run units."""
 
+import logging
 import os
 import secrets
 import shutil
@@ -52,6 +53,7 @@ def _start_sweeping(**_: Any) -> None:
 
 def _stop(**_: Any) -> None:
     """Stops at once and hands the units back. Celery would wait for the tasks, which drain the whole queue."""
+    logging.disable()  # The pool would report these deaths as errors.
     for child in billiard.active_children():
         os.kill(child.pid, signal.SIGKILL)
         child.join()

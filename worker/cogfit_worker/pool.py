@@ -5,6 +5,7 @@ import os
 from functools import cache
 from typing import Any
 
+from billiard.util import get_logger
 from celery import current_app, shared_task, signals
 
 from cogfit_jobs import logs, processes
@@ -33,6 +34,7 @@ def wake() -> None:
 
 def _configure_logs(**_: Any) -> None:
     logs.configure(Settings().log_level)  # A spawned process has no current app yet.
+    get_logger().propagate = True  # The pool would otherwise report a dead process in a line that is not JSON.
 
 
 def _end_if_orphaned() -> None:

@@ -33,7 +33,7 @@ PARTS = (
     "power speed",
     "service",
     "isolation",
-    "hierarchical speed emc2_lba emc2_ddm hssm convergence hard_cases growth",
+    "hierarchical speed emc2_lba emc2_ddm hssm convergence hard_cases ordinary_studies growth",
 )
 
 

@@ -60,9 +60,9 @@ def in_and_out(client: Connection, folder: Path, people: int, trials: int) -> No
     frame, memory = pd.read_csv(source), list[float]()
     for suffix, write in _WRITERS.items():
         write(frame, path := folder / f"trials.{suffix}")
-        with peak_memory(memory):
-            client.upload(path)
-        _line(f"uploaded and read as {suffix}, in {memory[-1]:.0f} MB", partial(client.upload, path))
+        with peak_memory(memory):  # Only a first upload counts, since the service does not read the same bytes again.
+            taken = seconds(partial(client.upload, path), 1)
+        report(f"  uploaded and read as {suffix}, in {memory[-1]:.0f} MB", 1000 * taken, "ms")
     spec = {"task": "fit", "data": client.upload(source)["id"], "model": {"name": "actr_lba"}, "seed": 1}
     start, job = time.perf_counter(), client.submit(spec)
     report("  a fit checked and accepted", 1000 * (time.perf_counter() - start), "ms")

@@ -1,13 +1,13 @@
 """Each fit's trials on their way through a job: batched into units, and unpacked in a worker."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from cogfit_science.numerics.arrays import Floats, Ints, Trials
-from cogfit_science.tasks.protocol import Tables, costing
+from cogfit_science.tasks.protocol import Tables, concatenated, costing
 from cogfit_science.trials.tables import from_table
 
 MOST_GROUPS = 200_000
@@ -20,12 +20,13 @@ WORK_A_SIMULATED_FIT = 1.5e5
 
 _LEAST_UNIT, _MOST_UNIT = 3e6, 4e7
 _UNITS_WANTED = 16
+_ROWS, _JOINED = "rows of each batch", "joined "
 
 
-def batches(work: Floats) -> Iterator[tuple[int, int]]:
+def batches(work: Floats, wanted: int = _UNITS_WANTED) -> Iterator[tuple[int, int]]:
     """Cuts the fits into ranges: enough to occupy several workers, yet none so small that its overhead shows."""
     total = float(work.sum())
-    count = np.ceil(total / np.clip(total / _UNITS_WANTED, _LEAST_UNIT, _MOST_UNIT))
+    count = np.ceil(total / np.clip(total / wanted, _LEAST_UNIT, _MOST_UNIT))
     place = (np.cumsum(work) - work / 2) * count / total
     # The last two are cut finer, so that the workers end together.
     parts = np.where(place < count - 2, 1, np.clip(total / count // _LEAST_UNIT, 1, 4))
@@ -45,6 +46,21 @@ def split(trials: pa.Table, sizes: Ints, work: Floats, *, together: bool = False
         }
         for first, end in ([(0, len(sizes))] if together else batches(work))
     ]
+
+
+def joined(units: Sequence[Tables]) -> Tables:
+    """Puts like units together, since a few long tables are far quicker to store than many short ones."""
+    tables = {_JOINED + name: table.combine_chunks() for name, table in concatenated(units).items()}
+    return tables | {_ROWS: pa.table({name: [len(unit[name]) for unit in units] for name in units[0]})}
+
+
+def parted(tables: Tables) -> list[Tables]:
+    """Undoes `joined`."""
+    parts = {
+        name: [tables[_JOINED + name][start:end] for start, end in pairwise(accumulate(rows, initial=0))]
+        for name, rows in tables[_ROWS].to_pydict().items()
+    }
+    return [dict(zip(parts, unit, strict=True)) for unit in zip(*parts.values(), strict=True)]
 
 
 def unpack(unit: Tables) -> Iterator[Trials]:

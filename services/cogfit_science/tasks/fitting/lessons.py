@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _STATE, _ROUND = "study", "round of the study"
 _EVALUATIONS_A_ROUND, _SECONDS_A_MEMBER, _USUAL_ROUNDS = 50, 4e-4, 4
+_UNITS_A_ROUND = 8  # A round is short, so the storing of each unit counts. A long one still gets more units.
 _LONGEST_ROUND_ALONE = 0.15  # In seconds. Spreading a shorter round over the workers would cost more than it saves.
 
 
@@ -66,7 +67,7 @@ def is_round(tables: Tables) -> bool:
 def run(method: AnyMethod, unit: Tables, entrants: Callable[[Tables], Sequence[Entrant]]) -> Tables:
     """Runs a round's unit. `entrants` gives the people of a batch."""
     study = _record(unit[_STATE])
-    assembly = _assembly(method, study.layout, list(chain.from_iterable(map(entrants, _unnested(unit)))))
+    assembly = _assembly(method, study.layout, list(chain.from_iterable(map(entrants, batching.parted(unit)))))
     is_whole = unit[_ROUND]["is_whole"][0].as_py()
     result = assembly.learn(study) if is_whole else assembly.report(study)
     return {_ROUND: unit[_ROUND], "result": records.to_table(result)}
@@ -83,7 +84,7 @@ def combine(method: AnyMethod, results: Sequence[Tables], carried: Tables) -> St
             states[k] = parts[0]
         else:
             states[k] = rounds.review(states[k], Sites(*map(np.concatenate, zip(*parts, strict=True))))
-    return _step(method, [_unnested(cohort) for cohort in cohorts], states)
+    return _step(method, [batching.parted(cohort) for cohort in cohorts], states)
 
 
 def has_study(batch: Tables) -> bool:
@@ -136,7 +137,8 @@ def _step(method: AnyMethod, cohorts: Sequence[list[Tables]], states: Sequence[S
     if not is_learning:
         return Step(units=units)
     each = [
-        _nested(batches) | {_STATE: records.to_table(state)} for batches, state in zip(cohorts, states, strict=True)
+        batching.joined(batches) | {_STATE: records.to_table(state)}
+        for batches, state in zip(cohorts, states, strict=True)
     ]
     later = sum(Step(units=list(chain.from_iterable(cohorts))).seconds)
     return Step(units=units, carried=_nested(each) | {_ROUND: pa.table({})}, later=later)
@@ -146,12 +148,13 @@ def _round_units(method: AnyMethod, cohort: int, batches: list[Tables], study: S
     seconds = np.array(Step(units=batches).seconds) * _EVALUATIONS_A_ROUND / METHODS[method.name].evaluations(method)
     seconds += _SECONDS_A_MEMBER * np.array(list(map(_size, batches)))
     is_whole = bool(seconds.sum() < _LONGEST_ROUND_ALONE)
+    ranges = [(0, len(batches))] if is_whole else batching.batches(seconds * batching.WORK_A_SECOND, _UNITS_A_ROUND)
     return [
-        _nested(batches[first:end])
+        batching.joined(batches[first:end])
         | _state_of(study, batches, first, end)
         | {_ROUND: pa.table({"cohort": [cohort], "is_whole": [is_whole]})}
         | costing(seconds[first:end].sum() * (_USUAL_ROUNDS if is_whole else 1))
-        for first, end in ([(0, len(batches))] if is_whole else batching.batches(seconds * batching.WORK_A_SECOND))
+        for first, end in ranges
     ]
 
 

@@ -16,7 +16,6 @@ from cogfit_science.tasks.fitting import fit_tables
 from cogfit_science.trials.variables import stored, stored_name
 
 _MOST_FITS = 2000
-_NODES = 4000  # enough for a smooth density
 
 
 class Condition(NamedTuple):
@@ -41,8 +40,8 @@ def levels_by_trial(trials: Trials, factors: list[str]) -> NDArray[np.str_]:
     return np.array([stored(trials, name) for name in factors], dtype=str).reshape(len(factors), len(trials["rt"])).T
 
 
-def each_condition(spec: FitSpec, table: Lookup) -> Iterator[Condition]:
-    """Yields the conditions that have a response, of the fits that have every estimate."""
+def each_condition(spec: FitSpec, table: Lookup, nodes: int) -> Iterator[Condition]:
+    """Yields the conditions that have a response, of the fits that have every estimate, predicted at `nodes` RTs."""
     estimates, all_trials = finished.estimates(spec, table), table("trials")
     factors, fits = data_factors(spec, all_trials), finished.batch(all_trials, estimates.keys[:_MOST_FITS])
     effects = finished.item_effects(spec, table)
@@ -54,7 +53,7 @@ def each_condition(spec: FitSpec, table: Lookup) -> Iterator[Condition]:
             among = responded & np.equal(trial_levels, np.array(levels, dtype=str)).all(axis=1)
             rts, correct = trials["rt"][among], trials["correct"][among]
             predicted = Observable(
-                design.with_items(effects), design.values_at(named), trials, among, least_nodes=_NODES
+                design.with_items(effects), design.values_at(named), trials, among, least_nodes=nodes
             )
             if len(predicted.times):  # Otherwise its only responses set the cuts.
                 yield Condition(participant, [*by_levels, *levels], rts, correct, predicted)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _USUAL_PANELS = 24
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _LEAST_RESPONSES = 5
+_NODES_OF_A_DENSITY, _NODES_OF_QUANTILES = 4000, 400  # A density takes more to look smooth.
 _BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left", "handletextpad": 0.2}
 
 type _Cell = tuple[str, ...]
@@ -57,7 +58,7 @@ def distributions(figure: Figure, table: Lookup) -> None:
     spec = FitSpec.model_validate(table.spec)
     cells = _count_cells(spec, table("trials"))
     most = min(max(cells, _USUAL_PANELS), MOST_LEVELS)
-    shown = list(islice(each_condition(spec, table), most + 1))
+    shown = list(islice(each_condition(spec, table, _NODES_OF_A_DENSITY), most + 1))
     if len(shown) > most:  # A participant is shown whole, unless they alone have too many conditions.
         shown = [each for each in shown if each.participant != shown[most].participant] or shown[:most]
     people = {condition.participant: place for place, condition in enumerate(shown)}
@@ -128,7 +129,7 @@ def quantiles(figure: Figure, table: Lookup) -> None:
 def _mean_quantiles(figure: Figure, spec: FitSpec, table: Lookup) -> dict[_Cell, list[_Quantiles]]:
     """Averages each condition's quantiles over those who gave enough of that response, and notes who is left out."""
     gathered, fits, too_few = dict[_Cell, dict[bool, list[_Quantiles]]](), set[_Cell](), list[bool]()
-    for participant, levels, all_rts, is_correct, predicted in each_condition(spec, table):
+    for participant, levels, all_rts, is_correct, predicted in each_condition(spec, table, _NODES_OF_QUANTILES):
         fits.add((participant, *levels[: len(spec.by)]))
         for correct, share in ((False, 1 - predicted.accuracy), (True, predicted.accuracy)):
             too_few.append(len(rts := all_rts[is_correct == correct]) < _LEAST_RESPONSES)

@@ -79,9 +79,9 @@ def _share(client: Client, log: TextIO, path: Path, model: str, people: int, tri
     client.run(cohort | {"task": "recover", "participants": 30}, progress=False)  # loads the kernels
     client.run(cohort, progress=False).table().to_csv(path, index=False)
     people = round(people * 10 / seconds(partial(client.fit, client.upload(path), model, progress=False), 1))
-    client.run(cohort | {"participants": people}, progress=False).table().to_csv(path, index=False)
     runs = []
-    for _ in range(3):
+    for seed in range(2, 5):  # Each run has a file of its own, since the service does not read the same bytes again.
+        client.run(cohort | {"participants": people, "seed": seed}, progress=False).table().to_csv(path, index=False)
         log.read()
         start = time.perf_counter()
         data = client.upload(path)

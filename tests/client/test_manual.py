@@ -20,8 +20,8 @@ RUNNERS = {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable]}
 def follow(server, home, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
 
-    def run(page, language, runner=None):
-        script = blocks(page, language).replace("uv run ", f"'{Path(COGFIT).parent}'/")
+    def run(page, language, runner=None, last_flags=""):
+        script = blocks(page, language).replace("uv run ", f"'{Path(COGFIT).parent}'/").rstrip() + last_flags
         for name, text in {"script": script, **files_to_save(page)}.items():
             (tmp_path / name).write_text(text)
         settings = environment(home, url=server.url, api_key=server.key)
@@ -109,10 +109,12 @@ def test_the_two_group_tutorial_gives_what_it_says(follow, tmp_path):
 
 @pytest.mark.slow
 def test_the_working_memory_tutorial_gives_what_it_says(follow, tmp_path):
-    follow("docs/tutorial_working_memory.md", "sh")
+    """The 199 permutations would take most of the time, so the test runs the first 19."""
+    follow("docs/tutorial_working_memory.md", "sh", last_flags=" --set steps.lasso.permutations=19")
     study = tmp_path / "results/study"
     (summary,) = rows(study / "lasso/summary.csv")
     assert float(summary["r_out_of_sample"]) == pytest.approx(0.72, abs=0.01)
+    assert float(summary["p_permutation"]) == 1 / 20
     assert rows(study / "importance/ranking.csv")[0]["parameter"] == "Wg"
     planted = {row["edge"] for row in rows(tmp_path / "cohort/planted.csv")}
     selected = [row["feature"] for row in rows(study / "lasso/weights.csv")]

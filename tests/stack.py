@@ -102,6 +102,11 @@ def send(number, target, started):
     target.send_signal(number)
 
 
+def accepted(response):
+    assert response.status_code == 202, response.text
+    return response.json()
+
+
 class Api(httpx.Client):
     @property
     def key(self):
@@ -115,29 +120,36 @@ class Api(httpx.Client):
         return self.upload(content).raise_for_status().json()["id"]
 
     def submit(self, data, wait=0, **fields):
-        spec = {"task": "fit", "data": data, "model": {"name": "actr_lba"}, **fields}
+        return self.post_job({"task": "fit", "data": data, "model": {"name": "actr_lba"}, **fields}, wait)
+
+    def post_job(self, spec, wait=0):
         headers = {"Prefer": f"wait={wait}", "Content-Type": "application/json"}
         return self.post("/v1/jobs", content=json.dumps(spec), headers=headers)
 
     def job(self, job, wait=0):
         return self.get(job["links"]["self"], headers={"Prefer": f"wait={wait}"}).raise_for_status().json()
 
-    def succeeded(self, job):
+    def ended(self, job):
         """Waits for as long as the job takes, so that a busy machine fails no test."""
         while not job["finished_at"]:
             job = self.job(job, wait=60)
+        return job
+
+    def succeeded(self, job):
+        job = self.ended(job)
         assert job["state"] == "succeeded", job
         return job
 
     def run(self, **spec):
-        response = self.post("/v1/jobs", json=spec)
-        assert response.status_code == 202, response.text
-        return self.succeeded(response.json())
+        return self.succeeded(accepted(self.post_job(spec)))
 
     def fit(self, data, **fields):
-        response = self.submit(data, **fields)
-        assert response.status_code == 202, response.text
-        return self.succeeded(response.json())
+        return self.succeeded(accepted(self.submit(data, **fields)))
+
+    def pipeline(self, steps):
+        """Returns each step's job once it has ended."""
+        jobs = accepted(self.post("/v1/pipelines", json={"steps": steps}))["steps"]
+        return {name: self.ended(job) for name, job in jobs.items()}
 
     def pages(self, path, **query):
         while True:

@@ -43,8 +43,7 @@ def comparison(author):
     data = author.upload(trials(), "../Übung: 1.csv").json()["id"]
     varying = {"name": "actr_lba", "parameters": {"t_er": {"formula": "~ session"}}}
     fits = [author.fit(data, **QUICK, webhook=HOOK), author.fit(data, **QUICK, model=varying)]
-    spec = {"task": "compare", "jobs": [fit["id"] for fit in fits]}
-    return author.post("/v1/jobs", json=spec, headers={"Prefer": "wait=120"}).json()
+    return author.run(task="compare", jobs=[fit["id"] for fit in fits])
 
 
 @pytest.fixture(scope="module")
@@ -91,9 +90,7 @@ def send(api, bundle, *data, **options):
 def repeated(api, bundle, *data):
     reply = send(api, bundle, *data)
     assert reply.status_code == 202, reply.text
-    jobs = {name: api.job(job, wait=120) for name, job in reply.json()["steps"].items()}
-    assert {job["state"] for job in jobs.values()} == {"succeeded"}, [job["error"] for job in jobs.values()]
-    return jobs
+    return {name: api.succeeded(job) for name, job in reply.json()["steps"].items()}
 
 
 def refusal(api, bundle, *data):

@@ -7,19 +7,18 @@ import pytest
 
 from cogfit_jobs.in_process import run_job
 from tests.hcp_files import tab_files, zipped
+from tests.stack import accepted
 
 MODEL = {"name": "actr_zero_back"}
 SLOW = {"task": "recover", "model": MODEL, "participants": 50_000}
 
 
-def post(api, wait=0, **spec):
-    return api.post("/v1/jobs", json=spec, headers={"Prefer": f"wait={wait}"})
+def post(api, **spec):
+    return api.post_job(spec)
 
 
-def submit(api, wait=0, **spec):
-    response = post(api, wait, **spec)
-    assert response.status_code == 202, response.text
-    return response.json()
+def submit(api, **spec):
+    return accepted(api.post_job(spec))
 
 
 def table(job, name):
@@ -36,8 +35,7 @@ def test_a_whole_chain_can_be_submitted_at_once(api, server):
         ranked = submit(api, task="importance", job=fit["id"], seed=1, **RANKING)
         again = submit(api, task="simulate", model=MODEL, values=table(fit, "estimates"), schedule=table(fit, "trials"))
     assert (ranked["state"], again["state"]) == ("waiting", "waiting")
-    ranked, again = api.job(ranked, wait=60), api.job(again, wait=60)
-    assert (ranked["state"], again["state"]) == ("succeeded", "succeeded"), (ranked["error"], again["error"])
+    ranked, again = api.succeeded(ranked), api.succeeded(again)
 
     trials = run_job("simulate", model=MODEL, participants=30).tables["trials"]
     here = run_job("importance", job=run_job("fit", data=trials, model=MODEL, method={"intervals": False}), **RANKING)
@@ -62,7 +60,7 @@ def test_a_cancelled_parent_fails_all_that_wait_on_it_with_the_cause(api):
     assert (wrong.status_code, wrong.json()["pointer"]) == (422, "/model/parameters/x")
 
     api.post(f"{parent['links']['self']}/cancel")
-    error = api.job(grandchild, wait=60)["error"]
+    error = api.ended(grandchild)["error"]
     assert all(words in error["detail"] for words in (child["id"], parent["id"], "was cancelled"))
     assert (api.job(child)["error"]["pointer"], api.job(spared)["state"]) == ("/data/job", "cancelled")
     assert post(api, task="importance", job=child["id"]).json()["detail"] == error["detail"]
@@ -73,7 +71,7 @@ def test_a_fault_found_after_waiting_is_the_problem_that_submitting_would_have_g
         "parent": {"task": "recover", "model": MODEL, "participants": 3},  # without a formula, it has no coefficients
         "child": {"task": "fit", "model": MODEL, "data": {"step": "parent", "table": "coefficients"}},
     }
-    jobs = api.post("/v1/pipelines", json={"steps": steps}, headers={"Prefer": "wait=60"}).json()["steps"]
+    jobs = api.pipeline(steps)
     refusal = post(api, task="fit", model=MODEL, data=table(jobs["parent"], "coefficients")).json()
     assert (jobs["child"]["error"], refusal["pointer"]) == (refusal, "/data/table")
     assert "has no table 'coefficients'" in refusal["detail"]
@@ -90,7 +88,7 @@ def test_a_mistyped_table_is_refused_while_its_job_goes_on(api):
 
 
 def test_another_projects_job_is_no_input(api, server):
-    theirs = submit(api, wait=60, task="simulate", model=MODEL, participants=1)
+    theirs = api.run(task="simulate", model=MODEL, participants=1)
     with server.new_project() as other:
         refusal = post(other, task="fit", model=MODEL, data=table(theirs, "trials")).json()
         assert (refusal["pointer"], refusal["detail"][:15]) == ("/data/job", "There is no job")
@@ -128,9 +126,9 @@ def test_a_wrong_field_is_pointed_at(api, spec, pointer, words):
 @pytest.mark.slow
 def test_an_hcp_archive_goes_from_upload_to_every_figure(api):
     archive = zipped(tab_files(run_job("simulate", model=MODEL, participants=10).tables["trials"]))
-    fit = submit(api, wait=60, task="fit", preset="rice_stocco_2021", data=api.dataset(archive))
-    ranked = submit(api, wait=60, task="importance", job=fit["id"], runs=5)
-    recovery = submit(api, wait=60, task="recover", model={"name": "actr_lba"}, participants=3)
+    fit = api.run(task="fit", preset="rice_stocco_2021", data=api.dataset(archive))
+    ranked = api.run(task="importance", job=fit["id"], runs=5)
+    recovery = api.run(task="recover", model={"name": "actr_lba"}, participants=3)
     assert (fit["figures"], ranked["figures"]) == (
         ["performance", "predictions", "estimates", "checks"],
         ["importance"],

@@ -42,7 +42,7 @@ def test_every_body_has_an_example(route):
 
 def test_every_example_runs_as_it_stands(api):
     api.dataset()
-    job = api.post("/v1/jobs", json=BODIES["post", "/v1/jobs"][0], headers={"Prefer": "wait=140"}).json()
+    job = api.run(**BODIES["post", "/v1/jobs"][0])
     for (method, path), bodies in BODIES.items():
         for body in bodies if path not in ("/v1/jobs", "/v1/pipelines") else ():
             reply = api.request(method, path.format(job_id=job["id"], name="lba"), json=body)

@@ -35,7 +35,7 @@ def test_one_pipeline_takes_the_real_data_through_fits_and_effects_to_figures(se
 
 def test_the_preset_recovers_better_than_its_authors_did(api, shared):
     spec = {"task": "recover", "participants": 200, "trials": [100], "seed": 1, **PRESET}
-    job = api.post("/v1/jobs", json=spec, headers={"Prefer": "wait=60"}).json()
+    job = api.run(**spec)
     (theirs,) = [
         row for row in read_rows(shared / "reference/accumulators/authors_recovery_mae.csv") if row["trials"] == "100"
     ]
@@ -52,7 +52,7 @@ def test_fits_are_compared_within_a_pipeline(api):
         "pooled": fit,
         "apart": fit | {"by": ["session"]},
     }
-    jobs = api.post("/v1/pipelines", json={"steps": steps}, headers={"Prefer": "wait=60"}).json()["steps"]
+    jobs = api.pipeline(steps)
     pooled, apart = api.rows(jobs["both"], "comparison")[:2]
     assert (apart["job"], apart["delta_aic"], pooled["delta_aic"] > 10) == (jobs["apart"]["id"], 0, True)
 

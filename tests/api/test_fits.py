@@ -84,7 +84,7 @@ def test_an_estimate_leads_back_to_all_that_made_it(api):
 @pytest.mark.parametrize("method", ["map", "ml"])
 def test_the_resolved_spec_gives_the_same_bits_again(api, method):
     first = api.fit(api.dataset(study(12, 50, seed=2)), method={"name": method, "starts": 20})
-    again = api.post("/v1/jobs", json=first["spec"], headers={"Prefer": "wait=60"}).json()
+    again = api.run(**first["spec"])
     assert again["spec"] == first["spec"]
     assert api.rows(again, "estimates") == api.rows(first, "estimates")
 

@@ -30,7 +30,7 @@ def test_a_cancelled_fit_keeps_the_rounds_that_had_finished(api):
 
 
 def test_a_finished_fit_replaces_what_its_earlier_rounds_had_found(api):
-    job = api.job(submit(api, chains=2, retries=1), wait=300)
+    job = api.succeeded(submit(api, chains=2, retries=1))
     assert (job["state"], job["tables"][0], job["progress"]) == ("succeeded", "estimates", {"done": 5, "total": 5})
     assert len(job["tables"]) == len(set(job["tables"]))
     assert "bayes_factor" in api.rows(job, "population")[0]

@@ -13,7 +13,7 @@ def project(server):
         jobs = [
             api.fit(first, labels={"study": "pilot", "site": "x"}, **QUICK),
             api.fit(second, model={"name": "lnr"}, labels={"study": "main", "site": "x"}, **QUICK),
-            api.post("/v1/jobs", json=simulation, headers={"Prefer": "wait=100"}).json(),
+            api.run(**simulation),
         ]
         yield api, jobs
 
@@ -69,7 +69,7 @@ def test_labels_change_even_while_a_job_waits_to_be_planned(api, server):
         api.patch(
             job["links"]["self"], json={"labels": {"changed": "2", "removed": None, "new": "2"}}
         ).raise_for_status()
-    job = api.job(job, wait=100)
+    job = api.succeeded(job)
     assert job["labels"] == job["spec"]["labels"] == {"kept": "1", "changed": "2", "new": "2"}
     assert [each["id"] for each in api.get("/v1/jobs?label=new:2").json()["items"]] == [job["id"]]
     assert api.get(job["links"]["provenance"]).json()["submitted_spec"] == steps["second"]

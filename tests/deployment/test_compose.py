@@ -71,7 +71,7 @@ def test_two_apis_serve_as_one(parts, api):
             pool.map(lambda client: client.post("/v1/jobs", json=spec, headers=headers).json(), [api, other] * 4)
         )
         assert len({job["id"] for job in jobs}) == 1
-        job = other.job(jobs[0], wait=60)
+        job = other.succeeded(jobs[0])
         assert other.rows(job, "estimates") == [
             row for page in api.pages(job["links"]["estimates"], limit=7) for row in page
         ]

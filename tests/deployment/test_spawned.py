@@ -40,4 +40,4 @@ def test_a_spawned_worker_is_warm_and_single_threaded_and_stops_when_its_code_is
     assert api.job(job)["progress"]["done"] == 0
     upgrade.rename(tmp_path / "undone")
     parts.start("worker")
-    assert api.rows(api.job(job, wait=100), "estimates") == expected
+    assert api.rows(api.succeeded(job), "estimates") == expected

@@ -44,8 +44,7 @@ def test_a_hierarchical_fit_is_sampled_stored_and_compared(api):
     jobs = [api.fit(dataset, method=method, seed=seed) for seed in (1, 2)]
     draws = xr.load_dataset(io.BytesIO(api.get(jobs[0]["links"]["files/draws.nc"]).content), group="posterior")
     assert (draws.sizes["chain"], draws.sizes["draw"]) == (2, 100)
-    spec = {"task": "compare", "jobs": [job["id"] for job in jobs]}
-    comparison = api.post("/v1/jobs", json=spec, headers={"Prefer": "wait=120"}).json()
+    comparison = api.run(task="compare", jobs=[job["id"] for job in jobs])
     one, other = api.rows(comparison, "comparison")[:2]
     assert one["elpd_loo"] == pytest.approx(other["elpd_loo"], rel=0.1)
 

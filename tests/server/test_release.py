@@ -44,9 +44,7 @@ def stored(server):
 
 
 def succeeded(api, expected):
-    job = api.job({"links": {"self": f"/v1/jobs/{expected['id']}"}}, wait=140)
-    assert job["state"] == "succeeded", job["error"]
-    return job
+    return api.succeeded(api.get(f"/v1/jobs/{expected['id']}").json())
 
 
 def test_the_backup_has_every_task_and_model_of_the_release(stored):

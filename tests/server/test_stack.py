@@ -60,7 +60,7 @@ def test_ctrl_c_leaves_nothing_behind_and_the_next_start_carries_on(home, undist
 
     with Server(home, workers=1) as second, api_at(second.url, first.key) as api:
         assert api.rows(done, "estimates") == estimates
-        assert api.rows(api.job(unfinished, wait=100), "estimates") == expected
+        assert api.rows(api.succeeded(unfinished), "estimates") == expected
 
 
 def test_ctrl_c_during_a_fit_cancels_it_and_stops_the_stack(home, tmp_path):
@@ -118,7 +118,7 @@ def test_a_job_outlives_kill_9_of_everything_on_its_home(home, undisturbed):
                 process.send_signal(number)
         eventually(lambda: not alive(processes))
     with Server(home) as second, second.api() as api:
-        assert api.rows(api.job(job, wait=100), "estimates") == expected
+        assert api.rows(api.succeeded(job), "estimates") == expected
 
 
 def test_a_home_is_backed_up_while_it_runs_and_restored_into_another(home, undisturbed):
@@ -138,7 +138,7 @@ def test_a_home_is_backed_up_while_it_runs_and_restored_into_another(home, undis
         assert [cogfit(other, "restore", source).returncode for source in (EXAMPLE, cut, file)] == [1, 1, 0]
         with api_at(second.url, first.key) as api, second.api() as new_key_api:
             assert [api.get(path).content for path in paths] == before
-            assert new_key_api.rows(new_key_api.job(waiting, wait=100), "estimates") == expected
+            assert new_key_api.rows(new_key_api.succeeded(waiting), "estimates") == expected
             new_key_api.fit(dataset)
 
 

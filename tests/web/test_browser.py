@@ -73,7 +73,7 @@ def test_every_example_in_the_docs_works_and_has_a_report(api, tmp_path):
         assert report.count("<figure>") == len(job["figures"])
         assert "<table>" in report.partition("<h2>Warnings")[0]
     steps = api.post("/v1/pipelines", json=pipelines["pipeline"]["value"]).json()["steps"]
-    assert {api.succeeded(job)["state"] for job in steps.values()} == {"succeeded"}
+    assert {api.ended(job)["state"] for job in steps.values()} == {"succeeded"}
 
 
 def test_a_generated_typescript_client_type_checks(tmp_path):

@@ -104,7 +104,7 @@ def test_the_two_group_tutorial_gives_what_it_says(follow, tmp_path):
     for row in contrasts:  # Another CPU gives other draws, so these agree only within their Monte Carlo error.
         estimate, bayes_factor = re.search(rf"\| `{row['name']}` \| (\S+) \|.*\| (\S+) \|", text).groups()
         assert float(row["estimate"]) == pytest.approx(float(estimate), abs=0.2 * float(row["se"]))
-        assert math.log(float(row["bayes_factor"]) / float(bayes_factor)) == pytest.approx(0, abs=0.5)
+        assert math.log(float(row["bayes_factor"]) / float(bayes_factor)) == pytest.approx(0, abs=0.4)
 
 
 @pytest.mark.slow

@@ -9,8 +9,8 @@ is then moved to either end e of the stretch. For any density w,
 with the same constant at both ends (Chen, 1994). So the stretches' ratios lead from the draws out to the last end.
 
 A move keeps each person's z, and so takes the people along. It shifts the population's coordinates, and the items' c,
-along a parabola in x: the posterior's regression on x, bent to pass the chains' means. That has a Jacobian of 1. The
-bend follows the SD that has to grow as a mean is pulled away from the people. w is the normal that fits the chain's x.
+along the posterior's regression on x, which has a Jacobian of 1. The line comes from the fit's draws alone: one fitted
+to a short chain follows that chain's wandering, and biases the ratio. w is the normal that fits the chain's x.
 """
 
 from itertools import pairwise
@@ -56,22 +56,17 @@ class Tails:
         centre, origin = places.mean(axis=0), xs.mean()
         direction = (xs - origin) @ (places - centre) / np.square(xs - origin).sum()
         point = Point._make(array[np.abs(xs - ends[:2].mean()).argmin()] for array in self._drawn)
-        chains, last, last_x = list[_Held](), centre, origin
+        stretches, last, last_x = list[tuple[float, float]](), centre, origin
         sizes = np.full(self._posterior.count + 1 + bool(len(point.items)), _FIRST_SIZE)
         for (near, far), rise in zip(pairwise(ends), np.diff(guess), strict=True):
             middle, sd = (near + far) / 2, _WIDTH * abs(far - near)
             umbrella = np.array([middle - rise / (far - near) * sd**2, sd**-2, *weights])
             expected = (last + direction * (middle - last_x))[: self._posterior.shared]
             held, point, sizes = self._hold(umbrella, expected, point, sizes, rng)
-            last, last_x = self._places(held.points).mean(axis=0), self._xs(held.points, weights).mean()
-            chains.append(held)
-
-        distances = np.concatenate([self._xs(held.points, weights) for held in chains]) - origin
-        departures = np.vstack([self._places(held.points) for held in chains]) - centre - np.outer(distances, direction)
-        squares = distances**2 - xs.var()
-        parabola = np.array([direction, squares @ departures / (squares @ squares)])
-        each = zip(chains, pairwise(ends - origin), distances.reshape(len(chains), -1), strict=True)
-        rises, variances = np.array([self._rise(*stretch, parabola) for stretch in each]).T
+            held_xs = self._xs(held.points, weights)
+            last, last_x = self._places(held.points).mean(axis=0), held_xs.mean()
+            stretches.append(self._rise(held, (near, far), held_xs, direction))
+        rises, variances = np.transpose(stretches)
         return np.append(0, np.cumsum(rises)), float(np.sqrt(variances.sum()))
 
     def _places(self, points: Point) -> Floats:
@@ -100,13 +95,13 @@ class Tails:
         *points, zs, log_densities = map(np.array, zip(*rows, strict=True))
         return _Held(Point._make(points), zs, log_densities), chain.point, chain.sizes
 
-    def _rise(self, held: _Held, ends: tuple[float, float], xs: Floats, parabola: Floats) -> tuple[float, float]:
-        """Returns the change in ln p over a stretch, and its variance. The ends and `xs` are from the mean of x."""
+    def _rise(self, held: _Held, ends: tuple[float, float], xs: Floats, direction: Floats) -> tuple[float, float]:
+        """Returns the change in ln p over a stretch, and its variance."""
         from scipy.special import logsumexp, softmax
 
         posterior, items, logs = self._posterior, self._posterior.items, np.empty((2, len(xs)))
         for side, k in np.ndindex(logs.shape):
-            shift = np.array([ends[side] - xs[k], ends[side] ** 2 - xs[k] ** 2]) @ parabola
+            shift = (ends[side] - xs[k]) * direction
             effects, sds = items.split(held.points.items[k])
             moved = effects + items.span @ shift[posterior.shared :]
             posterior.set_items(np.append(moved, sds))

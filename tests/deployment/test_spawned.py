@@ -8,6 +8,8 @@ from tests.support.deployment import until, working_children
 
 pytestmark = pytest.mark.slow
 
+BRIEF = {"seed": 1, "method": {"starts": 1, "intervals": False}, "checks": {"skip": True}}
+
 
 @pytest.mark.alone
 def test_a_spawned_worker_is_warm_and_single_threaded_and_stops_when_its_code_is_replaced(
@@ -28,13 +30,13 @@ def test_a_spawned_worker_is_warm_and_single_threaded_and_stops_when_its_code_is
         until(lambda: not alive([subprocess]))
 
     kill_subprocess()
-    expected = run_job("fit", data=EXAMPLE.read_bytes(), model={"name": "actr_lba"}, seed=1).rows("estimates")
-    assert api.rows(api.fit(dataset, seed=1), "estimates") == expected
+    expected = run_job("fit", data=EXAMPLE.read_bytes(), model={"name": "actr_lba"}, **BRIEF).rows("estimates")
+    assert api.rows(api.fit(dataset, **BRIEF), "estimates") == expected
 
     (upgrade := tmp_path / "scipy-99.dist-info").mkdir()
     (upgrade / "METADATA").write_text("Metadata-Version: 2.1\nName: scipy\nVersion: 99\n")
     kill_subprocess()
-    job = api.submit(dataset, seed=1).json()
+    job = api.submit(dataset, **BRIEF).json()
     assert parts.running.pop(name).wait(60) == 0
     assert "has been replaced since this worker started" in parts.log(name)
     assert api.job(job)["progress"]["done"] == 0

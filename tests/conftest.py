@@ -10,8 +10,10 @@ import pytest
 from hypothesis import settings
 
 from cogfit import cli
+from cogfit_jobs import machine
 from tests.stack import HOOK_PORT, PAGE_PORT, Server, environment, temporary_home
 
+machine.use_one_thread()  # as in a worker
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 

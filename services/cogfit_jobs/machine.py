@@ -13,6 +13,14 @@ import psutil
 
 _MEMBERSHIPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
+THREAD_LIMITS = "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
+"""The last is for Apple's Accelerate."""
+
+
+def use_one_thread() -> None:
+    """Must come before NumPy loads. Each core has a process of its own, so more threads would only compete."""
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+
 
 def memory() -> int:
     """Returns the memory in bytes."""

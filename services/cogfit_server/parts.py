@@ -24,6 +24,7 @@ def default_workers() -> int:
 def api(listener: socket.socket, on_loaded: Callable[[], None] = lambda: None) -> None:
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(_LEAST_OPEN_FILES, most)), most))
+    machine.use_one_thread()
     gc.disable()  # until all is loaded, which it slows by a fifth
     from cogfit_api import app
     from cogfit_jobs.settings import Settings

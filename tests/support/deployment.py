@@ -24,6 +24,7 @@ from ruamel.yaml import YAML
 
 from cogfit_db import workers
 from cogfit_db.engine import connect
+from cogfit_jobs.machine import THREAD_LIMITS
 from cogfit_server.account import account, make_private
 from cogfit_server.install import ensure_servers, servers
 
@@ -182,11 +183,11 @@ def working_children(process: psutil.Process) -> list[psutil.Process]:
 
 
 def inherited() -> dict[str, str]:
-    """Returns this environment without cogfit's settings, except the one by which a whole run of tests spawns."""
+    """Returns this environment without limits on threads or cogfit's settings, except the one by which tests spawn."""
     return {
         name: value
         for name, value in os.environ.items()
-        if name == "COGFIT_START_METHOD" or not name.startswith("COGFIT_")
+        if name == "COGFIT_START_METHOD" or not name.startswith(("COGFIT_", *THREAD_LIMITS))
     }
 
 

@@ -6,8 +6,7 @@ import socket
 import warnings
 from collections.abc import Callable
 
-_THREAD_LIMITS = "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
-"""The last is for Apple's Accelerate."""
+from cogfit_jobs import machine
 
 
 def host() -> str:
@@ -16,8 +15,7 @@ def host() -> str:
 
 def run(processes: int, on_loaded: Callable[[], object]) -> None:
     """Nothing connects to the database or the broker until `on_loaded` has returned."""
-    # Before NumPy loads. Each process has a core to itself, so more threads would only compete.
-    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    machine.use_one_thread()
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's objection to root concerns pickle, which is never accepted
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
     gc.disable()

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _USUAL_PANELS = 24
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _LEAST_RESPONSES = 5
-_NODES_OF_A_DENSITY, _NODES_OF_QUANTILES = 4000, 400  # A density takes more to look smooth.
+_NODES_OF_A_DENSITY, _NODES_OF_QUANTILES = 4000, 1000  # A density takes more to look smooth.
 _BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left", "handletextpad": 0.2}
 
 type _Cell = tuple[str, ...]

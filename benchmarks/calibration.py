@@ -5,22 +5,12 @@ python -m benchmarks.calibration
 
 import numpy as np
 
-from benchmarks.harness import benchmark, report
 from cogfit_science.design.settings import Setting
 from cogfit_science.inference.optimise.method import OptimiseSpec
 from tests.support.calibration import QUANTITIES, add_contaminants, coverage, deviations
 
 
-def targets() -> None:
-    # At the centre of its prior, coverage is near the upper limit, and takes more people to tell from it.
-    for start_range, people in ((0, 1000), (0.5, 3000), (0.9, 1000)):
-        profile, wald = 100 * np.array(coverage(OptimiseSpec(), people, 400, start_range))
-        report(f"A start range of {start_range}: the least coverage of an interval", profile.min(), "%", least=88)
-        report("  the most", profile.max(), "%", most=98)
-        report("  the least of 1.96 standard errors", wald.min(), "%", least=92)
-
-
-def tables() -> None:
+def main() -> None:
     print("Coverage of 95% intervals in 1,000 people, in percent: profile (Wald)\n", *QUANTITIES)
     for method in (OptimiseSpec(name="map"), OptimiseSpec(name="ml")):
         for trials in (400, 100):
@@ -38,6 +28,4 @@ def tables() -> None:
 
 
 if __name__ == "__main__":
-    with benchmark():
-        targets()
-        tables()
+    main()

@@ -9,12 +9,13 @@ pytestmark = pytest.mark.slow
 T_ER = QUANTITIES.index("t_er")
 
 
-def test_default_intervals_and_standard_errors_cover_the_truth():
-    """`benchmarks.calibration` has enough people to hold each start range to both limits."""
-    profile, wald = np.stack([coverage(OptimiseSpec(), 300, 400, start_range) for start_range in (0, 0.5, 0.9)], axis=1)
+# At the centre of its prior, coverage is near the upper limit, and takes more people to tell from it.
+@pytest.mark.parametrize(("start_range", "people"), [(0, 1000), (0.5, 3000), (0.9, 1000)])
+def test_default_intervals_and_standard_errors_cover_the_truth(start_range, people):
+    profile, wald = coverage(OptimiseSpec(), people, 400, start_range)
     assert profile.min() >= 0.88
-    assert profile.mean(axis=0) == pytest.approx(0.95, abs=0.025)
-    assert wald.mean(axis=0).min() >= 0.93
+    assert profile.max() <= 0.98
+    assert wald.min() >= 0.92
 
 
 @pytest.mark.parametrize("start_range", [0, 0.5, 0.9])

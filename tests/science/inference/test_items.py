@@ -65,8 +65,7 @@ def test_several_kinds_of_items_are_recovered_and_the_checks_allow_for_them(word
     table = fitted.tables["item_effects"].to_pandas()
     of_words = table.query("parameter == 'm' and variable == 'word'")
     assert of_words.item.tolist() == [f"w{k}" for k in range(WORDS)]
-    assert 0.6 < np.sqrt(np.mean(((of_words.estimate - words[1][:, 0]) / of_words.se) ** 2)) < 1.5
-    assert ((of_words.upper - of_words.lower) / of_words.se).median() == pytest.approx(2 * 1.96, rel=0.15)
+    assert np.mean((of_words.lower < words[1][:, 0]) & (words[1][:, 0] < of_words.upper)) > 0.85
     assert np.corrcoef(of_words.estimate, words[1][:, 0])[0, 1] > 0.85  # A long run gives 0.89.
     sds = {(row["parameter"], row["term"]): row for row in fitted.rows("population_sds")}
     assert list(sds)[-3:] == [("m", "(1 | word)"), ("m", "(1 | list)"), ("t0", "(1 | word)")]

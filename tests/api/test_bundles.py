@@ -18,7 +18,7 @@ from cogfit_db import tables
 from cogfit_jobs.bundles.disclosure import WITHOUT_OBSERVATIONS
 from cogfit_science.tasks.registry import TASKS
 from examples import simulate_cohort
-from tests.stack import EXAMPLE, HOOK_PORT, cogfit
+from tests.stack import EXAMPLE, HOOK_PORT, accepted, cogfit
 
 METADATA = "ro-crate-metadata.json"
 QUICK = {"method": {"name": "map", "starts": 2}, "checks": {"skip": True}}
@@ -88,9 +88,7 @@ def send(api, bundle, *data, **options):
 
 
 def repeated(api, bundle, *data):
-    reply = send(api, bundle, *data)
-    assert reply.status_code == 202, reply.text
-    return {name: api.succeeded(job) for name, job in reply.json()["steps"].items()}
+    return {name: api.succeeded(job) for name, job in accepted(send(api, bundle, *data))["steps"].items()}
 
 
 def refusal(api, bundle, *data):
